@@ -1,0 +1,1 @@
+"""The methods that CausalConcept is compared with, one to a file."""

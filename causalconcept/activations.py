@@ -1,0 +1,101 @@
+"""φ of many examples, stored without padding and read memory-mapped."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from causalconcept.batching import sorted_batches
+from causalconcept.models.split import Hidden, Inputs, SplitModel
+from causalconcept.progress import progress
+
+POSITIONS_PER_BATCH = 2048
+_VALUES, _INDEX = "values.float32", "index.safetensors"
+
+
+@dataclass(frozen=True)
+class Activations:
+    """Example i is `values[starts[i] : starts[i] + lengths[i]]`."""
+
+    values: Tensor  # [positions of all examples, width]
+    starts: Tensor
+    lengths: Tensor
+    probabilities: Tensor  # ψ(φ(x)) of each example; batches go to the device that this is on
+
+    @classmethod
+    def load(cls, folder: Path) -> "Activations":
+        index = load_file(folder / _INDEX)
+        shape = tuple(index.pop("shape").tolist())
+        values = np.memmap(folder / _VALUES, np.float32, mode="c", shape=shape)
+        return cls(torch.from_numpy(values), **index)
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @property
+    def width(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def device(self) -> torch.device:
+        return self.probabilities.device
+
+    def to(self, device: str) -> "Activations":
+        """Values that would take over half of a GPU's free memory stay mapped on the host."""
+        fits = device != "cuda" or 2 * self.values.nbytes < torch.cuda.mem_get_info()[0]
+        values = self.values.to(device) if fits else self.values
+        return replace(self, values=values, probabilities=self.probabilities.to(device))
+
+    def first(self, count: int | None) -> "Activations":
+        return Activations(
+            self.values, self.starts[:count], self.lengths[:count], self.probabilities[:count]
+        )
+
+    def batch(self, rows: Tensor) -> Hidden:
+        lengths = self.lengths[rows, None]
+        offsets = torch.arange(int(lengths.max()))
+        # Padding repeats the last position, so that it is a valid activation for any method.
+        index = self.starts[rows, None] + offsets.minimum(lengths - 1)
+        return Hidden(self.values[index].to(self.device), (offsets < lengths).to(self.device))
+
+    def batches(self, label: str) -> Iterator[tuple[Tensor, Hidden]]:
+        for rows in progress(sorted_batches(self.lengths, POSITIONS_PER_BATCH), label):
+            yield rows, self.batch(rows)
+
+    def sample(self, count: int, seed: int) -> Tensor:
+        """Up to `count` positions `[count, width]`, drawn without replacement."""
+        ends = self.lengths.cumsum(0)
+        drawn = torch.randperm(int(ends[-1]), generator=torch.Generator().manual_seed(seed))[:count]
+        rows = torch.searchsorted(ends, drawn, right=True)
+        index = self.starts[rows] + drawn - (ends - self.lengths)[rows]
+        return self.values[index].to(self.device)
+
+
+@torch.no_grad()
+def collect(model: SplitModel, inputs: Inputs, folder: Path) -> Activations:
+    """Run φ over `inputs`, writing to `folder` a batch at a time."""
+    folder.mkdir(parents=True)
+    batches = sorted_batches(inputs.lengths, POSITIONS_PER_BATCH)
+    lengths, probabilities = [], []
+    with (folder / _VALUES).open("wb") as file:
+        for rows in progress(batches, "activations"):
+            with model.hardware.autocast():
+                values, mask = model.phi(inputs.batch(rows).to(model.hardware.device))
+            values = values.float()
+            file.write(values[mask].cpu().numpy().tobytes())
+            lengths.append(mask.sum(1).cpu())
+            probabilities.append(model.head(Hidden(values, mask)).cpu())
+    written = torch.cat(lengths)
+    input_order = torch.cat(batches).argsort()
+    index = {
+        "starts": (written.cumsum(0) - written)[input_order],
+        "lengths": written[input_order],
+        "probabilities": torch.cat(probabilities)[input_order],
+        "shape": torch.tensor([int(written.sum()), values.shape[-1]]),
+    }
+    save_file(index, folder / _INDEX)
+    return Activations.load(folder)

@@ -1,0 +1,1 @@
+"""From a concept back to words or pixels."""

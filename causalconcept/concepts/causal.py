@@ -1,0 +1,50 @@
+"""CausalConcept (§3.2 and Appendix C of the paper)."""
+
+from dataclasses import dataclass, replace
+from typing import get_args
+
+from torch import Tensor
+
+from causalconcept.activations import Activations
+from causalconcept.concepts.bottleneck import Bottleneck, Objective, Trainer
+from causalconcept.concepts.contract import Budget, ConceptMethod
+from causalconcept.concepts.losses import Masking
+from causalconcept.concepts.perceptron import HIDDEN_UNITS
+from causalconcept.errors import InputError
+from causalconcept.models.split import Head
+
+
+class CausalConcepts(Bottleneck):
+    def encode(self, values: Tensor) -> Tensor:
+        shares = self.cosines(values).softmax(-1)
+        return shares * (shares >= self.threshold)
+
+    @property
+    def explained(self) -> list[int]:
+        """All but the last, the context concept, which only feeds the decoder."""
+        return list(range(len(self.vectors) - 1))
+
+
+@dataclass(frozen=True)
+class CausalConcept(Objective, ConceptMethod):
+    """Learn to reconstruct; then freeze the decoder and add the causal loss for the second half."""
+
+    concepts_class = CausalConcepts
+    hidden_units: int = HIDDEN_UNITS
+
+    def __post_init__(self) -> None:
+        if self.masking not in get_args(Masking):
+            raise InputError(f"There is no masking '{self.masking}'; choose random, max or all.")
+
+    def fit(
+        self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
+    ) -> CausalConcepts:
+        if n_concepts < 2:
+            raise InputError("CausalConcept keeps one concept for context, so ask for 2 or more.")
+        concepts = CausalConcepts.random(train, n_concepts, self.hidden_units, 1 / n_concepts, seed)
+        trainer = Trainer(concepts, train, head, budget, seed)
+        first = budget.steps // 2
+        trainer.warm_up(self)
+        trainer.run("stage 1", replace(self, causality=0), first)
+        trainer.run("stage 2", self, budget.steps - first, train_decoder=False)
+        return concepts

@@ -1,0 +1,96 @@
+"""The contract for a concept method: fitted on activations and ψ, it returns frozen concepts."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from causalconcept.activations import Activations
+from causalconcept.models.split import Head, Hidden
+
+
+class Concepts(ABC):
+    """Write one as a frozen dataclass of tensors, numbers and such dataclasses, so it can be saved.
+
+    `encode` and `decode` treat each position alone and keep any leading axes.
+    """
+
+    @abstractmethod
+    def encode(self, values: Tensor) -> Tensor:
+        """Activations `[..., width]` to scores `[..., concepts]`."""
+
+    @abstractmethod
+    def decode(self, scores: Tensor) -> Tensor:
+        """Scores to activations."""
+
+    @property
+    @abstractmethod
+    def directions(self) -> Tensor:
+        """`[concepts, width]`: the way that the activation moves as a concept's score grows."""
+
+    @property
+    def explained(self) -> list[int]:
+        """The concepts that measures remove and explanations show."""
+        return list(range(len(self.directions)))
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What every method may spend."""
+
+    steps: int
+    batch_size: int = 128
+    learning_rate: float = 3e-4
+    # Extra steps at the start with only the losses that need no ψ, for when ψ is expensive.
+    warmup_steps: int = 0
+
+    @property
+    def positions(self) -> int:
+        """How many positions a method without steps may read."""
+        return (self.steps + self.warmup_steps) * self.batch_size
+
+
+class ConceptMethod(ABC):
+    """Write one as a frozen dataclass of its settings."""
+
+    concepts_class: ClassVar[type[Concepts]]
+
+    @abstractmethod
+    def fit(
+        self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
+    ) -> Concepts:
+        """Raise `MethodFailedError` if these activations allow no result."""
+
+
+def remove(scores: Tensor, concepts: list[int]) -> Tensor:
+    """Set these concepts' scores to 0 and leave the others alone."""
+    return scores.index_fill(-1, torch.tensor(concepts, dtype=torch.long, device=scores.device), 0)
+
+
+def input_scores(concepts: Concepts, hidden: Hidden) -> Tensor:
+    """`[examples, concepts]`: a concept's score for a whole input is its largest."""
+    return concepts.encode(hidden.values).masked_fill(~hidden.mask[..., None], -torch.inf).amax(1)
+
+
+@dataclass(frozen=True)
+class Pruned(Concepts):
+    """Concepts with some removed for good. The rest keep their numbers."""
+
+    whole: Concepts
+    dropped: list[int]
+
+    def encode(self, values: Tensor) -> Tensor:
+        return remove(self.whole.encode(values), self.dropped)
+
+    def decode(self, scores: Tensor) -> Tensor:
+        return self.whole.decode(scores)
+
+    @property
+    def directions(self) -> Tensor:
+        return self.whole.directions
+
+    @property
+    def explained(self) -> list[int]:
+        return [concept for concept in self.whole.explained if concept not in self.dropped]

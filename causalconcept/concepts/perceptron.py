@@ -1,0 +1,46 @@
+"""The two-layer perceptron that the trained methods use."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import linear
+
+HIDDEN_UNITS = 500
+
+
+@dataclass(frozen=True)
+class Perceptron:
+    hidden_weight: Tensor
+    hidden_bias: Tensor
+    output_weight: Tensor
+    output_bias: Tensor
+
+    @classmethod
+    def random(
+        cls,
+        inputs: int,
+        hidden: int,
+        outputs: int,
+        generator: torch.Generator,
+        device: torch.device,
+    ) -> "Perceptron":
+        """Start as `nn.Linear` does."""
+
+        def uniform(fan_in: int, *shape: int) -> Tensor:
+            return ((2 * torch.rand(shape, generator=generator) - 1) * fan_in**-0.5).to(device)
+
+        return cls(
+            uniform(inputs, hidden, inputs),
+            uniform(inputs, hidden),
+            uniform(hidden, outputs, hidden),
+            uniform(hidden, outputs),
+        )
+
+    def __call__(self, values: Tensor) -> Tensor:
+        hidden = linear(values, self.hidden_weight, self.hidden_bias).relu()
+        return linear(hidden, self.output_weight, self.output_bias)
+
+    @property
+    def parameters(self) -> list[Tensor]:
+        return list(vars(self).values())

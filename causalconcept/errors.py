@@ -1,0 +1,9 @@
+"""The two failures that are reported as a sentence instead of a traceback."""
+
+
+class InputError(ValueError):
+    """A setting or file cannot be used. The message names the cause and the fix."""
+
+
+class MethodFailedError(RuntimeError):
+    """A concept method ran but gave nothing that can be measured. The message says why."""

@@ -1,0 +1,1 @@
+"""How faithful, effective and readable a set of concepts is."""

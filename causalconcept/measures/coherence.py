@@ -1,0 +1,39 @@
+"""Topic coherence of concepts' keywords (Röder et al., 2015), through gensim."""
+
+from collections.abc import Sequence
+
+from gensim.corpora import Dictionary
+from gensim.models import CoherenceModel, Word2Vec
+
+MEASURES = ("c_uci", "c_npmi", "c_v", "c_w2v")
+TOP_WORDS = 10
+
+
+def coherence(
+    topics: Sequence[Sequence[str]], corpus: Sequence[Sequence[str]], seed: int
+) -> list[dict[str, float] | None]:
+    """The four scores of each topic's first ten words that are in `corpus`; None under two.
+
+    The word vectors are trained on `corpus`, with one worker so that they repeat.
+    """
+    dictionary = Dictionary(corpus)
+    known = [
+        [word for word in topic if word in dictionary.token2id][:TOP_WORDS] for topic in topics
+    ]
+    scored = [words for words in known if len(words) > 1]
+    if not scored:
+        return [None] * len(topics)
+    vectors = Word2Vec(corpus, min_count=1, workers=1, seed=seed).wv
+    columns = [
+        CoherenceModel(
+            topics=scored,
+            texts=corpus,
+            dictionary=dictionary,
+            keyed_vectors=vectors,
+            coherence=measure,
+            processes=1,
+        ).get_coherence_per_topic()
+        for measure in MEASURES
+    ]
+    rows = (dict(zip(MEASURES, map(float, row), strict=True)) for row in zip(*columns, strict=True))
+    return [next(rows) if len(words) > 1 else None for words in known]

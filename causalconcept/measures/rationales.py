@@ -1,0 +1,52 @@
+"""How well word scores match the words that people marked, and how well people agree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from sklearn.metrics import average_precision_score, cohen_kappa_score
+
+
+@dataclass(frozen=True)
+class Rationale:
+    """A text, and for each person the indices that they marked in `text.split()`."""
+
+    text: str
+    selections: list[list[int]]
+
+    def marks(self) -> np.ndarray:
+        """`[people, words]`."""
+        positions = np.arange(len(self.text.split()))
+        return np.stack([np.isin(positions, selection) for selection in self.selections])
+
+
+def match_scores(
+    rationales: Sequence[Rationale], scores: Sequence[Sequence[float]]
+) -> dict[str, float]:
+    """Means over texts. A word is marked if anybody marked it; one that was cut off scores 0.
+
+    Scoring every word 1 gets the best `ci`, but the same `ci_other`, and an average precision
+    of just the share of marked words.
+    """
+    measures: dict[str, list[float]] = {"ci": [], "ci_other": [], "average_precision": []}
+    for rationale, read in zip(rationales, scores, strict=True):
+        marked = rationale.marks().any(0)
+        words = np.pad(np.asarray(read, dtype=float), (0, len(marked) - len(read)))
+        measures["ci"].append(words[marked].mean())
+        measures["average_precision"].append(average_precision_score(marked, words))
+        if not marked.all():
+            measures["ci_other"].append(words[~marked].mean())
+    return {name: float(np.mean(values)) for name, values in measures.items() if values}
+
+
+def kappa(rationales: Sequence[Rationale]) -> float | None:
+    """Cohen's κ over the words of every pair of people who marked the same text.
+
+    None if no text was marked twice, or if everybody marked everything.
+    """
+    pairs = [np.stack(pair) for one in rationales for pair in combinations(one.marks(), 2)]
+    if not pairs or (marks := np.hstack(pairs)).all():
+        return None
+    # Counted both ways round, because the people's order within a text means nothing.
+    return float(cohen_kappa_score(marks.ravel(), marks[::-1].ravel()))

@@ -1,0 +1,124 @@
+"""The contract for a split model: ψ(φ(x)) equals the unsplit network."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple, Protocol, Self
+
+import torch
+from torch import Tensor, nn
+
+from causalconcept.hardware import Hardware
+
+
+class Batch(NamedTuple):
+    """Token ids or images. `mask` is false at padding."""
+
+    inputs: Tensor
+    mask: Tensor
+
+    def to(self, device: str) -> "Batch":
+        return Batch(self.inputs.to(device), self.mask.to(device))
+
+
+class Hidden(NamedTuple):
+    """Activations `[examples, positions, width]`. `mask` is false at padding."""
+
+    values: Tensor
+    mask: Tensor
+
+    @classmethod
+    def unpadded(cls, values: Tensor) -> "Hidden":
+        return cls(values, values.new_ones(values.shape[:2], dtype=torch.bool))
+
+
+class Inputs(Protocol):
+    """Rows that a model can read."""
+
+    @property
+    def lengths(self) -> Tensor:
+        """The size of each row in tokens, or in whatever else sets its cost."""
+
+    def batch(self, rows: Tensor) -> Batch: ...
+
+
+@dataclass(frozen=True)
+class Targets:
+    """Concepts to trace back to an input."""
+
+    directions: Tensor  # [concepts, width]
+    score: Callable[[Tensor], Tensor]  # [positions, width] to [positions, concepts]
+
+
+class Task(Enum):
+    SINGLE_LABEL = "single_label"
+    MULTI_LABEL = "multi_label"
+
+    def probabilities(self, logits: Tensor) -> Tensor:
+        return logits.softmax(-1) if self is Task.SINGLE_LABEL else logits.sigmoid()
+
+    def predict(self, probabilities: Tensor) -> Tensor:
+        return probabilities.argmax(-1) if self is Task.SINGLE_LABEL else probabilities > 0.5
+
+    def accuracy(self, probabilities: Tensor, labels: Tensor) -> float:
+        """The share of right predictions; with several labels at once, the mean over labels."""
+        return float((self.predict(probabilities) == labels).double().mean())
+
+    def cross_entropy(self, logits: Tensor, target: Tensor) -> Tensor:
+        """`target` holds labels or probabilities."""
+        if self is Task.SINGLE_LABEL:
+            return nn.functional.cross_entropy(logits, target)
+        return nn.functional.binary_cross_entropy_with_logits(logits, target.to(logits.dtype))
+
+
+class Head(nn.Module, ABC):
+    """ψ. Calling it gives class probabilities."""
+
+    task = Task.SINGLE_LABEL
+
+    @abstractmethod
+    def logits(self, hidden: Hidden) -> Tensor: ...
+
+    def forward(self, hidden: Hidden) -> Tensor:
+        return self.task.probabilities(self.logits(hidden))
+
+    def for_fitting(self, sample: Tensor) -> "Head":
+        """A cheaper head that is close to this one near `sample` `[positions, width]`."""
+        return self
+
+
+class DenseHead(Head):
+    """A head that reads all positions side by side, so it needs a fixed number of them."""
+
+    def __init__(self, layers: nn.Module, task: Task = Task.SINGLE_LABEL) -> None:
+        super().__init__()
+        self.layers = layers
+        self.task = task
+
+    def logits(self, hidden: Hidden) -> Tensor:
+        return self.layers(hidden.values.flatten(1))
+
+
+class SplitModel(nn.Module, ABC):
+    """A classifier cut in two at one layer. Calling it gives logits."""
+
+    head: Head
+    hardware = Hardware()
+
+    @abstractmethod
+    def phi(self, batch: Batch) -> Hidden: ...
+
+    @abstractmethod
+    def relevance(self, example: Batch, targets: Targets) -> Tensor:
+        """What each token or pixel of one unpadded example gives to each target.
+
+        The result is `[targets, tokens]` or `[targets, height, width]`.
+        """
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.head.logits(self.phi(batch))
+
+    def on(self, hardware: Hardware) -> Self:
+        self.hardware = hardware
+        return self.to(hardware.device)

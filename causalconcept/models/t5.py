@@ -1,0 +1,97 @@
+"""T5 as a classifier, split at the decoder state that predicts the first output token."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+from transformers import T5ForConditionalGeneration
+
+from causalconcept.attribution.attention import encoder_decoder_relevance, weighted_attention
+from causalconcept.errors import InputError
+from causalconcept.models.split import Batch, Head, Hidden, SplitModel, Targets
+
+SHORTLIST_TOKENS = 300
+SHORTLIST_SAMPLE = 1024
+
+
+def first_tokens(tokenizer: Tokenizer, words: Sequence[str]) -> list[int]:
+    tokens = [tokenizer.encode(word, add_special_tokens=False).ids[0] for word in words]
+    clashing = [word for word, token in zip(words, tokens, strict=True) if tokens.count(token) > 1]
+    if clashing:
+        raise InputError(
+            f"The label words {', '.join(clashing)} start with the same token, so T5's first "
+            "output cannot tell them apart; choose other words."
+        )
+    return tokens
+
+
+class LabelWordHead(Head):
+    """One class for each label word, then "Other" for the rest of the vocabulary."""
+
+    labels: Tensor
+
+    def __init__(self, weight: Tensor, labels: Sequence[int]) -> None:
+        super().__init__()
+        self.weight = weight
+        self.register_buffer("labels", torch.tensor(labels, device=weight.device), False)
+
+    def logits(self, hidden: Hidden) -> Tensor:
+        tokens = nn.functional.linear(hidden.values[:, 0], self.weight)
+        other = self._hide_labels(tokens).logsumexp(-1, keepdim=True)
+        return torch.cat([tokens[:, self.labels], other], -1)
+
+    def for_fitting(self, sample: Tensor) -> Head:
+        """Keep the label words and the likeliest other tokens: all 32,128 would dominate a fit."""
+        tokens = nn.functional.linear(sample[:SHORTLIST_SAMPLE], self.weight)
+        likelihood = self._hide_labels(tokens).softmax(-1).mean(0)
+        count = min(SHORTLIST_TOKENS, len(likelihood) - len(self.labels))
+        others = self._hide_labels(likelihood).topk(count).indices
+        rows = self.weight.detach()[torch.cat([self.labels, others])]
+        return LabelWordHead(rows, range(len(self.labels)))
+
+    def _hide_labels(self, tokens: Tensor) -> Tensor:
+        return tokens.index_fill(-1, self.labels, -torch.inf)
+
+
+class SplitT5(SplitModel):
+    """`relevance` needs a network with eager attention, as the default returns no maps."""
+
+    def __init__(self, network: T5ForConditionalGeneration, label_tokens: Sequence[int]) -> None:
+        super().__init__()
+        self.network = network
+        self.head = LabelWordHead(network.lm_head.weight, label_tokens)
+
+    def phi(self, batch: Batch) -> Hidden:
+        state, _, _ = self._first_step(self.network.shared(batch.inputs), batch.mask)
+        return Hidden.unpadded(state)
+
+    @torch.enable_grad()
+    def relevance(self, example: Batch, targets: Targets) -> Tensor:
+        embedded = self.network.shared(example.inputs).detach().requires_grad_()
+        state, encoder, decoder = self._first_step(embedded, example.mask, maps=True)
+        depth = len(encoder.attentions)
+        maps = weighted_attention(
+            targets.directions @ state[0, 0], [*encoder.attentions, *decoder.cross_attentions]
+        )
+        return encoder_decoder_relevance(maps[:depth], maps[depth:])
+
+    def _first_step(
+        self, embedded: Tensor, mask: Tensor, maps: bool = False
+    ) -> tuple[Tensor, Any, Any]:
+        config = self.network.config
+        encoder = self.network.encoder(
+            inputs_embeds=embedded, attention_mask=mask, output_attentions=maps
+        )
+        start = torch.full((len(mask), 1), config.decoder_start_token_id, device=mask.device)
+        decoder = self.network.decoder(
+            input_ids=start,
+            encoder_hidden_states=encoder.last_hidden_state,
+            encoder_attention_mask=mask,
+            output_attentions=maps,
+            use_cache=False,
+        )
+        # T5 scales the state before its tied head; Flan-T5 does not.
+        scale = config.d_model**-0.5 if config.scale_decoder_outputs else 1.0
+        return decoder.last_hidden_state * scale, encoder, decoder

@@ -1,0 +1,35 @@
+"""Progress with the time left: a bar on a terminal, otherwise a log line now and then."""
+
+import io
+import logging
+import sys
+from collections.abc import Iterable
+from typing import TypeVar
+
+from tqdm import tqdm
+
+T = TypeVar("T")
+logger = logging.getLogger("causalconcept")
+SECONDS_BETWEEN_LINES = 30
+
+
+class _LogLines(io.StringIO):
+    def write(self, text: str) -> int:
+        if text.strip():
+            logger.info(text.strip())
+        return len(text)
+
+
+def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+    if sys.stderr.isatty():
+        return tqdm(items, label, total, delay=1, leave=False)
+    return tqdm(
+        items,
+        label,
+        total,
+        file=_LogLines(),
+        delay=SECONDS_BETWEEN_LINES,
+        mininterval=SECONDS_BETWEEN_LINES,
+        maxinterval=2 * SECONDS_BETWEEN_LINES,
+        bar_format="{desc}: {n} of {total}, {remaining} left",
+    )

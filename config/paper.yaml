@@ -1,0 +1,134 @@
+# The paper's settings. The other scales list only what they change.
+# docs/benchmark.md describes the keys, and docs/method.md the choices that the paper leaves open.
+
+seed: 0
+data_dir: null
+answers: null
+precision: auto
+group_jobs: false
+
+sentiment_data: imdb
+topic_data: ag_news
+p_cor: [0.50, 0.65, 0.75]
+n_concepts: 10
+layers: [3, 6, 9, 12]
+concept_counts: [3, 5, 10, 50, 100]
+
+methods:
+  beta_tcvae: {label: β-TCVAE, class: baselines.beta_tcvae.BetaTcvae, options: {beta: 6}}
+  kmeans: {label: k-means, class: baselines.kmeans.KMeans}
+  pca: {label: PCA, class: baselines.pca.Pca}
+  conceptshap:
+    label: ConceptSHAP
+    class: baselines.conceptshap.ConceptShap
+    options: {threshold: 0.3, nearness: 0.1, separation: 0.5}
+    shapley: true
+  causalconcept:
+    label: CausalConcept
+    class: causalconcept.concepts.causal.CausalConcept
+    options:
+      nearness: 0.1
+      separation: 0.5
+      autoencoding: 1
+      causality: 1
+      masking: random
+      mask_probability: 0.2
+
+ablations:
+  no_autoencoding_loss: {label: No auto-encoding loss, options: {autoencoding: 0}}
+  no_prediction_loss: {label: No prediction loss, options: {prediction: 0}}
+  no_regularizer_loss: {label: No regularizer loss, options: {nearness: 0, separation: 0}}
+  no_causality_loss: {label: No causality loss, options: {causality: 0}}
+
+budget: &budget
+  epochs: 100
+  steps: null
+  warmup_steps: 0
+  batch_size: 128
+  learning_rate: 3.0e-4
+  fit_rows: null
+  judge_rows: null
+  test_rows: null
+layer_budget: *budget
+shapley_rows: null
+
+explanations:
+  concepts: 100
+  keyword_texts: 100
+  example_texts: 3
+  patches: 6
+  coherence_texts: null
+  questionnaire_texts: 100
+
+rationales:
+  texts: 100
+  max_words: 200
+  urls:
+    - https://raw.githubusercontent.com/cansusen/Human-Attention-for-Text-Classification/566a0ede0d79e32e721e0f605554fcbbdd25d183/raw_data/ham_part1(50words).csv
+    - https://raw.githubusercontent.com/cansusen/Human-Attention-for-Text-Classification/205c1552bc7be7ec48623d79d85d4c6fbfe62362/raw_data/ham_part6(100words).csv
+    - https://raw.githubusercontent.com/cansusen/Human-Attention-for-Text-Classification/c909d76aac6308abfb4720ced0715fab4a7a6c2c/raw_data/ham_part7.csv
+    - https://raw.githubusercontent.com/cansusen/Human-Attention-for-Text-Classification/d0ab41591dbafff8947feebd2dfc8e6a5bba18a4/raw_data/ham_part8(200words).csv
+
+models:
+  transformer:
+    label: Transformer
+    class: workflow.classifiers.transformer.TransformerClassifier
+    layer: 6
+    max_length: 512
+    vocabulary: 30000
+    architecture: {width: 200, depth: 6, heads: 2, dropout: 0.2}
+    schedule: {epochs: 10, batch_size: 128, learning_rate: 3.0e-4, epoch_decay: 0.95}
+  bert:
+    label: BERT
+    class: workflow.classifiers.bert.BertClassifier
+    layer: 12
+    max_length: 512
+    checkpoint: google-bert/bert-base-uncased
+    revision: 86b5e0934494bd15c9632b12f734a8a67f723594
+    schedule: {batch_size: 8, learning_rate: 5.0e-5, warmup: 0.1}
+  t5:
+    label: T5
+    class: workflow.classifiers.t5.T5Classifier
+    layer: 12
+    max_length: 512
+    checkpoint: google-t5/t5-base
+    revision: main
+    schedule: {epochs: 2, batch_size: 16, learning_rate: 3.0e-4, warmup: 0.1}
+  cnn:
+    label: CNN
+    class: workflow.classifiers.cnn.CnnClassifier
+    layer: 3
+    architecture: {channels: 64, pools: [4, 4, 2], padding: 0, hidden: 200}
+    schedule: {epochs: 100, batch_size: 128, learning_rate: 3.0e-4, epoch_decay: 1}
+
+shapes:
+  size: 240
+  margin: 30  # without padding, the CNN never sees the last 28 rows and columns
+  rows: {train: 48000, validation: 0, test: 12000}
+
+datasets:
+  imdb:
+    label: IMDB
+    source: hub
+    hub_id: stanfordnlp/imdb
+    revision: e6281661ce1c48d982bc483cf8a173c1bbeb5d31
+    official_train_rows: 25000
+    labels: [negative, positive]
+    rows: {train: null, validation: 0, test: 2500, test_to_train: 12500}
+    models:
+      bert:
+        schedule: {steps: 15468, learning_rate: 3.0e-4}
+        fallback_learning_rate: 5.0e-5
+        method_options: {causalconcept: {causality: 3}}
+      t5: {prefix: "sentiment: "}
+  ag_news:
+    label: AG News
+    source: hub
+    hub_id: fancyzhx/ag_news
+    revision: eb185aade064a813bc0b7f42de02595523103ca4
+    official_train_rows: 120000
+    labels: [World, Sports, Business, Science]
+    rows: {train: null, validation: 0, test: null}
+    models:
+      bert: {schedule: {steps: 74250}}
+      t5: {prefix: "topic: "}

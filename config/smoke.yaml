@@ -1,0 +1,67 @@
+# Generated data and tiny models from scratch: the whole workflow in minutes, with no network.
+# Everything not listed is as in paper.yaml.
+
+group_jobs: true
+sentiment_data: planted_reviews
+topic_data: planted_news
+
+budget: {steps: 200, batch_size: 32, learning_rate: 5.0e-3, judge_rows: 200}
+layer_budget:
+  steps: 20
+  warmup_steps: 100
+  batch_size: 16
+  learning_rate: 5.0e-3
+  judge_rows: 50
+  test_rows: 100
+shapley_rows: 32
+
+explanations: {concepts: 5, keyword_texts: 4, example_texts: 2, patches: 4}
+rationales: {texts: 12}
+
+models:
+  transformer:
+    max_length: 32
+    architecture: {width: 32}
+    schedule: {steps: 100, batch_size: 16, learning_rate: 2.0e-3, epoch_decay: null}
+  bert:
+    checkpoint: null
+    max_length: 32
+    vocabulary: 200
+    architecture:
+      hidden_size: 32
+      num_hidden_layers: 12
+      num_attention_heads: 2
+      intermediate_size: 64
+      initializer_range: 0.05
+    schedule: {steps: 120, batch_size: 16, learning_rate: 2.0e-3}
+  t5:
+    checkpoint: null
+    layer: 2
+    max_length: 32
+    vocabulary: 200
+    architecture: {d_model: 32, d_kv: 16, d_ff: 64, num_layers: 2, num_heads: 2}
+    schedule: {steps: 150, batch_size: 16, learning_rate: 1.0e-2}
+  cnn:
+    architecture: {channels: 24, pools: [4, 2, 1], padding: 2}
+    schedule: {steps: 400, batch_size: 32, learning_rate: 3.0e-3, epoch_decay: null}
+
+shapes:
+  size: 40
+  margin: 0
+  rows: {train: 4000, validation: 100, test: 300}
+
+datasets:
+  planted_reviews:
+    label: Planted reviews
+    source: planted
+    theme: reviews
+    p_cor: 0.75
+    labels: [negative, positive]
+    rows: {train: 800, validation: 100, test: 200}
+  planted_news:
+    label: Planted news
+    source: planted
+    theme: news
+    p_cor: 0.75
+    labels: [World, Sports, Business, Science]
+    rows: {train: 800, validation: 100, test: 200}

@@ -1,0 +1,5 @@
+# Snakemake loads this without a flag. The caps on cores, memory and GPUs depend on the machine,
+# so workflow/launch.py sets them.
+rerun-incomplete: true
+scheduler: greedy
+quiet: [rules, host]

@@ -1,0 +1,1 @@
+"""Generated data with known ground truth."""

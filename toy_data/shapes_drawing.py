@@ -1,0 +1,64 @@
+"""Drawing scenes of shapes, in colour on black, at any size."""
+
+from collections.abc import Callable
+from functools import cache
+
+import torch
+from torch import Tensor
+
+from causalconcept.errors import InputError
+from toy_data.shapes import GRID, Scenes
+
+MIN_CELL = 7
+_SUPERSAMPLING = 4
+_STROKE = 0.24
+_COLOURS = [(1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 0), (1, 0, 1), (0, 1, 1), (1, 1, 1)]
+
+# Which points of the square from -1 to 1 are inside each shape; y points down.
+SHAPES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "disc": lambda x, y: x.hypot(y) < 0.85,
+    "plus": lambda x, y: x.abs().minimum(y.abs()) < _STROKE,
+    "triangle up": lambda x, y: 2 * x.abs() < y + 1,
+    "frame": lambda x, y: x.abs().maximum(y.abs()) > 1 - 1.6 * _STROKE,
+    "cross": lambda x, y: (x.abs() - y.abs()).abs() < 1.4 * _STROKE,
+    "square": lambda x, y: x.abs() <= 1,
+    "ring": lambda x, y: (x.hypot(y) - 0.75).abs() < _STROKE,
+    "triangle down": lambda x, y: 2 * x.abs() < 1 - y,
+    "dash": lambda x, y: y.abs() < _STROKE,
+    "bar": lambda x, y: x.abs() < _STROKE,
+    "slash": lambda x, y: (x + y).abs() < 1.4 * _STROKE,
+    "triangle left": lambda x, y: 2 * y.abs() < x + 1,
+    "hourglass": lambda x, y: x.abs() < y.abs(),
+    "corner": lambda x, y: (-x).maximum(y) > 1 - 2 * _STROKE,
+    "equals": lambda x, y: (y.abs() - 0.55).abs() < _STROKE,
+}
+
+
+def draw(scenes: Scenes, size: int, margin: int = 0) -> Tensor:
+    """Images `[images, 3, size, size]` from 0 to 1. `margin` rows and columns stay empty."""
+    side = (size - margin) // GRID
+    if side < MIN_CELL:
+        raise InputError(
+            f"A canvas of {size} pixels with a margin of {margin} is too small to tell the shapes "
+            f"apart; use a size of {GRID * MIN_CELL + margin} or more."
+        )
+    image, shape = torch.tensor(scenes.present).nonzero(as_tuple=True)
+    cell = torch.tensor(scenes.cell)[image, shape]
+    colour = torch.tensor(_COLOURS)[torch.tensor(scenes.colour)[image, shape]]
+    canvas = torch.zeros(len(scenes.present), 3, size, size)
+    cells = canvas[..., : GRID * side, : GRID * side].unflatten(3, (GRID, -1))
+    cells = cells.unflatten(2, (GRID, -1))
+    cells[image, :, cell // GRID, :, cell % GRID] = (
+        colour[:, :, None, None] * _sprites(side)[shape, None]
+    )
+    return canvas
+
+
+@cache
+def _sprites(side: int) -> Tensor:
+    # The span goes past ±1 to leave a gap between neighbours.
+    axis = torch.linspace(-1.2, 1.2, side * _SUPERSAMPLING)
+    x, y = torch.meshgrid(axis, axis, indexing="xy")
+    in_square = x.abs().maximum(y.abs()) <= 1
+    fine = torch.stack([inside(x, y) & in_square for inside in SHAPES.values()])
+    return torch.nn.functional.avg_pool2d(fine.float(), _SUPERSAMPLING)

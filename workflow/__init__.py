@@ -1,0 +1,1 @@
+"""The benchmark: its settings, data, classifiers, jobs and report."""

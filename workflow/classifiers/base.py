@@ -1,0 +1,56 @@
+"""What the jobs need of a classifier: to make, save, load and split it, and to feed it."""
+
+from abc import ABC, abstractmethod
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from causalconcept.models.split import Inputs, SplitModel
+
+
+class Classifier(ABC):
+    """Call `create` or `load` first."""
+
+    def __init__(self, settings: dict[str, Any], dataset: dict[str, Any]) -> None:
+        self.settings = settings
+        self.dataset = dataset
+
+    @abstractmethod
+    def create(self, train: pd.DataFrame) -> None:
+        """Start from pretrained or random weights."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None: ...
+
+    @abstractmethod
+    def load(self, folder: Path) -> None: ...
+
+    @abstractmethod
+    def split(self, layer: int) -> SplitModel: ...
+
+    @abstractmethod
+    def inputs(self, frame: pd.DataFrame) -> Inputs: ...
+
+
+def import_class(path: str) -> Any:
+    module, _, name = path.rpartition(".")
+    return getattr(import_module(module), name)
+
+
+def new_classifier(settings: dict[str, Any], dataset: dict[str, Any]) -> Classifier:
+    # Imported by name, so that a job pays only for the architecture that it uses.
+    return import_class(settings["class"])(settings, dataset)
+
+
+def labels_of(frame: pd.DataFrame) -> Tensor:
+    return torch.tensor(np.array(frame["label"].tolist()))
+
+
+def chance_accuracy(dataset: dict[str, Any]) -> float:
+    """Of guessing among the label names; the shapes have none, as each label is yes or no."""
+    return 1 / len(dataset["labels"]) if "labels" in dataset else 0.5

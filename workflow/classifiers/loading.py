@@ -1,0 +1,22 @@
+"""A job's hardware and its classifier."""
+
+from pathlib import Path
+
+from causalconcept.hardware import Hardware
+from causalconcept.models.split import SplitModel
+from workflow.classifiers.base import Classifier, new_classifier
+from workflow.job import Job
+
+
+def hardware_of(job: Job) -> Hardware:
+    """Detect the hardware, and note it for the job's record."""
+    hardware = Hardware.detect(job.settings["precision"])
+    job.hardware |= {"name": hardware.name, **vars(hardware)}
+    return hardware
+
+
+def load_split(job: Job, layer: int) -> tuple[Classifier, SplitModel]:
+    """The trained classifier, and its frozen split at `layer`."""
+    classifier = new_classifier(job.settings["classifier"], job.settings["dataset"])
+    classifier.load(Path(job.input.classifier))
+    return classifier, classifier.split(layer).on(hardware_of(job)).eval().requires_grad_(False)

@@ -1,0 +1,27 @@
+"""A study: texts with marked words, whether from Yelp-HAT, the questionnaire or planting."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from causalconcept.files import write_text
+from causalconcept.measures.rationales import Rationale, kappa, match_scores
+
+
+def write_study(rationales: list[Rationale], path: str) -> dict[str, Any]:
+    """Returns the values for the study's record, which holds none of its texts."""
+    stored = json.dumps([asdict(one) for one in rationales])
+    write_text(path, stored)
+    lit = [[1.0] * len(one.text.split()) for one in rationales]
+    return {
+        "texts": len(rationales),
+        "fingerprint": hashlib.sha256(stored.encode()).hexdigest()[:16],
+        "kappa": kappa(rationales),
+        "every_word": match_scores(rationales, lit),
+    }
+
+
+def read_study(path: str) -> list[Rationale]:
+    return [Rationale(**one) for one in json.loads(Path(path).read_text())]

@@ -1,0 +1,87 @@
+"""What happens before the first job: choose the scale, check the settings, share the machine."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from causalconcept.errors import InputError
+from workflow import availability, machine
+from workflow.job import GPUS_VARIABLE
+from workflow.plan import Plan
+from workflow.publishing import last_finished_scale
+from workflow.settings import Settings, load_settings
+from workflow.sources import ROOT
+
+# Jobs may plan on this much memory for each core, which is 8 GB on two cores.
+MEMORY_MB_PER_CORE = 3750
+LEAST_MEMORY_MB = 7500
+
+
+@contextmanager
+def _as_sentence() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr, flush=True)
+        raise SystemExit(1) from None
+
+
+def only_publishing() -> bool:
+    # Snakemake does not tell a Snakefile its targets while it is being read.
+    return {"publish", "all", "paper_tables"} & set(sys.argv) == {"publish"}
+
+
+def prepare(overrides: Settings, workflow: Any) -> Plan:
+    with _as_sentence():
+        if "scale" in overrides:
+            scale = overrides["scale"]
+        else:
+            # Checked first, so that a mistyped call does not fix the choice for later ones.
+            load_settings("smoke", overrides)
+            scale, reason = (
+                (last_finished_scale(), "the run that finished last")
+                if only_publishing()
+                else availability.choose_scale(overrides)
+            )
+            print(f"Using scale={scale}, {reason}.", file=sys.stderr)
+        settings = load_settings(scale, overrides)
+        availability.check_files(settings)
+        availability.answer_files(settings)
+    _share_machine(workflow)
+    return Plan(settings)
+
+
+def check_before_jobs(plan: Plan, out: str) -> None:
+    """The checks that need the network, so a dry or finished run does not wait for them."""
+    if only_publishing():
+        return
+    work, texts = Path(out) / "work", (plan.sentiment, plan.topic)
+    done = [name for name in texts if (work / "data" / name).is_dir()]
+    done += [
+        model
+        for model in plan.settings["models"]
+        if all((work / "classifiers" / f"{name}-{model}").is_dir() for name in texts)
+    ]
+    with _as_sentence():
+        availability.check_downloads(plan.settings, done)
+
+
+def _share_machine(workflow: Any) -> None:
+    """Cap the jobs by what is really there: `--cores 8` alone would start eight on two cores."""
+    memory = min(MEMORY_MB_PER_CORE * machine.cores(), int(900 * machine.memory_gb()))
+    caps = {
+        "real_cores": machine.cores(),
+        "mem_mb": max(memory, LEAST_MEMORY_MB),
+        "gpu": len(machine.gpus()),
+    }
+    for name, cap in caps.items():
+        if name not in workflow.global_resources:
+            workflow.register_resource(name, cap)
+    os.environ[GPUS_VARIABLE] = ",".join(machine.gpus())
+    os.environ["PYTHONPATH"] = os.pathsep.join(
+        filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])
+    )
+    os.environ["TOKENIZERS_PARALLELISM"] = "false"

@@ -1,0 +1,135 @@
+"""From settings to the classifiers, concept fits and experiments of a run.
+
+A *site* is one layer of one classifier. A *run* is one method fitted at a site. A *job* handles
+one run, or with `group_jobs` all the runs of a site.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from workflow.settings import Settings, merge
+
+Run = dict[str, Any]
+TEXT_MODELS = ("transformer", "bert", "t5")
+SHAPES_METHODS = ("conceptshap", "causalconcept")
+
+
+def shapes_name(p_cor: float) -> str:
+    return f"shapes_{p_cor:.2f}" if round(p_cor, 2) == p_cor else f"shapes_{p_cor}"
+
+
+def site_name(run: Run) -> str:
+    return f"{run['dataset']}-{run['model']}-{run['layer']}"
+
+
+def _without(settings: Settings, *keys: str) -> Settings:
+    return {key: value for key, value in settings.items() if key not in keys}
+
+
+class Plan:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.sentiment, self.topic = settings["sentiment_data"], settings["topic_data"]
+        texts = {name: settings["datasets"][name] for name in (self.sentiment, self.topic)}
+        shapes = {
+            shapes_name(p_cor): {**settings["shapes"], "source": "shapes", "p_cor": p_cor}
+            for p_cor in settings["p_cor"]
+        }
+        self.datasets = {**texts, **shapes}
+        self.runs: dict[str, Run] = {}
+        count, topic = settings["n_concepts"], self.topic
+        self.experiments = {
+            "main": [
+                self._add(dataset, model, method, count)
+                for dataset in texts
+                for model in TEXT_MODELS
+                for method in settings["methods"]
+            ],
+            "ablation": [
+                self._add(topic, "bert", method, count)
+                for method in (*settings["ablations"], "causalconcept")
+            ],
+            "shapes": [
+                self._add(dataset, "cnn", method, count)
+                for dataset in shapes
+                for method in SHAPES_METHODS
+            ],
+            "layers": [
+                self._add(topic, "bert", "causalconcept", count, layer)
+                for layer in sorted(settings["layers"])
+            ],
+            "concept_count": [
+                self._add(topic, "bert", "causalconcept", other)
+                for other in sorted(settings["concept_counts"])
+            ],
+        }
+
+    def dataset(self, name: str) -> Settings:
+        """Only what decides the rows, so that other changes do not make them again."""
+        return _without(self.datasets[name], "label", "models")
+
+    def classifier(self, dataset: str, model: str) -> Settings:
+        """Only what decides the weights."""
+        return _without(self._model(dataset, model), "label", "method_options")
+
+    def select(self, *experiments: str, **wanted: Any) -> list[Run]:
+        """The runs of these experiments, or of all, that have the `wanted` values."""
+        names = [name for one in experiments or self.experiments for name in self.experiments[one]]
+        runs = [self.runs[name] for name in dict.fromkeys(names)]
+        return [run for run in runs if wanted.items() <= run.items()]
+
+    def jobs(self, runs: Iterable[Run]) -> dict[str, list[Run]]:
+        jobs: dict[str, list[Run]] = {}
+        for run in runs:
+            job = site_name(run) if self.settings["group_jobs"] else run["name"]
+            jobs.setdefault(job, []).append(run)
+        return jobs
+
+    def sites(self) -> dict[str, Settings]:
+        """Each site, with as many rows of each split as its runs need (None for all)."""
+        by_site: dict[str, list[Run]] = {}
+        for run in self.runs.values():
+            by_site.setdefault(site_name(run), []).append(run)
+
+        def most(runs: list[Run], key: str) -> int | None:
+            limits = [run["budget"][key] for run in runs]
+            return None if None in limits else max(limits)
+
+        return {
+            name: {
+                **{key: runs[0][key] for key in ("dataset", "model", "layer")},
+                "rows": {"train": most(runs, "fit_rows"), "test": most(runs, "test_rows")},
+            }
+            for name, runs in by_site.items()
+        }
+
+    def _model(self, dataset: str, model: str) -> Settings:
+        changes = self.datasets[dataset].get("models", {}).get(model, {})
+        return merge(self.settings["models"][model], changes)
+
+    def _add(
+        self, dataset: str, model: str, method: str, n_concepts: int, layer: int | None = None
+    ) -> str:
+        """Giving a `layer` makes it a run of the layer plot, on that plot's budget."""
+        settings, classifier = self.settings, self._model(dataset, model)
+        ablation = settings["ablations"].get(method)
+        base = "causalconcept" if ablation else method
+        run = {
+            "dataset": dataset,
+            "model": model,
+            "layer": layer or classifier["layer"],
+            "method": method,
+            "n_concepts": n_concepts,
+            "seed": settings["seed"],
+            "class": settings["methods"][base]["class"],
+            "options": {
+                **settings["methods"][base].get("options", {}),
+                **classifier.get("method_options", {}).get(base, {}),
+                **(ablation["options"] if ablation else {}),
+            },
+            "budget": settings["layer_budget" if layer else "budget"],
+        }
+        name = f"{site_name(run)}-{method}-n{n_concepts}-seed{run['seed']}"
+        name += "-layer_budget" if layer else ""
+        self.runs[name] = {"name": name, **run}
+        return name

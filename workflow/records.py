@@ -1,0 +1,29 @@
+"""A record is what one job measured, as JSON. docs/benchmark.md gives the format."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from causalconcept.errors import InputError
+from causalconcept.files import write_text
+
+Record = dict[str, Any]
+FORMAT = 1
+
+
+def write_record(path: str | Path, record: Record) -> None:
+    text = json.dumps({"format": FORMAT, **record}, indent=1, ensure_ascii=False, allow_nan=False)
+    write_text(path, text + "\n")
+
+
+def read_record(path: str | Path) -> Record:
+    try:
+        record = json.loads(Path(path).read_text(encoding="utf-8"))
+        version = int(record["format"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"The record {path} is missing or damaged; delete it and run the workflow again."
+        ) from error
+    if version > FORMAT:
+        raise InputError(f"The record {path} is from a newer causalconcept; upgrade to read it.")
+    return record

@@ -1,0 +1,73 @@
+"""Grids of pictures: word clouds and shape patches."""
+
+import base64
+import io
+import textwrap
+from collections.abc import Iterable
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from PIL import Image
+from wordcloud import WordCloud
+
+from workflow.report.captions import CLOUDS_SHOWN
+from workflow.report.results import Results, Run, by_effect
+
+
+def wordclouds(results: Results) -> Figure:
+    runs = results.runs("main", dataset=results.topic, model="bert")
+    return _clouds({results.label(run["method"]): run for run in runs})
+
+
+def wordclouds_layers(results: Results) -> Figure:
+    return _clouds({f"Layer {run['layer']}": run for run in results.runs("layers")})
+
+
+def _clouds(runs: dict[str, Run]) -> Figure:
+    figure = Figure((11, 1.45 * len(runs)), layout="constrained")
+    grid = figure.subplots(len(runs), CLOUDS_SHOWN, squeeze=False)
+    for row, (label, run) in zip(grid, runs.items(), strict=True):
+        _start_strip(row, run)
+        row[0].set_ylabel(label)
+        shown = [(concept, ice) for concept, ice in by_effect(run) if run["keywords"].get(concept)]
+        for axes, (concept, ice) in zip(row, shown, strict=False):
+            cloud = WordCloud(
+                width=320,
+                height=170,
+                background_color="white",
+                color_func=lambda *_, **__: "#123a5c",
+                prefer_horizontal=1,
+                max_font_size=52,
+                min_font_size=10,
+                random_state=0,
+            )
+            axes.imshow(cloud.generate_from_frequencies(run["keywords"][concept]).to_array())
+            axes.set_title(f"Concept {concept}, ICE {ice:.3f}", fontsize=9, color="0.3")
+    return figure
+
+
+def patches(results: Results) -> Figure:
+    runs = results.runs("shapes")
+    depth = max(1, *(len(run.get("patches", {})) for run in runs))
+    figure = Figure((max(11, 2 * len(runs)), 0.6 + 0.52 * depth), layout="constrained")
+    for column, run in zip(figure.subplots(depth, len(runs), squeeze=False).T, runs, strict=True):
+        _start_strip(column, run)
+        title = f"{results.label(run['dataset'])}\n{results.label(run['method'])}"
+        column[0].set_title(title, fontsize=10)
+        shown = [(concept, ice) for concept, ice in by_effect(run) if concept in run["patches"]]
+        for axes, (concept, ice) in zip(column, shown, strict=False):
+            strip = Image.open(io.BytesIO(base64.b64decode(run["patches"][concept])))
+            axes.imshow(strip, interpolation="nearest")
+            axes.set_xlabel(
+                f"Concept {concept}, ICE {ice:.3f}", fontsize=8, color="0.3", labelpad=1
+            )
+    return figure
+
+
+def _start_strip(strip: Iterable[Axes], run: Run) -> None:
+    """Clear a run's row or column, and say there if the run failed."""
+    for index, axes in enumerate(strip):
+        axes.set(xticks=[], yticks=[], frame_on=False)
+        if index == 0 and "failed" in run:
+            reason = textwrap.fill(f"failed: {run['failed']}", 26)
+            axes.text(0.5, 0.5, reason, ha="center", va="center", fontsize=9)

@@ -1,0 +1,47 @@
+"""Every measured value of a run as one long table."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from workflow.report.results import Results, Run
+
+COLUMNS = ["experiment", "dataset", "model", "layer", "method", "n_concepts", "seed"]
+EFFECTS = ("racc", "ace", "delta_acc")
+COHERENCE = ("c_uci", "c_npmi", "c_v", "c_w2v")
+MATCHES = ("ci", "ci_other", "average_precision")
+_FIT = (*EFFECTS, "concepts_left", "completeness", "seconds")
+
+
+def measures(results: Results) -> pd.DataFrame:
+    frame = pd.DataFrame(_rows(results), columns=[*COLUMNS, "measure", "value"])
+    return frame.astype({"layer": "Int64", "n_concepts": "Int64", "value": float}).drop_duplicates()
+
+
+def _rows(results: Results) -> Iterator[dict[str, Any]]:
+    for experiment in results.plan["experiments"]:
+        names = (*_FIT, *COHERENCE) if experiment in ("layers", "concept_count") else _FIT
+        for run in results.runs(experiment):
+            if experiment in ("main", "shapes"):
+                yield _of_classifier(run, experiment, "accuracy", results.accuracy(run))
+            yield from _of_method(run, experiment, names)
+    for study, planned in results.plan["studies"].items():
+        kappa = results.values(f"study-{study}")["kappa"]
+        for run in results.study_runs(study):
+            on_study = run | {"dataset": planned["dataset"]}
+            if kappa is not None:
+                yield _of_classifier(on_study, study, "kappa", kappa)
+            yield from _of_method(on_study, study, MATCHES)
+
+
+def _of_classifier(run: Run, experiment: str, measure: str, value: float) -> dict[str, Any]:
+    key = {column: run[column] for column in ("dataset", "model", "layer", "seed")}
+    return {**key, "experiment": experiment, "measure": measure, "value": value}
+
+
+def _of_method(run: Run, experiment: str, names: tuple[str, ...]) -> Iterator[dict[str, Any]]:
+    values = {"failed": 1} if "failed" in run else {one: run[one] for one in names if one in run}
+    method = {column: run[column] for column in ("method", "n_concepts")}
+    for name, value in values.items():
+        yield _of_classifier(run, experiment, name, value) | method

@@ -1,0 +1,53 @@
+"""index.html: every table and figure of a run on one page."""
+
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from causalconcept.files import write_text
+from workflow.report.captions import figure_captions
+from workflow.report.paper_tables import keyword_rows, partial_copies
+from workflow.report.results import Results
+from workflow.report.table import Number, Table
+from workflow.report.tables import all_tables
+
+_ATTENTION_RULE = "the attention-gradient rule of Chefer et al. (ICCV 2021)"
+_RULES = {
+    "transformer": _ATTENTION_RULE,
+    "bert": "the LRP-based relevance of Chefer et al. (CVPR 2021)",
+    "t5": _ATTENTION_RULE,
+}
+
+
+def write_page(results: Results, folder: Path) -> None:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.tests["figure"] = lambda cell: isinstance(cell, Number)
+    page = environment.get_template("index.html.jinja").render(
+        results=results,
+        partial_copies=partial_copies(results),
+        tables=all_tables(results),
+        figures=figure_captions(results),
+        words=[_words(results, model) for model in ("bert", "transformer", "t5")],
+    )
+    write_text(folder / "index.html", page)
+
+
+def _words(results: Results, model: str) -> dict[str, object]:
+    """One classifier's highlighted texts and keywords, for every method."""
+    runs = results.runs("main", dataset=results.topic, model=model)
+    rows = [row for run in runs for row in keyword_rows(run, [results.label(run["method"])])]
+    subject = f"{results.label(model)} on {results.label(results.topic)}"
+    caption = results.caption(f"For {subject}, from {_RULES[model]}.")
+    explained = {results.label(run["method"]): run for run in runs if "failed" not in run}
+    texts = zip(*(run["examples"] for run in explained.values()), strict=True)
+    return {
+        "subject": subject,
+        "examples": [dict(zip(explained, text, strict=True)) for text in texts],
+        "keywords": Table("Keywords", caption, ["Method", "Concept", "ICE", "Keywords"], rows, 1),
+    }

@@ -1,0 +1,83 @@
+"""A run's records, joined up, beside the paper's figures."""
+
+import csv
+from pathlib import Path
+from typing import Any
+
+from workflow.records import Record, read_record
+from workflow.sources import ROOT
+
+# A run's settings and all that its jobs found.
+Run = dict[str, Any]
+
+
+class Results:
+    def __init__(self, folder: Path) -> None:
+        plan = read_record(folder / "records" / "plan.json")
+        self.settings, self.plan = plan["settings"], plan["values"]
+        self.records: dict[str, Record] = {
+            name: read_record(folder / "records" / f"{name}.json") for name in self.plan["records"]
+        }
+        self.scale: str = self.settings["scale"]
+        self.sentiment: str = self.settings["sentiment_data"]
+        self.topic: str = self.settings["topic_data"]
+        self._runs = {name: dict(run) for name, run in self.plan["runs"].items()}
+        for stage in ("fit", "keywords", "patches", "coherence", "measure"):
+            for name, values in self.by_run(stage).items():
+                self._runs[name] |= values
+        with (ROOT / "config" / "paper_results.csv").open(encoding="utf-8") as file:
+            self._paper = list(csv.DictReader(file))
+
+    def by_run(self, stage: str) -> dict[str, dict[str, Any]]:
+        return {
+            run: values
+            for name, record in self.records.items()
+            if name.partition("-")[0] == stage
+            for run, values in record["values"].items()
+        }
+
+    def runs(self, experiment: str, **wanted: Any) -> list[Run]:
+        runs = [self._runs[name] for name in self.plan["experiments"][experiment]]
+        return [run for run in runs if wanted.items() <= run.items()]
+
+    def study_runs(self, study: str) -> list[Run]:
+        matches = self.by_run(f"match_{study}")
+        return [self._runs[name] | matches[name] for name in self.plan["studies"][study]["runs"]]
+
+    def values(self, record: str) -> dict[str, Any]:
+        return self.records[record]["values"]
+
+    def accuracy(self, run: Run) -> float:
+        return self.values(f"activations-{run['dataset']}-{run['model']}-{run['layer']}")[
+            "accuracy"
+        ]
+
+    def paper_values(self, table: int | str, measure: str, **wanted: Any) -> list[float]:
+        """Planted text is set beside the real data set that it stands in for."""
+        if "dataset" in wanted:
+            stands_in = {self.sentiment: "imdb", self.topic: "ag_news"}
+            wanted["dataset"] = stands_in.get(wanted["dataset"], wanted["dataset"])
+        key = {name: str(value) for name, value in wanted.items()}
+        key |= {"table": str(table), "measure": measure}
+        return [float(row["value"]) for row in self._paper if key.items() <= row.items()]
+
+    def paper(self, table: int | str, measure: str, **wanted: Any) -> float | None:
+        return next(iter(self.paper_values(table, measure, **wanted)), None)
+
+    def label(self, name: str) -> str:
+        """How a data set, model, method or ablation is written for a reader."""
+        for group in ("datasets", "models", "methods", "ablations"):
+            if name in self.settings[group]:
+                return self.settings[group][name]["label"]
+        return {"yelp_hat": "Yelp-HAT"}.get(name) or name.replace("shapes_", "Shapes, p_cor ")
+
+    def caption(self, text: str) -> str:
+        """Every caption names its scale."""
+        stand_in = "; generated data and tiny models, not comparable with the paper's"
+        note = stand_in if self.plan["datasets"][self.topic]["source"] == "planted" else ""
+        return f"{text} Scale: {self.scale}, seed {self.settings['seed']}{note}."
+
+
+def by_effect(run: Run) -> list[tuple[str, float]]:
+    """A run's concepts with their ICE, strongest first. None if it failed."""
+    return sorted(run.get("ice", {}).items(), key=lambda item: -item[1])

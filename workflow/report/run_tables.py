@@ -1,0 +1,92 @@
+"""Tables that the paper does not have: completeness, the classifiers' training, the run's cost."""
+
+from datetime import datetime
+
+from workflow.records import Record
+from workflow.report.paper_tables import cell, hardware
+from workflow.report.results import Results
+from workflow.report.table import Cell, Number, Table
+
+
+def completeness(results: Results) -> Table:
+    rows: list[list[Cell]] = []
+    for run in (*results.runs("main"), *results.runs("shapes")):
+        if results.settings["methods"][run["method"]].get("shapley"):
+            values = sorted((run.get("shapley") or {}).items(), key=lambda item: -item[1])
+            names = [results.label(run[key]) for key in ("method", "dataset", "model")]
+            listed = "; ".join(f"{concept}: {value:.2f}" for concept, value in values)
+            rows.append([*names, cell(run, "completeness"), listed])
+    limit = results.settings["shapley_rows"]
+    caption = (
+        "Completeness is the concepts' accuracy above chance, as a share of the model's. Shapley "
+        f"values divide it among the concepts, on {limit or 'all'} test rows."
+    )
+    header = ["Method", "Data set", "Model", "Completeness", "Concept: Shapley value"]
+    return Table("Completeness", results.caption(caption), header, rows, grouped=2)
+
+
+def classifiers(results: Results) -> Table:
+    runs = (*results.runs("main"), *results.runs("shapes"))
+    rows: list[list[Cell]] = []
+    for (dataset, model), run in {(run["dataset"], run["model"]): run for run in runs}.items():
+        record = results.records[f"train-{dataset}-{model}"]
+        values, settings = record["values"], record["settings"]["classifier"]
+        rate = f"{values['learning_rate']:g}"
+        if values["learning_rate"] != (first := settings["schedule"]["learning_rate"]):
+            rate += f" (it did not learn at {first:g})"
+        rows.append(
+            [
+                results.label(dataset),
+                results.label(model),
+                settings.get("checkpoint") or "from scratch",
+                Number(values["train_rows"], ","),
+                rate,
+                Number(values.get("validation_accuracy"), ".1%"),
+                Number(results.accuracy(run), ".1%"),
+                Number(run.get("rows"), ","),
+            ]
+        )
+    caption = (
+        "How each classifier was trained, its accuracy, and the rows given to concept methods."
+    )
+    header = ["Data set", "Model", "Start", "Training rows", "Learning rate", "Validation", "Test"]
+    return Table(
+        "Classifiers", results.caption(caption), [*header, "Concept rows"], rows, grouped=1
+    )
+
+
+def cost(results: Results) -> Table:
+    stages: dict[str, list[Record]] = {}
+    for name, record in results.records.items():
+        stages.setdefault(name.partition("-")[0], []).append(record)
+    stages["whole run"] = list(results.records.values())
+    rows: list[list[Cell]] = []
+    for stage, records in stages.items():
+        seconds, memory_mb = wall_time_and_memory(records)
+        minutes = [sum(record["seconds"] for record in records) / 60, seconds / 60]
+        numbers = [Number(value, ".1f") for value in (*minutes, memory_mb / 1000)]
+        rows.append([stage, Number(len(records), "d"), *numbers])
+    precisions = {one["hardware"].get("precision") for one in results.records.values()} - {None}
+    caption = (
+        f"What the run cost, each job on {hardware(results, 'train')} in "
+        f"{' and '.join(sorted(precisions))}. Wall time counts while any job was at work, without "
+        "Python's start-up. Memory adds the peaks of jobs that overlapped, so it is an upper bound."
+    )
+    header = ["Stage", "Jobs", "Job minutes", "Wall minutes", "Memory (GB)"]
+    return Table("Cost", results.caption(caption), header, rows)
+
+
+def wall_time_and_memory(records: list[Record]) -> tuple[float, int]:
+    events = []
+    for record in records:
+        start, memory = (
+            datetime.fromisoformat(record["started"]).timestamp(),
+            record["peak_memory_mb"],
+        )
+        events += [(start, memory), (start + record["seconds"], -memory)]
+    busy, previous, held, peak = 0.0, 0.0, 0, 0
+    for moment, change in sorted(events):
+        busy += moment - previous if held else 0
+        previous, held = moment, held + change
+        peak = max(peak, held)
+    return busy, peak

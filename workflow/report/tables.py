@@ -1,0 +1,36 @@
+"""All the tables, and their files."""
+
+from pathlib import Path
+
+from causalconcept.files import write_text
+from workflow.report import paper_tables, run_tables
+from workflow.report.measures import measures
+from workflow.report.results import Results
+from workflow.report.table import Table
+
+
+def all_tables(results: Results) -> dict[str, Table]:
+    builders = [
+        paper_tables.table1,
+        paper_tables.table2,
+        paper_tables.table3,
+        paper_tables.table4,
+        paper_tables.table5,
+        paper_tables.table6,
+        paper_tables.table7,
+        run_tables.completeness,
+        run_tables.classifiers,
+        run_tables.cost,
+    ]
+    return {build.__name__: build(results) for build in builders}
+
+
+def write_tables(results: Results, folder: Path) -> None:
+    write_text(folder / "measures.csv", measures(results).to_csv(index=False, lineterminator="\n"))
+    for name, table in all_tables(results).items():
+        for suffix, text in (
+            ("md", table.markdown()),
+            ("tex", table.latex()),
+            ("csv", table.csv()),
+        ):
+            write_text(folder / "tables" / f"{name}.{suffix}", text)

@@ -1,0 +1,51 @@
+"""Training the classifiers, and running φ."""
+
+
+rule train:
+    input:
+        data=DATA,
+        code=lambda wildcards: sources("train", plan.classifier(**wildcards)["class"]),
+    output:
+        classifier=directory(CLASSIFIER),
+        record=record("train-{dataset}-{model}"),
+    log:
+        log_file("train-{dataset}-{model}"),
+    wildcard_constraints:
+        dataset=one_of(plan.datasets),
+    # Slow rules start early, so that the run does not end with one core working alone.
+    priority: 3
+    threads: THREADS
+    resources:
+        **model_resources(lambda wildcards: wildcards.model, training=True),
+    params:
+        lambda wildcards: classifier_settings(**wildcards),
+    script:
+        "../scripts/train.py"
+
+
+def activation_inputs(wildcards):
+    site = SITES[wildcards.site]
+    return classifier_inputs(site["dataset"], site["model"], "activations")
+
+
+def activation_settings(wildcards):
+    site = SITES[wildcards.site]
+    return {"site": site, **classifier_settings(site["dataset"], site["model"])}
+
+
+rule activations:
+    input:
+        unpack(activation_inputs),
+    output:
+        activations=directory(ACTIVATIONS),
+        record=record("activations-{site}"),
+    log:
+        log_file("activations-{site}"),
+    priority: 2
+    threads: THREADS
+    resources:
+        **model_resources(lambda wildcards: SITES[wildcards.site]["model"]),
+    params:
+        activation_settings,
+    script:
+        "../scripts/activations.py"

@@ -1,0 +1,27 @@
+"""Score the keywords of the two plots' runs against the training texts."""
+
+from statistics import fmean
+
+from causalconcept.measures.coherence import MEASURES, coherence
+from causalconcept.words import plain_word
+from workflow.data.splits import read_split
+from workflow.job import running
+from workflow.records import read_record
+
+with running() as job:
+    texts = read_split(job.input.data, "train", job.settings["texts"])["text"]
+    corpus = [[word for word in map(plain_word, text.split()) if word] for text in texts]
+    described = {
+        run: values
+        for file in job.input.keywords
+        for run, values in read_record(file)["values"].items()
+    }
+    topics = [
+        (run, list(words))
+        for run in job.settings["runs"]
+        for words in described[run].get("keywords", {}).values()
+    ]
+    scores = coherence([words for _, words in topics], corpus, job.settings["seed"])
+    for run in job.settings["runs"]:
+        if own := [one for (of, _), one in zip(topics, scores, strict=True) if of == run and one]:
+            job.values[run] = {name: fmean(one[name] for one in own) for name in MEASURES}

@@ -1,0 +1,8 @@
+"""Fetch Yelp-HAT from its public source."""
+
+from causalconcept.files import atomic
+from workflow.data.yelp_hat import download
+from workflow.job import running
+
+with running() as job, atomic(job.output.marks) as draft:
+    download(job.settings["urls"]).to_parquet(draft)

@@ -1,0 +1,37 @@
+"""Fit concept methods and drop their unused concepts, on training rows alone."""
+
+import time
+
+import torch
+
+from causalconcept.concepts.contract import Budget
+from causalconcept.concepts.storage import save_concepts
+from causalconcept.files import atomic
+from causalconcept.measures.effects import drop_unused
+from workflow.classifiers.base import import_class
+from workflow.job import running
+from workflow.site import Run, Site, Values
+
+
+def fit(run: Run) -> Values:
+    limits = run["budget"]
+    train = site.activations("train", limits["fit_rows"])
+    steps = limits["steps"] or max(1, round(limits["epochs"] * len(train) / limits["batch_size"]))
+    budget = Budget(steps, limits["batch_size"], limits["learning_rate"], limits["warmup_steps"])
+    method = import_class(run["class"])(**run["options"])
+    started = time.perf_counter()
+    concepts = method.fit(train, site.head, run["n_concepts"], budget, run["seed"])
+    if train.device.type == "cuda":
+        torch.cuda.synchronize()
+    seconds = time.perf_counter() - started
+    dropped = drop_unused(concepts, site.head, train.first(limits["judge_rows"])).dropped
+    save_concepts(concepts, draft / f"{run['name']}.safetensors")
+    return {"seconds": round(seconds, 3), "steps": steps, "rows": len(train), "dropped": dropped}
+
+
+with running() as job, atomic(job.output.fit) as draft:
+    draft.mkdir()
+    site = Site(job)
+    # The first optimiser of a process takes seconds to import its parts, which is no method's cost.
+    torch.optim.Adam([torch.zeros(1)])
+    site.each_run(fit)

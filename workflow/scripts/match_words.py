@@ -1,0 +1,28 @@
+"""Compare each method's CI with the marked words of one study."""
+
+from typing import cast
+
+import pandas as pd
+
+from causalconcept.attribution.words import causal_importance
+from causalconcept.measures.rationales import match_scores
+from causalconcept.models.texts import TokenizedTexts
+from causalconcept.progress import progress
+from workflow.data.studies import read_study
+from workflow.job import running
+from workflow.site import Run, Site, Values
+
+
+def match(run: Run) -> Values:
+    concepts = site.concepts(run)
+    rows = progress(range(len(rationales)), "word scores")
+    scores = [causal_importance(site.model, concepts, texts, row).scores for row in rows]
+    return match_scores(rationales, scores)
+
+
+with running() as job:
+    site = Site(job)
+    rationales = read_study(job.input.study)
+    frame = pd.DataFrame({"text": [one.text for one in rationales]})
+    texts = cast(TokenizedTexts, site.classifier.inputs(frame))
+    site.each_run(match)

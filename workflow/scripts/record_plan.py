@@ -1,0 +1,7 @@
+"""Record the settings and which runs make up each experiment, for the report to read."""
+
+from workflow.job import running
+
+with running() as job:
+    job.values = job.settings["plan"]
+    job.settings = job.settings["settings"]

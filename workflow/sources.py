@@ -1,0 +1,68 @@
+"""Reading the project's own source without importing it, which would load torch.
+
+Snakemake does not follow imports, so each rule declares as inputs the files that it runs.
+"""
+
+import ast
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def module_file(module: str) -> Path | None:
+    """None for a module from outside the project."""
+    file = ROOT / f"{module.replace('.', '/')}.py"
+    return file if file.is_file() else None
+
+
+def sources(script: str, *classes: str) -> list[str]:
+    """A rule's script, the modules of the classes that it loads by name, and their imports."""
+    waiting = [f"workflow.scripts.{script}", *(path.rpartition(".")[0] for path in classes)]
+    found = set()
+    while waiting:
+        file = module_file(waiting.pop())
+        if file and file not in found:
+            found.add(file)
+            waiting += _imports(file).values()
+    return sorted(map(str, found))
+
+
+def class_fields(path: str) -> list[str] | None:
+    """The annotated fields of `module.Class` and of its bases. None if it is not in the project."""
+    module, _, name = path.rpartition(".")
+    if not (file := module_file(module)):
+        return None
+    for node in _parse(file).body:
+        if isinstance(node, ast.ClassDef) and node.name == name:
+            bases = [
+                f"{_imports(file).get(base, module)}.{base}"
+                for base in map(ast.unparse, node.bases)
+            ]
+            own = [
+                ast.unparse(line.target)
+                for line in node.body
+                if isinstance(line, ast.AnnAssign)
+                and "ClassVar" not in ast.unparse(line.annotation)
+            ]
+            return [field for base in bases for field in class_fields(base) or []] + own
+    return None
+
+
+@cache
+def _parse(file: Path) -> ast.Module:
+    return ast.parse(file.read_text(encoding="utf-8"))
+
+
+@cache
+def _imports(file: Path) -> dict[str, str]:
+    """For each imported name, the module that it comes from or is."""
+    modules = {}
+    for node in ast.walk(_parse(file)):
+        if isinstance(node, ast.Import):
+            modules |= {alias.name: alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            for alias in node.names:
+                inner = f"{node.module}.{alias.name}"
+                modules[alias.asname or alias.name] = inner if module_file(inner) else node.module
+    return modules
