@@ -13,7 +13,6 @@ from causalconcept.batching import sorted_batches
 from causalconcept.models.split import Hidden, Inputs, SplitModel
 from causalconcept.progress import progress
 
-POSITIONS_PER_BATCH = 2048
 _VALUES, _INDEX = "values.float32", "index.safetensors"
 
 
@@ -63,7 +62,7 @@ class Activations:
         return Hidden(self.values[index].to(self.device), (offsets < lengths).to(self.device))
 
     def batches(self, label: str) -> Iterator[tuple[Tensor, Hidden]]:
-        for rows in progress(sorted_batches(self.lengths, POSITIONS_PER_BATCH), label):
+        for rows in progress(sorted_batches(self.lengths), label):
             yield rows, self.batch(rows)
 
     def sample(self, count: int, seed: int) -> Tensor:
@@ -79,7 +78,7 @@ class Activations:
 def collect(model: SplitModel, inputs: Inputs, folder: Path) -> Activations:
     """Run φ over `inputs`, writing to `folder` a batch at a time."""
     folder.mkdir(parents=True)
-    batches = sorted_batches(inputs.lengths, POSITIONS_PER_BATCH)
+    batches = sorted_batches(inputs.lengths)
     lengths, probabilities = [], []
     with (folder / _VALUES).open("wb") as file:
         for rows in progress(batches, "activations"):

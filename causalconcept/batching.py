@@ -6,9 +6,10 @@ import torch
 from torch import Tensor
 
 BATCHES_PER_POOL = 50
+POSITIONS_PER_BATCH = 2048
 
 
-def sorted_batches(lengths: Tensor, max_positions: int) -> list[Tensor]:
+def sorted_batches(lengths: Tensor, max_positions: int = POSITIONS_PER_BATCH) -> list[Tensor]:
     """Every row once, longest first, with at most `max_positions` in a padded batch."""
     order = lengths.argsort(descending=True, stable=True)
     batches, start = [], 0

@@ -1,7 +1,7 @@
 """From settings to the classifiers, concept fits and experiments of a run.
 
 A *site* is one layer of one classifier. A *run* is one method fitted at a site. A *job* handles
-one run, or with `group_jobs` all the runs of a site.
+one site or run, or with `group_jobs` all those of a classifier, which saves start-up time.
 """
 
 from collections.abc import Iterable
@@ -78,30 +78,27 @@ class Plan:
         runs = [self.runs[name] for name in dict.fromkeys(names)]
         return [run for run in runs if wanted.items() <= run.items()]
 
-    def jobs(self, runs: Iterable[Run]) -> dict[str, list[Run]]:
+    def job_name(self, item: Run) -> str:
+        """The job that a site or run belongs to."""
+        return f"{item['dataset']}-{item['model']}" if self.settings["group_jobs"] else item["name"]
+
+    def jobs(self, items: Iterable[Run]) -> dict[str, list[Run]]:
         jobs: dict[str, list[Run]] = {}
-        for run in runs:
-            job = site_name(run) if self.settings["group_jobs"] else run["name"]
-            jobs.setdefault(job, []).append(run)
+        for item in items:
+            jobs.setdefault(self.job_name(item), []).append(item)
         return jobs
 
-    def sites(self) -> dict[str, Settings]:
-        """Each site, with as many rows of each split as its runs need (None for all)."""
-        by_site: dict[str, list[Run]] = {}
-        for run in self.runs.values():
-            by_site.setdefault(site_name(run), []).append(run)
+    def site(self, run: Run) -> Settings:
+        """A run's site, with as many rows as any of the runs there needs (None for all)."""
+        place = {key: run[key] for key in ("dataset", "model", "layer")}
+        site = {"name": site_name(run), **place}
+        for key in ("fit_rows", "test_rows"):
+            limits = [other["budget"][key] for other in self.select(**place)]
+            site[key] = None if None in limits else max(limits)
+        return site
 
-        def most(runs: list[Run], key: str) -> int | None:
-            limits = [run["budget"][key] for run in runs]
-            return None if None in limits else max(limits)
-
-        return {
-            name: {
-                **{key: runs[0][key] for key in ("dataset", "model", "layer")},
-                "rows": {"train": most(runs, "fit_rows"), "test": most(runs, "test_rows")},
-            }
-            for name, runs in by_site.items()
-        }
+    def sites(self) -> list[Settings]:
+        return list({site_name(run): self.site(run) for run in self.runs.values()}.values())
 
     def _model(self, dataset: str, model: str) -> Settings:
         changes = self.datasets[dataset].get("models", {}).get(model, {})

@@ -1,4 +1,4 @@
-"""A trained classifier at one layer, as the jobs after training see it."""
+"""One run's view of its classifier, rows and activations, for the jobs after training."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -10,41 +10,45 @@ from causalconcept.activations import Activations
 from causalconcept.concepts.contract import Pruned
 from causalconcept.concepts.storage import load_concepts
 from causalconcept.errors import MethodFailedError
-from workflow.classifiers.base import import_class
-from workflow.classifiers.loading import load_split
+from workflow.classifiers.base import Classifier, import_class
+from workflow.classifiers.loading import frozen_split, load_classifier
 from workflow.data.splits import read_split
 from workflow.job import Job
 from workflow.records import read_record
 
-Run = Values = dict[str, Any]
+Values = dict[str, Any]
+_LIMITS = {"train": "fit_rows", "test": "test_rows"}
 
 
 class Site:
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self.classifier, self.model = load_split(job, job.settings["runs"][0]["layer"])
+    def __init__(self, job: Job, classifier: Classifier, run: dict[str, Any]) -> None:
+        self.job, self.classifier, self.run = job, classifier, run
+        self.model = frozen_split(job, classifier, run["layer"])
         self.head = self.model.head
 
-    def rows(self, split: str, count: int | None = None) -> pd.DataFrame:
-        return read_split(self.job.input.data, split, count)
+    def rows(self, split: str) -> pd.DataFrame:
+        return read_split(self.job.input.data, split, self.run["budget"][_LIMITS[split]])
 
-    def activations(self, split: str, count: int | None) -> Activations:
-        folder = Path(self.job.input.activations) / split
-        return Activations.load(folder).first(count).to(self.model.hardware.device)
+    def activations(self, split: str) -> Activations:
+        stored = Activations.load(Path(self.job.input.activations, str(self.run["layer"]), split))
+        return stored.first(self.run["budget"][_LIMITS[split]]).to(self.model.hardware.device)
 
-    def each_run(self, work: Callable[[Run], Values]) -> None:
-        """Record each run's values, or why it failed. One failure does not stop the others."""
-        for run in self.job.settings["runs"]:
-            try:
-                self.job.values[run["name"]] = work(run)
-            except MethodFailedError as error:
-                print(f"{run['name']} failed: {error}")
-                self.job.values[run["name"]] = {"failed": str(error)}
-
-    def concepts(self, run: Run) -> Pruned:
-        fit = read_record(self.job.input.fit_record)["values"][run["name"]]
+    def concepts(self) -> Pruned:
+        fit = read_record(self.job.input.fit_record)["values"][self.run["name"]]
         if "failed" in fit:
             raise MethodFailedError(fit["failed"])
-        kind = import_class(run["class"]).concepts_class
-        file = Path(self.job.input.fit) / f"{run['name']}.safetensors"
+        kind = import_class(self.run["class"]).concepts_class
+        file = Path(self.job.input.fit, f"{self.run['name']}.safetensors")
         return Pruned(load_concepts(kind, file, self.model.hardware.device), fit["dropped"])
+
+
+def each_run(job: Job, work: Callable[[Site], Values]) -> None:
+    """Record each run's values, or why it failed. One failure does not stop the others."""
+    classifier = load_classifier(job)
+    for run in job.settings["runs"]:
+        try:
+            job.values[run["name"]] = work(Site(job, classifier, run))
+            print(f"{run['name']} is done.", flush=True)
+        except MethodFailedError as error:
+            job.values[run["name"]] = {"failed": str(error)}
+            print(f"{run['name']} failed: {error}", flush=True)

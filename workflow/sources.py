@@ -8,6 +8,15 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+# These decide no value, so an edit to them need not repeat hours of work.
+_PLUMBING = {
+    "causalconcept.errors",
+    "causalconcept.files",
+    "causalconcept.progress",
+    "workflow.job",
+    "workflow.records",
+}
+_ATTRIBUTION = "causalconcept.attribution"
 
 
 def module_file(module: str) -> Path | None:
@@ -18,11 +27,15 @@ def module_file(module: str) -> Path | None:
 
 def sources(script: str, *classes: str) -> list[str]:
     """A rule's script, the modules of the classes that it loads by name, and their imports."""
+    # A model imports its way back to words, which only a script that traces will run.
+    imported = _imports(ROOT / "workflow" / "scripts" / f"{script}.py").values()
+    traces = any(module.startswith(_ATTRIBUTION) for module in imported)
     waiting = [f"workflow.scripts.{script}", *(path.rpartition(".")[0] for path in classes)]
     found = set()
     while waiting:
-        file = module_file(waiting.pop())
-        if file and file not in found:
+        module = waiting.pop()
+        unused = module in _PLUMBING or (module.startswith(_ATTRIBUTION) and not traces)
+        if (file := module_file(module)) and file not in found and not unused:
             found.add(file)
             waiting += _imports(file).values()
     return sorted(map(str, found))

@@ -15,8 +15,11 @@ def hardware_of(job: Job) -> Hardware:
     return hardware
 
 
-def load_split(job: Job, layer: int) -> tuple[Classifier, SplitModel]:
-    """The trained classifier, and its frozen split at `layer`."""
+def load_classifier(job: Job) -> Classifier:
     classifier = new_classifier(job.settings["classifier"], job.settings["dataset"])
     classifier.load(Path(job.input.classifier))
-    return classifier, classifier.split(layer).on(hardware_of(job)).eval().requires_grad_(False)
+    return classifier
+
+
+def frozen_split(job: Job, classifier: Classifier, layer: int) -> SplitModel:
+    return classifier.split(layer).on(hardware_of(job)).eval().requires_grad_(False)

@@ -6,7 +6,6 @@ from itertools import islice
 import torch
 from torch import Tensor
 
-from causalconcept.activations import POSITIONS_PER_BATCH
 from causalconcept.batching import shuffled_batches, sorted_batches
 from causalconcept.models.split import Inputs, SplitModel
 from causalconcept.progress import progress
@@ -66,7 +65,7 @@ def train(model: SplitModel, inputs: Inputs, labels: Tensor, schedule: Schedule,
 
 @torch.no_grad()
 def accuracy(model: SplitModel, inputs: Inputs, labels: Tensor) -> float:
-    batches = sorted_batches(inputs.lengths, POSITIONS_PER_BATCH)
+    batches = sorted_batches(inputs.lengths)
     with model.hardware.autocast():
         logits = [model(inputs.batch(rows).to(model.hardware.device)) for rows in batches]
     task = model.head.task

@@ -4,6 +4,7 @@ import csv
 from pathlib import Path
 from typing import Any
 
+from workflow.plan import site_name
 from workflow.records import Record, read_record
 from workflow.sources import ROOT
 
@@ -23,12 +24,13 @@ class Results:
         self.topic: str = self.settings["topic_data"]
         self._runs = {name: dict(run) for name, run in self.plan["runs"].items()}
         for stage in ("fit", "keywords", "patches", "coherence", "measure"):
-            for name, values in self.by_run(stage).items():
+            for name, values in self.by_name(stage).items():
                 self._runs[name] |= values
         with (ROOT / "config" / "paper_results.csv").open(encoding="utf-8") as file:
             self._paper = list(csv.DictReader(file))
 
-    def by_run(self, stage: str) -> dict[str, dict[str, Any]]:
+    def by_name(self, stage: str) -> dict[str, dict[str, Any]]:
+        """A stage's values for each run or site, however they were grouped into jobs."""
         return {
             run: values
             for name, record in self.records.items()
@@ -41,16 +43,14 @@ class Results:
         return [run for run in runs if wanted.items() <= run.items()]
 
     def study_runs(self, study: str) -> list[Run]:
-        matches = self.by_run(f"match_{study}")
+        matches = self.by_name(f"match_{study}")
         return [self._runs[name] | matches[name] for name in self.plan["studies"][study]["runs"]]
 
     def values(self, record: str) -> dict[str, Any]:
         return self.records[record]["values"]
 
     def accuracy(self, run: Run) -> float:
-        return self.values(f"activations-{run['dataset']}-{run['model']}-{run['layer']}")[
-            "accuracy"
-        ]
+        return self.by_name("activations")[site_name(run)]["accuracy"]
 
     def paper_values(self, table: int | str, measure: str, **wanted: Any) -> list[float]:
         """Planted text is set beside the real data set that it stands in for."""

@@ -24,13 +24,13 @@ rule train:
 
 
 def activation_inputs(wildcards):
-    site = SITES[wildcards.site]
+    site = SITES[wildcards.job][0]
     return classifier_inputs(site["dataset"], site["model"], "activations")
 
 
 def activation_settings(wildcards):
-    site = SITES[wildcards.site]
-    return {"site": site, **classifier_settings(site["dataset"], site["model"])}
+    sites = SITES[wildcards.job]
+    return {"sites": sites, **classifier_settings(sites[0]["dataset"], sites[0]["model"])}
 
 
 rule activations:
@@ -38,13 +38,13 @@ rule activations:
         unpack(activation_inputs),
     output:
         activations=directory(ACTIVATIONS),
-        record=record("activations-{site}"),
+        record=record("activations-{job}"),
     log:
-        log_file("activations-{site}"),
+        log_file("activations-{job}"),
     priority: 2
     threads: THREADS
     resources:
-        **model_resources(lambda wildcards: SITES[wildcards.site]["model"]),
+        **site_resources(SITES),
     params:
         activation_settings,
     script:

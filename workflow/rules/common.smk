@@ -3,19 +3,18 @@
 import re
 
 from workflow import availability, machine
-from workflow.plan import site_name
 from workflow.sources import sources
 
 DATA = f"{OUT}/work/data/{{dataset}}"
 CLASSIFIER = f"{OUT}/work/classifiers/{{dataset}}-{{model}}"
-ACTIVATIONS = f"{OUT}/work/activations/{{site}}"
+ACTIVATIONS = f"{OUT}/work/activations/{{job}}"
 FIT = f"{OUT}/work/fits/{{job}}"
 
 GPU = min(1, len(machine.gpus()))
 # Two jobs side by side get more out of a machine than one with twice the threads.
 THREADS = max(1, machine.cores() // 2)
 LIGHT = {"real_cores": 1, "mem_mb": 1500}
-SITES = plan.sites()
+SITES = plan.jobs(plan.sites())
 
 
 def record(name):
@@ -47,6 +46,10 @@ def classifier_settings(dataset, model):
     }
 
 
+def activations_of(run):
+    return ACTIVATIONS.format(job=plan.job_name(plan.site(run)))
+
+
 def site_inputs(jobs, script, fitted=True):
     """The inputs of a job that works on runs: their site, their code and, once made, their fit."""
 
@@ -56,7 +59,7 @@ def site_inputs(jobs, script, fitted=True):
         fit = {"fit": FIT.format(job=wildcards.job), "fit_record": record(f"fit-{wildcards.job}")}
         return {
             **classifier_inputs(first["dataset"], first["model"], script, *classes),
-            "activations": ACTIVATIONS.format(site=site_name(first)),
+            "activations": activations_of(first),
             **(fit if fitted else {}),
         }
 

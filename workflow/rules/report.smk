@@ -4,8 +4,8 @@ from workflow.report.names import FIGURES, FIGURE_FORMATS, TABLES, TABLE_FORMATS
 
 RECORDS = [
     *(f"data-{name}" for name in plan.datasets),
-    *dict.fromkeys(f"train-{site['dataset']}-{site['model']}" for site in SITES.values()),
-    *(f"activations-{site}" for site in SITES),
+    *dict.fromkeys(f"train-{site['dataset']}-{site['model']}" for site in plan.sites()),
+    *(f"activations-{job}" for job in SITES),
     *(f"{stage}-{job}" for stage in ("fit", "measure") for job in FITS),
     *(f"keywords-{job}" for job in DESCRIBED),
     *(f"patches-{job}" for job in PICTURED),

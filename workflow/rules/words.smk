@@ -16,6 +16,7 @@ STUDY_RUNS = {
     study: plan.select("main", dataset=trained_on, model="bert")
     for study, (_, trained_on) in STUDIES.items()
 }
+QUESTIONED = plan.select("main", dataset=plan.topic, model="bert")[0]
 MATCHED = plan.jobs(plan.select("main", model="bert"))
 
 
@@ -76,9 +77,7 @@ rule download_yelp_hat:
 rule questionnaire:
     input:
         data=DATA.format(dataset=plan.topic),
-        activations=ACTIVATIONS.format(
-            site=site_name(plan.select("main", dataset=plan.topic, model="bert")[0])
-        ),
+        activations=activations_of(QUESTIONED),
         code=sources("questionnaire"),
     output:
         form=f"{OUT}/questionnaire.csv",
@@ -87,7 +86,11 @@ rule questionnaire:
     resources:
         **LIGHT,
     params:
-        lambda _: {"texts": QUESTIONS, "labels": plan.datasets[plan.topic]["labels"]},
+        lambda _: {
+            "texts": QUESTIONS,
+            "labels": plan.datasets[plan.topic]["labels"],
+            "layer": QUESTIONED["layer"],
+        },
     script:
         "../scripts/questionnaire.py"
 

@@ -10,12 +10,12 @@ from causalconcept.files import atomic
 from causalconcept.measures.effects import drop_unused
 from workflow.classifiers.base import import_class
 from workflow.job import running
-from workflow.site import Run, Site, Values
+from workflow.site import Site, Values, each_run
 
 
-def fit(run: Run) -> Values:
-    limits = run["budget"]
-    train = site.activations("train", limits["fit_rows"])
+def fit(site: Site) -> Values:
+    run, limits = site.run, site.run["budget"]
+    train = site.activations("train")
     steps = limits["steps"] or max(1, round(limits["epochs"] * len(train) / limits["batch_size"]))
     budget = Budget(steps, limits["batch_size"], limits["learning_rate"], limits["warmup_steps"])
     method = import_class(run["class"])(**run["options"])
@@ -31,7 +31,6 @@ def fit(run: Run) -> Values:
 
 with running() as job, atomic(job.output.fit) as draft:
     draft.mkdir()
-    site = Site(job)
     # The first optimiser of a process takes seconds to import its parts, which is no method's cost.
     torch.optim.Adam([torch.zeros(1)])
-    site.each_run(fit)
+    each_run(job, fit)

@@ -11,15 +11,15 @@ from causalconcept.concepts.contract import Concepts
 from causalconcept.models.texts import TokenizedTexts
 from workflow.classifiers.base import labels_of
 from workflow.job import running
-from workflow.site import Run, Site, Values
+from workflow.site import Site, Values, each_run
 
 WORDS_KEPT = 30
 
 
-def describe(run: Run) -> Values:
-    concepts, limits = site.concepts(run), job.settings["limits"]
-    train = site.activations("train", run["budget"]["fit_rows"])
-    texts = cast(TokenizedTexts, site.classifier.inputs(site.rows("train", len(train))))
+def describe(site: Site) -> Values:
+    concepts, limits = site.concepts(), job.settings["limits"]
+    train = site.activations("train")
+    texts = cast(TokenizedTexts, site.classifier.inputs(site.rows("train")))
     rows = strongest_rows(concepts, train, limits["keyword_texts"])
     # Concepts are numbered by chance, so the first ones are a fair sample of them all.
     rows = dict(list(rows.items())[: limits["concepts"]])
@@ -29,14 +29,14 @@ def describe(run: Run) -> Values:
             concept: {word: round(weight, 3) for word, weight in list(words.items())[:WORDS_KEPT]}
             for concept, words in found.items()
         },
-        "examples": highlight(concepts, limits["example_texts"]),
+        "examples": highlight(site, concepts, limits["example_texts"]),
     }
 
 
-def highlight(concepts: Concepts, count: int) -> list[Values]:
+def highlight(site: Site, concepts: Concepts, count: int) -> list[Values]:
     """The classifier's first mistake, as in the paper's Figure 2, then its first right answers."""
-    predicted = site.head.task.predict(site.activations("test", None).probabilities).cpu()
-    frame = site.rows("test", len(predicted))
+    predicted = site.head.task.predict(site.activations("test").probabilities).cpu()
+    frame = site.rows("test")
     right = (predicted == labels_of(frame)).numpy()
     rows = [*np.flatnonzero(~right)[:1], *np.flatnonzero(right)][:count]
     texts = cast(TokenizedTexts, site.classifier.inputs(frame.iloc[rows]))
@@ -56,5 +56,4 @@ def highlight(concepts: Concepts, count: int) -> list[Values]:
 
 
 with running() as job:
-    site = Site(job)
-    site.each_run(describe)
+    each_run(job, describe)

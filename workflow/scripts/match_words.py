@@ -10,19 +10,18 @@ from causalconcept.models.texts import TokenizedTexts
 from causalconcept.progress import progress
 from workflow.data.studies import read_study
 from workflow.job import running
-from workflow.site import Run, Site, Values
+from workflow.site import Site, Values, each_run
 
 
-def match(run: Run) -> Values:
-    concepts = site.concepts(run)
+def match(site: Site) -> Values:
+    concepts = site.concepts()
+    texts = cast(TokenizedTexts, site.classifier.inputs(frame))
     rows = progress(range(len(rationales)), "word scores")
     scores = [causal_importance(site.model, concepts, texts, row).scores for row in rows]
     return match_scores(rationales, scores)
 
 
 with running() as job:
-    site = Site(job)
     rationales = read_study(job.input.study)
     frame = pd.DataFrame({"text": [one.text for one in rationales]})
-    texts = cast(TokenizedTexts, site.classifier.inputs(frame))
-    site.each_run(match)
+    each_run(job, match)

@@ -6,14 +6,14 @@ from causalconcept.measures.completeness import completeness, shapley_values
 from causalconcept.measures.effects import measure_effects
 from workflow.classifiers.base import chance_accuracy, labels_of
 from workflow.job import running
-from workflow.site import Run, Site, Values
+from workflow.site import Site, Values, each_run
 
 
-def measure(run: Run) -> Values:
-    concepts = site.concepts(run)
-    test = site.activations("test", run["budget"]["test_rows"])
+def measure(site: Site) -> Values:
+    run, concepts = site.run, site.concepts()
+    test = site.activations("test")
     labels, chance = (
-        labels_of(site.rows("test", len(test))),
+        labels_of(site.rows("test")),
         chance_accuracy(job.settings["dataset"]),
     )
     effects = measure_effects(concepts, site.head, test)
@@ -35,5 +35,4 @@ def measure(run: Run) -> Values:
 
 
 with running() as job:
-    site = Site(job)
-    site.each_run(measure)
+    each_run(job, measure)

@@ -11,7 +11,7 @@ from causalconcept.attribution.patches import hottest_patch
 from causalconcept.attribution.tracing import example, strongest_rows, trace
 from toy_data.shapes import GRID
 from workflow.job import running
-from workflow.site import Run, Site, Values
+from workflow.site import Site, Values, each_run
 
 PATCH_CELLS = 1.5
 GAP = 1
@@ -25,10 +25,10 @@ def png(patches: list[Tensor]) -> str:
     return base64.b64encode(file.getvalue()).decode()
 
 
-def cut(run: Run) -> Values:
-    concepts, dataset = site.concepts(run), job.settings["dataset"]
-    train = site.activations("train", run["budget"]["fit_rows"])
-    images = site.classifier.inputs(site.rows("train", len(train)))
+def cut(site: Site) -> Values:
+    concepts, dataset = site.concepts(), job.settings["dataset"]
+    train = site.activations("train")
+    images = site.classifier.inputs(site.rows("train"))
     side = round(PATCH_CELLS * (dataset["size"] - dataset["margin"]) / GRID)
     strips = {}
     for concept, rows in strongest_rows(concepts, train, job.settings["patches"]).items():
@@ -44,5 +44,4 @@ def cut(run: Run) -> Values:
 
 
 with running() as job:
-    site = Site(job)
-    site.each_run(cut)
+    each_run(job, cut)

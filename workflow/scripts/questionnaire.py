@@ -8,7 +8,8 @@ from workflow.data.splits import read_split
 from workflow.job import running
 
 with running() as job:
-    test = Activations.load(Path(job.input.activations) / "test").first(job.settings["texts"])
+    folder = Path(job.input.activations, str(job.settings["layer"]), "test")
+    test = Activations.load(folder).first(job.settings["texts"])
     predictions = [job.settings["labels"][label] for label in test.probabilities.argmax(1)]
     texts = read_split(job.input.data, "test", len(test))["text"].tolist()
     write_questionnaire(texts, predictions, job.output.form)

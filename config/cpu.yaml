@@ -1,0 +1,56 @@
+# Subsets of the real data, with pretrained BERT and T5, sized for two cores.
+# Everything not listed is as in paper.yaml.
+
+budget: {steps: 12000, batch_size: 64, fit_rows: 2500, judge_rows: 1000}
+# At a middle layer every step runs BERT's upper layers forward and backward.
+layer_budget:
+  steps: 200
+  warmup_steps: 1500
+  batch_size: 8
+  learning_rate: 1.0e-3
+  fit_rows: 800
+  judge_rows: 50
+  test_rows: 300
+shapley_rows: 200
+
+explanations: {concepts: 10, keyword_texts: 12, example_texts: 2, coherence_texts: 20000}
+rationales: {max_words: 55}
+
+models:
+  transformer:
+    max_length: 144
+    vocabulary: 20000
+    schedule: {epochs: 1, batch_size: 32, learning_rate: 5.0e-4, epoch_decay: null}
+  bert:
+    max_length: 144
+    schedule: {epochs: 1, batch_size: 16}
+  t5:
+    checkpoint: google-t5/t5-small
+    revision: df1b051c49625cf57a3d0d8d3863ed4d13564fe4
+    layer: 6
+    max_length: 160
+    schedule: {epochs: 1}
+  cnn:
+    architecture: {pools: [4, 2, 2], padding: 2}
+    schedule: {epochs: 3, batch_size: 32, learning_rate: 1.5e-3, epoch_decay: null}
+
+shapes:
+  size: 64
+  margin: 0
+  rows: {train: 28000, validation: 500, test: 2000}
+
+datasets:
+  imdb:
+    keep_words: {first: 35, last: 60}
+    rows: {train: 12000, validation: 300, test: 1000, test_to_train: 0}
+    models:
+      bert:
+        train_rows: 1200
+        schedule: {steps: null, learning_rate: 5.0e-5}
+        fallback_learning_rate: null
+      t5: {train_rows: 1200}
+  ag_news:
+    rows: {train: 24000, validation: 300, test: 1500}
+    models:
+      bert: {train_rows: 2800, schedule: {steps: null}}
+      t5: {train_rows: 4000, schedule: {learning_rate: 5.0e-4}}
