@@ -15,7 +15,7 @@ layer_budget:
   test_rows: 100
 shapley_rows: 32
 
-explanations: {concepts: 5, keyword_texts: 4, example_texts: 2, patches: 4}
+explanations: {concepts: 10, keyword_texts: 3, example_texts: 2, patches: 4}
 rationales: {texts: 12}
 
 models:

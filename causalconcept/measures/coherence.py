@@ -14,7 +14,8 @@ def coherence(
 ) -> list[dict[str, float] | None]:
     """The four scores of each topic's first ten words that are in `corpus`; None under two.
 
-    The word vectors are trained on `corpus`, with one worker so that they repeat.
+    The word vectors are trained on `corpus`: by skip-gram, which needs less text than CBOW, and
+    with one worker, so that they repeat.
     """
     dictionary = Dictionary(corpus)
     known = [
@@ -23,7 +24,7 @@ def coherence(
     scored = [words for words in known if len(words) > 1]
     if not scored:
         return [None] * len(topics)
-    vectors = Word2Vec(corpus, min_count=1, workers=1, seed=seed).wv
+    vectors = Word2Vec(corpus, sg=1, min_count=1, workers=1, seed=seed).wv
     columns = [
         CoherenceModel(
             topics=scored,

@@ -36,7 +36,7 @@ def figure_captions(results: Results) -> dict[str, str]:
         "patches": (
             "Where Grad-CAM finds each concept in the training images that show it most, strongest "
             "concept first. The labels depend only on the disc, plus, upward triangle, frame and "
-            "cross."
+            "cross. A black patch is an empty part of the canvas."
         ),
     }
     return {name: results.caption(text) for name, text in captions.items()}

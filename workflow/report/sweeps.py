@@ -60,8 +60,9 @@ def _paper(results: Results, experiment: str, run: Run, measure: str) -> float |
 def _style(axes: Axes, measure: str) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="0.9")
+    axes.ticklabel_format(axis="y", useOffset=False)
     if measure in MEASURES:
-        axes.set_ylim(0, 1 if measure == "racc" else 1.08 * axes.get_ylim()[1])
+        axes.set_ylim(0, 1.05 if measure == "racc" else 1.08 * axes.get_ylim()[1])
     if measure in ("racc", "delta_acc"):
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     if measure == "concepts_left":

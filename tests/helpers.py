@@ -1,0 +1,91 @@
+"""Small models and activations whose right answers are known."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+import torch
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+from torch import Tensor
+
+from causalconcept.activations import Activations
+from causalconcept.concepts.contract import Concepts
+from causalconcept.models.split import Head, Hidden, Task
+from workflow.classifiers.base import new_classifier
+from workflow.data.generated import generate
+from workflow.plan import Plan
+from workflow.settings import load_settings
+
+VOCABULARY = "[PAD] [UNK] [CLS] [SEP] topic : un ##believ ##able film , ! a cafe [ ] sep -"
+SMOKE = Plan(load_settings("smoke", {}))
+
+
+class SumHead(Head):
+    """A linear map of the sum over positions."""
+
+    def __init__(self, weight, task=Task.SINGLE_LABEL):
+        super().__init__()
+        self.register_buffer("weight", weight)
+        self.task = task
+
+    def logits(self, hidden):
+        return (hidden.values * hidden.mask[..., None]).sum(1) @ self.weight.T
+
+
+@dataclass(frozen=True)
+class Axes(Concepts):
+    """Each coordinate is a concept."""
+
+    basis: Tensor
+
+    def encode(self, values):
+        return values @ self.basis.T
+
+    def decode(self, scores):
+        return scores @ self.basis
+
+    @property
+    def directions(self):
+        return self.basis
+
+
+def activations(examples, head):
+    """From one `[positions, width]` tensor for each example."""
+    lengths = torch.tensor([len(one) for one in examples])
+    probabilities = torch.cat([head(Hidden.unpadded(one[None])) for one in examples])
+    return Activations(
+        torch.cat(list(examples)), lengths.cumsum(0) - lengths, lengths, probabilities
+    )
+
+
+def planted_clusters(count, seed, width=16, classes=4, positions=(1,)):
+    """Each class lies along one axis, and the head reads exactly those axes."""
+    generator = torch.Generator().manual_seed(seed)
+    axes = torch.eye(width)[:classes]
+    examples = [
+        3 * axes[row % classes]
+        + 0.3 * torch.randn(positions[row % len(positions)], width, generator=generator)
+        for row in range(count)
+    ]
+    head = SumHead(2 * axes)
+    return activations(examples, head), head, axes
+
+
+def untrained(model, **changes):
+    """A smoke-scale classifier with random weights, and a few rows for it."""
+    name = "shapes_0.50" if model == "cnn" else "planted_news"
+    dataset = {**SMOKE.dataset(name), "rows": {"train": 40, "validation": 0, "test": 4}}
+    frame: pd.DataFrame = generate(dataset, 0)["train"]
+    torch.manual_seed(0)
+    classifier = new_classifier({**SMOKE.classifier(name, model), **changes}, dataset)
+    classifier.create(frame)
+    return classifier, frame[:6]
+
+
+def word_piece_tokenizer():
+    tokens = VOCABULARY.split()
+    tokenizer = Tokenizer(models.WordPiece({token: i for i, token in enumerate(tokens)}))
+    tokenizer.normalizer = normalizers.BertNormalizer()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    tokenizer.add_special_tokens(tokens[:4])
+    return tokenizer

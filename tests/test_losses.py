@@ -1,0 +1,103 @@
+"""Each loss against a case worked out from the paper's equations."""
+
+from math import exp, log, sqrt
+
+import pytest
+import torch
+from pytest import approx
+
+from baselines.conceptshap import CosineConcepts
+from causalconcept.concepts import losses
+from causalconcept.concepts.bottleneck import Objective
+from causalconcept.concepts.causal import CausalConcepts
+from causalconcept.concepts.perceptron import Perceptron
+from causalconcept.models.split import Hidden, Task
+from tests.helpers import SumHead
+
+T = torch.tensor
+IDENTITY = Perceptron(torch.eye(3), torch.zeros(3), torch.eye(3), torch.zeros(3))
+
+
+def test_scores_are_a_softmax_of_cosines_cut_at_one_over_n():
+    concepts = CausalConcepts(5 * torch.eye(3), IDENTITY, 1 / 3)
+    total = exp(0.6) + exp(0.8) + 1
+    scores = concepts.encode(T([3.0, 4.0, 0.0]))
+    assert scores.tolist() == approx([exp(0.6) / total, exp(0.8) / total, 0])
+    assert concepts.explained == [0, 1]
+
+
+def test_conceptshap_scores_are_cosines_cut_at_the_threshold():
+    concepts = CosineConcepts(5 * torch.eye(3), IDENTITY, 0.3)
+    assert concepts.encode(T([2.0, 6.0, -3.0])).tolist() == approx([0, 6 / 7, 0])
+
+
+def test_reconstruction_loss_uses_the_models_soft_probabilities():
+    loss = losses.reconstruction_loss(T([[0.6, 0.4]]).log(), T([[0.9, 0.1]]), Task.SINGLE_LABEL)
+    assert loss.item() == approx(-0.9 * log(0.6) - 0.1 * log(0.4))
+
+
+def test_reconstruction_loss_with_several_labels_is_the_mean_over_labels():
+    loss = losses.reconstruction_loss(T([[0.6, 0.2]]).logit(), T([[1.0, 0.5]]), Task.MULTI_LABEL)
+    assert loss.item() == approx((-log(0.6) - 0.5 * log(0.2) - 0.5 * log(0.8)) / 2)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_regularizer_loss_is_signed_and_skips_padding(sign):
+    vectors = T([[2.0, 0.0], [sign * 3.0, 3.0]])
+    values = T([[[3.0, 4.0], [0.0, 2.0]], [[0.0, -1.0], [9.0, 0.0]]])
+    hidden = Hidden(values, T([[True, True], [True, False]]))
+    first = 0.6 + 0
+    second = (1.4 + 1) / sqrt(2) if sign == 1 else (1 + 0.2) / sqrt(2)
+    expected = -0.1 * (first + second) / 4 + 0.5 * sign / sqrt(2)
+    assert losses.regularizer_loss(vectors, hidden, 2, 0.1, 0.5).item() == approx(expected)
+
+
+def test_autoencoding_loss_skips_padding():
+    hidden = Hidden(T([[[1.0, 2.0], [3.0, 0.0], [50.0, 50.0]]]), T([[True, True, False]]))
+    loss = losses.autoencoding_loss(torch.zeros(1, 3, 2), hidden)
+    assert loss.item() == approx((5 / 2 + 9 / 2) / 2)
+
+
+def test_causal_loss_is_minus_the_mean_absolute_change():
+    loss = losses.causal_loss(T([[0.9, 0.1], [0.5, 0.5]]), T([[0.6, 0.4], [0.6, 0.4]]))
+    assert loss.item() == approx(-0.2)
+
+
+def removals(scores, masking, mask=None):
+    mask = torch.ones(scores.shape[:2], dtype=torch.bool) if mask is None else mask
+    generator = torch.Generator().manual_seed(0)
+    pairs = losses.choose_removals(scores, mask, scores.shape[-1] - 1, masking, 0.2, generator)
+    return torch.stack(pairs, 1).tolist()
+
+
+def test_max_masking_takes_the_strongest_concept_that_is_not_context_or_padding():
+    scores = T([[[0.1, 0.3, 0.6], [0.9, 0.0, 0.1]], [[0.5, 0.2, 0.3], [0.0, 0.4, 0.6]]])
+    assert removals(scores, "max", T([[True, False], [True, True]])) == [[0, 1], [1, 0]]
+
+
+def test_all_masking_takes_each_concept_in_turn():
+    assert removals(torch.ones(2, 1, 3), "all") == [[0, 0], [0, 1], [1, 0], [1, 1]]
+
+
+def test_random_masking_takes_a_fifth_and_never_the_context():
+    counts = T(removals(torch.ones(5000, 1, 4), "random"))[:, 1].bincount(minlength=4) / 5000
+    assert counts.tolist() == approx([0.2, 0.2, 0.2, 0], abs=0.02)
+    assert counts[3] == 0
+
+
+def test_total_loss_weights_the_four_losses():
+    concepts, head = CausalConcepts(torch.eye(3), IDENTITY, 1 / 3), SumHead(torch.eye(3)[:2])
+    a, b = (exp(cosine) / (exp(0.6) + exp(0.8) + 1) for cosine in (0.6, 0.8))
+
+    def first_class(x, y):
+        return exp(x) / (exp(x) + exp(y))
+
+    p = first_class(a, b)
+    reconstruction = -0.25 * log(p) - 0.75 * log(1 - p)
+    regularizer = -0.1 * (0.6 + 0.8) / 3
+    autoencoding = ((3 - a) ** 2 + (4 - b) ** 2) / 3
+    causal = -(abs(first_class(0, b) - p) + abs(first_class(a, 0) - p)) / 2
+    objective = Objective(prediction=5, autoencoding=2, causality=3, masking="all")
+    hidden = Hidden.unpadded(T([[[3.0, 4.0, 0.0]]]))
+    total = objective.loss(concepts, head, hidden, T([[0.25, 0.75]]), torch.Generator())
+    assert total.item() == approx(5 * reconstruction + regularizer + 2 * autoencoding + 3 * causal)

@@ -1,0 +1,178 @@
+"""The workflow as a user runs it. The smoke DAG is run once, and the tests look at what it made."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from pytest import approx
+
+from workflow.report.names import FIGURES, TABLES
+from workflow.sources import ROOT
+
+# No cosine reaches 1, so this extra method collapses at every site.
+BROKEN = "{label: Broken, class: baselines.conceptshap.ConceptShap, options: {threshold: 1}}"
+SMOKE = ["--config", "scale=smoke", f"methods={{broken: {BROKEN}}}"]
+
+
+def snakemake(folder, *arguments, succeeds=True):
+    command = [sys.executable, "-m", "snakemake", "--cores", "8", "--directory", folder, *arguments]
+    # With no caches and the hub switched off, nothing can come from outside.
+    environment = {**os.environ, "HF_HOME": str(folder / "no_cache"), "HF_HUB_OFFLINE": "1"}
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    output = done.stdout + done.stderr
+    assert (done.returncode == 0) == succeeds, output
+    return output
+
+
+def planned_jobs(output):
+    return {name: int(count) for name, count in re.findall(r"^(\w+) +(\d+)$", output, re.MULTILINE)}
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        (["scale=huge"], "choose smoke, cpu or paper"),
+        (["scael=smoke"], "did you mean 'scale'"),
+        (["scale=smoke", "p_cor=1.5"], "from 0 to 1"),
+        (["scale=smoke", "answers=lost.csv"], "no answers at lost.csv"),
+        (["scale=cpu", "data_dir=nowhere"], "train.parquet is missing"),
+        (["scale=cpu", "rationales={urls: [none]}"], "pass --config data_dir=DIR"),
+    ],
+)
+def test_bad_input_stops_the_run_with_one_sentence_before_any_job(tmp_path, config, message):
+    output = snakemake(tmp_path, "all", "--config", *config, succeeds=False)
+    (sentence,) = [line for line in output.splitlines() if "Error" in line]
+    assert message in sentence
+    assert "Traceback" not in output
+    assert not list(tmp_path.rglob("*.json"))
+
+
+def test_the_paper_scale_passes_a_dry_run(tmp_path, server):
+    folder, url = server
+    (folder / "part.csv").touch()
+    config = ["--config", "scale=paper", f"rationales={{urls: ['{url}/part.csv']}}"]
+    jobs = planned_jobs(snakemake(tmp_path, "--dry-run", "all", *config))
+    expected = {"load_corpus": 2, "download_yelp_hat": 1, "train": 9, "fit": 48, "match_words": 5}
+    assert expected.items() <= jobs.items()
+
+
+def test_publishing_needs_a_finished_run(tmp_path):
+    assert "No run has finished" in snakemake(tmp_path, "publish", succeeds=False)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("smoke")
+    snakemake(folder, "all", *SMOKE)
+    return folder
+
+
+@pytest.fixture
+def run(folder):
+    return folder / "results" / "smoke"
+
+
+@pytest.fixture
+def measures(run):
+    return pd.read_csv(run / "measures.csv")
+
+
+def test_every_table_and_figure_is_built_and_on_the_page(run):
+    page = (run / "index.html").read_text()
+    for name in TABLES:
+        assert "Scale: smoke" in (run / "tables" / f"{name}.md").read_text()
+        assert len(pd.read_csv(run / "tables" / f"{name}.csv")) > 0
+    assert all(f'id="{name}"' in page for name in (*TABLES, *FIGURES))
+    assert all((run / link).stat().st_size for link in re.findall(r'(?:href|src)="([^#"]+)"', page))
+    assert "planted topic words" in (run / "tables" / "table4.md").read_text()
+    assert len(pd.read_csv(run / "questionnaire.csv")) == 100
+
+
+def test_a_second_call_has_nothing_to_do(folder):
+    assert "Nothing to be done" in snakemake(folder, "all", *SMOKE)
+
+
+def test_measures_has_one_value_for_each_key(measures):
+    header = "experiment,dataset,model,layer,method,n_concepts,seed,measure,value"
+    assert ",".join(measures.columns) == header
+    assert not measures.drop(columns="value").duplicated().any()
+    assert measures["value"].notna().all()
+    counts = measures.query("measure == 'racc'")["experiment"].value_counts().to_dict()
+    assert counts == {"main": 30, "shapes": 6, "ablation": 5, "concept_count": 5, "layers": 4}
+
+
+def test_the_classifiers_learn_and_causalconcept_follows_them(measures):
+    main = measures.query("experiment == 'main'")
+    assert main.query("measure == 'accuracy'")["value"].min() > 0.9
+    assert main.query("measure == 'racc' and method == 'causalconcept'")["value"].min() > 0.88
+
+
+def test_table_1_shows_each_measure_beside_the_papers(run, measures):
+    table = pd.read_csv(run / "tables" / "table1.csv").set_index(["Data set", "Model", "Measure"])
+    row = table.loc["Planted news", "BERT", "ACE"]
+    ours = measures.set_index(["experiment", "dataset", "model", "method", "measure"])["value"]
+    assert row["PCA"] == approx(
+        ours.sort_index()["main", "planted_news", "bert", "pca", "ace"].item()
+    )
+    assert (row["PCA (paper)"], row["CausalConcept (paper)"]) == (0.001, 0.058)
+
+
+def test_a_collapsed_method_shows_as_failed_with_its_reason(run, measures):
+    cells = pd.read_csv(run / "tables" / "table1.csv")["Broken"]
+    assert set(cells) == {"failed: it collapsed: no concept has any effect"}
+    assert set(measures.query("method == 'broken'")["measure"]) == {"failed"}
+
+
+def test_each_job_has_a_log_and_its_record_says_how_it_ran(run):
+    assert all((run / "logs" / f"{one.stem}.log").stat().st_size for one in run.glob("records/*"))
+    record = json.loads((run / "records" / "fit-planted_news-bert.json").read_text())
+    data = json.loads((run / "records" / "data-planted_news.json").read_text())
+    assert record["fingerprint"] == data["fingerprint"]
+    assert {"torch", "transformers", "pythae"} <= record["versions"].keys()
+    assert record["hardware"]["precision"] in ("fp32", "bf16")
+    assert not list(run.rglob(".partial-*"))
+
+
+@pytest.mark.parametrize(
+    ("change", "stages"),
+    [
+        ("explanations={patches: 2}", {"patches"}),
+        ("p_cor=[0.5, 0.75]", set()),
+        ("shapley_rows=5", {"measure"}),
+    ],
+)
+def test_a_changed_setting_reruns_only_what_depends_on_it(folder, change, stages):
+    jobs = planned_jobs(snakemake(folder, "--dry-run", "all", *SMOKE, change))
+    assert jobs.keys() == stages | {"record_plan", "tables", "figures", "page", "all", "total"}
+
+
+def test_publishing_copies_the_results_and_no_data_or_paths(folder, run):
+    snakemake(folder, "publish")
+    published = folder / "results" / "published" / "smoke"
+    names = {path.name for path in published.iterdir()}
+    assert names == {"records", "tables", "figures", "measures.csv", "index.html"}
+    assert (published / "measures.csv").read_text() == (run / "measures.csv").read_text()
+    records = "".join(path.read_text() for path in published.glob("records/*"))
+    assert str(folder) not in records
+    assert str(ROOT) not in records
+
+
+def test_answers_to_the_questionnaire_are_scored(folder, tmp_path):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    form = pd.read_csv(tmp_path / "results" / "smoke" / "questionnaire.csv")[:4]
+    Path(tmp_path / "answers").mkdir()
+    for person in "ab":
+        answered = form.assign(answer=form["text"].str.split().str[0])
+        answered.to_csv(tmp_path / "answers" / f"{person}.csv", sep=";", index=False)
+    output = snakemake(tmp_path, "all", *SMOKE, "answers=answers")
+    assert "fit" not in planned_jobs(output)
+    measures = pd.read_csv(tmp_path / "results" / "smoke" / "measures.csv")
+    scored = measures.query("experiment == 'questionnaire'")
+    assert scored.query("measure == 'kappa'")["value"].tolist() == [1]
+    assert len(scored.query("measure == 'ci'")) == 5
