@@ -33,6 +33,8 @@ models:
   cnn:
     architecture: {pools: [4, 2, 2], padding: 2}
     schedule: {epochs: 3, batch_size: 32, learning_rate: 1.5e-3, epoch_decay: null}
+    # The decoder runs on 16 cells of each image, and its output is only 64 wide.
+    method_options: {causalconcept: {hidden_units: 128}, conceptshap: {hidden_units: 128}}
 
 shapes:
   size: 64

@@ -6,7 +6,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 # No test may reach the hub. This must be set before its libraries are imported.
-os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ |= {"HF_HUB_OFFLINE": "1", "USE_HUB_KERNELS": "0"}
 
 
 @pytest.fixture(params=["cpu", "cuda"])

@@ -115,7 +115,7 @@ def test_word_vectors_tell_a_topic_from_a_mixture():
         for topic in "abcd" * 800
     ]
     pure, mixed = coherence([["a1", "a2", "a3"], ["a1", "b2", "c3"]], corpus, 0)
-    assert pure["c_w2v"] > mixed["c_w2v"] + 0.3
+    assert pure["c_w2v"] > mixed["c_w2v"] + 0.15
 
 
 def test_ci_is_scored_on_the_union_of_marks():

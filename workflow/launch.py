@@ -85,3 +85,5 @@ def _share_machine(workflow: Any) -> None:
         filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])
     )
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
+    # Otherwise transformers fetches kernels from the hub, and results depend on what it found.
+    os.environ["USE_HUB_KERNELS"] = "0"

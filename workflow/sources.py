@@ -70,7 +70,7 @@ def _parse(file: Path) -> ast.Module:
 @cache
 def _imports(file: Path) -> dict[str, str]:
     """For each imported name, the module that it comes from or is."""
-    modules = {}
+    modules: dict[str, str] = {}
     for node in ast.walk(_parse(file)):
         if isinstance(node, ast.Import):
             modules |= {alias.name: alias.name for alias in node.names}

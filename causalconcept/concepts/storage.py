@@ -13,7 +13,7 @@ from causalconcept.concepts.contract import Concepts
 
 def named_tensors(holder: Any, prefix: str = "") -> dict[str, Tensor]:
     """Every field of a dataclass, and of the dataclasses in it, as a tensor."""
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for field in fields(holder):
         value = getattr(holder, field.name)
         if is_dataclass(value):

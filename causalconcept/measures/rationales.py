@@ -31,7 +31,7 @@ def match_scores(
     """
     measures: dict[str, list[float]] = {"ci": [], "ci_other": [], "average_precision": []}
     for rationale, read in zip(rationales, scores, strict=True):
-        marked = rationale.marks().any(0)
+        marked = rationale.marks().max(0)
         words = np.pad(np.asarray(read, dtype=float), (0, len(marked) - len(read)))
         measures["ci"].append(words[marked].mean())
         measures["average_precision"].append(average_precision_score(marked, words))

@@ -71,7 +71,7 @@ class UpperLayers(Head):
     def logits(self, hidden: Hidden) -> Tensor:
         with self.hardware.autocast():
             tokens = _run_layers(self.network.bert, hidden, slice(self.layer, None))
-        pooled = self.network.bert.pooler(tokens.to(hidden.values.dtype))
+        pooled = self.network.bert.pooler(tokens.to(hidden.values.dtype))  # type: ignore[misc]
         return self.network.classifier(self.network.dropout(pooled))
 
 

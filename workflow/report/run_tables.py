@@ -2,6 +2,9 @@
 
 from datetime import datetime
 
+from scipy.stats import binomtest
+
+from workflow.plan import site_name
 from workflow.records import Record
 from workflow.report.paper_tables import cell, hardware
 from workflow.report.results import Results
@@ -34,6 +37,9 @@ def classifiers(results: Results) -> Table:
         rate = f"{values['learning_rate']:g}"
         if values["learning_rate"] != (first := settings["schedule"]["learning_rate"]):
             rate += f" (it did not learn at {first:g})"
+        site = results.by_name("activations")[site_name(run)]
+        right = round(site["accuracy"] * site["test_rows"])
+        low, high = binomtest(right, site["test_rows"]).proportion_ci(method="wilson")
         rows.append(
             [
                 results.label(dataset),
@@ -42,8 +48,9 @@ def classifiers(results: Results) -> Table:
                 Number(values["train_rows"], ","),
                 rate,
                 Number(values.get("validation_accuracy"), ".1%"),
-                Number(results.accuracy(run), ".1%"),
-                Number(run.get("rows"), ","),
+                Number(site["accuracy"], ".1%"),
+                f"{low:.1%} to {high:.1%}",
+                Number(site["fit_rows"], ","),
             ]
         )
     caption = (
@@ -51,7 +58,11 @@ def classifiers(results: Results) -> Table:
     )
     header = ["Data set", "Model", "Start", "Training rows", "Learning rate", "Validation", "Test"]
     return Table(
-        "Classifiers", results.caption(caption), [*header, "Concept rows"], rows, grouped=1
+        "Classifiers",
+        results.caption(caption),
+        [*header, "95% interval", "Concept rows"],
+        rows,
+        grouped=1,
     )
 
 

@@ -1,0 +1,18 @@
+# The real data and checkpoints, cut down to check that every rule can read them. Nothing learns.
+scale: cpu
+group_jobs: true
+p_cor: [0.5]
+n_concepts: 3
+layers: [11]
+concept_counts: [3]
+budget: {steps: 30, batch_size: 8, learning_rate: 1.0e-2}
+layer_budget: {steps: 2, warmup_steps: 4, batch_size: 4, fit_rows: 8, test_rows: 8}
+explanations: {concepts: 2, keyword_texts: 1, example_texts: 1, patches: 1}
+rationales: {texts: 1}
+shapes: {rows: {train: 64, validation: 0, test: 16}}
+datasets:
+  imdb:
+    keep_words: {first: 10, last: 10}
+    rows: {train: 24, validation: 0, test: 12}
+  ag_news:
+    rows: {train: 24, validation: 0, test: 12}
