@@ -12,7 +12,7 @@ from torch import Tensor
 from causalconcept.activations import Activations
 from causalconcept.batching import shuffled_batches
 from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts
-from causalconcept.concepts.perceptron import HIDDEN_UNITS, Perceptron
+from causalconcept.concepts.perceptron import HIDDEN_UNITS, Perceptron, mean_and_scale
 from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import Head
 from causalconcept.progress import progress
@@ -72,7 +72,7 @@ class BetaTcvae(ConceptMethod):
         self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
     ) -> Latents:
         sample = train.sample(budget.positions, seed)
-        mean, scale = sample.mean(0), sample.var(0, correction=0).mean().sqrt()
+        mean, scale = mean_and_scale(sample)
         if min(len(sample), budget.batch_size) < 2 or scale == 0:
             raise MethodFailedError("it needs batches of two or more different activations")
         generator = torch.Generator().manual_seed(seed)

@@ -8,6 +8,7 @@ from causalconcept.activations import Activations
 from causalconcept.concepts.bottleneck import Bottleneck, Objective, Trainer
 from causalconcept.concepts.contract import Budget, ConceptMethod
 from causalconcept.concepts.perceptron import HIDDEN_UNITS
+from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import Head
 
 
@@ -35,4 +36,6 @@ class ConceptShap(ConceptMethod):
         trainer = Trainer(concepts, train, head, budget, seed)
         trainer.warm_up(objective)
         trainer.run("ConceptSHAP", objective, budget.steps)
+        if concepts.cosines(train.sample(budget.positions, seed)).lt(self.threshold).all():
+            raise MethodFailedError(f"no activation reached its threshold of {self.threshold}")
         return concepts

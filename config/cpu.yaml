@@ -9,7 +9,7 @@ layer_budget:
   batch_size: 8
   learning_rate: 1.0e-3
   fit_rows: 800
-  judge_rows: 50
+  judge_rows: 120
   test_rows: 300
 shapley_rows: 200
 

@@ -92,8 +92,10 @@ models:
     layer: 12
     max_length: 512
     checkpoint: google-t5/t5-base
-    revision: main
+    revision: a9723ea7f1b39c1eae772870f3b547bf6ef7e6c1
     schedule: {epochs: 2, batch_size: 16, learning_rate: 3.0e-4, warmup: 0.1}
+    # Not in the paper: T5's states vary so little that Eq. 5 would otherwise count for nothing.
+    method_options: {causalconcept: {relative_autoencoding: true}}
   cnn:
     label: CNN
     class: workflow.classifiers.cnn.CnnClassifier

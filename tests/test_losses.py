@@ -15,11 +15,12 @@ from causalconcept.models.split import Hidden, Task
 from tests.helpers import SumHead
 
 T = torch.tensor
+UNSCALED = torch.zeros(3), T(1.0)
 IDENTITY = Perceptron(torch.eye(3), torch.zeros(3), torch.eye(3), torch.zeros(3))
 
 
 def test_scores_are_a_softmax_of_cosines_cut_at_one_over_n():
-    concepts = CausalConcepts(5 * torch.eye(3), IDENTITY, 1 / 3)
+    concepts = CausalConcepts(5 * torch.eye(3), IDENTITY, 1 / 3, *UNSCALED)
     total = exp(0.6) + exp(0.8) + 1
     scores = concepts.encode(T([3.0, 4.0, 0.0]))
     assert scores.tolist() == approx([exp(0.6) / total, exp(0.8) / total, 0])
@@ -27,7 +28,7 @@ def test_scores_are_a_softmax_of_cosines_cut_at_one_over_n():
 
 
 def test_conceptshap_scores_are_cosines_cut_at_the_threshold():
-    concepts = CosineConcepts(5 * torch.eye(3), IDENTITY, 0.3)
+    concepts = CosineConcepts(5 * torch.eye(3), IDENTITY, 0.3, *UNSCALED)
     assert concepts.encode(T([2.0, 6.0, -3.0])).tolist() == approx([0, 6 / 7, 0])
 
 
@@ -86,7 +87,10 @@ def test_random_masking_takes_a_fifth_and_never_the_context():
 
 
 def test_total_loss_weights_the_four_losses():
-    concepts, head = CausalConcepts(torch.eye(3), IDENTITY, 1 / 3), SumHead(torch.eye(3)[:2])
+    concepts, head = (
+        CausalConcepts(torch.eye(3), IDENTITY, 1 / 3, *UNSCALED),
+        SumHead(torch.eye(3)[:2]),
+    )
     a, b = (exp(cosine) / (exp(0.6) + exp(0.8) + 1) for cosine in (0.6, 0.8))
 
     def first_class(x, y):
@@ -101,3 +105,10 @@ def test_total_loss_weights_the_four_losses():
     hidden = Hidden.unpadded(T([[[3.0, 4.0, 0.0]]]))
     total = objective.loss(concepts, head, hidden, T([[0.25, 0.75]]), torch.Generator())
     assert total.item() == approx(5 * reconstruction + regularizer + 2 * autoencoding + 3 * causal)
+
+
+def test_the_relative_autoencoding_loss_is_in_units_of_the_variance():
+    concepts = CausalConcepts(torch.eye(3), IDENTITY, 1, torch.zeros(3), T(0.5))
+    objective = Objective(0, 0, 0, causality=0, relative_autoencoding=True)
+    total = objective.loss(concepts, None, Hidden.unpadded(T([[[3.0, 0, 0]]])), None, None)
+    assert total.item() == approx(3 / 0.25)

@@ -9,7 +9,7 @@ from pytest import approx
 from torch.testing import assert_close
 
 from baselines.beta_tcvae import BetaTcvae
-from baselines.conceptshap import ConceptShap
+from baselines.conceptshap import ConceptShap, CosineConcepts
 from baselines.kmeans import Centres, KMeans
 from baselines.pca import Pca
 from causalconcept.concepts.causal import CausalConcept
@@ -68,6 +68,16 @@ def test_the_models_predictions_are_recovered_on_new_rows(name, device):
 
 
 @each_method
+def test_tiny_activations_are_no_obstacle(name):
+    train, head, _ = clusters(0)
+    tiny = replace(train, values=train.values / 300)
+    head.weight *= 300
+    concepts = METHODS[name].fit(tiny, head, N_CONCEPTS, replace(BUDGET, steps=200), 0)
+    error = concepts.decode(concepts.encode(tiny.values)) - tiny.values
+    assert error.norm() < 3 * tiny.values.norm()
+
+
+@each_method
 def test_a_direction_raises_its_own_score(name, device):
     train, head, _ = clusters(0, device)
     concepts = drop_unused(fitted(name, device), head, train)
@@ -113,7 +123,7 @@ def test_planted_concepts_are_found(method):
         )
 
     assert worst_auroc(method.fit(train, head, 8, BUDGET, 0)) > 0.95
-    assert worst_auroc(ConceptShap().fit(train, head, 8, Budget(0), 0)) < 0.8
+    assert worst_auroc(CosineConcepts.random(train, 8, 8, 0.3, 0)) < 0.8
 
 
 def test_pca_spans_the_planted_axes_and_a_removal_zeroes_one_component():

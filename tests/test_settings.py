@@ -65,6 +65,7 @@ def test_the_paper_scale_holds_the_papers_settings():
             "causality": 3 if (run["dataset"], run["model"]) == ("imdb", "bert") else 1,
             "masking": "random",
             "mask_probability": 0.2,
+            **({"relative_autoencoding": True} if run["model"] == "t5" else {}),
         }
     schedule = plan.classifier("imdb", "bert")["schedule"]
     assert schedule == {"steps": 15468, "batch_size": 8, "learning_rate": 3e-4, "warmup": 0.1}

@@ -125,7 +125,7 @@ def test_table_1_shows_each_measure_beside_the_papers(run, measures):
 
 def test_a_collapsed_method_shows_as_failed_with_its_reason(run, measures):
     cells = pd.read_csv(run / "tables" / "table1.csv")["Broken"]
-    assert set(cells) == {"failed: it collapsed: no concept has any effect"}
+    assert set(cells) == {"failed: no activation reached its threshold of 1"}
     assert set(measures.query("method == 'broken'")["measure"]) == {"failed"}
 
 

@@ -12,20 +12,26 @@ from causalconcept.activations import Activations
 from causalconcept.batching import shuffled_batches
 from causalconcept.concepts import losses
 from causalconcept.concepts.contract import Budget, Concepts
-from causalconcept.concepts.perceptron import Perceptron
+from causalconcept.concepts.perceptron import Perceptron, mean_and_scale
 from causalconcept.models.split import Head, Hidden
 from causalconcept.progress import progress
 
-HEAD_SAMPLE = 1024
+SAMPLE = 4096
 
 
 @dataclass(frozen=True)
 class Bottleneck(Concepts):
-    """A subclass says how cosines become scores."""
+    """A subclass says how cosines become scores.
+
+    The decoder's output is in units of the activations' spread around their mean. Otherwise it
+    would start, and step, far too coarsely for T5, whose states are tiny.
+    """
 
     vectors: Tensor
     decoder: Perceptron
     threshold: float
+    mean: Tensor
+    scale: Tensor
 
     @classmethod
     def random(
@@ -34,13 +40,14 @@ class Bottleneck(Concepts):
         generator = torch.Generator().manual_seed(seed)
         vectors = torch.rand(n_concepts, train.width, generator=generator) - 0.5
         decoder = Perceptron.random(n_concepts, hidden_units, train.width, generator, train.device)
-        return cls(vectors.to(train.device), decoder, threshold)
+        spread = mean_and_scale(train.sample(SAMPLE, seed))
+        return cls(vectors.to(train.device), decoder, threshold, *spread)
 
     def cosines(self, values: Tensor) -> Tensor:
         return normalize(values, dim=-1) @ self.directions.T
 
     def decode(self, scores: Tensor) -> Tensor:
-        return self.decoder(scores)
+        return torch.addcmul(self.mean, self.decoder(scores), self.scale)
 
     @property
     def directions(self) -> Tensor:
@@ -58,6 +65,8 @@ class Objective:
     causality: float = 1.0  # λ_c
     masking: losses.Masking = "random"
     mask_probability: float = 0.2
+    # Divide Eq. 5 by the activations' variance, for a layer so small that it would vanish.
+    relative_autoencoding: bool = False
 
     def loss(
         self,
@@ -74,7 +83,8 @@ class Objective:
         scores = concepts.encode(hidden.values)
         decoded = concepts.decode(scores)
         if self.autoencoding:
-            total = total + self.autoencoding * losses.autoencoding_loss(decoded, hidden)
+            unit = concepts.scale.square() if self.relative_autoencoding else 1
+            total = total + self.autoencoding * losses.autoencoding_loss(decoded, hidden) / unit
         if not (self.prediction or self.causality):
             return total
         logits = head.logits(Hidden(decoded, hidden.mask))
@@ -105,7 +115,7 @@ class Trainer:
         self, concepts: Bottleneck, train: Activations, head: Head, budget: Budget, seed: int
     ) -> None:
         self.concepts, self.train, self.budget = concepts, train, budget
-        self.head = head.for_fitting(train.sample(HEAD_SAMPLE, seed))
+        self.head = head.for_fitting(train.sample(SAMPLE, seed))
         self.generator = torch.Generator().manual_seed(seed)
         self.batches = shuffled_batches(train.lengths, budget.batch_size, self.generator)
         self.parameters = [concepts.vectors, *concepts.decoder.parameters]

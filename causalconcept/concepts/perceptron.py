@@ -44,3 +44,8 @@ class Perceptron:
     @property
     def parameters(self) -> list[Tensor]:
         return list(vars(self).values())
+
+
+def mean_and_scale(sample: Tensor) -> tuple[Tensor, Tensor]:
+    """One scale for all coordinates, so that standardising keeps the activations' geometry."""
+    return sample.mean(0), sample.var(0, correction=0).mean().sqrt()

@@ -19,7 +19,9 @@ def figure_captions(results: Results) -> dict[str, str]:
         "layers": (
             f"CausalConcept by layer, for {subject}. Layer {last} is the pooled vector and the "
             f"others are tokens. Every layer gets {length} of {budget['batch_size']} texts"
-            f"{warmup}. {coherence} The paper gives its middle layers' ACE only roughly."
+            f"{warmup}, on {budget['fit_rows'] or 'all'} training rows, and is measured on "
+            f"{budget['test_rows'] or 'all'} test rows; layer {last} is fitted anew on that "
+            f"budget. {coherence} The paper gives its middle layers' ACE only roughly."
         ),
         "concept_count": (
             f"CausalConcept by number of concepts, for {subject}. {coherence} The paper reports "

@@ -6,7 +6,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from causalconcept.files import write_text
 from workflow.report.captions import figure_captions
-from workflow.report.paper_tables import keyword_rows, partial_copies
+from workflow.report.paper_tables import data_limits, keyword_rows
 from workflow.report.results import Results
 from workflow.report.table import Number, Table
 from workflow.report.tables import all_tables
@@ -30,7 +30,7 @@ def write_page(results: Results, folder: Path) -> None:
     environment.tests["figure"] = lambda cell: isinstance(cell, Number)
     page = environment.get_template("index.html.jinja").render(
         results=results,
-        partial_copies=partial_copies(results),
+        data_limits=data_limits(results),
         tables=all_tables(results),
         figures=figure_captions(results),
         words=[_words(results, model) for model in ("bert", "transformer", "t5")],

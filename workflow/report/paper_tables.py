@@ -46,7 +46,7 @@ def table1(results: Results) -> Table:
     caption = (
         f"Faithfulness (RAcc) and effect (ACE, ΔAcc) of {results.settings['n_concepts']} concepts "
         "on test rows, each measured through the method's own decoder. CausalConcept's context "
-        f"concept is not counted. {BRACKETS}"
+        f"concept is not counted. {data_limits(results)}{BRACKETS}"
     )
     header = ["Data set", "Model", "Accuracy", "Measure", *_methods(results)]
     return Table("Table 1", results.caption(caption), header, rows, grouped=3)
@@ -160,13 +160,13 @@ def table6(results: Results) -> Table:
         rows.append([results.label(name), *cells])
     caption = (
         "The data sets. Size is the mean number of words, or the side of an image in pixels. "
-        f"{partial_copies(results)}{BRACKETS}"
+        f"{data_limits(results)}{BRACKETS}"
     )
     return Table("Table 6", results.caption(caption), ["Data set", *columns.values()], rows)
 
 
-def partial_copies(results: Results) -> str:
-    """A sentence for each data set whose source had fewer training rows than the official one."""
+def data_limits(results: Results) -> str:
+    """A sentence for each way in which a real data set falls short of the official one."""
     text = ""
     for name, dataset in results.plan["datasets"].items():
         official: Any = dataset.get("official_train_rows", 0)
@@ -175,6 +175,11 @@ def partial_copies(results: Results) -> str:
             text += (
                 f"The copy of {results.label(name)} used here has {had:,} of the {official:,} "
                 f"official training rows ({had / official:.0%}). "
+            )
+        if ends := dataset.get("keep_words"):
+            text += (
+                f"{results.label(name)} texts keep their first {ends['first']} and last "
+                f"{ends['last']} words. "
             )
     return text
 

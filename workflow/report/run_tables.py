@@ -17,14 +17,15 @@ def completeness(results: Results) -> Table:
         if results.settings["methods"][run["method"]].get("shapley"):
             values = sorted((run.get("shapley") or {}).items(), key=lambda item: -item[1])
             names = [results.label(run[key]) for key in ("method", "dataset", "model")]
-            listed = "; ".join(f"{concept}: {value:.2f}" for concept, value in values)
+            listed = ", ".join(f"#{concept} {value:z.2f}" for concept, value in values)
             rows.append([*names, cell(run, "completeness"), listed])
     limit = results.settings["shapley_rows"]
     caption = (
         "Completeness is the concepts' accuracy above chance, as a share of the model's. Shapley "
-        f"values divide it among the concepts, on {limit or 'all'} test rows."
+        f"values, on {limit or 'all'} test rows, divide among the concepts what they add to a "
+        "decoder that is given none. Each follows its concept's number."
     )
-    header = ["Method", "Data set", "Model", "Completeness", "Concept: Shapley value"]
+    header = ["Method", "Data set", "Model", "Completeness", "Shapley values"]
     return Table("Completeness", results.caption(caption), header, rows, grouped=2)
 
 

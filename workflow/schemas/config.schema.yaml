@@ -113,6 +113,7 @@ $defs:
       separation: {$ref: "#/$defs/weight"}
       autoencoding: {$ref: "#/$defs/weight"}
       causality: {$ref: "#/$defs/weight"}
+      relative_autoencoding: {type: boolean}
       beta: {$ref: "#/$defs/weight"}
       hidden_units: {$ref: "#/$defs/count"}
       restarts: {$ref: "#/$defs/count"}
