@@ -85,9 +85,8 @@ def model_resources(model_of, training=False):
 
     def memory_mb(wildcards):
         model = model_of(wildcards)
-        if not settings["models"][model].get("checkpoint"):
-            return 2000
-        return 4500 if training and model == "bert" else 3000
+        pretrained = settings["models"][model].get("checkpoint")
+        return {"bert": 5500, "t5": 3500}[model] if training and pretrained else 2000
 
     return {"real_cores": lambda _, threads: threads, "mem_mb": memory_mb, "gpu": GPU}
 
