@@ -1,19 +1,20 @@
 # Subsets of the real data, with pretrained BERT and T5, sized for two cores.
 # Everything not listed is as in paper.yaml.
 
-budget: {steps: 12000, batch_size: 64, fit_rows: 2500, judge_rows: 1000}
+# Few steps at a higher rate: Adam moves about as far as in 12,000 steps at the paper's.
+budget: {steps: 4000, batch_size: 64, learning_rate: 9.0e-4, fit_rows: 1600}
 # At a middle layer every step runs BERT's upper layers forward and backward.
 layer_budget:
   steps: 200
   warmup_steps: 1500
-  batch_size: 8
+  batch_size: 6
   learning_rate: 1.0e-3
-  fit_rows: 800
+  fit_rows: 600
   judge_rows: 120
-  test_rows: 300
+  test_rows: 200
 shapley_rows: 200
 
-explanations: {concepts: 10, keyword_texts: 12, example_texts: 2, coherence_texts: 20000}
+explanations: {concepts: 10, keyword_texts: 8, example_texts: 2, coherence_texts: 20000}
 rationales: {max_words: 55}
 
 models:
@@ -32,7 +33,7 @@ models:
     schedule: {epochs: 1}
   cnn:
     architecture: {pools: [4, 2, 2], padding: 2}
-    schedule: {epochs: 3, batch_size: 32, learning_rate: 1.5e-3, epoch_decay: null}
+    schedule: {epochs: 2, batch_size: 32, learning_rate: 1.5e-3, epoch_decay: null}
     # The decoder runs on 16 cells of each image, and its output is only 64 wide.
     method_options: {causalconcept: {hidden_units: 128}, conceptshap: {hidden_units: 128}}
 
@@ -44,7 +45,7 @@ shapes:
 datasets:
   imdb:
     keep_words: {first: 35, last: 60}
-    rows: {train: 12000, validation: 300, test: 1000, test_to_train: 0}
+    rows: {train: 12000, validation: 200, test: 1000, test_to_train: 0}
     models:
       bert:
         train_rows: 1200
@@ -52,7 +53,7 @@ datasets:
         fallback_learning_rate: null
       t5: {train_rows: 1200}
   ag_news:
-    rows: {train: 24000, validation: 300, test: 1500}
+    rows: {train: 24000, validation: 200, test: 1500}
     models:
-      bert: {train_rows: 2800, schedule: {steps: null}}
-      t5: {train_rows: 4000, schedule: {learning_rate: 5.0e-4}}
+      bert: {train_rows: 2240, schedule: {steps: null}}
+      t5: {train_rows: 3200, schedule: {learning_rate: 5.0e-4}}

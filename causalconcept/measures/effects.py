@@ -16,6 +16,7 @@ from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import Head, Hidden
 
 UNUSED_BELOW = 1e-5
+_GLANCE_ROWS = 8
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def surrogate_probabilities(
 
 def measure_effects(concepts: Concepts, head: Head, data: Activations) -> Effects:
     """Raises `MethodFailedError` where the surrogate ignores its input."""
-    whole, without = _remove_each(concepts, head, data)
+    whole, without = _remove_each(concepts, head, data, concepts.explained)
     predicted, wanted = head.task.predict(whole), head.task.predict(data.probabilities)
     if (predicted == predicted[0]).all() and (wanted != wanted[0]).any():
         raise MethodFailedError("it collapsed to one prediction for every input")
@@ -74,19 +75,23 @@ def measure_effects(concepts: Concepts, head: Head, data: Activations) -> Effect
 
 def drop_unused(concepts: Concepts, head: Head, train: Activations) -> Pruned:
     """Remove the concepts whose effect on the training rows is next to nothing."""
-    whole, without = _remove_each(concepts, head, train)
-    unused = [concept for concept, rest in without.items() if _ice(whole, rest) < UNUSED_BELOW]
-    if len(unused) == len(without):
+    unused = concepts.explained
+    # An effect is a sum of terms that are never negative, so a few rows can already clear it.
+    for part in (train.first(_GLANCE_ROWS), train):
+        if unused:
+            whole, without = _remove_each(concepts, head, part, unused)
+            share = len(part) / len(train)
+            unused = [one for one in unused if share * _ice(whole, without[one]) < UNUSED_BELOW]
+    if unused == concepts.explained:
         raise MethodFailedError("it collapsed: no concept has any effect")
     return Pruned(concepts, unused)
 
 
 def _remove_each(
-    concepts: Concepts, head: Head, data: Activations
+    concepts: Concepts, head: Head, data: Activations, chosen: list[int]
 ) -> tuple[Tensor, dict[int, Tensor]]:
-    explained = concepts.explained
-    whole, without = surrogate_probabilities(concepts, head, data, [[one] for one in explained])
-    return whole, dict(zip(explained, without, strict=True))
+    whole, without = surrogate_probabilities(concepts, head, data, [[one] for one in chosen])
+    return whole, dict(zip(chosen, without, strict=True))
 
 
 def _ice(whole: Tensor, without: Tensor) -> float:

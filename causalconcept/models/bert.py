@@ -1,7 +1,7 @@
 """BERT, split after any of its layers."""
 
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from torch import Tensor, nn
 from transformers import BertForSequenceClassification, BertModel
@@ -28,8 +28,9 @@ class PooledBert(SplitModel):
         self.head = DenseHead(nn.Sequential(network.dropout, network.classifier))
 
     def phi(self, batch: Batch) -> Hidden:
-        pooled = self.network.bert(batch.inputs, attention_mask=batch.mask).pooler_output
-        return Hidden.unpadded(pooled[:, None])
+        bert: Any = self.network.bert
+        first = _first_token(bert, Hidden(bert.embeddings(batch.inputs), batch.mask), 0)
+        return Hidden.unpadded(bert.pooler(first)[:, None])
 
     def relevance(self, example: Batch, targets: Targets) -> Tensor:
         return self._lrp(example.inputs[0], targets.directions)
@@ -70,9 +71,27 @@ class UpperLayers(Head):
 
     def logits(self, hidden: Hidden) -> Tensor:
         with self.hardware.autocast():
-            tokens = _run_layers(self.network.bert, hidden, slice(self.layer, None))
-        pooled = self.network.bert.pooler(tokens.to(hidden.values.dtype))  # type: ignore[misc]
+            first = _first_token(self.network.bert, hidden, self.layer)
+        pooled = self.network.bert.pooler(first.to(hidden.values.dtype))  # type: ignore[misc]
         return self.network.classifier(self.network.dropout(pooled))
+
+
+def _first_token(bert: BertModel, hidden: Hidden, start: int) -> Tensor:
+    """`[examples, 1, width]` after the layers from `start` on.
+
+    Only [CLS] is read after the last layer, so that layer computes no other row.
+    """
+    tokens = _run_layers(bert, hidden, slice(start, -1))
+    last: Any = bert.encoder.layer[-1]
+    heads, first = last.attention.self, tokens[:, :1]
+    query, key, value = (
+        part.unflatten(-1, (heads.num_attention_heads, -1)).transpose(1, 2)
+        for part in (heads.query(first), heads.key(tokens), heads.value(tokens))
+    )
+    context = nn.functional.scaled_dot_product_attention(
+        query, key, value, hidden.mask[:, None, None], heads.dropout.p if heads.training else 0
+    )
+    return last.feed_forward_chunk(last.attention.output(context.transpose(1, 2).flatten(2), first))
 
 
 def _run_layers(bert: BertModel, hidden: Hidden, layers: slice) -> Tensor:

@@ -11,7 +11,7 @@ from workflow.classifiers.training import Schedule, accuracy, train
 from workflow.data.splits import read_split
 from workflow.job import running
 
-CHECKED_ROWS = 200
+CHECKED_ROWS = 100
 # How far above chance the accuracy on training rows must be to count as having learned.
 LEARNED_MARGIN = 0.15
 
