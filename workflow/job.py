@@ -117,6 +117,7 @@ def _record(job: Job, name: str, started: datetime, seconds: float) -> dict[str,
         "hardware": job.hardware,
         "started": started.isoformat(timespec="milliseconds"),
         "seconds": round(seconds, 3),
+        "processor_seconds": round(time.process_time(), 3),
         "peak_memory_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit // 10**6,
         "values": job.values,
     }

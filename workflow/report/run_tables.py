@@ -75,16 +75,17 @@ def cost(results: Results) -> Table:
     rows: list[list[Cell]] = []
     for stage, records in stages.items():
         seconds, memory_mb = wall_time_and_memory(records)
-        minutes = [sum(record["seconds"] for record in records) / 60, seconds / 60]
+        minutes = [sum(record["processor_seconds"] for record in records) / 60, seconds / 60]
         numbers = [Number(value, ".1f") for value in (*minutes, memory_mb / 1000)]
         rows.append([stage, Number(len(records), "d"), *numbers])
     precisions = {one["hardware"].get("precision") for one in results.records.values()} - {None}
     caption = (
         f"What the run cost, each job on {hardware(results, 'train')} in "
-        f"{' and '.join(sorted(precisions))}. Wall time counts while any job was at work, without "
-        "Python's start-up. Memory adds the peaks of jobs that overlapped, so it is an upper bound."
+        f"{' and '.join(sorted(precisions))}. Processor time is summed over all threads, and is "
+        "what to divide by the number of cores. Wall time counts while any job was at work, so it "
+        "grows on a busy machine. Memory adds the peaks of jobs that overlapped: an upper bound."
     )
-    header = ["Stage", "Jobs", "Job minutes", "Wall minutes", "Memory (GB)"]
+    header = ["Stage", "Jobs", "Processor minutes", "Wall minutes", "Memory (GB)"]
     return Table("Cost", results.caption(caption), header, rows)
 
 
