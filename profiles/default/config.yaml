@@ -3,3 +3,5 @@
 rerun-incomplete: true
 scheduler: greedy
 quiet: [rules, host]
+# Jobs fork from one process with the libraries loaded (workflow/workers.py), which this shares.
+force-use-threads: true

@@ -19,8 +19,8 @@ rule train:
         **model_resources(lambda wildcards: wildcards.model, training=True),
     params:
         lambda wildcards: classifier_settings(**wildcards),
-    script:
-        "../scripts/train.py"
+    run:
+        run_script("train", locals())
 
 
 def activation_inputs(wildcards):
@@ -47,5 +47,5 @@ rule activations:
         **site_resources(SITES),
     params:
         activation_settings,
-    script:
-        "../scripts/activations.py"
+    run:
+        run_script("activations", locals())

@@ -4,6 +4,7 @@ import re
 
 from workflow import availability, machine
 from workflow.sources import sources
+from workflow.workers import run_script
 
 DATA = f"{OUT}/work/data/{{dataset}}"
 CLASSIFIER = f"{OUT}/work/classifiers/{{dataset}}-{{model}}"

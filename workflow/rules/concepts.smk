@@ -28,8 +28,8 @@ rule fit:
         **site_resources(FITS),
     params:
         site_settings(FITS),
-    script:
-        "../scripts/fit.py"
+    run:
+        run_script("fit", locals())
 
 
 rule measure:
@@ -44,8 +44,8 @@ rule measure:
         **site_resources(FITS),
     params:
         site_settings(FITS, shapley=shapley_settings),
-    script:
-        "../scripts/measure.py"
+    run:
+        run_script("measure", locals())
 
 
 rule keywords:
@@ -60,8 +60,8 @@ rule keywords:
         **site_resources(DESCRIBED),
     params:
         site_settings(DESCRIBED, limits=KEYWORD_LIMITS),
-    script:
-        "../scripts/keywords.py"
+    run:
+        run_script("keywords", locals())
 
 
 rule patches:
@@ -76,8 +76,8 @@ rule patches:
         **site_resources(PICTURED),
     params:
         site_settings(PICTURED, patches=EXPLANATIONS["patches"]),
-    script:
-        "../scripts/patches.py"
+    run:
+        run_script("patches", locals())
 
 
 rule coherence:

@@ -39,5 +39,5 @@ rule generate_data:
         **LIGHT,
     params:
         lambda wildcards: {"dataset": plan.dataset(wildcards.dataset), "seed": settings["seed"]},
-    script:
-        "../scripts/generate_data.py"
+    run:
+        run_script("generate_data", locals())

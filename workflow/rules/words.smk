@@ -91,8 +91,8 @@ rule questionnaire:
             "labels": plan.datasets[plan.topic]["labels"],
             "layer": QUESTIONED["layer"],
         },
-    script:
-        "../scripts/questionnaire.py"
+    run:
+        run_script("questionnaire", locals())
 
 
 rule answers_study:
@@ -129,5 +129,5 @@ rule match_words:
         **site_resources(MATCHED),
     params:
         site_settings(MATCHED),
-    script:
-        "../scripts/match_words.py"
+    run:
+        run_script("match_words", locals())

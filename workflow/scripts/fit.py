@@ -31,6 +31,4 @@ def fit(site: Site) -> Values:
 
 with running() as job, atomic(job.output.fit) as draft:
     draft.mkdir()
-    # The first optimiser of a process takes seconds to import its parts, which is no method's cost.
-    torch.optim.Adam([torch.zeros(1)])
     each_run(job, fit)

@@ -1,0 +1,70 @@
+"""Running a script in a fork of one process that has already imported the heavy libraries.
+
+Importing them takes about ten seconds, which is longer than most jobs' work.
+"""
+
+import multiprocessing
+import os
+import runpy
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any
+
+from snakemake.exceptions import WorkflowError
+
+from workflow.sources import ROOT
+
+
+class Files(dict[str, Any]):
+    """A rule's named inputs or outputs, as a script gets them from Snakemake."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+def run_script(name: str, rule: Mapping[str, Any]) -> None:
+    """`rule` is the `locals()` of a `run:` block."""
+    job = SimpleNamespace(
+        input=_plain(rule["input"]),
+        output=_plain(rule["output"]),
+        params=list(rule["params"]),
+        log=list(map(str, rule["log"])),
+        threads=rule["threads"],
+        resources={"gpu": rule["resources"].get("gpu")},
+    )
+    # A pool of threads does not survive a fork, so none may start before it.
+    os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    # Nor does CUDA, which a library's mere look for a GPU would otherwise start.
+    os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["workflow.preload"])
+    process = context.Process(target=_work, args=(name, job))
+    process.start()
+    process.join()
+    if process.exitcode and process.exitcode < 0:
+        raise WorkflowError(
+            f"The job was killed by signal {-process.exitcode}; if memory ran out, lower "
+            "--resources mem_mb."
+        )
+    if process.exitcode:
+        raise WorkflowError(f"The job failed; see {job.log[0]}.")
+
+
+def _plain(files: Any) -> Files:
+    return Files(
+        (name, str(file) if isinstance(file, str) else list(map(str, file)))
+        for name, file in files.items()
+    )
+
+
+def _work(name: str, job: SimpleNamespace) -> None:
+    import torch
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(job.threads)
+    torch.set_num_threads(job.threads)
+    script = ROOT / "workflow" / "scripts" / f"{name}.py"
+    runpy.run_path(str(script), {"snakemake": job}, "__main__")
