@@ -7,11 +7,15 @@ from snakemake.utils import min_version
 min_version("9.0")
 sys.path.insert(0, workflow.basedir)
 
-from workflow import launch
+from workflow import availability, launch
+from workflow.evidence.plan import EvidencePlan
 
 plan = launch.prepare(config, workflow)
 settings = plan.settings
 OUT = f"results/{settings['scale']}"
+WANTED = launch.wanted_stages(settings, OUT)
+MISSING_EDITS = availability.missing_edits(settings) if "evidence" in WANTED else {}
+evidence_plan = EvidencePlan(settings, MISSING_EDITS)
 
 
 include: "workflow/rules/common.smk"
@@ -19,11 +23,12 @@ include: "workflow/rules/data.smk"
 include: "workflow/rules/classifiers.smk"
 include: "workflow/rules/concepts.smk"
 include: "workflow/rules/words.smk"
+include: "workflow/rules/evidence.smk"
 include: "workflow/rules/report.smk"
 
 
 onstart:
-    launch.check_before_jobs(plan, OUT)
+    launch.check_before_jobs(plan, OUT, WANTED)
 
 
 rule paper_tables:
@@ -34,8 +39,16 @@ rule paper_tables:
         rules.questionnaire.output,
 
 
+rule evidence:
+    """Seeds, controls, the real model and ground truth: which of the paper's claims hold."""
+    localrule: True
+    input:
+        rules.page.output,
+
+
 rule all:
     localrule: True
     default_target: True
     input:
         rules.paper_tables.input,
+        rules.evidence.input,

@@ -5,10 +5,11 @@ p_cor: [0.5]
 n_concepts: 3
 layers: [11]
 concept_counts: [3]
-budget: {steps: 30, batch_size: 8, learning_rate: 1.0e-2}
+budget: {steps: 12, batch_size: 8, learning_rate: 1.0e-2}
 layer_budget: {steps: 2, warmup_steps: 4, batch_size: 4, fit_rows: 8, test_rows: 8}
 explanations: {concepts: 2, keyword_texts: 1, example_texts: 1, patches: 1}
 rationales: {texts: 1}
+models: {bert: {max_length: 20}}
 shapes: {rows: {train: 64, validation: 0, test: 16}}
 datasets:
   imdb:
@@ -16,3 +17,20 @@ datasets:
     rows: {train: 24, validation: 0, test: 12}
   ag_news:
     rows: {train: 24, validation: 0, test: 12}
+evidence:
+  seeds: 2
+  other_seeds: 2
+  resamples: 40
+  extra_p_cor: []
+  encoder_layer: 5
+  encoder_budget: {steps: 2, warmup_steps: 2, batch_size: 4}
+  effect_rows: 6
+  word_texts: 1
+  planted: {rows: {train: 24, validation: 0, test: 12}}
+  shortcut: {share: 0.5, max_words: 12, rows: {train: 24, validation: 0, test: 12}}
+  edits:
+    cebab: {max_words: 20, rows: {train: 24, validation: 0, test: 12}}
+    imdb_counterfactual:
+      max_words: 60
+      rows: {train: 16, validation: 0, test: 6}
+      models: {encoder: {max_length: 32}}

@@ -50,8 +50,11 @@ class Activations:
         return replace(self, values=values, probabilities=self.probabilities.to(device))
 
     def first(self, count: int | None) -> "Activations":
+        return self.select(slice(count))
+
+    def select(self, rows: Tensor | slice) -> "Activations":
         return Activations(
-            self.values, self.starts[:count], self.lengths[:count], self.probabilities[:count]
+            self.values, self.starts[rows], self.lengths[rows], self.probabilities[rows]
         )
 
     def batch(self, rows: Tensor) -> Hidden:
@@ -64,6 +67,11 @@ class Activations:
     def batches(self, label: str) -> Iterator[tuple[Tensor, Hidden]]:
         for rows in progress(sorted_batches(self.lengths), label):
             yield rows, self.batch(rows)
+
+    def mean(self) -> Tensor:
+        """Over every position that is not padding."""
+        sums = (values[mask].double().sum(0) for _, (values, mask) in self.batches("mean"))
+        return (torch.stack(list(sums)).sum(0) / self.lengths.sum()).float()
 
     def sample(self, count: int, seed: int) -> Tensor:
         """Up to `count` positions `[count, width]`, drawn without replacement."""

@@ -35,7 +35,14 @@ models:
     architecture: {pools: [4, 2, 2], padding: 2}
     schedule: {epochs: 2, batch_size: 32, learning_rate: 1.5e-3, epoch_decay: null}
     # The decoder runs on 16 cells of each image, and its output is only 64 wide.
-    method_options: {causalconcept: {hidden_units: 128}, conceptshap: {hidden_units: 128}}
+    method_options:
+      causalconcept: &narrow {hidden_units: 128}
+      conceptshap: *narrow
+      causalconcept_released: *narrow
+      random: *narrow
+      random_mixture: *narrow
+  encoder:
+    schedule: {epochs: 1}
 
 shapes:
   size: 64
@@ -57,3 +64,19 @@ datasets:
     models:
       bert: {train_rows: 2240, schedule: {steps: null}}
       t5: {train_rows: 3200, schedule: {learning_rate: 5.0e-4}}
+
+evidence:
+  encoder_budget:
+    steps: 200
+    warmup_steps: 1000
+    batch_size: 6
+    learning_rate: 1.0e-3
+    fit_rows: 600
+    judge_rows: 120
+  effect_rows: 200
+  word_texts: 30
+  planted: {rows: {train: 1600, test: 400}}
+  shortcut: {rows: {train: 6400, test: 600}}
+  edits:
+    cebab: {rows: {test: 400}}
+    imdb_counterfactual: {max_words: 130, rows: {train: 800}}

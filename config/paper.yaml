@@ -86,6 +86,8 @@ models:
     checkpoint: google-bert/bert-base-uncased
     revision: 86b5e0934494bd15c9632b12f734a8a67f723594
     schedule: {batch_size: 8, learning_rate: 5.0e-5, warmup: 0.1}
+    method_options:
+      causalconcept_released: {only_class_1: true, softmax_twice_in_loss: true}
   t5:
     label: T5
     class: workflow.classifiers.t5.T5Classifier
@@ -94,14 +96,26 @@ models:
     checkpoint: google-t5/t5-base
     revision: a9723ea7f1b39c1eae772870f3b547bf6ef7e6c1
     schedule: {epochs: 2, batch_size: 16, learning_rate: 3.0e-4, warmup: 0.1}
-    # Not in the paper: T5's states vary so little that Eq. 5 would otherwise count for nothing.
-    method_options: {causalconcept: {relative_autoencoding: true}}
+    method_options:
+      # Not in the paper: T5's states vary so little that Eq. 5 would otherwise count for nothing.
+      causalconcept: {relative_autoencoding: true}
+      random: {relative_autoencoding: true}
+      random_mixture: {relative_autoencoding: true}
+      causalconcept_released: {only_class_1: true, softmax_twice_in_ace: true}
   cnn:
     label: CNN
     class: workflow.classifiers.cnn.CnnClassifier
     layer: 3
     architecture: {channels: 64, pools: [4, 4, 2], padding: 0, hidden: 200}
     schedule: {epochs: 100, batch_size: 128, learning_rate: 3.0e-4, epoch_decay: 1}
+  encoder:
+    label: Small encoder
+    class: workflow.classifiers.bert.BertClassifier
+    layer: 6
+    max_length: 256
+    checkpoint: sentence-transformers/all-MiniLM-L6-v2
+    revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41
+    schedule: {epochs: 2, batch_size: 16, learning_rate: 1.0e-4}
 
 shapes:
   size: 240
@@ -121,7 +135,7 @@ datasets:
       bert:
         schedule: {steps: 15468, learning_rate: 3.0e-4}
         fallback_learning_rate: 5.0e-5
-        method_options: {causalconcept: {causality: 3}}
+        method_options: {causalconcept: {causality: 3}, causalconcept_released: {causality: 3}}
       t5: {prefix: "sentiment: "}
   ag_news:
     label: AG News
@@ -134,3 +148,84 @@ datasets:
     models:
       bert: {schedule: {steps: 74250}}
       t5: {prefix: "topic: "}
+
+# The stage that tests the paper's claims. docs/evidence.md describes it.
+evidence:
+  seeds: 5
+  other_seeds: 3
+  resamples: 1000
+  extra_p_cor: [0.9]
+  default_method: reliance
+  methods:
+    reliance: {label: Reliance, class: causalconcept.concepts.reliance.Reliance}
+    ica: {label: ICA, class: baselines.ica.Ica}
+    nmf: {label: Semi-NMF, class: baselines.semi_nmf.SemiNmf}
+    sae: {label: Top-k SAE, class: baselines.sparse_autoencoder.SparseAutoencoder}
+    causalconcept_released:
+      label: Released code
+      class: baselines.released_causalconcept.ReleasedCausalConcept
+    random: {label: "Random, uniform", class: baselines.random_directions.RandomDirections}
+    random_mixture:
+      label: "Random, variance-matched"
+      class: baselines.random_directions.RandomDirections
+      options: {match_variance: true}
+  side_methods:
+    pca_released: {label: "PCA, released ablation", class: baselines.released_pca.ReleasedPca}
+  maskings:
+    max_masking: {label: Masking the strongest, options: {masking: max}}
+    all_masking: {label: Masking all, options: {masking: all}}
+
+  encoder_layer: 3
+  encoder_budget: {<<: *budget, epochs: 20, fit_rows: 4000}
+  effect_rows: null
+  word_texts: 100
+  planted:
+    theme: news
+    labels: [World, Sports, Business, Science]
+    rows: {train: 4000, validation: 100, test: 1000}
+  shortcut:
+    word: meanwhile
+    decoy: nevertheless
+    target: Sports
+    share: 0.12
+    max_words: 35
+    rows: {train: 16000, validation: 200, test: 2000}
+    # At the usual rate, a few hundred steps are too few for it to notice the word.
+    models: {encoder: {schedule: {learning_rate: 3.0e-4}}}
+  edits:
+    cebab:
+      label: CEBaB
+      source: cebab
+      labels: [negative, positive]
+      max_words: 180
+      rows: {train: null, validation: 100, test: null}
+      urls:
+        - https://raw.githubusercontent.com/CEBaBing/CEBaB/2a5d2896bd18a5cc30b95e89a45095241954577d/CEBaB-v1.1.zip
+    imdb_counterfactual:
+      label: Counterfactual IMDB
+      source: imdb_counterfactual
+      labels: [negative, positive]
+      max_words: 180
+      rows: {train: null, validation: 100, test: null}
+      urls:
+        - https://raw.githubusercontent.com/acmi-lab/counterfactually-augmented-data/52c80c5b0513c476e44d05fed25999da60c28271/sentiment/combined/paired/train_paired.tsv
+        - https://raw.githubusercontent.com/acmi-lab/counterfactually-augmented-data/46944252baaaf6f8c622db7f020c801191c46976/sentiment/combined/paired/dev_paired.tsv
+
+  # A claim holds if its whole interval is above its threshold, and does not if none of it is.
+  thresholds:
+    best_ace: 0
+    best_delta_acc: 0
+    pretrained_gain_most: 0
+    dropping_never_hurts: -0.001
+    lead_grows_with_p_cor: 0
+    loss_is_needed: 0
+    random_masking_is_best: 0
+    middle_layers_have_more_effect: 0
+    later_layers_are_more_coherent: 0
+    best_count_is_near_the_classes: 0
+    many_concepts_collapse: 0.2
+    twice_the_ci: 1.75
+    causal_from_correlated: 0
+    ace_beats_random: 0
+    # Below this, the classifier has not learned the shortcut, and no method is scored on it.
+    shortcut_followed: 0.9

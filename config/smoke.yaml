@@ -5,7 +5,7 @@ group_jobs: true
 sentiment_data: planted_reviews
 topic_data: planted_news
 
-budget: {steps: 200, batch_size: 32, learning_rate: 5.0e-3, judge_rows: 200}
+budget: {steps: 100, batch_size: 32, learning_rate: 1.0e-2, fit_rows: 400, judge_rows: 200}
 layer_budget:
   steps: 20
   warmup_steps: 100
@@ -44,6 +44,24 @@ models:
   cnn:
     architecture: {channels: 24, pools: [4, 2, 1], padding: 2}
     schedule: {steps: 400, batch_size: 32, learning_rate: 3.0e-3, epoch_decay: null}
+    method_options:
+      causalconcept: &narrow {hidden_units: 64}
+      conceptshap: *narrow
+      causalconcept_released: *narrow
+      random: *narrow
+      random_mixture: *narrow
+  encoder:
+    checkpoint: null
+    layer: 2
+    max_length: 32
+    vocabulary: 200
+    architecture:
+      hidden_size: 32
+      num_hidden_layers: 2
+      num_attention_heads: 2
+      intermediate_size: 64
+      initializer_range: 0.05
+    schedule: {steps: 200, batch_size: 32, learning_rate: 3.0e-3}
 
 shapes:
   size: 40
@@ -65,3 +83,26 @@ datasets:
     p_cor: 0.75
     labels: [World, Sports, Business, Science]
     rows: {train: 800, validation: 100, test: 200}
+
+evidence:
+  seeds: 2
+  other_seeds: 2
+  resamples: 200
+  encoder_layer: 1
+  encoder_budget: {steps: 30, warmup_steps: 30, batch_size: 16, learning_rate: 1.0e-2, fit_rows: 200}
+  effect_rows: 80
+  word_texts: 6
+  planted: {rows: {train: 800, test: 200}}
+  shortcut:
+    rows: {train: 800, validation: 100, test: 200}
+    models: {encoder: {schedule: {learning_rate: 3.0e-3}}}
+  edits:
+    cebab: null
+    imdb_counterfactual: null
+    planted_edits:
+      label: Planted edits
+      source: planted_edits
+      theme: reviews
+      p_cor: 0.75
+      labels: [negative, positive]
+      rows: {train: 800, validation: 100, test: 100}

@@ -7,6 +7,8 @@ import pytest
 
 # No test may reach the hub. This must be set before its libraries are imported.
 os.environ |= {"HF_HUB_OFFLINE": "1", "USE_HUB_KERNELS": "0"}
+# The tensors are tiny, and on a busy machine threads that wait for each other take minutes.
+os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 @pytest.fixture(params=["cpu", "cuda"])

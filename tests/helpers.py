@@ -89,3 +89,39 @@ def word_piece_tokenizer():
     tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
     tokenizer.add_special_tokens(tokens[:4])
     return tokenizer
+
+
+def planted_factors(seed, count=400, width=64, p_cor=0.85):
+    """Eight factors, each one token along its own axis, among louder tokens that mean nothing.
+
+    The head reads the first four. The others are their partners, present with them by `p_cor`.
+    Returns the activations, the head, which factors each example has, and their true effects.
+    """
+    generator = torch.Generator().manual_seed(seed)
+    causal = torch.rand(count, 4, generator=generator) < 0.5
+    present = torch.cat([causal, causal ^ (torch.rand(count, 4, generator=generator) > p_cor)], 1)
+    values = 0.1 * torch.randn(count, 12, width, generator=generator)
+    values[:, 8:, 8:] += 1.5 * torch.randn(count, 4, width - 8, generator=generator)
+    marks = 3 * present[..., None] * torch.eye(width)[:8]
+    values[:, :8] += marks
+    head = ThresholdHead(torch.tensor([2.0, 1.6, 1.3, 1.0]))
+    whole = head(Hidden.unpadded(values))
+    true = []
+    for factor in range(8):
+        without = values.clone()
+        without[:, factor] -= marks[:, factor]
+        true.append((whole - head(Hidden.unpadded(without))).abs().mean())
+    return activations(values, head), head, present.numpy(), torch.stack(true).numpy()
+
+
+class ThresholdHead(Head):
+    """One label for each of the first axes: whether any position lies far along it."""
+
+    task = Task.MULTI_LABEL
+
+    def __init__(self, gains):
+        super().__init__()
+        self.register_buffer("gains", gains)
+
+    def logits(self, hidden):
+        return self.gains * (hidden.values[..., : len(self.gains)].amax(1) - 1.5)

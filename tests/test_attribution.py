@@ -199,9 +199,9 @@ def test_a_trained_classifiers_relevance_falls_on_the_planted_words(name, layer,
     model, rows = classifier.split(layer), splits["train"]
     schedule = Schedule(**classifier.settings["schedule"])
     train(model, classifier.inputs(rows), labels_of(rows), schedule, 0)
-    test = splits["test"][:20]
+    test = splits["test"][:50]
     texts, labels = classifier.inputs(test), labels_of(test)
-    values = collect(model, texts, tmp_path / "test").batch(torch.arange(20)).values[:, 0]
+    values = collect(model, texts, tmp_path / "test").batch(torch.arange(50)).values[:, 0]
     classes = Axes(
         torch.stack([values[labels == one].mean(0) - values.mean(0) for one in range(4)])
     )
@@ -210,4 +210,4 @@ def test_a_trained_classifiers_relevance_falls_on_the_planted_words(name, layer,
         (best, *_) = keywords(model, classes, texts, {int(labels[row]): [row]}).popitem()[1]
         hits += best in [test["text"][row].split()[place] for place in planted]
     # About a fifth of the words are planted.
-    assert hits >= 14
+    assert hits >= 25

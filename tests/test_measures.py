@@ -31,7 +31,7 @@ def test_racc_ace_and_delta_acc():
     assert effects.ice == approx({0: sum(without_first) / 4, 1: sum(without_second) / 4})
     assert effects.ace == approx((0.35 + 0.1125) / 2)
     # Without the first, the last two rows are right: a tie goes to class 0.
-    assert effects.accuracy_change == {0: 0.25, 1: 0}
+    assert (effects.agreement - effects.agreement_without).mean(1).tolist() == [0.25, 0]
     assert effects.delta_acc == 0.125
 
 

@@ -156,7 +156,7 @@ def test_a_missing_checkpoint_is_named(hub):
     hub(models=False)
     with pytest.raises(InputError, match="bert-base-uncased cannot be downloaded"):
         availability.check_downloads(load_settings("cpu", {}))
-    availability.check_downloads(load_settings("cpu", {}), done=["bert", "t5"])
+    availability.check_downloads(load_settings("cpu", {}), done=["bert", "t5", "encoder"])
 
 
 def test_a_wrong_data_dir_is_an_error_and_not_a_reason_for_smoke(hub):

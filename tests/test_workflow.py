@@ -12,19 +12,25 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from workflow.report.names import FIGURES, TABLES
+from workflow.publishing import publish
+from workflow.report.names import EVIDENCE_FIGURES, EVIDENCE_TABLES, FIGURES, TABLES
 from workflow.sources import ROOT
 
 # No cosine reaches 1, so this extra method collapses at every site.
 BROKEN = "{label: Broken, class: baselines.conceptshap.ConceptShap, options: {threshold: 1}}"
 SMOKE = ["--config", "scale=smoke", f"methods={{broken: {BROKEN}}}"]
+NO_EDITS = "evidence={edits: {cebab: null, imdb_counterfactual: null}}"
+PROJECT = ("Snakefile", "baselines", "causalconcept", "config", "profiles", "toy_data", "workflow")
+REPORT = {"record_plan", "tables", "figures", "intervals", "claims", "page", "all", "total"}
 
 
 def snakemake(folder, *arguments, succeeds=True):
-    command = [sys.executable, "-m", "snakemake", "--cores", "8", "--directory", folder, *arguments]
+    command = [sys.executable, "-m", "snakemake", "--cores", "8", *arguments]
+    if not (folder / "Snakefile").exists():
+        command += ["--snakefile", ROOT / "Snakefile"]
     # With no caches and the hub switched off, nothing can come from outside.
     environment = {**os.environ, "HF_HOME": str(folder / "no_cache"), "HF_HUB_OFFLINE": "1"}
-    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     output = done.stdout + done.stderr
     assert (done.returncode == 0) == succeeds, output
     return output
@@ -40,9 +46,11 @@ def planned_jobs(output):
         (["scale=huge"], "choose smoke, cpu or paper"),
         (["scael=smoke"], "did you mean 'scale'"),
         (["scale=smoke", "p_cor=1.5"], "from 0 to 1"),
+        (["scale=smoke", "evidence={sedes: 3}"], "did you mean 'seeds'"),
+        (["scale=smoke", "evidence={shortcut: {target: Food}}"], "choose from World"),
         (["scale=smoke", "answers=lost.csv"], "no answers at lost.csv"),
         (["scale=cpu", "data_dir=nowhere"], "train.parquet is missing"),
-        (["scale=cpu", "rationales={urls: [none]}"], "pass --config data_dir=DIR"),
+        (["scale=cpu", "rationales={urls: [none]}", NO_EDITS], "pass --config data_dir=DIR"),
     ],
 )
 def test_bad_input_stops_the_run_with_one_sentence_before_any_job(tmp_path, config, message):
@@ -56,10 +64,16 @@ def test_bad_input_stops_the_run_with_one_sentence_before_any_job(tmp_path, conf
 def test_the_paper_scale_passes_a_dry_run(tmp_path, server):
     folder, url = server
     (folder / "part.csv").touch()
-    config = ["--config", "scale=paper", f"rationales={{urls: ['{url}/part.csv']}}"]
-    jobs = planned_jobs(snakemake(tmp_path, "--dry-run", "all", *config))
+    urls = f"{{urls: ['{url}/part.csv']}}"
+    edits = f"evidence={{edits: {{cebab: {urls}, imdb_counterfactual: {urls}}}}}"
+    config = ["--config", "scale=paper", f"rationales={urls}", edits]
+    jobs = planned_jobs(snakemake(tmp_path, "--dry-run", "paper_tables", *config))
     expected = {"load_corpus": 2, "download_yelp_hat": 1, "train": 9, "fit": 48, "match_words": 5}
     assert expected.items() <= jobs.items()
+    assert "examine" not in jobs
+    jobs = planned_jobs(snakemake(tmp_path, "--dry-run", "evidence", *config))
+    assert {"download_edits": 2, "train": 17, "true_effects": 9}.items() <= jobs.items()
+    assert "measure" not in jobs
 
 
 def test_publishing_needs_a_finished_run(tmp_path):
@@ -68,7 +82,15 @@ def test_publishing_needs_a_finished_run(tmp_path):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
+    """A copy of the project, with a method added just as docs/own-method.md says."""
     folder = tmp_path_factory.mktemp("smoke")
+    for name in PROJECT:
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, folder / name)
+    guide = (ROOT / "docs" / "own-method.md").read_text()
+    code, line = re.findall(r"```\w+\n(.*?)```", guide, re.DOTALL)
+    (folder / re.search(r"baselines/\w+\.py", guide)[0]).write_text(code)
+    config = folder / "config" / "paper.yaml"
+    config.write_text(config.read_text().replace("\nmethods:\n", f"\nmethods:\n{line}"))
     snakemake(folder, "all", *SMOKE)
     return folder
 
@@ -85,10 +107,11 @@ def measures(run):
 
 def test_every_table_and_figure_is_built_and_on_the_page(run):
     page = (run / "index.html").read_text()
-    for name in TABLES:
+    names = (*TABLES, *EVIDENCE_TABLES)
+    for name in names:
         assert "Scale: smoke" in (run / "tables" / f"{name}.md").read_text()
         assert len(pd.read_csv(run / "tables" / f"{name}.csv")) > 0
-    assert all(f'id="{name}"' in page for name in (*TABLES, *FIGURES))
+    assert all(f'id="{name}"' in page for name in (*names, *FIGURES, *EVIDENCE_FIGURES))
     assert all((run / link).stat().st_size for link in re.findall(r'(?:href|src)="([^#"]+)"', page))
     assert "planted topic words" in (run / "tables" / "table4.md").read_text()
     assert len(pd.read_csv(run / "questionnaire.csv")) == 100
@@ -103,12 +126,54 @@ def test_measures_has_one_value_for_each_key(measures):
     assert ",".join(measures.columns) == header
     assert not measures.drop(columns="value").duplicated().any()
     assert measures["value"].notna().all()
-    counts = measures.query("measure == 'racc'")["experiment"].value_counts().to_dict()
-    assert counts == {"main": 30, "shapes": 6, "ablation": 5, "concept_count": 5, "layers": 4}
+    erased = measures.query("measure == 'erased_effect' and method == 'random'")
+    assert {"main", "ablation", "shapes", "planted", "shortcut", "edits"} <= {*erased["experiment"]}
+    assert set(erased["seed"]) == {0, 1}
+
+
+def test_the_claims_open_the_page_and_name_their_scale(run):
+    claims = pd.read_csv(run / "tables" / "claims.csv")
+    assert (
+        claims["Verdict"].str.fullmatch("(holds|does not hold|inconclusive) at smoke scale").all()
+    )
+    assert claims["Ours"].between(claims["Ours (low)"], claims["Ours (high)"]).all()
+    assert all(claim in (run / "claims.md").read_text() for claim in claims["Claim"])
+    assert re.search(r'<section id="(\w+)"', (run / "index.html").read_text())[1] == "claims"
+
+
+def test_both_stages_measure_the_same_for_the_first_seed(run):
+    name = "planted_news-bert-12-causalconcept-n10-seed0"
+    paper, evidence = (
+        json.loads((run / "records" / f"{record}.json").read_text())["values"][name]
+        for record in ("measure-planted_news-bert", "examine-planted_news-bert-seeds")
+    )
+    for measure in ("racc", "ace", "delta_acc"):
+        assert evidence["measures"][measure] == approx(paper[measure])
+
+
+def test_true_effects_find_what_was_planted(run):
+    def truth(dataset):
+        return json.loads((run / "records" / f"truth-{dataset}.json").read_text())["values"]
+
+    assert truth("shortcut")["causal"] == ["shortcut"]
+    assert truth("shortcut")["followed"] >= 0.9
+    assert {name.split()[1] for name in truth("planted_0.50")["causal"]} == {"topic"}
+
+
+def test_the_default_method_beats_the_random_controls_on_ground_truth(run):
+    f1 = pd.read_csv(run / "tables" / "deciding.csv").set_index("Method")["F1"]
+    assert f1["Reliance"] > f1["Random, uniform"] + 0.2
+
+
+def test_a_method_added_as_the_guide_says_is_in_every_table_of_methods(run):
+    paper = ("table1", "table2", "table4", "table5", "table7", "seeds_table1", "seeds_table5")
+    for name in (*paper, "deciding", "ground_truth", "shortcut", "edits", "erasure"):
+        assert "Class means" in (run / "tables" / f"{name}.md").read_text(), name
+    assert pd.read_csv(run / "tables" / "table1.csv")["Class means"].dtype == float
 
 
 def test_the_classifiers_learn_and_causalconcept_follows_them(measures):
-    main = measures.query("experiment == 'main'")
+    main = measures.query("experiment == 'main' and seed == 0")
     assert main.query("measure == 'accuracy'")["value"].min() > 0.9
     assert main.query("measure == 'racc' and method == 'causalconcept'")["value"].min() > 0.88
 
@@ -116,7 +181,9 @@ def test_the_classifiers_learn_and_causalconcept_follows_them(measures):
 def test_table_1_shows_each_measure_beside_the_papers(run, measures):
     table = pd.read_csv(run / "tables" / "table1.csv").set_index(["Data set", "Model", "Measure"])
     row = table.loc["Planted news", "BERT", "ACE"]
-    ours = measures.set_index(["experiment", "dataset", "model", "method", "measure"])["value"]
+    ours = measures.query("seed == 0").set_index(
+        ["experiment", "dataset", "model", "method", "measure"]
+    )["value"]
     assert row["PCA"] == approx(
         ours.sort_index()["main", "planted_news", "bert", "pca", "ace"].item()
     )
@@ -127,6 +194,7 @@ def test_a_collapsed_method_shows_as_failed_with_its_reason(run, measures):
     cells = pd.read_csv(run / "tables" / "table1.csv")["Broken"]
     assert set(cells) == {"failed: no activation reached its threshold of 1"}
     assert set(measures.query("method == 'broken'")["measure"]) == {"failed"}
+    assert "the fit failed in 2 of 2: no activation" in (run / "tables/erasure.md").read_text()
 
 
 def test_each_job_has_a_log_and_its_record_says_how_it_ran(run):
@@ -145,22 +213,41 @@ def test_each_job_has_a_log_and_its_record_says_how_it_ran(run):
         ("explanations={patches: 2}", {"patches"}),
         ("p_cor=[0.5, 0.75]", set()),
         ("shapley_rows=5", {"measure"}),
+        ("evidence={resamples: 50}", {"examine"}),
     ],
 )
 def test_a_changed_setting_reruns_only_what_depends_on_it(folder, change, stages):
     jobs = planned_jobs(snakemake(folder, "--dry-run", "all", *SMOKE, change))
-    assert jobs.keys() == stages | {"record_plan", "tables", "figures", "page", "all", "total"}
+    assert jobs.keys() - REPORT == stages
+    assert "page" in jobs
+
+
+def test_asking_for_one_stage_keeps_the_other_on_the_page(folder):
+    assert "Nothing to be done" in snakemake(folder, "paper_tables", *SMOKE)
 
 
 def test_publishing_copies_the_results_and_no_data_or_paths(folder, run):
     snakemake(folder, "publish")
     published = folder / "results" / "published" / "smoke"
     names = {path.name for path in published.iterdir()}
-    assert names == {"records", "tables", "figures", "measures.csv", "index.html"}
+    assert names == {"records", "tables", "figures", "measures.csv", "index.html", "claims.md"}
     assert (published / "measures.csv").read_text() == (run / "measures.csv").read_text()
     records = "".join(path.read_text() for path in published.glob("records/*"))
     assert str(folder) not in records
     assert str(ROOT) not in records
+
+
+def test_publishing_one_stage_keeps_the_others_published_records(run, tmp_path):
+    publish(run, tmp_path / "published")
+    before = (tmp_path / "published" / "claims.md").read_text()
+    shutil.copytree(run / "records", tmp_path / "run" / "records")
+    (tmp_path / "run" / "records" / "intervals.json").unlink()
+    record = tmp_path / "run" / "records" / "data-planted_news.json"
+    record.write_text(record.read_text().replace('"train_rows": 800', '"train_rows": 777'))
+    (tmp_path / "run" / "records" / "page.json").touch()
+    publish(tmp_path / "run", tmp_path / "published")
+    assert "777" in (tmp_path / "published" / "tables" / "table6.md").read_text()
+    assert (tmp_path / "published" / "claims.md").read_text() == before
 
 
 def test_answers_to_the_questionnaire_are_scored(folder, tmp_path):
@@ -175,4 +262,4 @@ def test_answers_to_the_questionnaire_are_scored(folder, tmp_path):
     measures = pd.read_csv(tmp_path / "results" / "smoke" / "measures.csv")
     scored = measures.query("experiment == 'questionnaire'")
     assert scored.query("measure == 'kappa'")["value"].tolist() == [1]
-    assert len(scored.query("measure == 'ci'")) == 5
+    assert len(scored.query("measure == 'ci'")) == 6

@@ -10,11 +10,12 @@ from huggingface_hub import constants, try_to_load_from_cache
 from causalconcept.errors import InputError
 from causalconcept.files import write_text
 from workflow import machine
-from workflow.settings import Settings, load_settings
+from workflow.settings import SCALES, Settings, load_settings
 
 RESULTS = Path("results")
 CHOICE = RESULTS / "scale.txt"
-YELP_HAT_DOWNLOAD = RESULTS / "downloads" / "yelp_hat.parquet"
+DOWNLOADS = RESULTS / "downloads"
+YELP_HAT_DOWNLOAD = DOWNLOADS / "yelp_hat.parquet"
 PROBE_SECONDS = 4
 CPU_SCALE_GB = 8
 
@@ -49,6 +50,27 @@ def missing_rationales(settings: Settings) -> str | None:
     if not reachable(settings["rationales"]["urls"][0]):
         return "Yelp-HAT's public source could not be reached"
     return None
+
+
+def edit_files(settings: Settings, name: str) -> list[str]:
+    """The training and the development file. Empty if the edits are generated."""
+    if "urls" not in settings["evidence"]["edits"][name]:
+        return []
+    folder = Path(settings["data_dir"] or DOWNLOADS).expanduser() / name
+    return [str(folder / "train.parquet"), str(folder / "dev.parquet")]
+
+
+def missing_edits(settings: Settings) -> dict[str, str]:
+    """Why each data set of edits cannot be had, if so. The other experiments are still run."""
+    missing = {}
+    for name, dataset in settings["evidence"]["edits"].items():
+        if not dataset or all(Path(file).is_file() for file in edit_files(settings, name)):
+            continue
+        if settings["data_dir"]:
+            missing[name] = f"data_dir lacks {name}/train.parquet or {name}/dev.parquet"
+        elif not reachable(dataset["urls"][0]):
+            missing[name] = "its public source could not be reached"
+    return missing
 
 
 def answer_files(settings: Settings) -> list[str]:
@@ -109,6 +131,13 @@ def choose_scale(overrides: Settings) -> tuple[str, str]:
     scale, reason = _largest_scale(overrides)
     write_text(CHOICE, f"{scale}\n")
     return scale, reason
+
+
+def last_finished_scale() -> str:
+    pages = [page for scale in SCALES if (page := RESULTS / scale / "index.html").is_file()]
+    if not pages:
+        raise InputError("No run has finished yet; run the target all before publish.")
+    return max(pages, key=lambda page: page.stat().st_mtime).parent.name
 
 
 def _largest_scale(overrides: Settings) -> tuple[str, str]:

@@ -11,9 +11,10 @@ from causalconcept.errors import InputError
 from workflow import availability, machine
 from workflow.job import GPUS_VARIABLE
 from workflow.plan import Plan
-from workflow.publishing import last_finished_scale
+from workflow.records import read_record
 from workflow.settings import Settings, load_settings
 from workflow.sources import ROOT
+from workflow.stages import STAGES, Stage
 
 # Jobs may plan on this much memory for each core, which is 8 GB on two cores.
 MEMORY_MB_PER_CORE = 3750
@@ -31,7 +32,22 @@ def _as_sentence() -> Iterator[None]:
 
 def only_publishing() -> bool:
     # Snakemake does not tell a Snakefile its targets while it is being read.
-    return {"publish", "all", "paper_tables"} & set(sys.argv) == {"publish"}
+    return {"publish", "all", *STAGES} & set(sys.argv) == {"publish"}
+
+
+def wanted_stages(settings: Settings, out: str) -> list[str]:
+    """The stages of the report: those asked for, and those already built with these settings."""
+    asked = STAGES.keys() & set(sys.argv)
+    if not asked or "all" in sys.argv:
+        return list(STAGES)
+
+    def built(stage: Stage) -> bool:
+        plan = Path(out, "records", f"{stage.plan}.json")
+        finished = plan.is_file() and Path(out, stage.last_output).is_file()
+        return finished and read_record(plan)["settings"] == stage.settings(settings)
+
+    with _as_sentence():
+        return [name for name, stage in STAGES.items() if name in asked or built(stage)]
 
 
 def prepare(overrides: Settings, workflow: Any) -> Plan:
@@ -42,7 +58,7 @@ def prepare(overrides: Settings, workflow: Any) -> Plan:
             # Checked first, so that a mistyped call does not fix the choice for later ones.
             load_settings("smoke", overrides)
             scale, reason = (
-                (last_finished_scale(), "the run that finished last")
+                (availability.last_finished_scale(), "the run that finished last")
                 if only_publishing()
                 else availability.choose_scale(overrides)
             )
@@ -54,7 +70,7 @@ def prepare(overrides: Settings, workflow: Any) -> Plan:
     return Plan(settings)
 
 
-def check_before_jobs(plan: Plan, out: str) -> None:
+def check_before_jobs(plan: Plan, out: str, stages: list[str]) -> None:
     """The checks that need the network, so a dry or finished run does not wait for them."""
     if only_publishing():
         return
@@ -65,6 +81,8 @@ def check_before_jobs(plan: Plan, out: str) -> None:
         for model in plan.settings["models"]
         if all((work / "classifiers" / f"{name}-{model}").is_dir() for name in texts)
     ]
+    if "evidence" not in stages or (work / "classifiers" / "shortcut-encoder").is_dir():
+        done.append("encoder")
     with _as_sentence():
         availability.check_downloads(plan.settings, done)
 
@@ -80,6 +98,9 @@ def _share_machine(workflow: Any) -> None:
     for name, cap in caps.items():
         if name not in workflow.global_resources:
             workflow.register_resource(name, cap)
+    if workflow.local_exec:
+        # With a limit, each finished job adds a timer to the scheduler, until it fills a core.
+        workflow.scheduling_settings.max_jobs_per_timespan = None
     os.environ[GPUS_VARIABLE] = ",".join(machine.gpus())
     os.environ["PYTHONPATH"] = os.pathsep.join(
         filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])

@@ -4,14 +4,17 @@ A *site* is one layer of one classifier. A *run* is one method fitted at a site.
 one site or run, or with `group_jobs` all those of a classifier, which saves start-up time.
 """
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
-from workflow.settings import Settings, merge
+from workflow.settings import Settings, all_methods, all_variants, merge
 
 Run = dict[str, Any]
 TEXT_MODELS = ("transformer", "bert", "t5")
-SHAPES_METHODS = ("conceptshap", "causalconcept")
+# The paper leaves these out of Tables 2 and 5.
+ONLY_IN_TABLE_1 = ("beta_tcvae", "kmeans", "pca")
+PAPER_BASELINES = (*ONLY_IN_TABLE_1, "conceptshap")
 
 
 def shapes_name(p_cor: float) -> str:
@@ -22,47 +25,23 @@ def site_name(run: Run) -> str:
     return f"{run['dataset']}-{run['model']}-{run['layer']}"
 
 
+def without_seed(run_name: str) -> str:
+    return re.sub(r"-seed\d+", "", run_name)
+
+
 def _without(settings: Settings, *keys: str) -> Settings:
     return {key: value for key, value in settings.items() if key not in keys}
 
 
 class Plan:
+    """The stage `paper_tables`."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.sentiment, self.topic = settings["sentiment_data"], settings["topic_data"]
-        texts = {name: settings["datasets"][name] for name in (self.sentiment, self.topic)}
-        shapes = {
-            shapes_name(p_cor): {**settings["shapes"], "source": "shapes", "p_cor": p_cor}
-            for p_cor in settings["p_cor"]
-        }
-        self.datasets = {**texts, **shapes}
+        self.datasets = self._datasets()
         self.runs: dict[str, Run] = {}
-        count, topic = settings["n_concepts"], self.topic
-        self.experiments = {
-            "main": [
-                self._add(dataset, model, method, count)
-                for dataset in texts
-                for model in TEXT_MODELS
-                for method in settings["methods"]
-            ],
-            "ablation": [
-                self._add(topic, "bert", method, count)
-                for method in (*settings["ablations"], "causalconcept")
-            ],
-            "shapes": [
-                self._add(dataset, "cnn", method, count)
-                for dataset in shapes
-                for method in SHAPES_METHODS
-            ],
-            "layers": [
-                self._add(topic, "bert", "causalconcept", count, layer)
-                for layer in sorted(settings["layers"])
-            ],
-            "concept_count": [
-                self._add(topic, "bert", "causalconcept", other)
-                for other in sorted(settings["concept_counts"])
-            ],
-        }
+        self.experiments = self._experiments()
 
     def dataset(self, name: str) -> Settings:
         """Only what decides the rows, so that other changes do not make them again."""
@@ -104,29 +83,75 @@ class Plan:
         changes = self.datasets[dataset].get("models", {}).get(model, {})
         return merge(self.settings["models"][model], changes)
 
+    def _datasets(self) -> dict[str, Settings]:
+        settings = self.settings
+        texts = {name: settings["datasets"][name] for name in (self.sentiment, self.topic)}
+        return texts | {
+            shapes_name(p_cor): {**settings["shapes"], "source": "shapes", "p_cor": p_cor}
+            for p_cor in settings["p_cor"]
+        }
+
+    def _experiments(self) -> dict[str, list[str]]:
+        settings, topic = self.settings, self.topic
+        count, seed = settings["n_concepts"], settings["seed"]
+        return {
+            "main": [
+                self._add(dataset, model, method, count, seed)
+                for dataset in (self.sentiment, topic)
+                for model in TEXT_MODELS
+                for method in settings["methods"]
+            ],
+            "ablation": [
+                self._add(topic, "bert", method, count, seed)
+                for method in (*settings["ablations"], "causalconcept")
+            ],
+            "shapes": [
+                self._add(shapes_name(p_cor), "cnn", method, count, seed)
+                for p_cor in settings["p_cor"]
+                for method in settings["methods"]
+                if method not in ONLY_IN_TABLE_1
+            ],
+            "layers": [
+                self._add(topic, "bert", "causalconcept", count, seed, layer)
+                for layer in sorted(settings["layers"])
+            ],
+            "concept_count": [
+                self._add(topic, "bert", "causalconcept", other, seed)
+                for other in sorted(settings["concept_counts"])
+            ],
+        }
+
     def _add(
-        self, dataset: str, model: str, method: str, n_concepts: int, layer: int | None = None
+        self,
+        dataset: str,
+        model: str,
+        method: str,
+        n_concepts: int,
+        seed: int,
+        layer: int | None = None,
+        budget: Settings | None = None,
     ) -> str:
-        """Giving a `layer` makes it a run of the layer plot, on that plot's budget."""
+        """A `layer` without a `budget` makes it a run of the layer plot, on that plot's budget."""
         settings, classifier = self.settings, self._model(dataset, model)
-        ablation = settings["ablations"].get(method)
-        base = "causalconcept" if ablation else method
+        variant = all_variants(settings).get(method)
+        base = "causalconcept" if variant else method
+        chosen = all_methods(settings)[base]
         run = {
             "dataset": dataset,
             "model": model,
             "layer": layer or classifier["layer"],
             "method": method,
             "n_concepts": n_concepts,
-            "seed": settings["seed"],
-            "class": settings["methods"][base]["class"],
+            "seed": seed,
+            "class": chosen["class"],
             "options": {
-                **settings["methods"][base].get("options", {}),
+                **chosen.get("options", {}),
                 **classifier.get("method_options", {}).get(base, {}),
-                **(ablation["options"] if ablation else {}),
+                **(variant["options"] if variant else {}),
             },
-            "budget": settings["layer_budget" if layer else "budget"],
+            "budget": budget or settings["layer_budget" if layer else "budget"],
         }
-        name = f"{site_name(run)}-{method}-n{n_concepts}-seed{run['seed']}"
-        name += "-layer_budget" if layer else ""
+        name = f"{site_name(run)}-{method}-n{n_concepts}-seed{seed}"
+        name += "-layer_budget" if layer and not budget else ""
         self.runs[name] = {"name": name, **run}
         return name

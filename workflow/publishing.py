@@ -1,38 +1,52 @@
-"""Copying a finished run to results/published/, which is committed."""
+"""Copying a run's finished stages to results/published/, which is committed."""
 
 import shutil
 from pathlib import Path
 
 from causalconcept.errors import InputError
 from causalconcept.files import atomic
-from workflow.availability import RESULTS
 from workflow.records import read_record
-from workflow.settings import SCALES
-
-
-def last_finished_scale() -> str:
-    pages = [page for scale in SCALES if (page := RESULTS / scale / "index.html").is_file()]
-    if not pages:
-        raise InputError("No run has finished yet; run the target all before publish.")
-    return max(pages, key=lambda page: page.stat().st_mtime).parent.name
+from workflow.report.whole import rebuild
+from workflow.stages import STAGES
 
 
 def publish(run: Path, destination: Path) -> None:
-    """Data, weights, activations, logs and the questionnaire's texts stay behind."""
-    unfinished = InputError(
-        f"The run in {run} has not finished; run the target all before publish."
-    )
-    page, plan = run / "index.html", run / "records" / "plan.json"
-    if not (page.is_file() and plan.is_file()):
-        raise unfinished
-    # Only the plan's records: others are left over from earlier settings.
-    names = read_record(plan)["values"]["records"]
-    files = [page, plan, run / "measures.csv", *(run / "records" / f"{one}.json" for one in names)]
-    files += [*run.glob("tables/[!.]*"), *run.glob("figures/[!.]*")]
-    if any(not file.is_file() or file.stat().st_mtime > page.stat().st_mtime for file in files):
-        raise unfinished
+    """A stage that the run has not finished keeps its published records.
+
+    The report is built again from the records, so data, weights, logs and the questionnaire's
+    texts stay behind.
+    """
+    finished = _finished_stages(run)
+    if not finished:
+        raise InputError(f"The run in {run} has not finished; run the target all before publish.")
     with atomic(destination) as draft:
-        for file in files:
-            copy = draft / file.relative_to(run)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, copy)
+        (draft / "records").mkdir(parents=True)
+        for name in STAGES:
+            for file in _records(run if name in finished else destination, name):
+                shutil.copyfile(file, draft / "records" / file.name)
+        rebuild(draft, draft)
+
+
+def _finished_stages(run: Path) -> list[str]:
+    """Those that the page was built from, unless their jobs have started again since."""
+    page = run / "records" / "page.json"
+    if not page.is_file():
+        return []
+    built = page.stat().st_mtime
+    return [
+        name
+        for name in read_record(page)["settings"]["stages"]
+        if (files := _records(run, name))
+        and all(file.is_file() and file.stat().st_mtime <= built for file in files)
+    ]
+
+
+def _records(run: Path, stage: str) -> list[Path]:
+    """Only those in the stage's plan: others are left over from earlier settings."""
+    plan = run / "records" / f"{STAGES[stage].plan}.json"
+    if not plan.is_file():
+        return []
+    return [
+        plan,
+        *(plan.with_name(f"{one}.json") for one in read_record(plan)["values"]["records"]),
+    ]

@@ -15,6 +15,7 @@ Settings = dict[str, Any]
 SCALES = ("paper", "cpu", "smoke")
 _LISTS = ("p_cor", "layers", "concept_counts")
 _TEXT_KEYS = {"data_dir", "answers", "revision", "prefix", "label", "labels", "checkpoint"}
+_TEXT_KEYS |= {"word", "decoy", "target"}
 _WORDS = {"null": None, "none": None, "true": True, "false": False}
 _KINDS = {
     "integer": "a whole number",
@@ -54,12 +55,39 @@ def load_settings(scale: str, overrides: Settings) -> Settings:
             changes[key] = [changes[key]]
     settings = merge(_read("config/paper.yaml"), _read(f"config/{scale}.yaml"))
     settings = merge(settings, {**changes, "scale": scale})
-    errors = _Validator(_read("workflow/schemas/config.schema.yaml")).iter_errors(settings)
+    schema = _read("workflow/schemas/config.schema.yaml")
+    schema["properties"]["evidence"] = _read("workflow/schemas/evidence.schema.yaml")
+    errors = _Validator(schema).iter_errors(settings)
     # A misspelt key comes first, as it is often the cause of the other errors.
     if error := min(errors, key=lambda e: e.validator != "additionalProperties", default=None):
         raise InputError(_sentence(error))
     _check_references(settings)
+    _check_evidence(settings)
     return settings
+
+
+def all_methods(settings: Settings) -> Settings:
+    # The records of the paper's stage have no settings for the other.
+    evidence = settings.get("evidence", {})
+    return settings["methods"] | evidence.get("methods", {}) | evidence.get("side_methods", {})
+
+
+def all_variants(settings: Settings) -> Settings:
+    """The changed forms of CausalConcept."""
+    return settings["ablations"] | settings.get("evidence", {}).get("maskings", {})
+
+
+def label(settings: Settings, name: str) -> str:
+    """How a data set, model, method or variant is written for a reader."""
+    edits = settings.get("evidence", {}).get("edits", {})
+    groups = (settings["datasets"], settings["models"], edits, all_methods(settings))
+    for group in (*groups, all_variants(settings)):
+        if group.get(name):
+            return group[name]["label"]
+    kind, _, p_cor = name.partition("_")
+    if kind in ("shapes", "planted"):
+        return f"{'Shapes' if kind == 'shapes' else 'Planted text'}, p_cor {p_cor}"
+    return {"yelp_hat": "Yelp-HAT", "shortcut": "Shortcut"}[name]
 
 
 def _read(name: str) -> Settings:
@@ -121,7 +149,7 @@ def _sentence(error: ValidationError) -> str:
 
 
 def _check_references(settings: Settings) -> None:
-    datasets, methods = settings["datasets"], settings["methods"]
+    datasets, methods = settings["datasets"], all_methods(settings)
     for role in ("sentiment_data", "topic_data"):
         if settings[role] not in datasets:
             raise InputError(_unknown("data set", settings[role], datasets))
@@ -131,7 +159,7 @@ def _check_references(settings: Settings) -> None:
             f"BERT has no layer {max(settings['layers'])}; give layers from 1 to {depth}."
         )
     chosen = [(name, method.get("options", {})) for name, method in methods.items()]
-    chosen += [("causalconcept", one["options"]) for one in settings["ablations"].values()]
+    chosen += [("causalconcept", one["options"]) for one in all_variants(settings).values()]
     for models in (settings["models"], *(one.get("models", {}) for one in datasets.values())):
         for model in models.values():
             chosen += model.get("method_options", {}).items()
@@ -147,3 +175,22 @@ def _check_references(settings: Settings) -> None:
         for option in options:
             if option not in fields:
                 raise InputError(_unknown(f"{name} option", option, fields))
+
+
+def _check_evidence(settings: Settings) -> None:
+    evidence, shortcut = settings["evidence"], settings["evidence"]["shortcut"]
+    names = [*settings["methods"], *evidence["methods"]]
+    if evidence["default_method"] not in names:
+        raise InputError(_unknown("method", evidence["default_method"], names))
+    names += [*evidence["side_methods"], *settings["ablations"], *evidence["maskings"]]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"The config has two methods called '{twice[0]}'; rename one.")
+    labels = settings["datasets"][settings["topic_data"]]["labels"]
+    if shortcut["target"] not in labels:
+        raise InputError(_unknown("label for the shortcut", shortcut["target"], labels))
+    words = {shortcut["word"], shortcut["decoy"]}
+    if len(words) < 2 or not all(word.isalpha() and word.islower() for word in words):
+        raise InputError("The shortcut's word and decoy must be two words in lower case.")
+    depth = settings["models"]["encoder"]["layer"]
+    if evidence["encoder_layer"] > depth:
+        raise InputError(f"The encoder has {depth} layers; lower evidence.encoder_layer.")

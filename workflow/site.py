@@ -24,22 +24,25 @@ class Site:
     def __init__(self, job: Job, classifier: Classifier, run: dict[str, Any]) -> None:
         self.job, self.classifier, self.run = job, classifier, run
         self.model = frozen_split(job, classifier, run["layer"])
-        self.head = self.model.head
+        self.head, self.device = self.model.head, self.model.hardware.device
 
     def rows(self, split: str) -> pd.DataFrame:
         return read_split(self.job.input.data, split, self.run["budget"][_LIMITS[split]])
 
     def activations(self, split: str) -> Activations:
         stored = Activations.load(Path(self.job.input.activations, str(self.run["layer"]), split))
-        return stored.first(self.run["budget"][_LIMITS[split]]).to(self.model.hardware.device)
+        return stored.first(self.run["budget"][_LIMITS[split]]).to(self.device)
 
     def concepts(self) -> Pruned:
-        fit = read_record(self.job.input.fit_record)["values"][self.run["name"]]
+        name, files = self.run["name"], self.job.input
+        # A job's runs may have been fitted by jobs of two stages.
+        fits = (read_record(record)["values"].get(name) for record in files.fit_records)
+        folder, fit = next(pair for pair in zip(files.fits, fits, strict=True) if pair[1])
         if "failed" in fit:
             raise MethodFailedError(fit["failed"])
         kind = import_class(self.run["class"]).concepts_class
-        file = Path(self.job.input.fit, f"{self.run['name']}.safetensors")
-        return Pruned(load_concepts(kind, file, self.model.hardware.device), fit["dropped"])
+        file = Path(folder, f"{name}.safetensors")
+        return Pruned(load_concepts(kind, file, self.device), fit["dropped"])
 
 
 def each_run(job: Job, work: Callable[[Site], Values]) -> None:

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+PAPER_RESULTS = ROOT / "config" / "paper_results.csv"
 # These decide no value, so an edit to them need not repeat hours of work.
 _PLUMBING = {
     "causalconcept.errors",

@@ -4,16 +4,13 @@ import torch
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.contract import Concepts, input_scores
+from causalconcept.concepts.contract import Concepts, all_input_scores
 from causalconcept.models.split import Batch, Inputs, SplitModel, Targets
 
 
-@torch.no_grad()
 def strongest_rows(concepts: Concepts, data: Activations, count: int) -> dict[int, list[int]]:
     """For each explained concept, up to `count` rows where its score is highest and above 0."""
-    scores = torch.empty(len(data), len(concepts.directions))
-    for rows, hidden in data.batches("scoring"):
-        scores[rows] = input_scores(concepts, hidden).cpu()
+    scores = all_input_scores(concepts, data)
     best = scores.argsort(dim=0, descending=True, stable=True)[:count]
     return {
         concept: [row for row in best[:, concept].tolist() if scores[row, concept] > 0]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -53,6 +53,10 @@ class Bottleneck(Concepts):
     def directions(self) -> Tensor:
         return normalize(self.vectors, dim=-1)
 
+    @property
+    def parameters(self) -> list[Tensor]:
+        return [self.vectors, *self.decoder.parameters]
+
 
 @dataclass(frozen=True)
 class Objective:
@@ -76,10 +80,7 @@ class Objective:
         model_probabilities: Tensor,
         generator: torch.Generator,
     ) -> Tensor:
-        neighbours = max(1, len(hidden.values) // 4)
-        total = losses.regularizer_loss(
-            concepts.vectors, hidden, neighbours, self.nearness, self.separation
-        )
+        total = self.regularizer(concepts.vectors, hidden)
         scores = concepts.encode(hidden.values)
         decoded = concepts.decode(scores)
         if self.autoencoding:
@@ -92,47 +93,63 @@ class Objective:
         total = total + self.prediction * mismatch
         if not self.causality:
             return total
-        rows, removed = losses.choose_removals(
-            scores,
-            hidden.mask,
-            len(concepts.explained),
-            self.masking,
-            self.mask_probability,
-            generator,
-        )
+        rows, kept = self.removals(scores, hidden.mask, len(concepts.explained), generator)
         if len(rows):
-            kept = torch.arange(scores.shape[-1], device=scores.device) != removed[:, None, None]
             without = head(Hidden(concepts.decode(scores[rows] * kept), hidden.mask[rows]))
             effect = losses.causal_loss(head.task.probabilities(logits)[rows], without)
             total = total + self.causality * effect
         return total
 
+    def regularizer(self, vectors: Tensor, hidden: Hidden) -> Tensor:
+        neighbours = max(1, len(hidden.values) // 4)
+        return losses.regularizer_loss(vectors, hidden, neighbours, self.nearness, self.separation)
+
+    def removals(
+        self, scores: Tensor, mask: Tensor, removable: int, generator: torch.Generator
+    ) -> tuple[Tensor, Tensor]:
+        """The example of each removal, and a factor for its scores that is 0 at one concept."""
+        rows, removed = losses.choose_removals(
+            scores, mask, removable, self.masking, self.mask_probability, generator
+        )
+        return rows, torch.arange(scores.shape[-1], device=scores.device) != removed[:, None, None]
+
 
 class Trainer:
-    """Changes the tensors of `concepts` in place, one stage at a time, with one Adam throughout."""
+    """Changes `concepts.parameters` in place, one stage at a time, with one Adam throughout."""
 
     def __init__(
-        self, concepts: Bottleneck, train: Activations, head: Head, budget: Budget, seed: int
+        self,
+        concepts: Any,
+        train: Activations,
+        head: Head,
+        budget: Budget,
+        seed: int,
+        max_gradient_norm: float | None = None,
     ) -> None:
         self.concepts, self.train, self.budget = concepts, train, budget
         self.head = head.for_fitting(train.sample(SAMPLE, seed))
         self.generator = torch.Generator().manual_seed(seed)
         self.batches = shuffled_batches(train.lengths, budget.batch_size, self.generator)
-        self.parameters = [concepts.vectors, *concepts.decoder.parameters]
-        self.optimiser = torch.optim.Adam(self.parameters, budget.learning_rate, fused=True)
+        self.trained: list[Tensor] = concepts.parameters
+        self.optimiser = torch.optim.Adam(self.trained, budget.learning_rate, fused=True)
+        self.max_gradient_norm = max_gradient_norm
+
+    def freeze(self, parameters: list[Tensor]) -> None:
+        self.trained = [one for one in self.trained if all(one is not it for it in parameters)]
 
     def warm_up(self, objective: Objective) -> None:
         self.run("warm-up", replace(objective, prediction=0, causality=0), self.budget.warmup_steps)
 
-    def run(self, label: str, objective: Objective, steps: int, train_decoder: bool = True) -> None:
-        trained = self.parameters if train_decoder else [self.concepts.vectors]
-        for parameter in trained:
+    def run(self, label: str, objective: Objective, steps: int) -> None:
+        for parameter in self.trained:
             parameter.requires_grad_()
         for rows in progress(islice(self.batches, steps), label, steps):
             hidden, target = self.train.batch(rows), self.train.probabilities[rows]
             loss = objective.loss(self.concepts, self.head, hidden, target, self.generator)
-            loss.backward(inputs=trained)
+            loss.backward(inputs=self.trained)
+            if self.max_gradient_norm:
+                torch.nn.utils.clip_grad_norm_(self.trained, self.max_gradient_norm)
             self.optimiser.step()
             self.optimiser.zero_grad()
-        for parameter in trained:
+        for parameter in self.trained:
             parameter.requires_grad_(False)

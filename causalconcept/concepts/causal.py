@@ -46,5 +46,6 @@ class CausalConcept(Objective, ConceptMethod):
         first = budget.steps // 2
         trainer.warm_up(self)
         trainer.run("stage 1", replace(self, causality=0), first)
-        trainer.run("stage 2", self, budget.steps - first, train_decoder=False)
+        trainer.freeze(concepts.decoder.parameters)
+        trainer.run("stage 2", self, budget.steps - first)
         return concepts

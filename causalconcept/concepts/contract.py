@@ -35,6 +35,10 @@ class Concepts(ABC):
         """The concepts that measures remove and explanations show."""
         return list(range(len(self.directions)))
 
+    def reported(self, probabilities: Tensor) -> Tensor:
+        """The surrogate's output as ICE reads it."""
+        return probabilities
+
 
 @dataclass(frozen=True)
 class Budget:
@@ -74,6 +78,15 @@ def input_scores(concepts: Concepts, hidden: Hidden) -> Tensor:
     return concepts.encode(hidden.values).masked_fill(~hidden.mask[..., None], -torch.inf).amax(1)
 
 
+@torch.no_grad()
+def all_input_scores(concepts: Concepts, data: Activations) -> Tensor:
+    """`input_scores` of every example, on the host."""
+    scores = torch.empty(len(data), len(concepts.directions))
+    for rows, hidden in data.batches("scoring"):
+        scores[rows] = input_scores(concepts, hidden).cpu()
+    return scores
+
+
 @dataclass(frozen=True)
 class Pruned(Concepts):
     """Concepts with some removed for good. The rest keep their numbers."""
@@ -86,6 +99,9 @@ class Pruned(Concepts):
 
     def decode(self, scores: Tensor) -> Tensor:
         return self.whole.decode(scores)
+
+    def reported(self, probabilities: Tensor) -> Tensor:
+        return self.whole.reported(probabilities)
 
     @property
     def directions(self) -> Tensor:

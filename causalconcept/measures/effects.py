@@ -5,7 +5,6 @@ All of them are measured inside the surrogate ψ(decode(encode(x))), not on the 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
 
 import torch
 from torch import Tensor
@@ -21,17 +20,29 @@ _GLANCE_ROWS = 8
 
 @dataclass(frozen=True)
 class Effects:
-    racc: float
-    ice: dict[int, float]  # Eq. 8 for each explained concept, as a mean over examples and classes
-    accuracy_change: dict[int, float]  # Eq. 9
+    """Kept for each example, so that the examples can be resampled."""
+
+    concepts: list[int]
+    agreement: Tensor  # [examples]: the share of the model's predictions that the surrogate gives
+    agreement_without: Tensor  # [concepts, examples]
+    change: Tensor  # [concepts, examples]: Eq. 8, as a mean over classes
+
+    @property
+    def racc(self) -> float:
+        return float(self.agreement.mean())
+
+    @property
+    def ice(self) -> dict[int, float]:
+        return dict(zip(self.concepts, self.change.mean(1).tolist(), strict=True))
 
     @property
     def ace(self) -> float:
-        return fmean(self.ice.values())
+        return float(self.change.mean())
 
     @property
     def delta_acc(self) -> float:
-        return fmean(self.accuracy_change.values())
+        """Eq. 9, as a mean over concepts."""
+        return float((self.agreement - self.agreement_without).mean(1).abs().mean())
 
 
 @torch.no_grad()
@@ -62,15 +73,9 @@ def measure_effects(concepts: Concepts, head: Head, data: Activations) -> Effect
     predicted, wanted = head.task.predict(whole), head.task.predict(data.probabilities)
     if (predicted == predicted[0]).all() and (wanted != wanted[0]).any():
         raise MethodFailedError("it collapsed to one prediction for every input")
-    racc = head.task.accuracy(whole, wanted)
-    return Effects(
-        racc,
-        {concept: _ice(whole, rest) for concept, rest in without.items()},
-        {
-            concept: abs(racc - head.task.accuracy(rest, wanted))
-            for concept, rest in without.items()
-        },
-    )
+    agreement = head.task.agreement(torch.cat([whole[None], without]), wanted).cpu()
+    change = _change(concepts, whole, without).cpu()
+    return Effects(concepts.explained, agreement[0], agreement[1:], change)
 
 
 def drop_unused(concepts: Concepts, head: Head, train: Activations) -> Pruned:
@@ -80,8 +85,8 @@ def drop_unused(concepts: Concepts, head: Head, train: Activations) -> Pruned:
     for part in (train.first(_GLANCE_ROWS), train):
         if unused:
             whole, without = _remove_each(concepts, head, part, unused)
-            share = len(part) / len(train)
-            unused = [one for one in unused if share * _ice(whole, without[one]) < UNUSED_BELOW]
+            least = (_change(concepts, whole, without).sum(1) / len(train)).tolist()
+            unused = [one for one, ice in zip(unused, least, strict=True) if ice < UNUSED_BELOW]
     if unused == concepts.explained:
         raise MethodFailedError("it collapsed: no concept has any effect")
     return Pruned(concepts, unused)
@@ -89,10 +94,9 @@ def drop_unused(concepts: Concepts, head: Head, train: Activations) -> Pruned:
 
 def _remove_each(
     concepts: Concepts, head: Head, data: Activations, chosen: list[int]
-) -> tuple[Tensor, dict[int, Tensor]]:
-    whole, without = surrogate_probabilities(concepts, head, data, [[one] for one in chosen])
-    return whole, dict(zip(chosen, without, strict=True))
+) -> tuple[Tensor, Tensor]:
+    return surrogate_probabilities(concepts, head, data, [[one] for one in chosen])
 
 
-def _ice(whole: Tensor, without: Tensor) -> float:
-    return float((whole - without).abs().double().mean())
+def _change(concepts: Concepts, whole: Tensor, without: Tensor) -> Tensor:
+    return (concepts.reported(whole) - concepts.reported(without)).abs().double().mean(-1)

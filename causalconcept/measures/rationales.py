@@ -21,10 +21,10 @@ class Rationale:
         return np.stack([np.isin(positions, selection) for selection in self.selections])
 
 
-def match_scores(
+def matches(
     rationales: Sequence[Rationale], scores: Sequence[Sequence[float]]
-) -> dict[str, float]:
-    """Means over texts. A word is marked if anybody marked it; one that was cut off scores 0.
+) -> dict[str, np.ndarray]:
+    """Values for each text. A word is marked if anybody marked it; one that was cut off scores 0.
 
     Scoring every word 1 gets the best `ci`, but the same `ci_other`, and an average precision
     of just the share of marked words.
@@ -37,7 +37,14 @@ def match_scores(
         measures["average_precision"].append(average_precision_score(marked, words))
         if not marked.all():
             measures["ci_other"].append(words[~marked].mean())
-    return {name: float(np.mean(values)) for name, values in measures.items() if values}
+    return {name: np.array(values) for name, values in measures.items() if values}
+
+
+def match_scores(
+    rationales: Sequence[Rationale], scores: Sequence[Sequence[float]]
+) -> dict[str, float]:
+    """The means over texts of `matches`."""
+    return {name: float(values.mean()) for name, values in matches(rationales, scores).items()}
 
 
 def kappa(rationales: Sequence[Rationale]) -> float | None:

@@ -61,9 +61,13 @@ class Task(Enum):
     def predict(self, probabilities: Tensor) -> Tensor:
         return probabilities.argmax(-1) if self is Task.SINGLE_LABEL else probabilities > 0.5
 
+    def agreement(self, probabilities: Tensor, labels: Tensor) -> Tensor:
+        """Whether each prediction is right; with several labels at once, the share that are."""
+        right = (self.predict(probabilities) == labels).double()
+        return right if self is Task.SINGLE_LABEL else right.mean(-1)
+
     def accuracy(self, probabilities: Tensor, labels: Tensor) -> float:
-        """The share of right predictions; with several labels at once, the mean over labels."""
-        return float((self.predict(probabilities) == labels).double().mean())
+        return float(self.agreement(probabilities, labels).mean())
 
     def cross_entropy(self, logits: Tensor, target: Tensor) -> Tensor:
         """`target` holds labels or probabilities."""

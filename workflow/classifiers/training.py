@@ -64,10 +64,13 @@ def train(model: SplitModel, inputs: Inputs, labels: Tensor, schedule: Schedule,
 
 
 @torch.no_grad()
-def accuracy(model: SplitModel, inputs: Inputs, labels: Tensor) -> float:
+def probabilities(model: SplitModel, inputs: Inputs) -> Tensor:
     batches = sorted_batches(inputs.lengths)
     with model.hardware.autocast():
         logits = [model(inputs.batch(rows).to(model.hardware.device)) for rows in batches]
-    task = model.head.task
-    probabilities = task.probabilities(torch.cat(logits).float().cpu())
-    return task.accuracy(probabilities, labels[torch.cat(batches)])
+    in_order = torch.cat(logits).float().cpu()[torch.cat(batches).argsort()]
+    return model.head.task.probabilities(in_order)
+
+
+def accuracy(model: SplitModel, inputs: Inputs, labels: Tensor) -> float:
+    return model.head.task.accuracy(probabilities(model, inputs), labels)

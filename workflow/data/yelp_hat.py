@@ -1,42 +1,28 @@
 """Yelp-HAT (Sen et al., 2020): reviews in which crowd workers marked the reason for a label."""
 
-import io
 import re
 from collections.abc import Sequence
+from functools import partial
 
 import pandas as pd
-import requests
 
 from causalconcept.errors import InputError
 from causalconcept.measures.rationales import Rationale
+from workflow.data.downloads import fetch
 from workflow.data.splits import text_hash
 
 _SPAN = re.compile(r"<span([^>]*)>(.*?)</span>", re.DOTALL)
 _ANSWERS = {"no": 0, "yes": 1}
 _RAW_COLUMNS = ["Input.label", "Input.text", "Answer.Q1Answer", "Answer.html_output"]
 _COLUMNS = ["text", "label", "selected", "annotator_label"]
-DOWNLOAD_SECONDS = 60
 
 
 def download(urls: Sequence[str]) -> pd.DataFrame:
     """The release's CSV files as one row for each text and annotator."""
-    parts = []
-    for url in urls:
-        try:
-            response = requests.get(url, timeout=DOWNLOAD_SECONDS)
-            response.raise_for_status()
-            raw = pd.read_csv(
-                io.BytesIO(response.content),
-                usecols=_RAW_COLUMNS,
-                keep_default_na=False,
-                encoding_errors="replace",
-            )
-        except (requests.RequestException, ValueError) as error:
-            raise InputError(
-                f"{url} gave no Yelp-HAT file ({type(error).__name__}); try again, or pass "
-                "--config data_dir=DIR."
-            ) from error
-        parts.append(raw[_RAW_COLUMNS])
+    read = partial(
+        pd.read_csv, usecols=_RAW_COLUMNS, keep_default_na=False, encoding_errors="replace"
+    )
+    parts = [fetch(url, "Yelp-HAT", read)[_RAW_COLUMNS] for url in urls]
     rows = []
     for label, text, answer, markup in pd.concat(parts).itertuples(index=False):
         spans = [attributes for attributes, word in _SPAN.findall(markup) if word.strip()]

@@ -4,18 +4,13 @@ import argparse
 from pathlib import Path
 
 from causalconcept.errors import InputError
-from workflow.report.figures import write_figures
-from workflow.report.page import write_page
-from workflow.report.results import Results
-from workflow.report.tables import write_tables
+from workflow.report.whole import rebuild
 
 parser = argparse.ArgumentParser("python -m workflow.report", description=__doc__)
 parser.add_argument("run", type=Path, help="a folder with records/, such as results/published/cpu")
 parser.add_argument("out", type=Path, help="where to write the tables, figures and page")
 arguments = parser.parse_args()
 try:
-    results = Results(arguments.run)
+    rebuild(arguments.run, arguments.out)
 except InputError as error:
     parser.exit(1, f"Error: {error}\n")
-for write in (write_tables, write_figures, write_page):
-    write(results, arguments.out)

@@ -1,7 +1,9 @@
-"""All the figures, and their files."""
+"""The paper's figures, and their files."""
 
 import textwrap
 from pathlib import Path
+
+from matplotlib.figure import Figure
 
 from causalconcept.files import atomic
 from workflow.report import galleries, sweeps
@@ -21,11 +23,13 @@ def write_figures(results: Results, folder: Path) -> None:
         galleries.wordclouds_layers,
         galleries.patches,
     ):
-        figure, name = draw(results), draw.__name__
-        width = int(CAPTION_CHARACTERS_PER_INCH * figure.get_figwidth())
-        caption = textwrap.fill(captions[name], width)
-        figure.text(0.01, -0.01, caption, va="top", fontsize=9, parse_math=False)
-        # Without its date, the same records give the same PDF.
-        for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
-            with atomic(folder / "figures" / f"{name}.{suffix}") as draft:
-                figure.savefig(draft, dpi=DOTS_PER_INCH, bbox_inches="tight", metadata=metadata)
+        save_figure(draw(results), captions[draw.__name__], folder, draw.__name__)
+
+
+def save_figure(figure: Figure, caption: str, folder: Path, name: str) -> None:
+    width = int(CAPTION_CHARACTERS_PER_INCH * figure.get_figwidth())
+    figure.text(0.01, -0.01, textwrap.fill(caption, width), va="top", fontsize=9, parse_math=False)
+    # Without its date, the same records give the same PDF.
+    for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+        with atomic(folder / "figures" / f"{name}.{suffix}") as draft:
+            figure.savefig(draft, dpi=DOTS_PER_INCH, bbox_inches="tight", metadata=metadata)

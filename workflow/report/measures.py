@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from workflow.report.evidence import Evidence
 from workflow.report.results import Results, Run
 
 COLUMNS = ["experiment", "dataset", "model", "layer", "method", "n_concepts", "seed"]
@@ -14,9 +15,25 @@ MATCHES = ("ci", "ci_other", "average_precision")
 _FIT = (*EFFECTS, "concepts_left", "completeness", "seconds")
 
 
-def measures(results: Results) -> pd.DataFrame:
-    frame = pd.DataFrame(_rows(results), columns=[*COLUMNS, "measure", "value"])
-    return frame.astype({"layer": "Int64", "n_concepts": "Int64", "value": float}).drop_duplicates()
+def measures(results: Results | None, evidence: Evidence | None) -> pd.DataFrame:
+    """Where both stages measured something, the paper's stage has the say."""
+    rows = [*(_rows(results) if results else ()), *(_evidence_rows(evidence) if evidence else ())]
+    frame = pd.DataFrame(rows, columns=[*COLUMNS, "measure", "value"])
+    frame = frame.astype({"layer": "Int64", "n_concepts": "Int64", "value": float})
+    return frame.drop_duplicates([*COLUMNS, "measure"])
+
+
+def _evidence_rows(evidence: Evidence) -> Iterator[dict[str, Any]]:
+    coherence = evidence.values("coherence-seeds")
+    for experiment in evidence.plan["experiments"]:
+        for run in evidence.runs(experiment):
+            found = run.get("measures", {}) | coherence.get(run["name"], {})
+            if experiment == "human":
+                # Table 4 may use more texts, so these have a name of their own.
+                yield from _of_method(run | found, "human_seeds", MATCHES)
+            else:
+                names = tuple(name for name in found if name not in MATCHES)
+                yield from _of_method(run | found, experiment, names)
 
 
 def _rows(results: Results) -> Iterator[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""index.html: every table and figure of a run on one page."""
+"""index.html and measures.csv, which gather all the stages of a run."""
 
 from pathlib import Path
 
@@ -6,7 +6,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from causalconcept.files import write_text
 from workflow.report.captions import figure_captions
-from workflow.report.paper_tables import data_limits, keyword_rows
+from workflow.report.evidence import Evidence
+from workflow.report.evidence_files import evidence_tables
+from workflow.report.measures import measures
+from workflow.report.overview import overview_caption
+from workflow.report.paper_tables import keyword_rows
 from workflow.report.results import Results
 from workflow.report.table import Number, Table
 from workflow.report.tables import all_tables
@@ -19,23 +23,35 @@ _RULES = {
 }
 
 
-def write_page(results: Results, folder: Path) -> None:
+def load_stages(run: Path, stages: list[str]) -> tuple[Results | None, Evidence | None]:
+    return (
+        Results(run) if "paper_tables" in stages else None,
+        Evidence(run) if "evidence" in stages else None,
+    )
+
+
+def write_page(results: Results | None, evidence: Evidence | None, folder: Path) -> None:
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.tests["figure"] = lambda cell: isinstance(cell, Number)
+    tables, figures, words = {}, {}, []
+    if results:
+        tables, figures = all_tables(results), figure_captions(results)
+        words = [_words(results, model) for model in ("bert", "transformer", "t5")]
+    if evidence:
+        tables |= evidence_tables(evidence)
+        figures["overview"] = overview_caption(evidence)
     page = environment.get_template("index.html.jinja").render(
-        results=results,
-        data_limits=data_limits(results),
-        tables=all_tables(results),
-        figures=figure_captions(results),
-        words=[_words(results, model) for model in ("bert", "transformer", "t5")],
+        results=results, evidence=evidence, tables=tables, figures=figures, words=words
     )
     write_text(folder / "index.html", page)
+    values = measures(results, evidence).to_csv(index=False, lineterminator="\n")
+    write_text(folder / "measures.csv", values)
 
 
 def _words(results: Results, model: str) -> dict[str, object]:

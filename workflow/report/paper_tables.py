@@ -3,8 +3,9 @@
 from itertools import groupby
 from typing import Any
 
+from workflow.plan import ONLY_IN_TABLE_1
 from workflow.report.measures import EFFECTS, MATCHES
-from workflow.report.results import Results, Run, by_effect
+from workflow.report.results import Results, Run, StageResults, by_effect
 from workflow.report.table import MEASURES, Cell, Number, Table
 
 BRACKETS = "The paper's values are in brackets."
@@ -55,11 +56,12 @@ def table1(results: Results) -> Table:
 def table2(results: Results) -> Table:
     rows: list[list[Cell]] = []
     examples = []
-    for method in ("conceptshap", "causalconcept"):
-        (run,) = results.runs("main", dataset=results.topic, model="bert", method=method)
-        rows += keyword_rows(run, [results.label(method)])
-        values = results.paper_values(2, "example_ice", method=method)
-        examples.append(f"{' and '.join(f'{v:.3f}' for v in values)} for {results.label(method)}")
+    for run in results.runs("main", dataset=results.topic, model="bert"):
+        name = results.label(run["method"])
+        if run["method"] not in ONLY_IN_TABLE_1:
+            rows += keyword_rows(run, [name])
+        if values := results.paper_values(2, "example_ice", method=run["method"]):
+            examples.append(f"{' and '.join(f'{value:.3f}' for value in values)} for {name}")
     caption = (
         f"Each concept's effect (ICE) and keywords, for BERT on {results.label(results.topic)}. "
         "Keywords come from the LRP-based relevance of Chefer et al. (CVPR 2021). The paper shows "
@@ -196,7 +198,7 @@ def table7(results: Results) -> Table:
     return Table("Table 7", results.caption(caption), ["Data set", *_methods(results)], rows)
 
 
-def hardware(results: Results, stage: str) -> str:
+def hardware(results: StageResults, stage: str) -> str:
     used = [one["hardware"] for name, one in results.records.items() if name.startswith(stage)]
     names = {
         one["name"]

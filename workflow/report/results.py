@@ -2,19 +2,24 @@
 
 import csv
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from workflow.plan import site_name
 from workflow.records import Record, read_record
-from workflow.sources import ROOT
+from workflow.settings import label
+from workflow.sources import PAPER_RESULTS
 
 # A run's settings and all that its jobs found.
 Run = dict[str, Any]
 
 
-class Results:
+class StageResults:
+    plan_record: ClassVar[str]
+    # The kinds of job whose values are by run. A later kind's replace an earlier one's.
+    run_stages: ClassVar[tuple[str, ...]]
+
     def __init__(self, folder: Path) -> None:
-        plan = read_record(folder / "records" / "plan.json")
+        plan = read_record(folder / "records" / f"{self.plan_record}.json")
         self.settings, self.plan = plan["settings"], plan["values"]
         self.records: dict[str, Record] = {
             name: read_record(folder / "records" / f"{name}.json") for name in self.plan["records"]
@@ -23,11 +28,9 @@ class Results:
         self.sentiment: str = self.settings["sentiment_data"]
         self.topic: str = self.settings["topic_data"]
         self._runs = {name: dict(run) for name, run in self.plan["runs"].items()}
-        for stage in ("fit", "keywords", "patches", "coherence", "measure"):
+        for stage in self.run_stages:
             for name, values in self.by_name(stage).items():
                 self._runs[name] |= values
-        with (ROOT / "config" / "paper_results.csv").open(encoding="utf-8") as file:
-            self._paper = list(csv.DictReader(file))
 
     def by_name(self, stage: str) -> dict[str, dict[str, Any]]:
         """A stage's values for each run or site, however they were grouped into jobs."""
@@ -42,12 +45,36 @@ class Results:
         runs = [self._runs[name] for name in self.plan["experiments"][experiment]]
         return [run for run in runs if wanted.items() <= run.items()]
 
+    def values(self, record: str) -> dict[str, Any]:
+        return self.records[record]["values"]
+
+    def label(self, name: str) -> str:
+        return label(self.settings, name)
+
+    def caption(self, text: str) -> str:
+        """Every caption names its scale."""
+        stand_in = "; generated data and tiny models, not comparable with the paper's"
+        note = stand_in if self.plan["datasets"][self.topic]["source"] == "planted" else ""
+        return f"{text} Scale: {self.scale}, {self._seeds()}{note}."
+
+    def _seeds(self) -> str:
+        return f"seed {self.settings['seed']}"
+
+
+class Results(StageResults):
+    """Of the stage `paper_tables`."""
+
+    plan_record = "plan"
+    run_stages = ("fit", "keywords", "patches", "coherence", "measure")
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        with PAPER_RESULTS.open(encoding="utf-8") as file:
+            self._paper = list(csv.DictReader(file))
+
     def study_runs(self, study: str) -> list[Run]:
         matches = self.by_name(f"match_{study}")
         return [self._runs[name] | matches[name] for name in self.plan["studies"][study]["runs"]]
-
-    def values(self, record: str) -> dict[str, Any]:
-        return self.records[record]["values"]
 
     def accuracy(self, run: Run) -> float:
         return self.by_name("activations")[site_name(run)]["accuracy"]
@@ -63,19 +90,6 @@ class Results:
 
     def paper(self, table: int | str, measure: str, **wanted: Any) -> float | None:
         return next(iter(self.paper_values(table, measure, **wanted)), None)
-
-    def label(self, name: str) -> str:
-        """How a data set, model, method or ablation is written for a reader."""
-        for group in ("datasets", "models", "methods", "ablations"):
-            if name in self.settings[group]:
-                return self.settings[group][name]["label"]
-        return {"yelp_hat": "Yelp-HAT"}.get(name) or name.replace("shapes_", "Shapes, p_cor ")
-
-    def caption(self, text: str) -> str:
-        """Every caption names its scale."""
-        stand_in = "; generated data and tiny models, not comparable with the paper's"
-        note = stand_in if self.plan["datasets"][self.topic]["source"] == "planted" else ""
-        return f"{text} Scale: {self.scale}, seed {self.settings['seed']}{note}."
 
 
 def by_effect(run: Run) -> list[tuple[str, float]]:

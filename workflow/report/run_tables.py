@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 from workflow.plan import site_name
 from workflow.records import Record
 from workflow.report.paper_tables import cell, hardware
-from workflow.report.results import Results
+from workflow.report.results import Results, StageResults
 from workflow.report.table import Cell, Number, Table
 
 
@@ -67,11 +67,11 @@ def classifiers(results: Results) -> Table:
     )
 
 
-def cost(results: Results) -> Table:
+def cost(results: StageResults) -> Table:
     stages: dict[str, list[Record]] = {}
     for name, record in results.records.items():
         stages.setdefault(name.partition("-")[0], []).append(record)
-    stages["whole run"] = list(results.records.values())
+    stages["all"] = list(results.records.values())
     rows: list[list[Cell]] = []
     for stage, records in stages.items():
         seconds, memory_mb = wall_time_and_memory(records)
@@ -80,12 +80,12 @@ def cost(results: Results) -> Table:
         rows.append([stage, Number(len(records), "d"), *numbers])
     precisions = {one["hardware"].get("precision") for one in results.records.values()} - {None}
     caption = (
-        f"What the run cost, each job on {hardware(results, 'train')} in "
+        f"What the stage cost, each job on {hardware(results, 'train')} in "
         f"{' and '.join(sorted(precisions))}. Processor time is summed over all threads, and is "
         "what to divide by the number of cores. Wall time counts while any job was at work, so it "
         "grows on a busy machine. Memory adds the peaks of jobs that overlapped: an upper bound."
     )
-    header = ["Stage", "Jobs", "Processor minutes", "Wall minutes", "Memory (GB)"]
+    header = ["Step", "Jobs", "Processor minutes", "Wall minutes", "Memory (GB)"]
     return Table("Cost", results.caption(caption), header, rows)
 
 

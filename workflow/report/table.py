@@ -31,6 +31,7 @@ class Number:
     value: float | str | None
     format: str
     paper: float | None = None
+    interval: tuple[float, float] | None = None
 
     @property
     def ours(self) -> str:
@@ -39,11 +40,13 @@ class Number:
         return self.value if isinstance(self.value, str) else format(self.value, self.format)
 
     @property
-    def theirs(self) -> str:
+    def beside(self) -> str:
+        if self.interval:
+            return f"[{self.interval[0]:{self.format}}, {self.interval[1]:{self.format}}]"
         return "" if self.paper is None else f"({self.paper:{self.format}})"
 
     def __str__(self) -> str:
-        return f"{self.ours} {self.theirs}".strip()
+        return f"{self.ours} {self.beside}".strip()
 
 
 Cell = str | Number
@@ -83,14 +86,18 @@ class Table:
         )
 
     def csv(self) -> str:
-        """Unrounded values, with the paper's in columns of their own."""
+        """Unrounded values, with the paper's and the intervals' ends in columns of their own."""
         columns: list[list[float | str | None]] = []
         for index, name in enumerate(self.header):
             cells = [row[index] for row in self.rows]
             columns.append([name, *(c.value if isinstance(c, Number) else c for c in cells)])
-            papers = [cell.paper if isinstance(cell, Number) else None for cell in cells]
-            if any(paper is not None for paper in papers):
-                columns.append([f"{name} (paper)", *papers])
+            numbers = [cell if isinstance(cell, Number) else Number(None, "") for cell in cells]
+            besides = [(one.paper, *(one.interval or (None, None))) for one in numbers]
+            for what, values in zip(
+                ("paper", "low", "high"), zip(*besides, strict=True), strict=False
+            ):
+                if any(value is not None for value in values):
+                    columns.append([f"{name} ({what})", *values])
         file = io.StringIO()
         csv.writer(file, lineterminator="\n").writerows(
             [escaping.spreadsheet(cell) if isinstance(cell, str) else cell for cell in row]

@@ -1,10 +1,9 @@
-"""All the tables, and their files."""
+"""The paper's tables, and their files."""
 
 from pathlib import Path
 
 from causalconcept.files import write_text
 from workflow.report import paper_tables, run_tables
-from workflow.report.measures import measures
 from workflow.report.results import Results
 from workflow.report.table import Table
 
@@ -26,8 +25,11 @@ def all_tables(results: Results) -> dict[str, Table]:
 
 
 def write_tables(results: Results, folder: Path) -> None:
-    write_text(folder / "measures.csv", measures(results).to_csv(index=False, lineterminator="\n"))
-    for name, table in all_tables(results).items():
+    save_tables(all_tables(results), folder)
+
+
+def save_tables(tables: dict[str, Table], folder: Path) -> None:
+    for name, table in tables.items():
         for suffix, text in (
             ("md", table.markdown()),
             ("tex", table.latex()),

@@ -4,14 +4,14 @@
 rule train:
     input:
         data=DATA,
-        code=lambda wildcards: sources("train", plan.classifier(**wildcards)["class"]),
+        code=lambda wildcards: sources("train", evidence_plan.classifier(**wildcards)["class"]),
     output:
         classifier=directory(CLASSIFIER),
         record=record("train-{dataset}-{model}"),
     log:
         log_file("train-{dataset}-{model}"),
     wildcard_constraints:
-        dataset=one_of(plan.datasets),
+        dataset=one_of(evidence_plan.datasets),
     # Slow rules start early, so that the run does not end with one core working alone.
     priority: 3
     threads: THREADS

@@ -2,8 +2,9 @@
 
 import re
 
-from workflow import availability, machine
-from workflow.sources import sources
+from workflow import machine
+from workflow.plan import site_name
+from workflow.sources import PAPER_RESULTS, sources
 from workflow.workers import run_script
 
 DATA = f"{OUT}/work/data/{{dataset}}"
@@ -15,7 +16,14 @@ GPU = min(1, len(machine.gpus()))
 # Two jobs side by side get more out of a machine than one with twice the threads.
 THREADS = max(1, machine.cores() // 2)
 LIGHT = {"real_cores": 1, "mem_mb": 1500}
-SITES = plan.jobs(plan.sites())
+PAPER_SITES = plan.jobs(plan.sites())
+SITES = evidence_plan.jobs(evidence_plan.sites()) | PAPER_SITES
+PAPER_FITS = plan.jobs(plan.select())
+EVIDENCE_FITS = evidence_plan.jobs(
+    run for run in evidence_plan.select() if run["name"] not in plan.runs
+)
+FITS = PAPER_FITS | EVIDENCE_FITS
+FIT_JOBS = {run["name"]: job for job, runs in FITS.items() for run in runs}
 
 
 def record(name):
@@ -34,21 +42,21 @@ def classifier_inputs(dataset, model, script, *classes):
     return {
         "data": DATA.format(dataset=dataset),
         "classifier": CLASSIFIER.format(dataset=dataset, model=model),
-        "code": sources(script, plan.classifier(dataset, model)["class"], *classes),
+        "code": sources(script, evidence_plan.classifier(dataset, model)["class"], *classes),
     }
 
 
 def classifier_settings(dataset, model):
     return {
-        "dataset": plan.dataset(dataset),
-        "classifier": plan.classifier(dataset, model),
+        "dataset": evidence_plan.dataset(dataset),
+        "classifier": evidence_plan.classifier(dataset, model),
         "seed": settings["seed"],
         "precision": settings["precision"],
     }
 
 
 def activations_of(run):
-    return ACTIVATIONS.format(job=plan.job_name(plan.site(run)))
+    return ACTIVATIONS.format(job=plan.job_name({**run, "name": site_name(run)}))
 
 
 def site_inputs(jobs, script, fitted=True):
@@ -57,7 +65,11 @@ def site_inputs(jobs, script, fitted=True):
     def inputs(wildcards):
         runs = jobs[wildcards.job]
         first, classes = runs[0], [run["class"] for run in runs]
-        fit = {"fit": FIT.format(job=wildcards.job), "fit_record": record(f"fit-{wildcards.job}")}
+        fits = list(dict.fromkeys(FIT_JOBS[run["name"]] for run in runs))
+        fit = {
+            "fits": [FIT.format(job=job) for job in fits],
+            "fit_records": [record(f"fit-{job}") for job in fits],
+        }
         return {
             **classifier_inputs(first["dataset"], first["model"], script, *classes),
             "activations": activations_of(first),
@@ -87,7 +99,7 @@ def model_resources(model_of, training=False):
     def memory_mb(wildcards):
         model = model_of(wildcards)
         pretrained = settings["models"][model].get("checkpoint")
-        return {"bert": 5500, "t5": 3500}[model] if training and pretrained else 2000
+        return {"bert": 5500, "t5": 3500}.get(model, 2000) if training and pretrained else 2000
 
     return {"real_cores": lambda _, threads: threads, "mem_mb": memory_mb, "gpu": GPU}
 

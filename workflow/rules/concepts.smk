@@ -1,9 +1,17 @@
 """Fitting concepts, measuring them, and finding their words and patches."""
 
-FITS = plan.jobs(plan.select())
-DESCRIBED = plan.jobs(plan.select("main", "layers", "concept_count", dataset=plan.topic))
+PAPER_DESCRIBED = plan.jobs(plan.select("main", "layers", "concept_count", dataset=plan.topic))
+EVIDENCE_SWEPT = evidence_plan.select("layers", method="causalconcept")
+EVIDENCE_DESCRIBED = evidence_plan.jobs(
+    [*EVIDENCE_SWEPT, *evidence_plan.select("shortcut", seed=settings["seed"])]
+)
+DESCRIBED = PAPER_DESCRIBED | EVIDENCE_DESCRIBED
 PICTURED = plan.jobs(plan.select("shapes"))
-SWEPT = plan.select("layers", "concept_count")
+# For each record of coherence, its runs and the plan that puts them into jobs.
+SWEPT = {
+    "coherence": (plan.select("layers", "concept_count"), plan),
+    "coherence-seeds": (EVIDENCE_SWEPT, evidence_plan),
+}
 EXPLANATIONS = settings["explanations"]
 KEYWORD_LIMITS = {key: EXPLANATIONS[key] for key in ("concepts", "keyword_texts", "example_texts")}
 
@@ -12,6 +20,10 @@ def shapley_settings(runs):
     wanted = [name for name, method in settings["methods"].items() if method.get("shapley")]
     names = [run["name"] for run in runs if run["method"] in wanted]
     return {"runs": names, "rows": settings["shapley_rows"] if names else None}
+
+
+def swept_keywords(runs, stage):
+    return [record(f"keywords-{job}") for job in stage.jobs(runs)]
 
 
 rule fit:
@@ -83,19 +95,21 @@ rule patches:
 rule coherence:
     input:
         data=DATA.format(dataset=plan.topic),
-        keywords=[record(f"keywords-{job}") for job in plan.jobs(SWEPT)],
+        keywords=lambda wildcards: swept_keywords(*SWEPT[wildcards.name]),
         code=sources("coherence"),
     output:
-        record=record("coherence"),
+        record=record("{name}"),
     log:
-        log_file("coherence"),
+        log_file("{name}"),
+    wildcard_constraints:
+        name=one_of(SWEPT),
     resources:
         **LIGHT,
     params:
-        lambda _: {
-            "runs": [run["name"] for run in SWEPT],
+        lambda wildcards: {
+            "runs": [run["name"] for run in SWEPT[wildcards.name][0]],
             "texts": EXPLANATIONS["coherence_texts"],
             "seed": settings["seed"],
         },
-    script:
-        "../scripts/coherence.py"
+    run:
+        run_script("coherence", locals())

@@ -1,102 +1,154 @@
 """Tables, figures and the page, from records alone; and publishing them."""
 
-from workflow.report.names import FIGURES, FIGURE_FORMATS, TABLES, TABLE_FORMATS
+from workflow.report import names
+from workflow.stages import STAGES
+
+
+def preparation(stage, sites):
+    return [
+        *(f"data-{name}" for name in stage.datasets),
+        *dict.fromkeys(f"train-{site['dataset']}-{site['model']}" for site in stage.sites()),
+        *(f"activations-{job}" for job in sites),
+    ]
+
 
 RECORDS = [
-    *(f"data-{name}" for name in plan.datasets),
-    *dict.fromkeys(f"train-{site['dataset']}-{site['model']}" for site in plan.sites()),
-    *(f"activations-{job}" for job in SITES),
-    *(f"{stage}-{job}" for stage in ("fit", "measure") for job in FITS),
-    *(f"keywords-{job}" for job in DESCRIBED),
+    *preparation(plan, PAPER_SITES),
+    *(f"{stage}-{job}" for stage in ("fit", "measure") for job in PAPER_FITS),
+    *(f"keywords-{job}" for job in PAPER_DESCRIBED),
     *(f"patches-{job}" for job in PICTURED),
     *(f"study-{study}" for study in STUDIES),
     *(f"match_{study}-{job}" for study, runs in STUDY_RUNS.items() for job in plan.jobs(runs)),
     "coherence",
 ]
-REPORT_INPUTS = {
-    "records": [record(name) for name in ("plan", *RECORDS)],
-    "paper": f"{workflow.basedir}/config/paper_results.csv",
+# None is among the paper's, so that publishing one stage cannot change the other.
+EVIDENCE_RECORDS = [
+    *(name for name in preparation(evidence_plan, SITES) if name not in RECORDS),
+    *(f"truth-{dataset}" for dataset in WITH_FACTORS),
+    *(f"edited-{dataset}" for dataset in WITH_EDITS),
+    *(f"fit-{job}" for job in EVIDENCE_FITS),
+    *(f"examine-{job}" for job in EXAMINED),
+    *(f"keywords-{job}" for job in EVIDENCE_DESCRIBED),
+    "coherence-seeds",
+    "intervals",
+]
+
+
+def planned(name, stage, records, **more):
+    values = {"records": records, **{key: vars(stage)[key] for key in ("datasets", "runs")}}
+    values |= {"experiments": stage.experiments, "no_rationales": NO_RATIONALES, **more}
+    return {"settings": STAGES[name].settings(settings), "plan": values}
+
+
+PLANS = {
+    "plan": planned(
+        "paper_tables",
+        plan,
+        RECORDS,
+        studies={
+            study: {"dataset": STUDIES[study][0], "runs": [run["name"] for run in runs]}
+            for study, runs in STUDY_RUNS.items()
+        },
+    ),
+    "plan_evidence": planned(
+        "evidence", evidence_plan, EVIDENCE_RECORDS, missing_edits=MISSING_EDITS
+    ),
 }
 
 
-def plan_settings(_):
-    return {
-        # Paths on this machine are no part of a result.
-        "settings": {
-            key: value for key, value in settings.items() if key not in ("data_dir", "answers")
-        },
-        "plan": {
-            "records": RECORDS,
-            "datasets": plan.datasets,
-            "runs": plan.runs,
-            "experiments": plan.experiments,
-            "studies": {
-                study: {"dataset": STUDIES[study][0], "runs": [run["name"] for run in runs]}
-                for study, runs in STUDY_RUNS.items()
-            },
-            "no_rationales": NO_RATIONALES,
-        },
-    }
+def report_inputs(plan_name):
+    return [PAPER_RESULTS, *map(record, (plan_name, *PLANS[plan_name]["plan"]["records"]))]
+
+
+def files(folder, stems, formats):
+    return [f"{OUT}/{folder}/{stem}.{suffix}" for stem in stems for suffix in formats]
 
 
 rule record_plan:
     input:
         code=sources("record_plan"),
     output:
-        record=record("plan"),
+        record=record("{name}"),
     log:
-        log_file("plan"),
+        log_file("{name}"),
+    wildcard_constraints:
+        name=one_of(PLANS),
     localrule: True
     # First of all, so that `publish` can tell a run that has started again from a finished one.
     priority: 10
     params:
-        plan_settings,
+        lambda wildcards: PLANS[wildcards.name],
     script:
         "../scripts/record_plan.py"
 
 
 rule tables:
     input:
-        **REPORT_INPUTS,
-        code=sources("tables"),
+        report_inputs("plan"),
+        sources("tables"),
     output:
-        expand(f"{OUT}/tables/{{name}}.{{format}}", name=TABLES, format=TABLE_FORMATS),
-        measures=f"{OUT}/measures.csv",
+        files("tables", names.TABLES, names.TABLE_FORMATS),
     log:
         log_file("tables"),
     resources:
         **LIGHT,
+    params:
+        lambda _: {"folder": OUT},
     script:
         "../scripts/tables.py"
 
 
 rule figures:
     input:
-        **REPORT_INPUTS,
-        code=sources("figures"),
+        report_inputs("plan"),
+        sources("figures"),
     output:
-        expand(f"{OUT}/figures/{{name}}.{{format}}", name=FIGURES, format=FIGURE_FORMATS),
+        files("figures", names.FIGURES, names.FIGURE_FORMATS),
     log:
         log_file("figures"),
     resources:
         **LIGHT,
+    params:
+        lambda _: {"folder": OUT},
     script:
         "../scripts/figures.py"
 
 
+rule claims:
+    input:
+        report_inputs("plan_evidence"),
+        sources("claims"),
+    output:
+        files("tables", names.EVIDENCE_TABLES, names.TABLE_FORMATS),
+        files("figures", names.EVIDENCE_FIGURES, names.FIGURE_FORMATS),
+        f"{OUT}/claims.md",
+    log:
+        log_file("claims"),
+    resources:
+        **LIGHT,
+    params:
+        lambda _: {"folder": OUT},
+    script:
+        "../scripts/claims.py"
+
+
 rule page:
     input:
-        rules.tables.output,
-        rules.figures.output,
-        **REPORT_INPUTS,
-        template=f"{workflow.basedir}/workflow/report/index.html.jinja",
-        code=sources("page"),
+        [*rules.tables.output, *rules.figures.output] if "paper_tables" in WANTED else [],
+        rules.claims.output if "evidence" in WANTED else [],
+        [report_inputs(STAGES[stage].plan) for stage in WANTED],
+        sorted(Path(workflow.basedir).glob("workflow/report/templates/*")),
+        sources("page"),
     output:
         page=f"{OUT}/index.html",
+        measures=f"{OUT}/measures.csv",
+        record=record("page"),
     log:
         log_file("page"),
     resources:
         **LIGHT,
+    params:
+        lambda _: {"folder": OUT, "stages": WANTED},
     script:
         "../scripts/page.py"
 

@@ -15,28 +15,8 @@ properties:
   n_concepts: {type: integer, minimum: 2}
   layers: {type: array, minItems: 1, uniqueItems: true, items: {$ref: "#/$defs/count"}}
   concept_counts: {type: array, minItems: 1, uniqueItems: true, items: {type: integer, minimum: 2}}
-  methods:
-    type: object
-    propertyNames: {$ref: "#/$defs/name"}
-    additionalProperties:
-      type: object
-      additionalProperties: false
-      required: [label, class]
-      properties:
-        label: {type: string}
-        class: {type: string}
-        options: {$ref: "#/$defs/options"}
-        shapley: {type: boolean}
-  ablations:
-    type: object
-    propertyNames: {$ref: "#/$defs/name"}
-    additionalProperties:
-      type: object
-      additionalProperties: false
-      required: [label, options]
-      properties:
-        label: {type: string}
-        options: {$ref: "#/$defs/options"}
+  methods: {$ref: "#/$defs/methods"}
+  ablations: {$ref: "#/$defs/variants"}
   budget: {$ref: "#/$defs/budget"}
   layer_budget: {$ref: "#/$defs/budget"}
   shapley_rows: {$ref: "#/$defs/limit"}
@@ -101,6 +81,28 @@ $defs:
   positive: {type: number, exclusiveMinimum: 0}
   weight: {type: number, minimum: 0}
   probability: {type: number, minimum: 0, maximum: 1}
+  methods:
+    type: object
+    propertyNames: {$ref: "#/$defs/name"}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [label, class]
+      properties:
+        label: {type: string}
+        class: {type: string}
+        options: {$ref: "#/$defs/options"}
+        shapley: {type: boolean}
+  variants:
+    type: object
+    propertyNames: {$ref: "#/$defs/name"}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [label, options]
+      properties:
+        label: {type: string}
+        options: {$ref: "#/$defs/options"}
   options:
     description: Which names a method takes is checked against the fields of its class.
     type: object
@@ -117,6 +119,14 @@ $defs:
       beta: {$ref: "#/$defs/weight"}
       hidden_units: {$ref: "#/$defs/count"}
       restarts: {$ref: "#/$defs/count"}
+      rounds: {$ref: "#/$defs/count"}
+      expansion: {$ref: "#/$defs/count"}
+      max_positions: {$ref: "#/$defs/count"}
+      active: {$ref: "#/$defs/count"}
+      match_variance: {type: boolean}
+      only_class_1: {type: boolean}
+      softmax_twice_in_loss: {type: boolean}
+      softmax_twice_in_ace: {type: boolean}
   budget:
     type: object
     additionalProperties: false
@@ -151,6 +161,7 @@ $defs:
       bert: {$ref: "#/$defs/model"}
       t5: {$ref: "#/$defs/model"}
       cnn: {$ref: "#/$defs/model"}
+      encoder: {$ref: "#/$defs/model"}
   model:
     type: object
     additionalProperties: false

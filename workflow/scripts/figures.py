@@ -7,5 +7,5 @@ from workflow.report.figures import write_figures
 from workflow.report.results import Results
 
 with running() as job:
-    folder = Path(job.input.records[0]).parent.parent
+    folder = Path(job.settings["folder"])
     write_figures(Results(folder), folder)

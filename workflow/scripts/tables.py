@@ -1,4 +1,4 @@
-"""Write measures.csv and the tables."""
+"""Write the paper's tables."""
 
 from pathlib import Path
 
@@ -7,5 +7,5 @@ from workflow.report.results import Results
 from workflow.report.tables import write_tables
 
 with running() as job:
-    folder = Path(job.input.records[0]).parent.parent
+    folder = Path(job.settings["folder"])
     write_tables(Results(folder), folder)

@@ -1,0 +1,51 @@
+"""Independent components as concepts."""
+
+from dataclasses import dataclass
+
+import torch
+from sklearn.decomposition import FastICA
+from torch import Tensor
+
+from baselines.pca import Pca
+from causalconcept.activations import Activations
+from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts
+from causalconcept.errors import MethodFailedError
+from causalconcept.models.split import Head
+
+
+@dataclass(frozen=True)
+class Sources(Concepts):
+    mean: Tensor
+    unmixing: Tensor
+    mixing: Tensor
+
+    def encode(self, values: Tensor) -> Tensor:
+        return (values - self.mean) @ self.unmixing.T
+
+    def decode(self, scores: Tensor) -> Tensor:
+        return scores @ self.mixing + self.mean
+
+    @property
+    def directions(self) -> Tensor:
+        return self.mixing
+
+
+@dataclass(frozen=True)
+class Ica(ConceptMethod):
+    concepts_class = Sources
+
+    def fit(
+        self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
+    ) -> Sources:
+        # FastICA would reduce in the same way, but with a full SVD of all the activations.
+        pca = Pca().fit(train, head, n_concepts, budget, seed)
+        reduced = pca.encode(train.sample(budget.positions, seed))
+        if not reduced.std(0).min() > 0:
+            raise MethodFailedError(f"the activations have fewer than {n_concepts} components")
+        ica = FastICA(random_state=seed, max_iter=500).fit(reduced.double().cpu().numpy())
+        unmixing, mixing = (torch.tensor(one).to(reduced) for one in (ica.components_, ica.mixing_))
+        # A source's sign is arbitrary, but an input's score is its largest: point the long tail up.
+        signs = torch.where((reduced @ unmixing.T).pow(3).mean(0) < 0, -1, 1)[:, None]
+        return Sources(
+            pca.mean, signs * unmixing @ pca.components, signs * mixing.T @ pca.components
+        )

@@ -1,0 +1,120 @@
+"""CausalConcept with the choices of its released code. docs/evidence.md lists them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import linear, normalize
+
+from causalconcept.activations import Activations
+from causalconcept.concepts import losses
+from causalconcept.concepts.bottleneck import Objective, Trainer
+from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts
+from causalconcept.concepts.perceptron import HIDDEN_UNITS
+from causalconcept.models.split import Head, Hidden
+
+THRESHOLD = 0.1
+MAX_GRADIENT_NORM = 5.0
+# The second stage runs at 1e-3 where the first has 3e-4.
+SECOND_STAGE_FACTOR = 1e-3 / 3e-4
+
+
+def _shares(products: Tensor) -> Tensor:
+    return products / (products.sum(-1, keepdim=True) + 1e-3)
+
+
+@dataclass(frozen=True)
+class ReleasedConcepts(Concepts):
+    vectors: Tensor
+    hidden_weight: Tensor
+    output_weight: Tensor
+    softmax_twice: bool
+
+    def encode(self, values: Tensor) -> Tensor:
+        near = (normalize(values, dim=-1) @ self.directions.T).softmax(-1) >= THRESHOLD
+        return _shares(self.products(values) * near)
+
+    def products(self, values: Tensor) -> Tensor:
+        return values @ self.directions.T
+
+    def decode(self, scores: Tensor) -> Tensor:
+        """Dividing again is what shares a removed concept's score among the others."""
+        return linear(linear(_shares(scores), self.hidden_weight).relu(), self.output_weight)
+
+    def reported(self, probabilities: Tensor) -> Tensor:
+        return probabilities.softmax(-1) if self.softmax_twice else probabilities
+
+    @property
+    def directions(self) -> Tensor:
+        return normalize(self.vectors, dim=-1)
+
+    @property
+    def explained(self) -> list[int]:
+        return list(range(len(self.vectors) - 1))
+
+    @property
+    def parameters(self) -> list[Tensor]:
+        return [self.vectors, self.hidden_weight, self.output_weight]
+
+
+@dataclass(frozen=True)
+class ReleasedCausalConcept(Objective, ConceptMethod):
+    concepts_class = ReleasedConcepts
+    hidden_units: int = HIDDEN_UNITS
+    # What that code does for some models only.
+    only_class_1: bool = False
+    softmax_twice_in_loss: bool = False
+    softmax_twice_in_ace: bool = False
+
+    def fit(
+        self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
+    ) -> ReleasedConcepts:
+        generator = torch.Generator().manual_seed(seed)
+        width, hidden = train.width, self.hidden_units
+        vectors, hidden_weight, output_weight = (
+            (torch.rand(shape, generator=generator) - 0.5).to(train.device)
+            for shape in ((n_concepts, width), (hidden, n_concepts), (width, hidden))
+        )
+        concepts = ReleasedConcepts(
+            vectors, hidden_weight, output_weight, self.softmax_twice_in_ace
+        )
+        trainer = Trainer(concepts, train, head, budget, seed, MAX_GRADIENT_NORM)
+        first = budget.steps // 2
+        trainer.warm_up(self)
+        trainer.run("stage 1", replace(self, causality=0), first)
+        trainer.freeze([hidden_weight, output_weight])
+        trainer.optimiser.param_groups[0]["lr"] *= SECOND_STAGE_FACTOR
+        trainer.run("stage 2", self, budget.steps - first)
+        return concepts
+
+    def loss(
+        self,
+        concepts: Any,
+        head: Head,
+        hidden: Hidden,
+        model_probabilities: Tensor,
+        generator: torch.Generator,
+    ) -> Tensor:
+        scores = concepts.encode(hidden.values)
+        decoded = concepts.decode(scores)
+        unit = Hidden(normalize(hidden.values, dim=-1), hidden.mask)
+        total = self.regularizer(concepts.vectors, hidden)
+        total = total + self.autoencoding * losses.autoencoding_loss(decoded, unit)
+        if not (self.prediction or self.causality):
+            return total
+        logits = head.logits(Hidden(decoded, hidden.mask))
+        hard_labels = head.task.predict(model_probabilities)
+        total = total + self.prediction * head.task.cross_entropy(logits, hard_labels)
+        if not self.causality:
+            return total
+        rows, kept = self.removals(scores, hidden.mask, len(concepts.explained), generator)
+        if not len(rows):
+            return total
+        unthresholded = concepts.products(hidden.values[rows]) * kept
+        without = head(Hidden(concepts.decode(unthresholded), hidden.mask[rows]))
+        if self.softmax_twice_in_loss:
+            without = without.softmax(-1)
+        read = slice(1, 2) if self.only_class_1 else slice(None)
+        effect = losses.causal_loss(head.task.probabilities(logits)[rows, read], without[:, read])
+        return total + self.causality * effect

@@ -1,0 +1,105 @@
+"""Reliance: cluster the positions that the model leans on, by what the model reads in them.
+
+docs/reliance.md gives the steps and their reasons.
+"""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize, pad
+
+from causalconcept.activations import Activations
+from causalconcept.concepts.clustering import cluster_directions
+from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts
+from causalconcept.concepts.sensitivity import sensitivities
+from causalconcept.errors import MethodFailedError
+from causalconcept.measures.similarity import largest_cosine
+from causalconcept.models.split import Head
+
+# A share of the mean variance, added so that noise in quiet directions is not blown up.
+WHITENING_RIDGE = 0.1
+SENSITIVITY_POWER = 0.25
+LARGEST_COSINE = 0.78
+_SPREADING_STEPS = 20
+
+
+@dataclass(frozen=True)
+class Prototypes(Concepts):
+    """A score is the cosine with a concept's centre, after whitening, or else 0."""
+
+    mean: Tensor
+    whiten: Tensor
+    centres: Tensor  # whitened, and of unit length
+    levers: Tensor
+    decoder: Tensor  # a row for each score, then the bias
+
+    def encode(self, values: Tensor) -> Tensor:
+        return (normalize((values - self.mean) @ self.whiten, dim=-1) @ self.centres.T).relu()
+
+    def decode(self, scores: Tensor) -> Tensor:
+        return scores @ self.decoder[:-1] + self.decoder[-1]
+
+    @property
+    def directions(self) -> Tensor:
+        return self.levers
+
+
+@dataclass(frozen=True)
+class Reliance(ConceptMethod):
+    """It takes no steps: each training row goes through ψ and back once."""
+
+    concepts_class = Prototypes
+    expansion: int = 3  # clusters to start from, for each concept
+    max_positions: int = 50_000
+
+    def fit(
+        self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
+    ) -> Prototypes:
+        rows = int((train.lengths.cumsum(0) <= self.max_positions).sum())
+        values, gradients = _positions(train.first(max(1, rows)), head)
+        mean = values.mean(0)
+        centred = values - mean
+        if not (centred.any() and gradients.any() and gradients.isfinite().all()):
+            raise MethodFailedError("the model's output does not vary with these activations")
+        covariance = centred.T @ centred / len(centred)
+        whiten, colour = (_power(covariance, power, WHITENING_RIDGE) for power in (-0.5, 0.5))
+        # In whitened space, stretch the directions that the model's output is sensitive to.
+        felt = gradients @ colour
+        read = whiten @ _power(felt.T @ felt, SENSITIVITY_POWER)
+        readings = centred @ read
+        weights = (gradients.norm(dim=1) * readings.norm(dim=1)).square()
+        points = normalize(readings)
+        members = cluster_directions(points, weights, n_concepts, self.expansion, seed)
+        centres = members @ centred
+        # Erasing a direction does most halfway between what is there and what the model reads.
+        levers = normalize(centres) + normalize(members @ points @ read.T)
+        concepts = Prototypes(mean, whiten, normalize(centres @ whiten), spread(levers), mean)
+        scores = pad(concepts.encode(values), (0, 1), value=1)
+        return replace(concepts, decoder=torch.linalg.pinv(scores) @ values)
+
+
+def _positions(data: Activations, head: Head) -> tuple[Tensor, Tensor]:
+    """Activations and their gradients, scaled so that every example has the same say."""
+    values, gradients = [], []
+    for hidden, found in sensitivities(data, head):
+        values.append(hidden.values[hidden.mask])
+        gradients.append(normalize(found, dim=(1, 2), eps=1e-30)[hidden.mask])
+    return torch.cat(values), torch.cat(gradients)
+
+
+def _power(matrix: Tensor, exponent: float, ridge: float = 0) -> Tensor:
+    """Of a positive semi-definite matrix."""
+    sizes, axes = torch.linalg.eigh(matrix.double())
+    sizes = sizes.clamp(min=0)
+    return ((axes * (sizes + ridge * sizes.mean()) ** exponent) @ axes.T).to(matrix)
+
+
+def spread(directions: Tensor) -> Tensor:
+    """Turn the directions towards right angles, no further than it takes to make them distinct."""
+    unit = normalize(directions)
+    for step in range(_SPREADING_STEPS + 1):
+        turned = normalize(_power(unit @ unit.T, -step / _SPREADING_STEPS / 2, 1e-6) @ unit)
+        if largest_cosine(turned) <= LARGEST_COSINE:
+            break
+    return turned

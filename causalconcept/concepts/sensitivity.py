@@ -1,0 +1,28 @@
+"""How the model's confidence in its own prediction depends on each position's activation."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+from causalconcept.activations import Activations
+from causalconcept.models.split import Head, Hidden, Task
+
+
+def margins(logits: Tensor, predicted: Tensor, task: Task) -> Tensor:
+    """The log-odds of each example's prediction, which do not flatten out as probabilities do."""
+    if task is Task.MULTI_LABEL:
+        return torch.where(predicted, logits, -logits).mean(-1)
+    others = logits.scatter(-1, predicted[:, None], -torch.inf).logsumexp(-1)
+    return logits.gather(-1, predicted[:, None])[:, 0] - others
+
+
+def sensitivities(data: Activations, head: Head) -> Iterator[tuple[Hidden, Tensor]]:
+    """Each batch, and the gradient of the margins at its activations, which is 0 at padding."""
+    for rows, (values, mask) in data.batches("sensitivity"):
+        predicted = head.task.predict(data.probabilities[rows])
+        with torch.enable_grad():
+            leaf = values.detach().requires_grad_()
+            total = margins(head.logits(Hidden(leaf, mask)), predicted, head.task).sum()
+            (gradients,) = torch.autograd.grad(total, leaf)
+        yield Hidden(values, mask), gradients * mask[..., None]

@@ -1,0 +1,49 @@
+"""What the real model does when a direction is erased. No decoder takes part."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from causalconcept.activations import Activations
+from causalconcept.models.split import Head, Hidden
+
+PRESENT_SHARE = 0.1
+
+
+def erase(values: Tensor, direction: Tensor, mean: Tensor) -> Tensor:
+    """Move each activation to `mean` along `direction`, and leave the rest of it alone."""
+    unit = normalize(direction, dim=0)
+    return values - ((values - mean) @ unit)[..., None] * unit
+
+
+def random_mixtures(sample: Tensor, count: int, generator: torch.Generator) -> Tensor:
+    """Random directions that favour, as the activations do, the ways in which they vary most."""
+    weights = torch.randn(count, len(sample), generator=generator).to(sample)
+    return normalize(weights @ (sample - sample.mean(0)))
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """Each tensor starts with the axes `[directions, examples]`."""
+
+    probabilities: Tensor
+    change: Tensor  # the mean over classes of the absolute change, as in ICE
+    flipped: Tensor  # the share of the example's predictions that changed
+
+
+@torch.no_grad()
+def erase_each(directions: Tensor, mean: Tensor, head: Head, data: Activations) -> Erasure:
+    erased = data.probabilities.new_empty(len(directions), *data.probabilities.shape)
+    for rows, (values, mask) in data.batches("erasing concepts"):
+        for index, direction in enumerate(directions):
+            erased[index, rows] = head(Hidden(erase(values, direction, mean), mask))
+    change = (erased - data.probabilities).abs().double().mean(-1)
+    flipped = 1 - head.task.agreement(erased, head.task.predict(data.probabilities))
+    return Erasure(erased.cpu(), change.cpu(), flipped.cpu())
+
+
+def presence(scores: Tensor, train_scores: Tensor) -> Tensor:
+    """Where a concept's score is in the top tenth of the training inputs, and not 0."""
+    return (scores >= train_scores.quantile(1 - PRESENT_SHARE, dim=0)) & (scores != 0)

@@ -1,0 +1,129 @@
+"""Intervals, paired differences and verdicts, on numbers whose truth is known."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from tests.helpers import SMOKE
+from workflow.evidence.claims import claims, verdict
+from workflow.evidence.plan import CONTROLS, GROUND_TRUTH, EvidencePlan
+from workflow.evidence.resampling import means, over_seeds, summary
+from workflow.evidence.samples import Samples
+from workflow.evidence.summaries import summarise
+from workflow.settings import load_settings
+
+RESAMPLES = 400
+
+
+@pytest.mark.parametrize(("between_seeds", "between_rows"), [(1, 0), (0, 10), (1, 10)])
+def test_intervals_cover_the_truth_about_as_often_as_they_say(between_seeds, between_rows):
+    random, covered = np.random.default_rng(0), 0
+    for _ in range(300):
+        values = between_seeds * random.normal(size=(5, 1)) + between_rows * random.normal(size=100)
+        _, low, high = summary(over_seeds(means(values, RESAMPLES)))
+        covered += low <= 0 <= high
+    assert 0.9 < covered / 300 < 0.99
+
+
+def test_a_difference_is_paired_by_row():
+    rows = np.random.default_rng(0).normal(size=(1, 50))
+    first, second = (over_seeds(means(rows + shift, RESAMPLES)) for shift in (0.01, 0))
+    assert summary(first)[2] - summary(first)[1] > 0.3
+    assert summary(first - second) == approx([0.01] * 3)
+
+
+@pytest.mark.parametrize(
+    ("interval", "expected"),
+    [
+        ([0.2, 0.11, 0.3], "holds"),
+        ([0.2, 0.1, 0.3], "inconclusive"),
+        ([0.0, -0.1, 0.1], "does not hold"),
+        (None, "inconclusive"),
+    ],
+)
+def test_the_rule_for_a_verdict(interval, expected):
+    assert verdict(interval, 0.1) == expected
+
+
+def test_a_failed_seed_counts_against_f1_and_is_left_out_of_ace():
+    runs = [{"name": name, "method": "m"} for name in ("good", "failed")]
+    estimates = {"good": {"f1": np.ones(1), "ace": np.ones(1)}}
+    samples = Samples({"shapes": runs}, estimates, 10)
+    assert (samples.get("shapes", "f1")[0], samples.get("shapes", "ace")[0]) == (0.5, 1)
+    assert summary(samples.get("shapes", "ace", method="other")) is None
+
+
+def judged(value_of):
+    """Each claim's figures and verdict in a world where `value_of(run, measure)` is measured."""
+    plan = EvidencePlan(SMOKE.settings)
+    measures = ("ace", "delta_acc", "racc", "racc_from_dropping", "c_npmi", "ci", "f1_by_ice")
+    estimates = {
+        name: {measure: np.array([value_of(run, measure)]) for measure in measures}
+        for name, run in plan.runs.items()
+    }
+    experiments = {name: plan.select(name) for name in plan.experiments}
+    found = summarise(Samples(experiments, estimates, 40), plan.settings, list(GROUND_TRUTH))
+    thresholds = plan.settings["evidence"]["thresholds"]
+    return [
+        {**one, "verdict": verdict(one["ours"], thresholds[one["kind"]])} for one in found["claims"]
+    ]
+
+
+def as_the_paper_says(run, measure):
+    if run["method"] != "causalconcept":
+        return 0.1
+    value = 0.3 + 0.1 * (run["model"] != "transformer")
+    if run["model"] == "cnn":
+        value += float(run["dataset"].removeprefix("shapes_"))
+    if measure == "c_npmi":
+        return run["layer"] / 12
+    if measure == "ace":
+        value += 0.1 * (run["layer"] < 12) + 0.1 * (run["n_concepts"] == 5)
+    return 0 if run["n_concepts"] >= 50 else value
+
+
+def test_every_claim_holds_where_the_paper_is_right_and_none_where_it_is_wrong():
+    assert {one["verdict"] for one in judged(as_the_paper_says)} == {"holds"}
+    reversed_world = judged(
+        lambda run, measure: (
+            (-1 if measure == "racc_from_dropping" else 2)
+            - (run["n_concepts"] == 5)
+            - as_the_paper_says(run, measure)
+        )
+    )
+    assert {one["verdict"] for one in reversed_world} == {"does not hold"}
+
+
+def test_the_papers_figures_come_from_its_tables():
+    paper = {one["text"]: one["paper"] for one in judged(as_the_paper_says)}
+    assert paper["CausalConcept has the best ACE for BERT on Planted news"] == approx(0.058 - 0.044)
+    assert paper["The causality loss is needed"] == approx(0.058 - 0.029)
+    assert paper["The prediction loss is needed"] == approx(0.999 - 0.68)
+    assert paper["The lead over ConceptSHAP grows with confounding"] == approx(0.054 - 0.032)
+    assert paper["Middle layers have more effect than the last"] == approx(0.15 - 0.058)
+    assert paper["Words that people marked get twice ConceptSHAP's CI"] == approx(0.83 / 0.41)
+    assert paper["Random masking beats the other two"] is None
+
+
+def test_every_kind_of_claim_has_a_threshold_and_no_threshold_is_spare():
+    kinds = {claim.kind for claim in claims(SMOKE.settings)}
+    assert kinds | {"shortcut_followed"} == set(SMOKE.settings["evidence"]["thresholds"])
+
+
+@pytest.mark.parametrize("scale", ["cpu", "paper"])
+def test_the_real_scales_have_their_seeds_and_controls(scale):
+    plan = EvidencePlan(load_settings(scale, {}))
+    for experiment in plan.experiments:
+        runs = plan.select(experiment)
+        five = experiment in ("main", "ablation", "shapes", "shortcut")
+        assert {run["seed"] for run in runs} == set(range(5 if five else 3))
+        if experiment not in ("layers", "concept_count", "released_pca"):
+            assert set(CONTROLS) <= {run["method"] for run in runs}
+    for experiment in ("planted", "shortcut", "edits"):
+        assert len({(run["layer"], str(run["budget"])) for run in plan.select(experiment)}) == 1
+
+
+def test_a_run_of_both_stages_has_the_same_settings_in_each():
+    plan = EvidencePlan(SMOKE.settings)
+    assert all(plan.runs[name] == run for name, run in SMOKE.runs.items())
+    assert all(site in plan.sites() for site in SMOKE.sites())

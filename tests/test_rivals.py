@@ -1,0 +1,170 @@
+"""What is particular to the default method, the controls and today's competitors."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+from pytest import approx
+from scipy.optimize import nnls
+from torch.nn.functional import normalize
+from torch.testing import assert_close
+
+from baselines.ica import Ica
+from baselines.kmeans import KMeans
+from baselines.pca import Pca
+from baselines.random_directions import RandomDirections
+from baselines.released_causalconcept import ReleasedCausalConcept, ReleasedConcepts
+from baselines.released_pca import ReleasedPca
+from baselines.semi_nmf import Parts, SemiNmf
+from baselines.sparse_autoencoder import SparseAutoencoder
+from causalconcept.concepts.contract import Budget, all_input_scores, remove
+from causalconcept.concepts.reliance import Reliance, spread
+from causalconcept.concepts.sensitivity import margins
+from causalconcept.errors import MethodFailedError
+from causalconcept.measures.effects import measure_effects
+from causalconcept.measures.erasure import erase_each
+from causalconcept.measures.similarity import largest_cosine, stability
+from causalconcept.measures.truth import aurocs, find_factors, recovery
+from causalconcept.models.split import Hidden, Task
+from tests.helpers import SumHead, activations, planted_clusters, planted_factors
+
+BUDGET = Budget(300, 32, 1e-2)
+
+
+def recovered(method, device="cpu"):
+    (train, head, seen, true), (test, _, held_out, _) = (planted_factors(seed) for seed in (0, 1))
+    train, test, head = train.to(device), test.to(device), head.to(device)
+    concepts = method.fit(train, head, 6, BUDGET, 0)
+    found = find_factors(
+        aurocs(all_input_scores(concepts, train).numpy(), seen),
+        aurocs(all_input_scores(concepts, test).numpy(), held_out),
+    )
+    erased = erase_each(concepts.directions, train.mean(), head, test).change.mean(1)
+    return recovery(found, erased.numpy(), true)
+
+
+def test_reliance_finds_the_quiet_factors_that_the_model_reads(device):
+    assert recovered(Pca()).f1 < 0.5
+    assert recovered(KMeans()).f1 < 0.5
+    result = recovered(Reliance(), device)
+    assert (result.causal_found, result.correlated_reported) == (4, 0)
+
+
+def test_reliance_says_when_the_model_reads_nothing():
+    train, head, _ = planted_clusters(50, 0)
+    head.weight *= 0
+    with pytest.raises(MethodFailedError, match="does not vary"):
+        Reliance().fit(train, head, 3, BUDGET, 0)
+
+
+def test_reliance_reads_no_more_positions_than_it_may():
+    train, head, _ = planted_clusters(200, 0, positions=(2,))
+    limited = Reliance(max_positions=101).fit(train, head, 4, BUDGET, 0)
+    assert_close(limited.directions, Reliance().fit(train.first(50), head, 4, BUDGET, 0).directions)
+
+
+def test_spreading_parts_alike_directions_and_leaves_distinct_ones():
+    alike = normalize(torch.eye(3) + 2)
+    assert largest_cosine(alike) > 0.9
+    assert 0.7 < largest_cosine(spread(alike)) <= 0.8
+    assert (spread(alike) * alike).sum(1).min() > 0.95
+    assert_close(spread(torch.eye(3) + 0.1), normalize(torch.eye(3) + 0.1))
+
+
+def test_a_margin_is_the_log_odds_of_the_prediction():
+    logits = torch.tensor([[0.6, 0.3, 0.1]]).log()
+    assert margins(logits, torch.tensor([0]), Task.SINGLE_LABEL).exp().item() == approx(1.5)
+    both = torch.tensor([[3.0, -1.0]])
+    assert margins(both, both > 0, Task.MULTI_LABEL).item() == 2
+
+
+@pytest.mark.parametrize("match_variance", [False, True])
+def test_a_control_trains_its_decoder_and_never_its_directions(match_variance):
+    train, head, _ = planted_clusters(200, 0)
+    method = RandomDirections(match_variance)
+    start, trained = (
+        method.fit(train, head, 6, Budget(steps, warmup_steps=steps), 0) for steps in (0, 5)
+    )
+    assert torch.equal(start.vectors, trained.vectors)
+    assert not torch.equal(start.decoder.output_weight, trained.decoder.output_weight)
+    # Four of the sixteen axes hold most of the variance.
+    assert (trained.directions[:, :4].square().sum(1).mean() > 0.5) == match_variance
+
+
+def test_the_released_scores_are_masked_dot_products_divided_again_after_a_removal():
+    concepts = ReleasedConcepts(torch.eye(12), torch.eye(12), torch.eye(12), False)
+    scores = concepts.encode(torch.tensor([4.0, 3, 1, *[0] * 9]))
+    assert scores[:3].tolist() == approx([4 / 7.001, 3 / 7.001, 0])
+    assert concepts.decode(remove(scores, [0]))[1] == approx(1, abs=0.01)
+
+
+def test_the_released_loss_of_a_case_worked_by_hand():
+    concepts = ReleasedConcepts(torch.eye(2), torch.eye(2), torch.eye(2), False)
+    hidden, head = Hidden.unpadded(torch.tensor([[[300.0, 400.0]]])), SumHead(torch.eye(2))
+    soft, generator = torch.tensor([[0.4, 0.6]]), torch.Generator()
+
+    def loss(**weights):
+        off = {"prediction": 0, "nearness": 0, "separation": 0, "autoencoding": 0, "causality": 0}
+        method = ReleasedCausalConcept(**(off | weights), masking="all")
+        return method.loss(concepts, head, hidden, soft, generator).item()
+
+    sure, gone = torch.tensor([1 / 7, 1.0]).sigmoid().tolist()
+    assert loss(autoencoding=1) == approx(((3 / 7 - 0.6) ** 2 + (4 / 7 - 0.8) ** 2) / 2, abs=1e-3)
+    assert loss(prediction=1) == approx(-torch.tensor(sure).log().item(), abs=1e-3)
+    assert loss(causality=1) == approx(sure - gone, abs=1e-3)
+    twice = torch.tensor(2 * gone - 1).sigmoid().item()
+    assert loss(causality=1, softmax_twice_in_loss=True) == approx(sure - twice, abs=1e-3)
+
+
+def test_a_second_softmax_shrinks_ace_and_leaves_racc():
+    train, head, _ = planted_clusters(200, 0)
+    concepts = ReleasedCausalConcept().fit(train, head, 6, BUDGET, 0)
+    once, twice = (
+        measure_effects(replace(concepts, softmax_twice=flag), head, train)
+        for flag in (False, True)
+    )
+    assert twice.racc == once.racc
+    assert twice.ace < once.ace / 2
+
+
+def test_the_released_pca_ablation_resets_one_feature_and_no_component():
+    train, head, _ = planted_clusters(200, 0)
+    concepts = ReleasedPca().fit(train, head, 3, BUDGET, 0)
+    expected = concepts.pca.decode(concepts.pca.encode(train.values))
+    assert_close(concepts.decode(concepts.encode(train.values)), expected)
+    expected[:, 1] = train.values[:, 1].mean()
+    assert_close(concepts.decode(remove(concepts.encode(train.values), [1])), expected)
+
+
+@pytest.mark.parametrize("method", [Ica(), SemiNmf(), SparseAutoencoder(1, 2)], ids=type)
+def test_sparse_sources_are_unmixed_where_pca_fails(method):
+    generator = torch.Generator().manual_seed(0)
+    parts = normalize(torch.randn(4, 32, generator=generator))
+    sources = 3.0 * (torch.rand(2000, 4, generator=generator) < 0.1)
+    head = SumHead(parts)
+    train = activations(
+        (sources @ parts + 0.01 * torch.randn(2000, 32, generator=generator))[:, None], head
+    )
+    # Four parts and the way back to "none of them" are five rays from the mean.
+    count = 4 if isinstance(method, Ica) else 6
+    directions = method.fit(train, head, count, BUDGET, 0).directions
+    assert (parts @ normalize(directions).T).amax(1).min() > 0.95
+    assert stability(Pca().fit(train, head, 4, BUDGET, 0).directions, parts) < 0.9
+
+
+def test_semi_nmf_scores_solve_non_negative_least_squares():
+    generator = torch.Generator().manual_seed(0)
+    parts, value = (
+        normalize(torch.randn(5, 12, generator=generator)),
+        torch.randn(12, generator=generator),
+    )
+    scores = Parts(torch.zeros(12), parts).encode(value[None])[0]
+    assert scores.tolist() == approx(nnls(parts.T.numpy(), value.numpy())[0].tolist(), abs=1e-3)
+
+
+def test_the_autoencoder_is_sparse_and_shows_the_features_that_the_model_reads():
+    train, head, seen, _ = planted_factors(0, width=16)
+    concepts = SparseAutoencoder(active=2).fit(train, head, 6, BUDGET, 0)
+    assert concepts.encode(train.values).count_nonzero(1).max() == 2
+    shown = all_input_scores(concepts, train)[:, concepts.explained].numpy()
+    assert aurocs(shown, seen)[:4].max(1).min() > 0.95

@@ -1,0 +1,198 @@
+"""The paper's claims, each as one number that must exceed its threshold in the config.
+
+A claim is a function of a look-up, so the same code gives the paper's figure and ours.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from workflow.evidence.plan import CONTROL
+from workflow.plan import PAPER_BASELINES, TEXT_MODELS, shapes_name
+from workflow.settings import Settings, label
+
+# Takes an experiment, a measure and the values that pick out its runs.
+Lookup = Callable[..., Any]
+COLLAPSE_FROM = 50
+NEAR_CLASS_COUNT = 1
+
+
+@dataclass(frozen=True)
+class Claim:
+    kind: str  # its key under evidence.thresholds
+    text: str
+    statistic: str
+    compute: Callable[[Lookup], Any]
+
+
+def verdict(interval: list[float] | None, threshold: float) -> str:
+    if interval is None:
+        return "inconclusive"
+    _, low, high = interval
+    return "holds" if low > threshold else "does not hold" if high <= threshold else "inconclusive"
+
+
+def _best(values: Iterable[Any]) -> Any:
+    """A competitor that failed, or that the paper has no figure for, is left out."""
+    return reduce(np.fmax, values, np.nan)
+
+
+def _mean(values: Iterable[Any]) -> Any:
+    listed = list(values)
+    return sum(listed) / len(listed) if listed else np.nan
+
+
+def _lead(get: Lookup, experiment: str, measure: str, rivals: Iterable[str], **where: Any) -> Any:
+    value = partial(get, experiment, measure, **where)
+    return value(method="causalconcept") - _best(value(method=rival) for rival in rivals)
+
+
+def claims(settings: Settings) -> list[Claim]:
+    return [
+        *_of_tables(settings),
+        *_of_losses(settings),
+        *_of_sweeps(settings),
+        *_of_causality(),
+    ]
+
+
+def _of_tables(settings: Settings) -> Iterator[Claim]:
+    texts = (settings["sentiment_data"], settings["topic_data"])
+    cells = [{"dataset": dataset, "model": model} for dataset in texts for model in TEXT_MODELS]
+    for measure, name in (("ace", "ACE"), ("delta_acc", "ΔAcc")):
+        for cell in cells:
+            where = f"{label(settings, cell['model'])} on {label(settings, cell['dataset'])}"
+            yield Claim(
+                f"best_{measure}",
+                f"CausalConcept has the best {name} for {where}",
+                f"its {name} minus the best of the paper's four baselines",
+                partial(_lead, experiment="main", measure=measure, rivals=PAPER_BASELINES, **cell),
+            )
+
+    def lead(get: Lookup, *models: str) -> Any:
+        # In ACE, the paper's own table does not show this.
+        chosen = (cell for cell in cells if cell["model"] in models)
+        return _mean(_lead(get, "main", "delta_acc", PAPER_BASELINES, **cell) for cell in chosen)
+
+    yield Claim(
+        "pretrained_gain_most",
+        "Pretrained models gain most",
+        "the mean lead in ΔAcc for BERT and T5 minus that for the Transformer",
+        lambda get: lead(get, "bert", "t5") - lead(get, "transformer"),
+    )
+    yield Claim(
+        "dropping_never_hurts",
+        "Dropping unused concepts never hurts RAcc",
+        "CausalConcept's RAcc after dropping minus before, in the worst cell of Table 1",
+        lambda get: reduce(
+            np.minimum,
+            (get("main", "racc_from_dropping", method="causalconcept", **cell) for cell in cells),
+        ),
+    )
+    low, high = min(settings["p_cor"]), max(settings["p_cor"])
+
+    def shapes_lead(get: Lookup, p_cor: float) -> Any:
+        return _lead(get, "shapes", "ace", ["conceptshap"], dataset=shapes_name(p_cor))
+
+    yield Claim(
+        "lead_grows_with_p_cor",
+        "The lead over ConceptSHAP grows with confounding",
+        f"the lead in ACE at p_cor {high} minus that at {low}",
+        lambda get: shapes_lead(get, high) - shapes_lead(get, low) if high > low else np.nan,
+    )
+
+
+def _of_losses(settings: Settings) -> Iterator[Claim]:
+    for name, ablation in settings["ablations"].items():
+        # The paper defends the prediction loss by faithfulness, and the others by effect.
+        by_racc = ablation["options"].get("prediction") == 0
+        measure, shown = ("racc", "RAcc") if by_racc else ("ace", "ACE")
+        yield Claim(
+            "loss_is_needed",
+            f"The {ablation['label'].removeprefix('No ')} is needed",
+            f"{shown} with it minus {shown} without",
+            partial(_lead, experiment="ablation", measure=measure, rivals=[name]),
+        )
+    yield Claim(
+        "random_masking_is_best",
+        "Random masking beats the other two",
+        "its ACE minus the better of the others'",
+        lambda get: _lead(get, "masking", "ace", settings["evidence"]["maskings"]),
+    )
+
+
+def _of_sweeps(settings: Settings) -> Iterator[Claim]:
+    layers, last = sorted(settings["layers"]), settings["models"]["bert"]["layer"]
+    half = len(layers) // 2
+
+    def by_layer(get: Lookup, measure: str, chosen: Iterable[int]) -> Any:
+        return _mean(get("layers", measure, method="causalconcept", layer=one) for one in chosen)
+
+    yield Claim(
+        "middle_layers_have_more_effect",
+        "Middle layers have more effect than the last",
+        f"their mean ACE minus that of layer {last}",
+        lambda get: (
+            by_layer(get, "ace", [one for one in layers if one < last])
+            - by_layer(get, "ace", [last])
+        ),
+    )
+    yield Claim(
+        "later_layers_are_more_coherent",
+        "Later layers are more coherent",
+        "mean c_npmi of the later half of the layers minus that of the earlier half",
+        lambda get: by_layer(get, "c_npmi", layers[half:]) - by_layer(get, "c_npmi", layers[:half]),
+    )
+    counts, usual = sorted(settings["concept_counts"]), settings["n_concepts"]
+    classes = len(settings["datasets"][settings["topic_data"]]["labels"])
+    near = [count for count in counts if abs(count - classes) <= NEAR_CLASS_COUNT]
+    far = [count for count in counts if count not in near]
+    many = [count for count in counts if count >= COLLAPSE_FROM]
+
+    def by_count(get: Lookup, measure: str, chosen: Iterable[int]) -> Any:
+        value = partial(get, "concept_count", measure, zero_if_failed=True, method="causalconcept")
+        return _best(value(n_concepts=count) for count in chosen)
+
+    yield Claim(
+        "best_count_is_near_the_classes",
+        "The best number of concepts is near the number of classes",
+        f"the best ACE at {_either(near)} concepts minus the best at {_either(far)}",
+        lambda get: by_count(get, "ace", near) - by_count(get, "ace", far),
+    )
+    yield Claim(
+        "many_concepts_collapse",
+        f"Learning collapses at {COLLAPSE_FROM} concepts and more",
+        f"RAcc at {usual} concepts minus the best at {_either(many)}; a failed fit counts as 0",
+        lambda get: by_count(get, "racc", [usual]) - by_count(get, "racc", many),
+    )
+
+
+def _of_causality() -> Iterator[Claim]:
+    yield Claim(
+        "twice_the_ci",
+        "Words that people marked get twice ConceptSHAP's CI",
+        "CausalConcept's CI on them divided by ConceptSHAP's",
+        lambda get: (
+            get("human", "ci", method="causalconcept") / get("human", "ci", method="conceptshap")
+        ),
+    )
+    yield Claim(
+        "causal_from_correlated",
+        "CausalConcept tells causal factors from correlated ones",
+        "its F1 of causal factors, with concepts judged by ICE, minus the better of ConceptSHAP's "
+        "and the variance-matched control's",
+        lambda get: _lead(get, "deciding", "f1_by_ice", ["conceptshap", CONTROL]),
+    )
+    yield Claim(
+        "ace_beats_random",
+        "(Implied) Its ACE comes from the directions that it learns",
+        "its mean ACE in Table 1 minus that of the better frozen random control",
+        lambda get: _lead(get, "overall", "ace", ["random", CONTROL]),
+    )
+
+
+def _either(counts: list[int]) -> str:
+    return " or ".join(map(str, counts)) or "(none was run)"

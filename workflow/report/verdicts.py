@@ -1,0 +1,105 @@
+"""The verdict on each of the paper's claims, and on the targets set for the default method."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from workflow.evidence.claims import verdict
+from workflow.plan import PAPER_BASELINES
+from workflow.report.evidence import INTERVALS, Evidence, Group
+from workflow.report.table import Cell, Number, Table
+
+SHARE_OF_SEEDS = 0.8
+SHAPES_TO_FIND = 4
+LARGEST_COSINE = 0.8
+_PAPER_METHODS = (*PAPER_BASELINES, "causalconcept")
+
+
+def claims(evidence: Evidence) -> Table:
+    rows: list[list[Cell]] = []
+    verdicts: Counter[str] = Counter()
+    for claim in evidence.summaries["claims"]:
+        threshold, ours = evidence.settings["evidence"]["thresholds"][claim["kind"]], claim["ours"]
+        verdicts[outcome := verdict(ours, threshold)] += 1
+        rows.append(
+            [
+                claim["text"],
+                f"{outcome} at {evidence.scale} scale",
+                Number(claim["paper"], "+z.3f"),
+                Number(ours[0], "+z.3f", interval=(ours[1], ours[2])) if ours else Number(None, ""),
+                Number(threshold, "g"),
+                claim["statistic"],
+            ]
+        )
+    caption = (
+        f"Of {len(rows)} claims, {verdicts['holds']} hold, {verdicts['does not hold']} do not and "
+        f"{verdicts['inconclusive']} are inconclusive. A claim holds if its whole interval is "
+        "above the threshold, and does not if none of it is. The thresholds are in the config. "
+        f"{INTERVALS} over test rows and seeds. A small run does not refute a full one."
+    )
+    header = ["Claim", "Verdict", "Paper", "Ours", "Threshold", "The figure is"]
+    return Table("The paper's claims", evidence.caption(caption), header, rows)
+
+
+def targets(evidence: Evidence) -> Table:
+    rows: list[list[Cell]] = [
+        [target, "met" if met else "missed", measured]
+        for target, met, measured in (
+            *_by_seed(evidence),
+            *_distinct_and_strong(evidence),
+            *_against_the_paper(evidence),
+        )
+    ]
+    caption = f"What the default method, {evidence.label(evidence.default)}, has to achieve."
+    return Table("Targets", evidence.caption(caption), ["Target", "Result", "Measured"], rows)
+
+
+def _by_seed(evidence: Evidence) -> Iterator[tuple[str, bool, str]]:
+    def count(group: Group, passed: list[bool]) -> tuple[bool, str]:
+        seeds = len(group["runs"])
+        return sum(passed) >= SHARE_OF_SEEDS * seeds, f"{sum(passed)} of {seeds} seeds"
+
+    for group in evidence.groups("shapes", method=evidence.default):
+        passed = [
+            one["causal_found"] >= SHAPES_TO_FIND and not one["misranked"]
+            for one in _measures(evidence, group)
+        ]
+        target = f"{SHAPES_TO_FIND} causal shapes found and no other shape above one of them"
+        yield f"{evidence.label(group['dataset'])}: {target}", *count(group, passed)
+    (group,) = evidence.groups("shortcut", method=evidence.default)
+    passed = [bool(one["shortcut_on_top"]) for one in _measures(evidence, group)]
+    result = count(group, passed) if evidence.shortcut_learned else (False, "it was not learned")
+    yield "The shortcut among the top 3 concepts, and the decoy not", *result
+
+
+def _distinct_and_strong(evidence: Evidence) -> Iterator[tuple[str, bool, str]]:
+    experiments = ("main", "shapes", "planted", "shortcut", "edits")
+    groups = evidence.groups(*experiments, method=evidence.default)
+    cosines = [one["largest_cosine"] for group in groups for one in _measures(evidence, group)]
+    largest = max(cosines, default=1)
+    target = f"No two concepts above {LARGEST_COSINE} in absolute cosine"
+    yield target, largest <= LARGEST_COSINE, f"at most {largest:.2f} in {len(cosines)} fits"
+    leads = [group["measures"].get("top_three_less_control", [0, 0]) for group in groups]
+    ahead, clearly = (sum(lead[place] > 0 for lead in leads) for place in (0, 1))
+    yield (
+        "A top three whose erased effect beats the variance-matched control's",
+        ahead == len(groups),
+        f"for {ahead} of {len(groups)} classifiers, {clearly} of them by the whole interval",
+    )
+
+
+def _against_the_paper(evidence: Evidence) -> Iterator[tuple[str, bool, str]]:
+    """Each rival is judged by erased effect or by ICE, whichever serves it better."""
+    methods = evidence.summaries["methods"]
+    for measure, name in (("f1", "deciding figure"), ("rank_correlation", "rank correlation")):
+        ours = methods[evidence.default][measure][0]
+        theirs, rival = max(
+            (methods[method][key][0], method)
+            for method in _PAPER_METHODS
+            for key in (measure, f"{measure}_by_ice")
+        )
+        measured = f"{ours:.2f} against {theirs:.2f} for {evidence.label(rival)}"
+        yield f"A higher {name} than each of the paper's five methods", ours > theirs, measured
+
+
+def _measures(evidence: Evidence, group: Group) -> list[dict[str, float]]:
+    return [run["measures"] for run in evidence.runs_of(group) if "measures" in run]
