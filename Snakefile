@@ -29,6 +29,7 @@ include: "workflow/rules/report.smk"
 
 onstart:
     launch.check_before_jobs(plan, OUT, WANTED)
+    launch.lift_rate_limit(workflow)
 
 
 rule paper_tables:

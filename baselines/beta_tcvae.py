@@ -11,13 +11,15 @@ from torch import Tensor
 
 from causalconcept.activations import Activations
 from causalconcept.batching import shuffled_batches
-from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts
+from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts, upward_signs
 from causalconcept.concepts.perceptron import HIDDEN_UNITS, Perceptron, mean_and_scale
 from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import Head
 from causalconcept.progress import progress
 
 SLOPE_SAMPLE = 4096
+# The loss compares all pairs in a batch, so a batch of every token of many texts is out of reach.
+LARGE_BATCH = 128
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class BetaTcvae(ConceptMethod):
     def fit(
         self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
     ) -> Latents:
-        sample = train.sample(budget.positions, seed)
+        sample = budget.sample(train, seed)
         mean, scale = mean_and_scale(sample)
         if min(len(sample), budget.batch_size) < 2 or scale == 0:
             raise MethodFailedError("it needs batches of two or more different activations")
@@ -82,8 +84,15 @@ class BetaTcvae(ConceptMethod):
         config = BetaTCVAEConfig(input_dim=(width,), latent_dim=n_concepts, beta=self.beta)
         model = BetaTCVAE(config, _Encoder(encoder), _Decoder(decoder))
         parameters = [*encoder.parameters, *decoder.parameters]
-        _train(model, parameters, (sample - mean) / scale, budget, generator)
+        size = max(budget.batch_size, min(budget.batch_positions(train), LARGE_BATCH))
+        standardised = (sample - mean) / scale
+        _train(model, parameters, standardised, replace(budget, batch_size=size), generator)
         latents = Latents(mean, scale, encoder, decoder, slopes=torch.empty(0))
+        if train.lengths.max() > 1:
+            signs = upward_signs(latents.encode(sample))
+            encoder.output_weight[:n_concepts] *= signs[:, None]
+            encoder.output_bias[:n_concepts] *= signs
+            decoder.hidden_weight.mul_(signs)
         return replace(latents, slopes=_mean_slopes(latents, sample[:SLOPE_SAMPLE]))
 
 

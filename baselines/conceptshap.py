@@ -36,6 +36,6 @@ class ConceptShap(ConceptMethod):
         trainer = Trainer(concepts, train, head, budget, seed)
         trainer.warm_up(objective)
         trainer.run("ConceptSHAP", objective, budget.steps)
-        if concepts.cosines(train.sample(budget.positions, seed)).lt(self.threshold).all():
+        if concepts.cosines(budget.sample(train, seed)).lt(self.threshold).all():
             raise MethodFailedError(f"no activation reached its threshold of {self.threshold}")
         return concepts

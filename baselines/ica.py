@@ -8,7 +8,7 @@ from torch import Tensor
 
 from baselines.pca import Pca
 from causalconcept.activations import Activations
-from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts
+from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts, upward_signs
 from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import Head
 
@@ -39,13 +39,12 @@ class Ica(ConceptMethod):
     ) -> Sources:
         # FastICA would reduce in the same way, but with a full SVD of all the activations.
         pca = Pca().fit(train, head, n_concepts, budget, seed)
-        reduced = pca.encode(train.sample(budget.positions, seed))
+        reduced = pca.encode(budget.sample(train, seed))
         if not reduced.std(0).min() > 0:
             raise MethodFailedError(f"the activations have fewer than {n_concepts} components")
         ica = FastICA(random_state=seed, max_iter=500).fit(reduced.double().cpu().numpy())
         unmixing, mixing = (torch.tensor(one).to(reduced) for one in (ica.components_, ica.mixing_))
-        # A source's sign is arbitrary, but an input's score is its largest: point the long tail up.
-        signs = torch.where((reduced @ unmixing.T).pow(3).mean(0) < 0, -1, 1)[:, None]
+        signs = upward_signs(reduced @ unmixing.T)[:, None]
         return Sources(
             pca.mean, signs * unmixing @ pca.components, signs * mixing.T @ pca.components
         )

@@ -41,7 +41,7 @@ class KMeans(ConceptMethod):
     def fit(
         self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
     ) -> Centres:
-        sample = train.sample(budget.positions, seed)
+        sample = budget.sample(train, seed)
         if n_concepts > len(sample):
             raise MethodFailedError(f"there are only {len(sample)} activations to cluster")
         kmeans = cluster.KMeans(n_concepts, n_init=self.restarts, random_state=seed)

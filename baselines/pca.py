@@ -7,7 +7,7 @@ from sklearn.decomposition import PCA
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts
+from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts, upward_signs
 from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import Head
 
@@ -35,11 +35,11 @@ class Pca(ConceptMethod):
     def fit(
         self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
     ) -> Components:
-        sample = train.sample(budget.positions, seed).cpu().numpy()
+        sample = budget.sample(train, seed)
         if n_concepts > min(sample.shape):
             raise MethodFailedError(f"the activations have only {min(sample.shape)} components")
-        pca = PCA(n_concepts, random_state=seed).fit(sample)
-        return Components(
-            torch.tensor(pca.mean_, device=train.device),
-            torch.tensor(pca.components_, device=train.device),
-        )
+        pca = PCA(n_concepts, random_state=seed).fit(sample.cpu().numpy())
+        mean, components = (torch.tensor(one).to(sample) for one in (pca.mean_, pca.components_))
+        if train.lengths.max() > 1:
+            components *= upward_signs(sample @ components.T)[:, None]
+        return Components(mean, components)

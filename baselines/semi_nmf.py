@@ -52,7 +52,7 @@ class SemiNmf(ConceptMethod):
         self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
     ) -> Parts:
         start = KMeans(restarts=1).fit(train, head, n_concepts, budget, seed)
-        sample = train.sample(budget.positions, seed)
+        sample = budget.sample(train, seed)
         centred, concepts = sample - start.mean, Parts(start.mean, normalize(start.directions))
         for _ in range(self.rounds):
             scores = concepts.encode(sample)

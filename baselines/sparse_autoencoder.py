@@ -60,7 +60,7 @@ class SparseAutoencoder(ConceptMethod):
     def fit(
         self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
     ) -> Features:
-        sample = train.sample(budget.positions, seed)
+        sample = budget.sample(train, seed)
         mean, spread = mean_and_scale(sample)
         if spread == 0:
             raise MethodFailedError("all the activations are the same")
@@ -73,7 +73,9 @@ class SparseAutoencoder(ConceptMethod):
         optimiser = torch.optim.Adam(
             [one.requires_grad_() for one in parameters], budget.learning_rate, fused=True
         )
-        batches = shuffled_batches(torch.ones(len(sample)), budget.batch_size, generator)
+        batches = shuffled_batches(
+            torch.ones(len(sample)), budget.batch_positions(train), generator
+        )
         steps = budget.steps + budget.warmup_steps
         for rows in progress(islice(batches, steps), "sparse autoencoder", steps):
             error = (features.decode(features.encode(sample[rows])) - sample[rows]) / scale

@@ -33,7 +33,7 @@ models:
       num_attention_heads: 2
       intermediate_size: 64
       initializer_range: 0.05
-    schedule: {steps: 120, batch_size: 16, learning_rate: 2.0e-3}
+    schedule: {steps: 160, batch_size: 16, learning_rate: 1.0e-3, warmup: 0.2}
   t5:
     checkpoint: null
     layer: 2

@@ -117,7 +117,7 @@ def test_the_real_scales_have_their_seeds_and_controls(scale):
         runs = plan.select(experiment)
         five = experiment in ("main", "ablation", "shapes", "shortcut")
         assert {run["seed"] for run in runs} == set(range(5 if five else 3))
-        if experiment not in ("layers", "concept_count", "released_pca"):
+        if experiment not in ("layers", "released_pca"):
             assert set(CONTROLS) <= {run["method"] for run in runs}
     for experiment in ("planted", "shortcut", "edits"):
         assert len({(run["layer"], str(run["budget"])) for run in plan.select(experiment)}) == 1

@@ -9,6 +9,7 @@ from scipy.optimize import nnls
 from torch.nn.functional import normalize
 from torch.testing import assert_close
 
+from baselines.beta_tcvae import BetaTcvae
 from baselines.ica import Ica
 from baselines.kmeans import KMeans
 from baselines.pca import Pca
@@ -168,3 +169,21 @@ def test_the_autoencoder_is_sparse_and_shows_the_features_that_the_model_reads()
     assert concepts.encode(train.values).count_nonzero(1).max() == 2
     shown = all_input_scores(concepts, train)[:, concepts.explained].numpy()
     assert aurocs(shown, seen)[:4].max(1).min() > 0.95
+
+
+@pytest.mark.parametrize("method", [Pca(), Ica(), BetaTcvae(beta=1)], ids=type)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_rare_token_raises_an_inputs_score_whichever_way_it_points(method, sign):
+    values = 0.1 * torch.randn(200, 4, 8, generator=torch.Generator().manual_seed(0))
+    values[::2, 0, 0] += 3 * sign
+    head = SumHead(torch.eye(8)[:2])
+    train = activations(values, head)
+    concepts = method.fit(train, head, 1, replace(BUDGET, steps=60), 0)
+    scores = all_input_scores(concepts, train)[:, 0]
+    assert scores[::2].min() > scores[1::2].max()
+    assert sign * concepts.directions[0, 0] > 0
+
+
+def test_a_budget_counts_every_position_of_its_examples():
+    train, _, _ = planted_clusters(100, 0, positions=(2, 4))
+    assert len(Budget(2, 5, warmup_steps=1).sample(train, 0)) == 3 * 5 * 3

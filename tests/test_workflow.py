@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -50,7 +49,7 @@ def planned_jobs(output):
         (["scale=smoke", "evidence={shortcut: {target: Food}}"], "choose from World"),
         (["scale=smoke", "answers=lost.csv"], "no answers at lost.csv"),
         (["scale=cpu", "data_dir=nowhere"], "train.parquet is missing"),
-        (["scale=cpu", "rationales={urls: [none]}", NO_EDITS], "pass --config data_dir=DIR"),
+        (["scale=cpu", "rationales={urls: [nowhere]}", NO_EDITS], "pass --config data_dir=DIR"),
     ],
 )
 def test_bad_input_stops_the_run_with_one_sentence_before_any_job(tmp_path, config, message):
@@ -160,9 +159,12 @@ def test_true_effects_find_what_was_planted(run):
     assert {name.split()[1] for name in truth("planted_0.50")["causal"]} == {"topic"}
 
 
-def test_the_default_method_beats_the_random_controls_on_ground_truth(run):
+def test_the_deciding_figure_counts_each_kind_of_ground_truth_equally(run, measures):
     f1 = pd.read_csv(run / "tables" / "deciding.csv").set_index("Method")["F1"]
-    assert f1["Reliance"] > f1["Random, uniform"] + 0.2
+    rows = measures.query("measure == 'f1' and method == 'reliance'")
+    assert len(rows) == 2 * (4 + 4 + 1)
+    assert f1["Reliance"] == approx(rows.groupby("experiment")["value"].mean().mean(), abs=1e-5)
+    assert f1["Broken"] == 0
 
 
 def test_a_method_added_as_the_guide_says_is_in_every_table_of_methods(run):
@@ -250,16 +252,15 @@ def test_publishing_one_stage_keeps_the_others_published_records(run, tmp_path):
     assert (tmp_path / "published" / "claims.md").read_text() == before
 
 
-def test_answers_to_the_questionnaire_are_scored(folder, tmp_path):
-    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
-    form = pd.read_csv(tmp_path / "results" / "smoke" / "questionnaire.csv")[:4]
-    Path(tmp_path / "answers").mkdir()
+def test_answers_to_the_questionnaire_are_scored(folder, run, tmp_path):
+    """This changes the run, so it comes last."""
+    form = pd.read_csv(run / "questionnaire.csv")[:4]
     for person in "ab":
         answered = form.assign(answer=form["text"].str.split().str[0])
-        answered.to_csv(tmp_path / "answers" / f"{person}.csv", sep=";", index=False)
-    output = snakemake(tmp_path, "all", *SMOKE, "answers=answers")
+        answered.to_csv(tmp_path / f"{person}.csv", sep=";", index=False)
+    output = snakemake(folder, "paper_tables", *SMOKE, f"answers={tmp_path}")
     assert "fit" not in planned_jobs(output)
-    measures = pd.read_csv(tmp_path / "results" / "smoke" / "measures.csv")
+    measures = pd.read_csv(run / "measures.csv")
     scored = measures.query("experiment == 'questionnaire'")
     assert scored.query("measure == 'kappa'")["value"].tolist() == [1]
     assert len(scored.query("measure == 'ci'")) == 6

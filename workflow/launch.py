@@ -87,6 +87,12 @@ def check_before_jobs(plan: Plan, out: str, stages: list[str]) -> None:
         availability.check_downloads(plan.settings, done)
 
 
+def lift_rate_limit(workflow: Any) -> None:
+    """No flag does this. With the limit, each job adds a timer until the scheduler fills a core."""
+    if workflow.local_exec:
+        workflow.scheduler.job_rate_limiter = None
+
+
 def _share_machine(workflow: Any) -> None:
     """Cap the jobs by what is really there: `--cores 8` alone would start eight on two cores."""
     memory = min(MEMORY_MB_PER_CORE * machine.cores(), int(900 * machine.memory_gb()))
@@ -98,9 +104,6 @@ def _share_machine(workflow: Any) -> None:
     for name, cap in caps.items():
         if name not in workflow.global_resources:
             workflow.register_resource(name, cap)
-    if workflow.local_exec:
-        # With a limit, each finished job adds a timer to the scheduler, until it fills a core.
-        workflow.scheduling_settings.max_jobs_per_timespan = None
     os.environ[GPUS_VARIABLE] = ",".join(machine.gpus())
     os.environ["PYTHONPATH"] = os.pathsep.join(
         filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])

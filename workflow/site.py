@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.contract import Pruned
+from causalconcept.concepts.contract import Concepts, Pruned
 from causalconcept.concepts.storage import load_concepts
 from causalconcept.errors import MethodFailedError
 from workflow.classifiers.base import Classifier, import_class
@@ -34,15 +34,24 @@ class Site:
         return stored.first(self.run["budget"][_LIMITS[split]]).to(self.device)
 
     def concepts(self) -> Pruned:
+        """Without those that their decoder does not use."""
+        _, fit = self._fit()
+        if "failed" in fit:
+            raise MethodFailedError(fit["failed"])
+        return Pruned(self.all_concepts(), fit["dropped"])
+
+    def all_concepts(self) -> Concepts:
+        file, fit = self._fit()
+        if not file.is_file():
+            raise MethodFailedError(fit["failed"])
+        return load_concepts(import_class(self.run["class"]).concepts_class, file, self.device)
+
+    def _fit(self) -> tuple[Path, Values]:
         name, files = self.run["name"], self.job.input
         # A job's runs may have been fitted by jobs of two stages.
         fits = (read_record(record)["values"].get(name) for record in files.fit_records)
         folder, fit = next(pair for pair in zip(files.fits, fits, strict=True) if pair[1])
-        if "failed" in fit:
-            raise MethodFailedError(fit["failed"])
-        kind = import_class(self.run["class"]).concepts_class
-        file = Path(folder, f"{name}.safetensors")
-        return Pruned(load_concepts(kind, file, self.device), fit["dropped"])
+        return Path(folder, f"{name}.safetensors"), fit
 
 
 def each_run(job: Job, work: Callable[[Site], Values]) -> None:

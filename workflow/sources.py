@@ -18,6 +18,7 @@ _PLUMBING = {
     "workflow.records",
 }
 _ATTRIBUTION = "causalconcept.attribution"
+_TRACING = (_ATTRIBUTION, "workflow.evidence.people")
 
 
 def module_file(module: str) -> Path | None:
@@ -30,7 +31,7 @@ def sources(script: str, *classes: str) -> list[str]:
     """A rule's script, the modules of the classes that it loads by name, and their imports."""
     # A model imports its way back to words, which only a script that traces will run.
     imported = _imports(ROOT / "workflow" / "scripts" / f"{script}.py").values()
-    traces = any(module.startswith(_ATTRIBUTION) for module in imported)
+    traces = any(module.startswith(_TRACING) for module in imported)
     waiting = [f"workflow.scripts.{script}", *(path.rpartition(".")[0] for path in classes)]
     found = set()
     while waiting:

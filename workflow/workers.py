@@ -6,13 +6,18 @@ Importing them takes about ten seconds, which is longer than most jobs' work.
 import multiprocessing
 import os
 import runpy
+import threading
 from collections.abc import Mapping
+from multiprocessing.connection import wait
 from types import SimpleNamespace
 from typing import Any
 
 from snakemake.exceptions import WorkflowError
 
 from workflow.sources import ROOT
+
+# Starting a process polls all the others, and two threads that read one exit status lose it.
+_STATUS_LOCK = threading.Lock()
 
 
 class Files(dict[str, Any]):
@@ -42,8 +47,11 @@ def run_script(name: str, rule: Mapping[str, Any]) -> None:
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["workflow.preload"])
     process = context.Process(target=_work, args=(name, job))
-    process.start()
-    process.join()
+    with _STATUS_LOCK:
+        process.start()
+    wait([process.sentinel])
+    with _STATUS_LOCK:
+        process.join()
     if process.exitcode and process.exitcode < 0:
         raise WorkflowError(
             f"The job was killed by signal {-process.exitcode}; if memory ran out, lower "

@@ -50,10 +50,13 @@ class Budget:
     # Extra steps at the start with only the losses that need no ψ, for when ψ is expensive.
     warmup_steps: int = 0
 
-    @property
-    def positions(self) -> int:
-        """How many positions a method without steps may read."""
-        return (self.steps + self.warmup_steps) * self.batch_size
+    def batch_positions(self, train: Activations) -> int:
+        """How many positions a batch of examples holds, on average."""
+        return round(self.batch_size * float(train.lengths.double().mean()))
+
+    def sample(self, train: Activations, seed: int) -> Tensor:
+        """As many different positions as the steps would read, for a method that needs no ψ."""
+        return train.sample((self.steps + self.warmup_steps) * self.batch_positions(train), seed)
 
 
 class ConceptMethod(ABC):
@@ -71,6 +74,14 @@ class ConceptMethod(ABC):
 def remove(scores: Tensor, concepts: list[int]) -> Tensor:
     """Set these concepts' scores to 0 and leave the others alone."""
     return scores.index_fill(-1, torch.tensor(concepts, dtype=torch.long, device=scores.device), 0)
+
+
+def upward_signs(scores: Tensor) -> Tensor:
+    """For scores `[positions, concepts]` of arbitrary sign, the signs that turn long tails up.
+
+    An input's score is the largest over its positions, which would not see a tail that points down.
+    """
+    return torch.where((scores - scores.mean(0)).pow(3).mean(0) < 0, -1, 1).to(scores)
 
 
 def input_scores(concepts: Concepts, hidden: Hidden) -> Tensor:

@@ -84,7 +84,7 @@ def _positions(data: Activations, head: Head) -> tuple[Tensor, Tensor]:
     values, gradients = [], []
     for hidden, found in sensitivities(data, head):
         values.append(hidden.values[hidden.mask])
-        gradients.append(normalize(found, dim=(1, 2), eps=1e-30)[hidden.mask])
+        gradients.append(normalize(found.flatten(1), eps=1e-30).view_as(found)[hidden.mask])
     return torch.cat(values), torch.cat(gradients)
 
 

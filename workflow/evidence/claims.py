@@ -113,8 +113,10 @@ def _of_losses(settings: Settings) -> Iterator[Claim]:
         yield Claim(
             "loss_is_needed",
             f"The {ablation['label'].removeprefix('No ')} is needed",
-            f"{shown} with it minus {shown} without",
-            partial(_lead, experiment="ablation", measure=measure, rivals=[name]),
+            f"{shown} with it minus {shown} without; a failed fit counts as 0",
+            partial(
+                _lead, experiment="ablation", measure=measure, rivals=[name], zero_if_failed=True
+            ),
         )
     yield Claim(
         "random_masking_is_best",
@@ -143,7 +145,8 @@ def _of_sweeps(settings: Settings) -> Iterator[Claim]:
     yield Claim(
         "later_layers_are_more_coherent",
         "Later layers are more coherent",
-        "mean c_npmi of the later half of the layers minus that of the earlier half",
+        "mean c_npmi of the later half of the layers minus that of the earlier half; "
+        "the interval is over seeds alone",
         lambda get: by_layer(get, "c_npmi", layers[half:]) - by_layer(get, "c_npmi", layers[:half]),
     )
     counts, usual = sorted(settings["concept_counts"]), settings["n_concepts"]
@@ -183,7 +186,7 @@ def _of_causality() -> Iterator[Claim]:
         "causal_from_correlated",
         "CausalConcept tells causal factors from correlated ones",
         "its F1 of causal factors, with concepts judged by ICE, minus the better of ConceptSHAP's "
-        "and the variance-matched control's",
+        "and the variance-matched control's; the interval is over seeds alone",
         lambda get: _lead(get, "deciding", "f1_by_ice", ["conceptshap", CONTROL]),
     )
     yield Claim(

@@ -18,10 +18,13 @@ TOP = 3
 
 
 class Examination:
-    """Everything here is indexed by a concept's place among the explained ones."""
+    """Only the measures in the decoder leave out the concepts that it does not use.
+
+    The others are indexed by a concept's place among all the explained ones.
+    """
 
     def __init__(self, site: Site, resamples: int, effect_rows: int | None) -> None:
-        self.site, self.resamples, self.concepts = site, resamples, site.concepts()
+        self.site, self.resamples, self.concepts = site, resamples, site.all_concepts()
         self.train, self.test = site.activations("train"), site.activations("test")
         self.directions = self.concepts.directions[self.concepts.explained]
         # The rows that go through ψ once for each concept.
@@ -33,7 +36,7 @@ class Examination:
 
     @cached_property
     def effects(self) -> Effects:
-        return measure_effects(self.concepts, self.site.head, self.probed)
+        return measure_effects(self.site.concepts(), self.site.head, self.probed)
 
     @cached_property
     def erasure(self) -> Erasure:
@@ -80,10 +83,10 @@ class Examination:
         return measures
 
     def _agreement_before_dropping(self) -> Tensor:
-        if not self.concepts.dropped:
+        if self.effects.concepts == self.concepts.explained:
             return self.effects.agreement
         head = self.site.head
-        whole, _ = surrogate_probabilities(self.concepts.whole, head, self.probed, [])
+        whole, _ = surrogate_probabilities(self.concepts, head, self.probed, [])
         return head.task.agreement(whole, head.task.predict(self.probed.probabilities)).cpu()
 
 

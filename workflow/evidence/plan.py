@@ -45,7 +45,7 @@ class EvidencePlan(Plan):
         everyone = [*settings["methods"], *evidence["methods"]]
         many, few = evidence["seeds"], evidence["other_seeds"]
         cells = [(name, model) for name in (self.sentiment, topic) for model in TEXT_MODELS]
-        bert, swept = [(topic, "bert")], ("causalconcept", CONTROL)
+        bert = [(topic, "bert")]
 
         def named(prefix: str, model: str) -> list[tuple[str, str]]:
             pattern = re.compile(rf"{prefix}_[\d.]+")
@@ -62,15 +62,16 @@ class EvidencePlan(Plan):
             "human": self._grid(
                 [(self.sentiment, "bert")], ["conceptshap", "causalconcept", *CONTROLS], few
             ),
+            # One control, as these are by far the slowest fits.
             "layers": [
                 name
                 for layer in sorted(settings["layers"])
-                for name in self._grid(bert, swept, few, layer=layer)
+                for name in self._grid(bert, ["causalconcept", CONTROL], few, layer=layer)
             ],
             "concept_count": [
                 name
                 for count in sorted(settings["concept_counts"])
-                for name in self._grid(bert, swept, few, count=count)
+                for name in self._grid(bert, ["causalconcept", *CONTROLS], few, count=count)
             ],
             "shapes": self._grid(named("shapes", "cnn"), everyone, many),
             "planted": self._grid(named("planted", "encoder"), everyone, few),

@@ -64,7 +64,8 @@ class Samples:
                 found.append(np.zeros(1))
         # A measure that has no rows to resample is stored as one value.
         size = 1 + self.resamples
-        return over_seeds(np.stack([np.broadcast_to(one, size) for one in found or [np.nan]]))
+        found = found or [np.full(1, np.nan)]
+        return over_seeds(np.stack([np.broadcast_to(one, size) for one in found]))
 
     def choices(self, experiment: str, key: str) -> list[Any]:
         return list(dict.fromkeys(run[key] for run in self.experiments[experiment]))

@@ -81,6 +81,11 @@ class Evidence(StageResults):
     def shortcut_learned(self) -> bool:
         return "shortcut" in self.summaries["ground_truth"]
 
+    @property
+    def effect_rows(self) -> str:
+        limit = self.settings["evidence"]["effect_rows"]
+        return f"Effects on the small encoder are measured on {limit} test rows. " if limit else ""
+
     def groups(self, *experiments: str, **wanted: Any) -> list[Group]:
         """A group is one method's seeds at one site."""
         groups = [group for name in experiments for group in self.summaries["groups"][name]]

@@ -51,8 +51,8 @@ def seeds_layers(evidence: Evidence) -> Table:
 
 def seeds_concept_count(evidence: Evidence) -> Table:
     caption = (
-        f"The concept-count plot's fits and a control, for {_subject(evidence)}. ACE is a mean "
-        f"over concepts, so it falls with their number for the control too. {_SPREAD}"
+        f"The concept-count plot's fits and the controls, for {_subject(evidence)}. ACE is a mean "
+        f"over concepts, so it falls with their number for the controls too. {_SPREAD}"
     )
     measures = ("concepts_left", "racc", "ace", "delta_acc", "erased_effect", "largest_cosine")
     groups, keys = evidence.groups("concept_count"), ("n_concepts", "method")
@@ -72,10 +72,11 @@ def released_pca(evidence: Evidence) -> Table:
 def erasure(evidence: Evidence) -> Table:
     caption = (
         "What the real model does when a concept's direction is erased, as a mean over concepts: "
-        "the change in probability and the share of flipped predictions, on all test rows and on "
+        "the change in probability and the share of flipped predictions, on test rows and on "
         "those where the concept is present. The control is the variance-matched one. A largest "
         "cosine near 1 means that concepts repeat one direction, which inflates the effect. "
-        f"Stability is how well one seed's directions match another's. {_SPREAD}"
+        "Stability is how well one seed's directions match another's. "
+        f"{evidence.effect_rows}{_SPREAD}"
     )
     measures = (
         "erased_effect",

@@ -89,7 +89,7 @@ def shortcut(evidence: Evidence) -> Table:
         f"of the {truth['misleading_rows']} test texts where it misleads. {_unlearned(evidence)}"
         "Concepts are ranked by erased effect; a dash means that no concept matches the shortcut, "
         "and then no accuracy is won back. Keywords are those of the first seed's matching "
-        f"concept. {INTERVALS} over test rows and seeds."
+        f"concept. {evidence.effect_rows}{INTERVALS} over test rows and seeds."
     )
     header = ["Method", "Rank in each seed", "In top 3, decoy not", "Decoy in top 3"]
     header += ["Accuracy won back", "Keywords", "Seeds"]
@@ -112,7 +112,12 @@ def edits(evidence: Evidence) -> Table:
             f"{evidence.label(name)} was left out, because {reason}. "
             for name, reason in evidence.plan["missing_edits"].items()
         )
-        + f"{INTERVALS} over edits and seeds."
+        + "".join(
+            f"The encoder's validation accuracy on {evidence.label(name)} is {accuracy:.1%}. "
+            for name in dict.fromkeys(group["dataset"] for group in evidence.groups("edits"))
+            if (accuracy := evidence.values(f"train-{name}-encoder").get("validation_accuracy"))
+        )
+        + f"{INTERVALS} over reviews and seeds."
     )
     measures = ("edit_r2", "edit_precision", "edit_chance")
     return evidence.table(

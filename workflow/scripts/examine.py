@@ -1,5 +1,6 @@
 """Measure all the seeds of a method: in its decoder, in the real model and against the truth."""
 
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from statistics import fmean
@@ -30,7 +31,7 @@ def examine(site: Site) -> Values:
     details: Values = {"erased": dict(zip(exam.concepts.explained, erased, strict=True))}
     try:
         measures |= exam.in_the_decoder()
-        ice = exam.effects.change.mean(1).numpy()
+        ice = np.array([exam.effects.ice.get(one, 0) for one in exam.concepts.explained])
     except MethodFailedError as error:
         # Its directions may be good all the same, and no measure but ICE needs the decoder.
         details["decoder_failed"], ice = str(error), np.zeros(len(erased))
@@ -41,7 +42,10 @@ def examine(site: Site) -> Values:
     if edited := job.input.get("edited"):
         measures |= against_edits(exam, Path(edited), limits["word_texts"])
     if name in limits["marked_runs"]:
-        measures |= against_marks(exam, read_study(job.input.study)[: limits["word_texts"]])
+        # As in Table 4, which a method whose decoder has collapsed is not in.
+        with suppress(MethodFailedError):
+            rationales = read_study(job.input.study)[: limits["word_texts"]]
+            measures |= against_marks(exam, site.concepts(), rationales)
     estimates[name], directions[name] = measures, exam.directions
     return details
 

@@ -24,8 +24,9 @@ def fit(site: Site) -> Values:
     if train.device.type == "cuda":
         torch.cuda.synchronize()
     seconds = time.perf_counter() - started
-    dropped = drop_unused(concepts, site.head, train.first(limits["judge_rows"])).dropped
+    # Saved first: if the decoder has collapsed, the directions can still be examined.
     save_concepts(concepts, draft / f"{run['name']}.safetensors")
+    dropped = drop_unused(concepts, site.head, train.first(limits["judge_rows"])).dropped
     return {"seconds": round(seconds, 3), "steps": steps, "rows": len(train), "dropped": dropped}
 
 
