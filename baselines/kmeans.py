@@ -8,6 +8,7 @@ from torch import Tensor
 
 from causalconcept.activations import Activations
 from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts
+from causalconcept.concepts.perceptron import mean_and_scale
 from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import Head
 
@@ -16,13 +17,14 @@ from causalconcept.models.split import Head
 class Centres(Concepts):
     mean: Tensor
     centres: Tensor
+    unit: float = 1.0  # of distance
 
     def encode(self, values: Tensor) -> Tensor:
         # The matrix-product shortcut loses precision close to a centre, where scores matter most.
         distances = torch.cdist(
             values.flatten(0, -2), self.centres, compute_mode="donot_use_mm_for_euclid_dist"
         )
-        closeness = 1 / (1 + distances.unflatten(0, values.shape[:-1]))
+        closeness = 1 / (1 + distances.unflatten(0, values.shape[:-1]) / self.unit)
         return closeness / closeness.sum(-1, keepdim=True)
 
     def decode(self, scores: Tensor) -> Tensor:
@@ -37,6 +39,8 @@ class Centres(Concepts):
 class KMeans(ConceptMethod):
     concepts_class = Centres
     restarts: int = 10
+    # Measure in the activations' spread, for a layer so small that all scores would be equal.
+    relative_distances: bool = False
 
     def fit(
         self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
@@ -46,4 +50,6 @@ class KMeans(ConceptMethod):
             raise MethodFailedError(f"there are only {len(sample)} activations to cluster")
         kmeans = cluster.KMeans(n_concepts, n_init=self.restarts, random_state=seed)
         centres = kmeans.fit(sample.cpu().numpy()).cluster_centers_
-        return Centres(sample.mean(0), torch.tensor(centres, device=train.device))
+        mean, scale = mean_and_scale(sample)
+        unit = float(scale) if self.relative_distances else 1.0
+        return Centres(mean, torch.tensor(centres, device=train.device), unit)

@@ -97,8 +97,10 @@ models:
     revision: a9723ea7f1b39c1eae772870f3b547bf6ef7e6c1
     schedule: {epochs: 2, batch_size: 16, learning_rate: 3.0e-4, warmup: 0.1}
     method_options:
-      # Not in the paper: T5's states vary so little that Eq. 5 would otherwise count for nothing.
+      # Not in the paper: T5's states vary so little that Eq. 5 would otherwise count for nothing,
+      # and that k-means would score all its centres alike.
       causalconcept: {relative_autoencoding: true}
+      kmeans: {relative_distances: true}
       random: {relative_autoencoding: true}
       random_mixture: {relative_autoencoding: true}
       causalconcept_released: {only_class_1: true, softmax_twice_in_ace: true}

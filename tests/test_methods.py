@@ -144,6 +144,14 @@ def test_kmeans_scores_fall_with_distance():
     assert concepts.directions.tolist() == [[-1, 0], [3, 0]]
 
 
+def test_kmeans_with_relative_distances_scores_tiny_activations_as_it_does_large_ones():
+    train, head, _ = clusters(0)
+    tiny, method = replace(train, values=train.values / 256), KMeans(relative_distances=True)
+    scores = [method.fit(one, head, 4, SHORT, 0).encode(one.values) for one in (train, tiny)]
+    assert_close(*scores)
+    assert KMeans().fit(tiny, head, 4, SHORT, 0).encode(tiny.values).std() < 0.01
+
+
 def test_the_vae_reaches_negative_activations_and_uses_its_beta():
     train, head, _ = planted_clusters(200, 0)
     shifted = replace(train, values=train.values - 5)

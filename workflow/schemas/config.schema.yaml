@@ -116,6 +116,7 @@ $defs:
       autoencoding: {$ref: "#/$defs/weight"}
       causality: {$ref: "#/$defs/weight"}
       relative_autoencoding: {type: boolean}
+      relative_distances: {type: boolean}
       beta: {$ref: "#/$defs/weight"}
       hidden_units: {$ref: "#/$defs/count"}
       restarts: {$ref: "#/$defs/count"}
