@@ -21,7 +21,7 @@ PUBLISHED = ROOT / "results" / "published" / "cpu"
 
 
 def test_the_published_report_follows_from_its_records_without_torch(tmp_path):
-    rebuild = "import runpy, sys; sys.modules['torch'] = None; runpy.run_module('workflow.report')"
+    rebuild = "import sys, workflow.report.__main__; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", rebuild, PUBLISHED, tmp_path], cwd=ROOT, check=True)
     for file in [PUBLISHED / "measures.csv", PUBLISHED / "index.html", *PUBLISHED.glob("tables/*")]:
         assert (tmp_path / file.relative_to(PUBLISHED)).read_text() == file.read_text(), file.name

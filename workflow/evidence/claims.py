@@ -178,8 +178,10 @@ def _of_causality() -> Iterator[Claim]:
         "twice_the_ci",
         "Words that people marked get twice ConceptSHAP's CI",
         "CausalConcept's CI on them divided by ConceptSHAP's",
+        # A resample that reaches 0 must count as a large ratio, not as a negative one.
         lambda get: (
-            get("human", "ci", method="causalconcept") / get("human", "ci", method="conceptshap")
+            get("human", "ci", method="causalconcept")
+            / np.maximum(get("human", "ci", method="conceptshap"), 0.001)
         ),
     )
     yield Claim(
