@@ -1,6 +1,5 @@
 """From every run's estimates to the means, intervals and paired differences of the report."""
 
-import csv
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,8 @@ from workflow.evidence.claims import Lookup, claims
 from workflow.evidence.plan import CONTROL, GROUND_TRUTH
 from workflow.evidence.resampling import summary
 from workflow.evidence.samples import Samples
+from workflow.paper_figures import paper_figures
 from workflow.settings import Settings
-from workflow.sources import PAPER_RESULTS
 
 GROUP = ("dataset", "model", "layer", "n_concepts", "method")
 # Each difference is a method's value of a measure minus another method's.
@@ -83,13 +82,8 @@ def _of_method(samples: Samples, get: Lookup, method: str, default: str) -> dict
 
 
 def _paper_lookup(settings: Settings) -> Lookup:
-    with PAPER_RESULTS.open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-    stands_in = {settings["sentiment_data"]: "imdb", settings["topic_data"]: "ag_news"}
-
     def get(experiment: str, measure: str, zero_if_failed: bool = False, **wanted: Any) -> float:
-        key = {name: stands_in.get(value, str(value)) for name, value in wanted.items()}
-        key |= {"table": _PAPER_TABLES.get(experiment, ""), "measure": measure}
-        return next((float(row["value"]) for row in rows if key.items() <= row.items()), np.nan)
+        table = _PAPER_TABLES.get(experiment, "")
+        return next(iter(paper_figures(settings, table, measure, **wanted)), np.nan)
 
     return get

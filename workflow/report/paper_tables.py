@@ -3,6 +3,7 @@
 from itertools import groupby
 from typing import Any
 
+from workflow.paper_figures import paper_figures
 from workflow.plan import ONLY_IN_TABLE_1
 from workflow.report.measures import EFFECTS, MATCHES
 from workflow.report.results import Results, Run, StageResults, by_effect
@@ -60,7 +61,7 @@ def table2(results: Results) -> Table:
         name = results.label(run["method"])
         if run["method"] not in ONLY_IN_TABLE_1:
             rows += keyword_rows(run, [name])
-        if values := results.paper_values(2, "example_ice", method=run["method"]):
+        if values := paper_figures(results.settings, 2, "example_ice", method=run["method"]):
             examples.append(f"{' and '.join(f'{value:.3f}' for value in values)} for {name}")
     caption = (
         f"Each concept's effect (ICE) and keywords, for BERT on {results.label(results.topic)}. "

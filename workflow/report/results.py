@@ -1,13 +1,12 @@
 """A run's records, joined up, beside the paper's figures."""
 
-import csv
 from pathlib import Path
 from typing import Any, ClassVar
 
+from workflow.paper_figures import paper_figures
 from workflow.plan import site_name
 from workflow.records import Record, read_record
 from workflow.settings import label
-from workflow.sources import PAPER_RESULTS
 
 # A run's settings and all that its jobs found.
 Run = dict[str, Any]
@@ -67,11 +66,6 @@ class Results(StageResults):
     plan_record = "plan"
     run_stages = ("fit", "keywords", "patches", "coherence", "measure")
 
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
-        with PAPER_RESULTS.open(encoding="utf-8") as file:
-            self._paper = list(csv.DictReader(file))
-
     def study_runs(self, study: str) -> list[Run]:
         matches = self.by_name(f"match_{study}")
         return [self._runs[name] | matches[name] for name in self.plan["studies"][study]["runs"]]
@@ -79,17 +73,8 @@ class Results(StageResults):
     def accuracy(self, run: Run) -> float:
         return self.by_name("activations")[site_name(run)]["accuracy"]
 
-    def paper_values(self, table: int | str, measure: str, **wanted: Any) -> list[float]:
-        """Planted text is set beside the real data set that it stands in for."""
-        if "dataset" in wanted:
-            stands_in = {self.sentiment: "imdb", self.topic: "ag_news"}
-            wanted["dataset"] = stands_in.get(wanted["dataset"], wanted["dataset"])
-        key = {name: str(value) for name, value in wanted.items()}
-        key |= {"table": str(table), "measure": measure}
-        return [float(row["value"]) for row in self._paper if key.items() <= row.items()]
-
     def paper(self, table: int | str, measure: str, **wanted: Any) -> float | None:
-        return next(iter(self.paper_values(table, measure, **wanted)), None)
+        return next(iter(paper_figures(self.settings, table, measure, **wanted)), None)
 
 
 def by_effect(run: Run) -> list[tuple[str, float]]:
