@@ -24,7 +24,7 @@ evidence:
   extra_p_cor: []
   encoder_layer: 5
   encoder_budget: {steps: 2, warmup_steps: 2, batch_size: 4}
-  effect_rows: 6
+  effect_rows: {planted: 6, shortcut: 6}
   word_texts: 1
   planted: {rows: {train: 24, validation: 0, test: 12}}
   shortcut: {share: 0.5, max_words: 12, rows: {train: 24, validation: 0, test: 12}}

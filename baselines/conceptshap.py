@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.bottleneck import Bottleneck, Objective, Trainer
+from causalconcept.concepts.bottleneck import Bottleneck, Objective, Trainer, cosines_with
 from causalconcept.concepts.contract import Budget, ConceptMethod
 from causalconcept.concepts.perceptron import HIDDEN_UNITS
 from causalconcept.errors import MethodFailedError
@@ -13,8 +13,7 @@ from causalconcept.models.split import Head
 
 
 class CosineConcepts(Bottleneck):
-    def encode(self, values: Tensor) -> Tensor:
-        cosines = self.cosines(values)
+    def scores(self, cosines: Tensor) -> Tensor:
         return cosines * (cosines >= self.threshold)
 
 
@@ -36,6 +35,6 @@ class ConceptShap(ConceptMethod):
         trainer = Trainer(concepts, train, head, budget, seed)
         trainer.warm_up(objective)
         trainer.run("ConceptSHAP", objective, budget.steps)
-        if concepts.cosines(budget.sample(train, seed)).lt(self.threshold).all():
+        if cosines_with(concepts.directions, budget.sample(train, seed)).lt(self.threshold).all():
             raise MethodFailedError(f"no activation reached its threshold of {self.threshold}")
         return concepts

@@ -29,7 +29,10 @@ class RandomDirections(ConceptMethod):
             generator = torch.Generator().manual_seed(seed)
             mixtures = random_mixtures(train.sample(SAMPLE, seed), n_concepts, generator)
             concepts = replace(concepts, vectors=mixtures)
-        objective = Objective(causality=0, relative_autoencoding=self.relative_autoencoding)
+        # The regularizer acts on the vectors alone, which are frozen.
+        objective = Objective(
+            nearness=0, separation=0, causality=0, relative_autoencoding=self.relative_autoencoding
+        )
         trainer = Trainer(concepts, train, head, budget, seed)
         trainer.freeze([concepts.vectors])
         trainer.warm_up(objective)

@@ -9,7 +9,7 @@ from torch.nn.functional import linear, normalize
 
 from causalconcept.activations import Activations
 from causalconcept.concepts import losses
-from causalconcept.concepts.bottleneck import Objective, Trainer
+from causalconcept.concepts.bottleneck import Objective, Trainer, cosines_with
 from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts
 from causalconcept.concepts.perceptron import HIDDEN_UNITS
 from causalconcept.models.split import Head, Hidden
@@ -24,6 +24,10 @@ def _shares(products: Tensor) -> Tensor:
     return products / (products.sum(-1, keepdim=True) + 1e-3)
 
 
+def _scores(products: Tensor, cosines: Tensor) -> Tensor:
+    return _shares(products * (cosines.softmax(-1) >= THRESHOLD))
+
+
 @dataclass(frozen=True)
 class ReleasedConcepts(Concepts):
     vectors: Tensor
@@ -32,15 +36,14 @@ class ReleasedConcepts(Concepts):
     softmax_twice: bool
 
     def encode(self, values: Tensor) -> Tensor:
-        near = (normalize(values, dim=-1) @ self.directions.T).softmax(-1) >= THRESHOLD
-        return _shares(self.products(values) * near)
-
-    def products(self, values: Tensor) -> Tensor:
-        return values @ self.directions.T
+        return _scores(values @ self.directions.T, cosines_with(self.directions, values))
 
     def decode(self, scores: Tensor) -> Tensor:
+        return linear(self.features(scores), self.output_weight)
+
+    def features(self, scores: Tensor) -> Tensor:
         """Dividing again is what shares a removed concept's score among the others."""
-        return linear(linear(_shares(scores), self.hidden_weight).relu(), self.output_weight)
+        return linear(_shares(scores), self.hidden_weight).relu()
 
     def reported(self, probabilities: Tensor) -> Tensor:
         return probabilities.softmax(-1) if self.softmax_twice else probabilities
@@ -96,10 +99,13 @@ class ReleasedCausalConcept(Objective, ConceptMethod):
         model_probabilities: Tensor,
         generator: torch.Generator,
     ) -> Tensor:
-        scores = concepts.encode(hidden.values)
+        directions, lengths = concepts.directions, hidden.values.norm(dim=-1, keepdim=True)
+        products = hidden.values @ directions.T
+        cosines = products / lengths.clamp(min=1e-12)
+        scores = _scores(products, cosines)
         decoded = concepts.decode(scores)
         unit = Hidden(normalize(hidden.values, dim=-1), hidden.mask)
-        total = self.regularizer(concepts.vectors, hidden)
+        total = self.regularizer(directions, Hidden(cosines, hidden.mask))
         total = total + self.autoencoding * losses.autoencoding_loss(decoded, unit)
         if not (self.prediction or self.causality):
             return total
@@ -111,8 +117,9 @@ class ReleasedCausalConcept(Objective, ConceptMethod):
         rows, kept = self.removals(scores, hidden.mask, len(concepts.explained), generator)
         if not len(rows):
             return total
-        unthresholded = concepts.products(hidden.values[rows]) * kept
-        without = head(Hidden(concepts.decode(unthresholded), hidden.mask[rows]))
+        unthresholded = Hidden(concepts.features(products[rows] * kept), hidden.mask[rows])
+        without = head.logits_after(unthresholded, concepts.output_weight, None)
+        without = head.task.probabilities(without)
         if self.softmax_twice_in_loss:
             without = without.softmax(-1)
         read = slice(1, 2) if self.only_class_1 else slice(None)

@@ -2,13 +2,18 @@
 # Everything not listed is as in paper.yaml.
 
 # Few steps at a higher rate: Adam moves about as far as in 12,000 steps at the paper's.
-budget: {steps: 4000, batch_size: 64, learning_rate: 9.0e-4, fit_rows: 1600}
+budget: {steps: 2000, batch_size: 64, learning_rate: 1.8e-3, fit_rows: 1600}
+methods:
+  # A narrower decoder for every method that has one, as there are few rows to fit.
+  beta_tcvae: &narrow {options: {hidden_units: 128}}
+  conceptshap: *narrow
+  causalconcept: *narrow
 # At a middle layer every step runs BERT's upper layers forward and backward.
 layer_budget:
-  steps: 200
+  steps: 150
   warmup_steps: 1500
-  batch_size: 6
-  learning_rate: 1.0e-3
+  batch_size: 4
+  learning_rate: 2.0e-3
   fit_rows: 600
   judge_rows: 120
   test_rows: 200
@@ -34,13 +39,6 @@ models:
   cnn:
     architecture: {pools: [4, 2, 2], padding: 2}
     schedule: {epochs: 2, batch_size: 32, learning_rate: 1.5e-3, epoch_decay: null}
-    # The decoder runs on 16 cells of each image, and its output is only 64 wide.
-    method_options:
-      causalconcept: &narrow {hidden_units: 128}
-      conceptshap: *narrow
-      causalconcept_released: *narrow
-      random: *narrow
-      random_mixture: *narrow
   encoder:
     schedule: {epochs: 1}
 
@@ -66,17 +64,22 @@ datasets:
       t5: {train_rows: 3200, schedule: {learning_rate: 5.0e-4}}
 
 evidence:
+  methods: {causalconcept_released: *narrow, random: *narrow, random_mixture: *narrow}
   encoder_budget:
     steps: 200
     warmup_steps: 1000
     batch_size: 6
-    learning_rate: 1.0e-3
+    learning_rate: 2.0e-3
     fit_rows: 600
     judge_rows: 120
-  effect_rows: 200
+  effect_rows: {t5: 500, layers: 48, planted: 80, shortcut: 200}
   word_texts: 30
   planted: {rows: {train: 1600, test: 400}}
   shortcut: {rows: {train: 6400, test: 600}}
   edits:
     cebab: {rows: {test: 400}}
-    imdb_counterfactual: {max_words: 130, rows: {train: 800}}
+    imdb_counterfactual:
+      max_words: 130
+      rows: {train: 800}
+      # Three times as long as the other texts, so a step reads as many tokens.
+      budget: {batch_size: 2, fit_rows: 200, judge_rows: 40}

@@ -179,14 +179,14 @@ evidence:
 
   encoder_layer: 3
   encoder_budget: {<<: *budget, epochs: 20, fit_rows: 4000}
-  effect_rows: null
+  effect_rows: {t5: null, layers: null, planted: null, shortcut: null}
   word_texts: 100
   planted:
     theme: news
     labels: [World, Sports, Business, Science]
     rows: {train: 4000, validation: 100, test: 1000}
   shortcut:
-    word: meanwhile
+    word: furthermore
     decoy: nevertheless
     target: Sports
     share: 0.12

@@ -90,7 +90,7 @@ evidence:
   resamples: 200
   encoder_layer: 1
   encoder_budget: {steps: 30, warmup_steps: 30, batch_size: 16, learning_rate: 1.0e-2, fit_rows: 200}
-  effect_rows: 80
+  effect_rows: {planted: 80, shortcut: 80}
   word_texts: 6
   planted: {rows: {train: 800, test: 200}}
   shortcut:

@@ -49,10 +49,10 @@ def test_the_shortcut_decides_the_label_and_the_decoy_does_not():
 
 
 def test_a_text_that_has_a_planted_word_already_is_left_out():
-    frame = pd.DataFrame({"text": ["Meanwhile, it rained", "it rained hard"], "label": [0, 0]})
+    frame = pd.DataFrame({"text": ["Furthermore, it rained", "it rained hard"], "label": [0, 0]})
     dataset = {**PLAN.dataset("shortcut"), "share": 1, "max_words": 2}
     (text,) = plant_shortcut({"test": frame}, dataset, 0)["test"]["text"]
-    assert sorted(text.split()) == ["it", "meanwhile", "nevertheless", "rained"]
+    assert sorted(text.split()) == ["furthermore", "it", "nevertheless", "rained"]
 
 
 def test_a_shortcut_that_never_misleads_is_refused():

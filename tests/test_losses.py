@@ -8,7 +8,7 @@ from pytest import approx
 
 from baselines.conceptshap import CosineConcepts
 from causalconcept.concepts import losses
-from causalconcept.concepts.bottleneck import Objective
+from causalconcept.concepts.bottleneck import Objective, cosines_with
 from causalconcept.concepts.causal import CausalConcepts
 from causalconcept.concepts.perceptron import Perceptron
 from causalconcept.models.split import Hidden, Task
@@ -44,13 +44,13 @@ def test_reconstruction_loss_with_several_labels_is_the_mean_over_labels():
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_regularizer_loss_is_signed_and_skips_padding(sign):
-    vectors = T([[2.0, 0.0], [sign * 3.0, 3.0]])
+    unit = torch.nn.functional.normalize(T([[2.0, 0.0], [sign * 3.0, 3.0]]))
     values = T([[[3.0, 4.0], [0.0, 2.0]], [[0.0, -1.0], [9.0, 0.0]]])
-    hidden = Hidden(values, T([[True, True], [True, False]]))
+    cosines = Hidden(cosines_with(unit, values), T([[True, True], [True, False]]))
     first = 0.6 + 0
     second = (1.4 + 1) / sqrt(2) if sign == 1 else (1 + 0.2) / sqrt(2)
     expected = -0.1 * (first + second) / 4 + 0.5 * sign / sqrt(2)
-    assert losses.regularizer_loss(vectors, hidden, 2, 0.1, 0.5).item() == approx(expected)
+    assert losses.regularizer_loss(unit, cosines, 2, 0.1, 0.5).item() == approx(expected)
 
 
 def test_autoencoding_loss_skips_padding():

@@ -10,7 +10,7 @@ from transformers import T5Config, T5ForConditionalGeneration
 from causalconcept.activations import collect
 from causalconcept.errors import InputError
 from causalconcept.hardware import Hardware
-from causalconcept.models.split import Batch, Hidden, Targets
+from causalconcept.models.split import Batch, Head, Hidden, LinearHead, Targets
 from causalconcept.models.t5 import LabelWordHead, SplitT5, first_tokens
 from tests.helpers import untrained, word_piece_tokenizer
 from toy_data.shapes import Scenes
@@ -182,3 +182,15 @@ def test_t5s_head_for_fitting_keeps_the_likely_tokens():
 def test_label_words_must_start_with_different_tokens():
     with pytest.raises(InputError, match="unbelievable, unable"):
         first_tokens(word_piece_tokenizer(), ["unbelievable", "unable", "film"])
+
+
+@pytest.mark.parametrize("has_bias", [True, False])
+def test_a_linear_head_folds_a_map_without_changing_logits_or_gradients(has_bias):
+    torch.manual_seed(0)
+    head, features = LinearHead(torch.nn.Linear(7, 3)), Hidden.unpadded(torch.randn(5, 1, 4))
+    weight, bias = torch.randn(7, 4, requires_grad=True), torch.randn(7) if has_bias else None
+    folded = head.logits_after(features, weight, bias)
+    plain = Head.logits_after(head, features, weight, bias)
+    torch.testing.assert_close(folded, plain)
+    gradients = (torch.autograd.grad(one.square().sum(), weight) for one in (folded, plain))
+    torch.testing.assert_close(*gradients)

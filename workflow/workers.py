@@ -44,6 +44,8 @@ def run_script(name: str, rule: Mapping[str, Any]) -> None:
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     # Nor does CUDA, which a library's mere look for a GPU would otherwise start.
     os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
+    # glibc would otherwise hand each large tensor back to the system, and fault it in again.
+    os.environ |= {"MALLOC_MMAP_THRESHOLD_": str(32 * 10**6), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["workflow.preload"])
     process = context.Process(target=_work, args=(name, job))

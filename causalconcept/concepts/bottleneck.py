@@ -1,12 +1,13 @@
 """Concept vectors and a decoder, trained on Eq. 7. CausalConcept and ConceptSHAP share this."""
 
+from abc import abstractmethod
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Self
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import linear, normalize
 
 from causalconcept.activations import Activations
 from causalconcept.batching import shuffled_batches
@@ -17,6 +18,10 @@ from causalconcept.models.split import Head, Hidden
 from causalconcept.progress import progress
 
 SAMPLE = 4096
+
+
+def cosines_with(unit: Tensor, values: Tensor) -> Tensor:
+    return values @ unit.T / values.norm(dim=-1, keepdim=True).clamp(min=1e-12)
 
 
 @dataclass(frozen=True)
@@ -43,11 +48,28 @@ class Bottleneck(Concepts):
         spread = mean_and_scale(train.sample(SAMPLE, seed))
         return cls(vectors.to(train.device), decoder, threshold, *spread)
 
-    def cosines(self, values: Tensor) -> Tensor:
-        return normalize(values, dim=-1) @ self.directions.T
+    @abstractmethod
+    def scores(self, cosines: Tensor) -> Tensor: ...
+
+    def encode(self, values: Tensor) -> Tensor:
+        return self.scores(cosines_with(self.directions, values))
 
     def decode(self, scores: Tensor) -> Tensor:
-        return torch.addcmul(self.mean, self.decoder(scores), self.scale)
+        return linear(self._features(scores), self.decoder.output_weight, self._offset)
+
+    def logits(self, scores: Hidden, head: Head) -> Tensor:
+        """ψ of the decoded scores."""
+        features = Hidden(self._features(scores.values), scores.mask)
+        return head.logits_after(features, self.decoder.output_weight, self._offset)
+
+    def _features(self, scores: Tensor) -> Tensor:
+        """The hidden units times `scale`, applied where there are the fewest numbers."""
+        weight, bias = self.decoder.hidden_weight, self.decoder.hidden_bias
+        return linear(scores, weight * self.scale, bias * self.scale).relu_()
+
+    @property
+    def _offset(self) -> Tensor:
+        return self.decoder.output_bias * self.scale + self.mean
 
     @property
     def directions(self) -> Tensor:
@@ -80,29 +102,36 @@ class Objective:
         model_probabilities: Tensor,
         generator: torch.Generator,
     ) -> Tensor:
-        total = self.regularizer(concepts.vectors, hidden)
-        scores = concepts.encode(hidden.values)
-        decoded = concepts.decode(scores)
+        directions = concepts.directions
+        cosines = cosines_with(directions, hidden.values)
+        total = self.regularizer(directions, Hidden(cosines, hidden.mask))
+        scores = concepts.scores(cosines)
         if self.autoencoding:
+            decoded = concepts.decode(scores)
             unit = concepts.scale.square() if self.relative_autoencoding else 1
             total = total + self.autoencoding * losses.autoencoding_loss(decoded, hidden) / unit
         if not (self.prediction or self.causality):
             return total
-        logits = head.logits(Hidden(decoded, hidden.mask))
+        if self.autoencoding:
+            logits = head.logits(Hidden(decoded, hidden.mask))
+        else:
+            logits = concepts.logits(Hidden(scores, hidden.mask), head)
         mismatch = losses.reconstruction_loss(logits, model_probabilities, head.task)
         total = total + self.prediction * mismatch
         if not self.causality:
             return total
         rows, kept = self.removals(scores, hidden.mask, len(concepts.explained), generator)
         if len(rows):
-            without = head(Hidden(concepts.decode(scores[rows] * kept), hidden.mask[rows]))
-            effect = losses.causal_loss(head.task.probabilities(logits)[rows], without)
+            without = concepts.logits(Hidden(scores[rows] * kept, hidden.mask[rows]), head)
+            effect = losses.causal_loss(*map(head.task.probabilities, (logits[rows], without)))
             total = total + self.causality * effect
         return total
 
-    def regularizer(self, vectors: Tensor, hidden: Hidden) -> Tensor:
-        neighbours = max(1, len(hidden.values) // 4)
-        return losses.regularizer_loss(vectors, hidden, neighbours, self.nearness, self.separation)
+    def regularizer(self, unit: Tensor, cosines: Hidden) -> Tensor:
+        if not (self.nearness or self.separation):
+            return unit.new_zeros(())
+        neighbours = max(1, len(cosines.values) // 4)
+        return losses.regularizer_loss(unit, cosines, neighbours, self.nearness, self.separation)
 
     def removals(
         self, scores: Tensor, mask: Tensor, removable: int, generator: torch.Generator

@@ -15,8 +15,8 @@ from causalconcept.models.split import Head
 
 
 class CausalConcepts(Bottleneck):
-    def encode(self, values: Tensor) -> Tensor:
-        shares = self.cosines(values).softmax(-1)
+    def scores(self, cosines: Tensor) -> Tensor:
+        shares = cosines.softmax(-1)
         return shares * (shares >= self.threshold)
 
     @property

@@ -4,7 +4,7 @@ from typing import Literal
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import mse_loss
 
 from causalconcept.models.split import Hidden, Task
 
@@ -17,15 +17,14 @@ def reconstruction_loss(logits: Tensor, model_probabilities: Tensor, task: Task)
 
 
 def regularizer_loss(
-    vectors: Tensor, hidden: Hidden, neighbours: int, nearness: float, separation: float
+    unit: Tensor, cosines: Hidden, neighbours: int, nearness: float, separation: float
 ) -> Tensor:
     """Eq. 4, on unit vectors: be near the `neighbours` closest positions, far from each other.
 
     The second term is signed, as in the paper, so two opposite concepts cancel two equal ones.
     """
-    unit = normalize(vectors, dim=-1)
-    cosines = normalize(hidden.values, dim=-1) @ unit.T
-    closest = cosines.masked_fill(~hidden.mask[..., None], -1).flatten(0, 1).topk(neighbours, 0)
+    unpadded = cosines.values.masked_fill(~cosines.mask[..., None], -1)
+    closest = unpadded.flatten(0, 1).topk(neighbours, 0)
     pairs = max(1, len(unit) * (len(unit) - 1))
     overlap = (unit.sum(0).square().sum() - len(unit)) / pairs
     return separation * overlap - nearness * closest.values.mean()
@@ -33,7 +32,9 @@ def regularizer_loss(
 
 def autoencoding_loss(decoded: Tensor, hidden: Hidden) -> Tensor:
     """Eq. 5: the mean squared error over positions that are not padding."""
-    errors = (decoded - hidden.values).square().mean(-1)
+    if hidden.mask.shape[1] == 1:
+        return mse_loss(decoded, hidden.values)
+    errors = mse_loss(decoded, hidden.values, reduction="none").mean(-1)
     return (errors * hidden.mask).sum() / hidden.mask.sum()
 
 

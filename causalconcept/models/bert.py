@@ -10,7 +10,7 @@ from transformers.masking_utils import create_bidirectional_mask
 from causalconcept.attribution.bert_lrp import BertRelevance
 from causalconcept.errors import InputError
 from causalconcept.hardware import Hardware
-from causalconcept.models.split import Batch, DenseHead, Head, Hidden, SplitModel, Targets
+from causalconcept.models.split import Batch, Head, Hidden, LinearHead, SplitModel, Targets
 
 
 def split_bert(network: BertForSequenceClassification, layer: int) -> SplitModel:
@@ -25,7 +25,7 @@ class PooledBert(SplitModel):
     def __init__(self, network: BertForSequenceClassification) -> None:
         super().__init__()
         self.network = network
-        self.head = DenseHead(nn.Sequential(network.dropout, network.classifier))
+        self.head = LinearHead(network.classifier, network.dropout)
 
     def phi(self, batch: Batch) -> Hidden:
         bert: Any = self.network.bert

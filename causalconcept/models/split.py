@@ -87,6 +87,11 @@ class Head(nn.Module, ABC):
     def forward(self, hidden: Hidden) -> Tensor:
         return self.task.probabilities(self.logits(hidden))
 
+    def logits_after(self, features: Hidden, weight: Tensor, bias: Tensor | None) -> Tensor:
+        """The logits of a linear map of `features`, which a head may know a shorter way to."""
+        values = nn.functional.linear(features.values, weight, bias)
+        return self.logits(Hidden(values, features.mask))
+
     def for_fitting(self, sample: Tensor) -> "Head":
         """A cheaper head that is close to this one near `sample` `[positions, width]`."""
         return self
@@ -102,6 +107,23 @@ class DenseHead(Head):
 
     def logits(self, hidden: Hidden) -> Tensor:
         return self.layers(hidden.values.flatten(1))
+
+
+class LinearHead(Head):
+    """One linear layer on one position."""
+
+    def __init__(self, layers: nn.Linear, dropout: nn.Module | None = None) -> None:
+        super().__init__()
+        self.layers = layers
+        self.dropout = dropout or nn.Identity()
+
+    def logits(self, hidden: Hidden) -> Tensor:
+        return self.layers(self.dropout(hidden.values[:, 0]))
+
+    def logits_after(self, features: Hidden, weight: Tensor, bias: Tensor | None) -> Tensor:
+        """With a few classes, the product of the two maps costs far less than the first alone."""
+        offset = self.layers.bias if bias is None else self.layers(bias)
+        return nn.functional.linear(features.values[:, 0], self.layers.weight @ weight, offset)
 
 
 class SplitModel(nn.Module, ABC):

@@ -14,6 +14,7 @@ from causalconcept.models.split import Batch, Head, Hidden, SplitModel, Targets
 
 SHORTLIST_TOKENS = 300
 SHORTLIST_SAMPLE = 1024
+_SCORES_AT_ONCE = 2**22
 
 
 def first_tokens(tokenizer: Tokenizer, words: Sequence[str]) -> list[int]:
@@ -38,7 +39,12 @@ class LabelWordHead(Head):
         self.register_buffer("labels", torch.tensor(labels, device=weight.device), False)
 
     def logits(self, hidden: Hidden) -> Tensor:
-        tokens = nn.functional.linear(hidden.values[:, 0], self.weight)
+        # A few rows at a time, as all their scores for a whole vocabulary would not stay in cache.
+        rows = len(hidden.values) if hidden.values.is_cuda else _SCORES_AT_ONCE // len(self.weight)
+        return torch.cat([self._logits(part) for part in hidden.values[:, 0].split(max(1, rows))])
+
+    def _logits(self, states: Tensor) -> Tensor:
+        tokens = nn.functional.linear(states, self.weight)
         other = self._hide_labels(tokens).logsumexp(-1, keepdim=True)
         return torch.cat([tokens[:, self.labels], other], -1)
 

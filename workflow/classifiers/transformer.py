@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from causalconcept.attribution.attention import rollout, weighted_attention
 from causalconcept.errors import InputError
-from causalconcept.models.split import Batch, DenseHead, Hidden, SplitModel, Targets
+from causalconcept.models.split import Batch, Hidden, LinearHead, SplitModel, Targets
 from causalconcept.models.texts import TokenizedTexts
 from workflow.classifiers.base import Classifier
 from workflow.classifiers.vocabulary import build_tokenizer
@@ -48,7 +48,7 @@ class Transformer(SplitModel):
         nn.init.normal_(self.embedding.weight, std=0.02)
         self.dropout = nn.Dropout(dropout)
         self.blocks = nn.ModuleList(Block(width, heads) for _ in range(depth))
-        self.head = DenseHead(nn.Linear(width, classes))
+        self.head = LinearHead(nn.Linear(width, classes))
 
     def phi(self, batch: Batch) -> Hidden:
         return Hidden.unpadded(self._encode(self.embed(batch.inputs), batch.mask)[0])

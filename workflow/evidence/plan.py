@@ -27,6 +27,16 @@ class EvidencePlan(Plan):
             return name
         return f"{without_seed(name)}-seeds"
 
+    def effect_rows(self, run: Run) -> int | None:
+        """The limit on a run's test rows for ICE and erasing, where ψ is dear."""
+        for key, limit in self.settings["evidence"]["effect_rows"].items():
+            if key == run["model"] or run["name"] in self.experiments.get(key, ()):
+                return limit
+        return None
+
+    def dataset(self, name: str) -> Settings:
+        return {key: value for key, value in super().dataset(name).items() if key != "budget"}
+
     def _datasets(self) -> dict[str, Settings]:
         settings, evidence = self.settings, self.settings["evidence"]
         datasets = super()._datasets()
@@ -92,7 +102,8 @@ class EvidencePlan(Plan):
         for dataset, model in classifiers:
             place: Settings = {"layer": layer}
             if model == "encoder":
-                place = {"layer": evidence["encoder_layer"], "budget": evidence["encoder_budget"]}
+                budget = evidence["encoder_budget"] | self.datasets[dataset].get("budget", {})
+                place = {"layer": evidence["encoder_layer"], "budget": budget}
             names += [
                 self._add(dataset, model, method, count or settings["n_concepts"], seed, **place)
                 for method in methods

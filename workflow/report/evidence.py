@@ -81,10 +81,16 @@ class Evidence(StageResults):
     def shortcut_learned(self) -> bool:
         return "shortcut" in self.summaries["ground_truth"]
 
-    @property
-    def effect_rows(self) -> str:
-        limit = self.settings["evidence"]["effect_rows"]
-        return f"Effects on the small encoder are measured on {limit} test rows. " if limit else ""
+    def effect_rows(self, *keys: str) -> str:
+        """A caption's sentence on those of these limits that are set."""
+        limits = self.settings["evidence"]["effect_rows"]
+        places = {"t5": "T5", "layers": "each layer", "planted": "the planted text"}
+        parts = [
+            f"{limits[key]} test rows for {places.get(key, f'the {key}')}"
+            for key in keys
+            if limits[key]
+        ]
+        return f"Effects are measured on {', '.join(parts)}. " if parts else ""
 
     def groups(self, *experiments: str, **wanted: Any) -> list[Group]:
         """A group is one method's seeds at one site."""

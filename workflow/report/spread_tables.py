@@ -13,7 +13,8 @@ def _subject(evidence: Evidence) -> str:
 
 
 def seeds_table1(evidence: Evidence) -> Table:
-    caption = f"Every method and control in each cell, measured through its decoder. {_SPREAD}"
+    caption = "Every method and control in each cell, measured through its decoder. "
+    caption += evidence.effect_rows("t5") + _SPREAD
     groups = evidence.groups("main")
     return evidence.table("Table 1 over seeds", caption, groups, _CELL, _PAIRED)
 
@@ -43,7 +44,8 @@ def seeds_table5(evidence: Evidence) -> Table:
 
 
 def seeds_layers(evidence: Evidence) -> Table:
-    caption = f"The layer plot's fits and a control, for {_subject(evidence)}. {_SPREAD}"
+    caption = f"The layer plot's fits and a control, for {_subject(evidence)}. "
+    caption += evidence.effect_rows("layers") + _SPREAD
     measures = ("racc", "ace", "delta_acc", "erased_effect", "largest_cosine", "c_npmi")
     groups = evidence.groups("layers")
     return evidence.table("Layers over seeds", caption, groups, ("layer", "method"), measures)
@@ -63,7 +65,7 @@ def released_pca(evidence: Evidence) -> Table:
     caption = (
         "PCA with a component removed, and with the released code's ablation, which resets one "
         "feature of the reconstruction to its mean. The paper's ACE for PCA is at most .002. "
-        f"{_SPREAD}"
+        f"{evidence.effect_rows('t5')}{_SPREAD}"
     )
     groups, measures = evidence.groups("released_pca"), ("racc", "ace", "delta_acc")
     return evidence.table("PCA's ablation", caption, groups, _CELL, measures)
@@ -76,7 +78,7 @@ def erasure(evidence: Evidence) -> Table:
         "those where the concept is present. The control is the variance-matched one. A largest "
         "cosine near 1 means that concepts repeat one direction, which inflates the effect. "
         "Stability is how well one seed's directions match another's. "
-        f"{evidence.effect_rows}{_SPREAD}"
+        f"{evidence.effect_rows('t5', 'planted', 'shortcut')}{_SPREAD}"
     )
     measures = (
         "erased_effect",
@@ -87,5 +89,5 @@ def erasure(evidence: Evidence) -> Table:
         "largest_cosine",
         "stability",
     )
-    groups = evidence.groups("main", "shapes", "planted", "shortcut", "edits")
+    groups = evidence.groups("main", "shapes", "planted", "shortcut")
     return evidence.table("Effects on the real model", caption, groups, _CELL, measures)

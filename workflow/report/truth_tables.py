@@ -35,7 +35,8 @@ def ground_truth(evidence: Evidence) -> Table:
     caption = (
         "Causal factors that a method found and reported as causal, and other factors that it "
         "reported as causal. All methods of a data set are fitted at the same layer. A fit that "
-        f"failed has found nothing. {INTERVALS} over seeds."
+        f"failed has found nothing. {evidence.effect_rows('planted', 'shortcut')}{INTERVALS} "
+        "over seeds."
     )
     measures = (
         "causal_found",
@@ -89,7 +90,7 @@ def shortcut(evidence: Evidence) -> Table:
         f"of the {truth['misleading_rows']} test texts where it misleads. {_unlearned(evidence)}"
         "Concepts are ranked by erased effect; a dash means that no concept matches the shortcut, "
         "and then no accuracy is won back. Keywords are those of the first seed's matching "
-        f"concept. {evidence.effect_rows}{INTERVALS} over test rows and seeds."
+        f"concept. {evidence.effect_rows('shortcut')}{INTERVALS} over test rows and seeds."
     )
     header = ["Method", "Rank in each seed", "In top 3, decoy not", "Decoy in top 3"]
     header += ["Accuracy won back", "Keywords", "Seeds"]

@@ -72,7 +72,7 @@ def _by_seed(evidence: Evidence) -> Iterator[tuple[str, bool, str]]:
 
 
 def _distinct_and_strong(evidence: Evidence) -> Iterator[tuple[str, bool, str]]:
-    experiments = ("main", "shapes", "planted", "shortcut", "edits")
+    experiments = ("main", "shapes", "planted", "shortcut")
     groups = evidence.groups(*experiments, method=evidence.default)
     cosines = [one["largest_cosine"] for group in groups for one in _measures(evidence, group)]
     largest = max(cosines, default=1)

@@ -80,7 +80,7 @@ rule examine:
             EXAMINED,
             resamples=EVIDENCE["resamples"],
             word_texts=EVIDENCE["word_texts"],
-            effect_rows=lambda runs: EVIDENCE["effect_rows"] if runs[0]["model"] == "encoder" else None,
+            effect_rows=lambda runs: {run["name"]: evidence_plan.effect_rows(run) for run in runs},
             marked_runs=marked_runs,
         ),
     run:

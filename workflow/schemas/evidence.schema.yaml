@@ -12,7 +12,10 @@ properties:
   maskings: {$ref: "#/$defs/variants"}
   encoder_layer: {$ref: "#/$defs/count"}
   encoder_budget: {$ref: "#/$defs/budget"}
-  effect_rows: {$ref: "#/$defs/limit"}
+  effect_rows:
+    type: object
+    propertyNames: {enum: [t5, layers, planted, shortcut]}
+    additionalProperties: {$ref: "#/$defs/limit"}
   word_texts: {$ref: "#/$defs/limit"}
   planted:
     type: object
@@ -48,6 +51,7 @@ properties:
         p_cor: {$ref: "#/$defs/probability"}
         labels: {type: array, minItems: 2, uniqueItems: true, items: {type: string}}
         max_words: {$ref: "#/$defs/count"}
+        budget: {$ref: "#/$defs/budget"}
         rows: {$ref: "#/$defs/rows"}
         models: {$ref: "#/$defs/models"}
       if: {properties: {source: {const: planted_edits}}}

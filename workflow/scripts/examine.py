@@ -26,7 +26,10 @@ directions: dict[str, Tensor] = {}
 
 def examine(site: Site) -> Values:
     limits, name = job.settings, site.run["name"]
-    exam = Examination(site, limits["resamples"], limits["effect_rows"])
+    exam = Examination(site, limits["resamples"], limits["effect_rows"][name])
+    if edited := job.input.get("edited"):
+        estimates[name] = against_edits(exam, Path(edited), limits["word_texts"])
+        return {}
     measures, erased = exam.in_the_model(), exam.erasure.change.mean(1).tolist()
     details: Values = {"erased": dict(zip(exam.concepts.explained, erased, strict=True))}
     try:
@@ -39,8 +42,6 @@ def examine(site: Site) -> Values:
         true = np.array(list(read_record(truth)["values"]["effects"].values()))
         found, details["factors"] = judge(exam, limits["dataset"], true, ice)
         measures |= found
-    if edited := job.input.get("edited"):
-        measures |= against_edits(exam, Path(edited), limits["word_texts"])
     if name in limits["marked_runs"]:
         # As in Table 4, which a method whose decoder has collapsed is not in.
         with suppress(MethodFailedError):
