@@ -66,7 +66,7 @@ datasets:
 evidence:
   methods: {causalconcept_released: *narrow, random: *narrow, random_mixture: *narrow}
   encoder_budget:
-    steps: 200
+    steps: 150
     warmup_steps: 1000
     batch_size: 6
     learning_rate: 2.0e-3

@@ -177,7 +177,7 @@ evidence:
     max_masking: {label: Masking the strongest, options: {masking: max}}
     all_masking: {label: Masking all, options: {masking: all}}
 
-  encoder_layer: 3
+  encoder_layer: 2
   encoder_budget: {<<: *budget, epochs: 20, fit_rows: 4000}
   effect_rows: {t5: null, layers: null, planted: null, shortcut: null}
   word_texts: 100

@@ -179,3 +179,8 @@ def test_edits_of_one_review_cannot_predict_each_other():
     originals = np.repeat(np.arange(20), 10)
     change = random.normal(size=20)[originals]
     assert squared_errors(np.eye(20)[originals], change, originals).mean() > 0.9 * change.var()
+
+
+@pytest.mark.parametrize("areas", [[0.0, 1.0], [1.0, 0.0]])
+def test_of_two_perfect_detectors_a_factor_gets_the_one_that_fires_on_it(areas):
+    assert find_factors(np.array([areas]), np.array([areas])) == {0: areas.index(1)}

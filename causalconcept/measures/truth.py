@@ -8,6 +8,7 @@ from scipy.stats import rankdata, spearmanr
 
 FOUND_AUROC = 0.9
 CAUSAL_SHARE = 0.1
+_TIE = 1e-9
 
 
 def aurocs(scores: np.ndarray, present: np.ndarray) -> np.ndarray:
@@ -26,7 +27,9 @@ def find_factors(train: np.ndarray, test: np.ndarray) -> dict[int, int]:
 
     The matching and each concept's sign are settled on the training rows.
     """
-    factors, concepts = linear_sum_assignment(np.abs(train - 0.5), maximize=True)
+    # Of two perfect detectors, the one that fires on the factor is its concept.
+    strength = np.abs(train - 0.5) + _TIE * (train > 0.5)
+    factors, concepts = linear_sum_assignment(strength, maximize=True)
     held_out = np.where(train >= 0.5, test, 1 - test)
     return {
         int(factor): int(concept)
