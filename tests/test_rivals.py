@@ -19,7 +19,7 @@ from baselines.released_pca import ReleasedPca
 from baselines.semi_nmf import Parts, SemiNmf
 from baselines.sparse_autoencoder import SparseAutoencoder
 from causalconcept.concepts.contract import Budget, all_input_scores, remove
-from causalconcept.concepts.reliance import Reliance, spread
+from causalconcept.concepts.reliance import Reliance, rarity, spread
 from causalconcept.concepts.sensitivity import margins
 from causalconcept.errors import MethodFailedError
 from causalconcept.measures.effects import measure_effects
@@ -187,3 +187,9 @@ def test_a_rare_token_raises_an_inputs_score_whichever_way_it_points(method, sig
 def test_a_budget_counts_every_position_of_its_examples():
     train, _, _ = planted_clusters(100, 0, positions=(2, 4))
     assert len(Budget(2, 5, warmup_steps=1).sample(train, 0)) == 3 * 5 * 3
+
+
+def test_what_every_input_has_is_not_rare():
+    # Each of four examples has the first axis, and one of its own.
+    points, owners = torch.eye(5)[[0, 1, 0, 2, 0, 3, 0, 4]], torch.arange(4).repeat_interleave(2)
+    assert rarity(points, owners, 0).tolist() == approx([1e-3, 0.75] * 4)

@@ -20,13 +20,16 @@ from causalconcept.models.split import Head
 # A share of the mean variance, added so that noise in quiet directions is not blown up.
 WHITENING_RIDGE = 0.1
 SENSITIVITY_POWER = 0.25
+# Scores whiten only halfway: in full, a pattern that fills a whole text would all but vanish.
+SCORE_POWER = -0.25
 LARGEST_COSINE = 0.78
 _SPREADING_STEPS = 20
+_COMPARED_EXAMPLES = 24
 
 
 @dataclass(frozen=True)
 class Prototypes(Concepts):
-    """A score is the cosine with a concept's centre, after whitening, or else 0."""
+    """A score is the cosine with a concept's centre, after partial whitening, or else 0."""
 
     mean: Tensor
     whiten: Tensor
@@ -57,7 +60,7 @@ class Reliance(ConceptMethod):
         self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
     ) -> Prototypes:
         rows = int((train.lengths.cumsum(0) <= self.max_positions).sum())
-        values, gradients = _positions(train.first(max(1, rows)), head)
+        values, gradients, owners = _positions(train.first(max(1, rows)), head)
         mean = values.mean(0)
         centred = values - mean
         if not (centred.any() and gradients.any() and gradients.isfinite().all()):
@@ -68,24 +71,43 @@ class Reliance(ConceptMethod):
         felt = gradients @ colour
         read = whiten @ _power(felt.T @ felt, SENSITIVITY_POWER)
         readings = centred @ read
-        weights = (gradients.norm(dim=1) * readings.norm(dim=1)).square()
         points = normalize(readings)
+        # The root leaves weight for what the model reads a little of at many positions.
+        weights = gradients.norm(dim=1).sqrt() * readings.norm(dim=1) * rarity(points, owners, seed)
+        # Every example has the same say, however sure of it the model is.
+        totals = weights.new_zeros(len(weights)).index_add(0, owners, weights)
+        weights = weights / totals[owners].clamp(min=torch.finfo(totals.dtype).tiny)
         members = cluster_directions(points, weights, n_concepts, self.expansion, seed)
         centres = members @ centred
         # Erasing a direction does most halfway between what is there and what the model reads.
         levers = normalize(centres) + normalize(members @ points @ read.T)
-        concepts = Prototypes(mean, whiten, normalize(centres @ whiten), spread(levers), mean)
+        halfway = _power(covariance, SCORE_POWER, WHITENING_RIDGE)
+        concepts = Prototypes(mean, halfway, normalize(centres @ halfway), spread(levers), mean)
         scores = pad(concepts.encode(values), (0, 1), value=1)
         return replace(concepts, decoder=torch.linalg.pinv(scores) @ values)
 
 
-def _positions(data: Activations, head: Head) -> tuple[Tensor, Tensor]:
-    """Activations and their gradients, scaled so that every example has the same say."""
-    values, gradients = [], []
+def _positions(data: Activations, head: Head) -> tuple[Tensor, Tensor, Tensor]:
+    """Each position's activation, gradient and example. An example's gradients have length 1."""
+    values, gradients, lengths = [], [], []
     for hidden, found in sensitivities(data, head):
         values.append(hidden.values[hidden.mask])
         gradients.append(normalize(found.flatten(1), eps=1e-30).view_as(found)[hidden.mask])
-    return torch.cat(values), torch.cat(gradients)
+        lengths.append(hidden.mask.sum(1))
+    return torch.cat(values), torch.cat(gradients), torch.repeat_interleave(torch.cat(lengths))
+
+
+def rarity(points: Tensor, owners: Tensor, seed: int) -> Tensor:
+    """How far each unit vector is from its nearest one in a random example, on average.
+
+    It is near 0 for what every input has, such as [CLS], which cannot tell inputs apart.
+    """
+    examples = torch.randperm(int(owners[-1]) + 1, generator=torch.Generator().manual_seed(seed))
+    nearest = [
+        (points @ points[owners == example].T).amax(1)
+        for example in examples[:_COMPARED_EXAMPLES].tolist()
+    ]
+    return (1 - torch.stack(nearest).mean(0)).clamp(min=1e-3)
 
 
 def _power(matrix: Tensor, exponent: float, ridge: float = 0) -> Tensor:
