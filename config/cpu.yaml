@@ -72,8 +72,8 @@ evidence:
     learning_rate: 2.0e-3
     fit_rows: 600
     judge_rows: 120
-  effect_rows: {t5: 500, layers: 48, planted: 80, shortcut: 200}
-  word_texts: 30
+  effect_rows: {t5: 400, layers: 32, planted: 60, shortcut: 120}
+  word_texts: 20
   planted: {rows: {train: 1600, test: 400}}
   shortcut: {rows: {train: 6400, test: 600}}
   edits:
