@@ -19,8 +19,9 @@ lint: $(INSTALLED)
 
 install: $(INSTALLED)
 
-$(INSTALLED): requirements.txt
+$(INSTALLED): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or later is needed; run make with PYTHON=/path/to/python3.11" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --requirement requirements.txt
+	$(BIN)/pip install --no-deps --editable .
 	touch $@

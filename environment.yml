@@ -8,3 +8,4 @@ dependencies:
   - pip
   - pip:
       - --requirement requirements.txt
+      - --editable .

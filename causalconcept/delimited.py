@@ -23,7 +23,7 @@ def read_rows(path: str | Path, required: Sequence[str]) -> list[tuple[int, dict
     The header is the first line with all the `required` names, in any case; titles above it,
     blank rows and repeats of it are skipped.
     """
-    text = _decode(Path(path).read_bytes())
+    text = decode(Path(path).read_bytes())
     for delimiter in _DELIMITERS:
         lines = _split(text, delimiter, path)
         for index, (_, cells) in enumerate(lines):
@@ -35,7 +35,7 @@ def read_rows(path: str | Path, required: Sequence[str]) -> list[tuple[int, dict
     )
 
 
-def _decode(content: bytes) -> str:
+def decode(content: bytes) -> str:
     marked = [encoding for mark, encoding in _MARKS.items() if content.startswith(mark)]
     if not marked and b"\0" in content[:2]:
         marked = ["utf-16-be" if content[0] == 0 else "utf-16-le"]

@@ -1,9 +1,10 @@
 """Writing files so that a reader never finds half of one."""
 
+import errno
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -28,3 +29,34 @@ def atomic(target: str | os.PathLike[str]) -> Iterator[Path]:
 def write_text(target: str | os.PathLike[str], text: str) -> None:
     with atomic(target) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
+
+
+def write_together(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:
+    """Write all of these files into `folder`, or else leave it as it was."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
+        moves = []
+        for number, (name, chunks) in enumerate(files.items()):
+            draft, final = Path(scratch, str(number)), folder / name
+            if final.is_dir():
+                raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(final))
+            with draft.open("wb") as file:
+                file.writelines(chunks)
+                file.flush()
+                # Some file systems report a full disk only now.
+                os.fsync(file.fileno())
+            moves += [(final, draft.with_suffix(".old"))] * final.exists() + [(draft, final)]
+        _move_all(moves)
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    done = []
+    try:
+        for source, target in moves:
+            target.parent.mkdir(exist_ok=True)
+            source.replace(target)
+            done.append((source, target))
+    except BaseException:
+        for source, target in reversed(done):
+            target.replace(source)
+        raise

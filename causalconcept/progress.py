@@ -14,9 +14,13 @@ SECONDS_BETWEEN_LINES = 30
 
 
 class _LogLines(io.StringIO):
+    last = ""
+
     def write(self, text: str) -> int:
-        if text.strip():
-            logger.info(text.strip())
+        # tqdm draws its last state again as it closes.
+        if text.strip() not in ("", self.last):
+            self.last = text.strip()
+            logger.info(self.last)
         return len(text)
 
 

@@ -1,11 +1,19 @@
-"""The form in which words are counted."""
+"""Splitting a text into words, and the form in which they are counted."""
 
 import re
 
 _CORE = re.compile(r"[^\W_](?:.*[^\W_])?")
+_UNSPACED = "\u3041-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+# Voicing marks and variation selectors belong to the character before them.
+_WORD = re.compile(f"[{_UNSPACED}][\u3099\u309a\ufe00-\ufe0f]*|[^\\s{_UNSPACED}]+")
 
 
 def plain_word(word: str) -> str:
     """Lower case, without the punctuation at its ends. Empty if nothing else is there."""
     core = _CORE.search(word.lower())
     return core[0] if core else ""
+
+
+def find_words(text: str) -> list[re.Match[str]]:
+    """Split at spaces. Chinese and Japanese have none, so each of their characters is a word."""
+    return list(_WORD.finditer(text))

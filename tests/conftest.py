@@ -31,3 +31,22 @@ def server(tmp_path):
         threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
         yield folder, f"http://127.0.0.1:{httpd.server_port}"
         httpd.shutdown()
+
+
+@pytest.fixture(scope="session")
+def model_folder(tmp_path_factory):
+    """A tiny BERT that has learned the planted reviews."""
+    from tests import tiny_models
+
+    folder = tmp_path_factory.mktemp("model")
+    tiny_models.trained_bert().save_pretrained(folder)
+    tiny_models.tokenizer().save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def explainer(model_folder):
+    from causalconcept import Explainer
+    from tests.tiny_models import LABELS, TEXTS
+
+    return Explainer.fit(model_folder, TEXTS, LABELS, layer=0, n_concepts=4, device="cpu")

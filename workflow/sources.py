@@ -7,7 +7,10 @@ import ast
 from functools import cache
 from pathlib import Path
 
+import causalconcept
+
 ROOT = Path(__file__).resolve().parent.parent
+_LIBRARY = Path(causalconcept.__file__).resolve().parent
 PAPER_RESULTS = ROOT / "config" / "paper_results.csv"
 # These decide no value, so an edit to them need not repeat hours of work.
 _PLUMBING = {
@@ -23,7 +26,9 @@ _TRACING = (_ATTRIBUTION, "workflow.evidence.people")
 
 def module_file(module: str) -> Path | None:
     """None for a module from outside the project."""
-    file = ROOT / f"{module.replace('.', '/')}.py"
+    # In an installed package, the library is not beside the workflow.
+    root = _LIBRARY.parent if module.startswith("causalconcept.") else ROOT
+    file = root / f"{module.replace('.', '/')}.py"
     return file if file.is_file() else None
 
 

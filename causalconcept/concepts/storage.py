@@ -30,15 +30,15 @@ def save_concepts(concepts: Concepts, path: Path) -> None:
 
 
 def load_concepts(kind: type[Concepts], path: Path, device: str = "cpu") -> Concepts:
-    return _rebuild(kind, load_file(path, device), "")
+    return rebuild(kind, load_file(path, device), "")
 
 
-def _rebuild(kind: Any, tensors: dict[str, Tensor], prefix: str) -> Any:
+def rebuild(kind: Any, tensors: dict[str, Tensor], prefix: str) -> Any:
     hints, values = get_type_hints(kind), {}
     for field in fields(kind):
         hint, name = hints[field.name], prefix + field.name
         if is_dataclass(hint):
-            values[field.name] = _rebuild(hint, tensors, f"{name}.")
+            values[field.name] = rebuild(hint, tensors, f"{name}.")
         else:
             values[field.name] = tensors[name] if hint is Tensor else tensors[name].tolist()
     return kind(**values)

@@ -1,0 +1,3 @@
+from causalconcept.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The command `causalconcept`. docs/commands.md is its reference."""

@@ -1,0 +1,92 @@
+"""The commands and their options. Nothing heavy is imported, so that `--help` is quick."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from typing import NoReturn
+
+from causalconcept import __version__
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"Error: {message}; see {self.prog} --help.\n")
+
+
+def build_parser() -> ArgumentParser:
+    parser = _Parser(
+        prog="causalconcept",
+        description="Find the concepts that a text classifier relies on.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+
+    explain = command("explain", "fit concepts on a model and texts, and write a report")
+    explain.add_argument("model", metavar="MODEL", help="a Hugging Face hub id or folder")
+    _add_shared(explain)
+    _add_fitting(explain)
+    apply = command("apply", "explain new texts with a saved explainer")
+    apply.add_argument("explainer", metavar="EXPLAINER", help="a folder that explain wrote")
+    apply.add_argument("--model", help="where the explainer's model is, if it has moved")
+    _add_shared(apply)
+    benchmark = command("benchmark", "run the whole benchmark into results/ in this folder")
+    benchmark.add_argument(
+        "--scale", choices=["smoke", "cpu", "paper"], help="default: the largest that fits"
+    )
+    benchmark.add_argument("--data-dir", metavar="DIR", help="local copies of the data sets")
+    benchmark.add_argument("--cores", type=_count, metavar="N", help="default: all")
+    return parser
+
+
+def _add_shared(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "data",
+        metavar="DATA",
+        help="a CSV, TSV, JSON, JSON Lines, Parquet, xlsx or .txt file, or a hub data set",
+    )
+    parser.add_argument("--out", required=True, metavar="DIR", help="the folder for the results")
+    add = parser.add_argument_group("the data").add_argument
+    add("--text-column", metavar="NAME", help="default: the one that holds texts")
+    add("--pair-column", metavar="NAME", help="the second text, for a model that reads pairs")
+    add("--label-column", metavar="NAME", help="default: one called label or the like, if any")
+    add("--subset", metavar="NAME", help="a hub data set's configuration")
+    add(
+        "--split", metavar="NAME", help="a hub data set's split; default: test, validation or train"
+    )
+    add("--max-rows", type=_count, metavar="N", help="use a random sample of N texts; default: all")
+    add = parser.add_argument_group("running").add_argument
+    add("--batch-size", type=_count, metavar="N", help="texts at once; default: 2,048 tokens")
+    add("--device", help="cpu, cuda or cuda:N; default: a GPU if there is one")
+    add("--seed", type=int, default=0, metavar="N", help="default: 0")
+    add("--trust-remote-code", action="store_true", help="let the model run code of its own")
+
+
+def _add_fitting(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("the concepts").add_argument
+    add("--layer", type=_layer, help="a number or a module's name; default: a third of the way up")
+    add("--n-concepts", type=int, default=10, metavar="N", help="default: 10")
+    add("--method", default="reliance", help="reliance (the default) or causalconcept")
+    add = parser.add_argument_group("the model").add_argument
+    add("--max-length", type=_count, metavar="N", help="tokens to read; default: up to 512")
+    add("--prompt", help="for a language model, such as 'Review: {text} Sentiment:'")
+    add("--label-words", type=_words, metavar="A,B", help="the word that it answers for each class")
+    add("--label-names", type=_words, metavar="A,B", help="names for its classes, in its order")
+    add(
+        "--multi-label", action="store_true", help="labels are independent, whatever it says itself"
+    )
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and int(text) > 0):
+        raise ArgumentTypeError(f"'{text}' is not a whole number above 0")
+    return int(text)
+
+
+def _layer(text: str) -> int | str:
+    return int(text) if text.removeprefix("-").isdecimal() else text
+
+
+def _words(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",")]

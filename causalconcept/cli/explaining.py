@@ -1,0 +1,104 @@
+"""The commands `explain` and `apply`."""
+
+import logging
+import os
+import random
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import causalconcept
+from causalconcept.errors import InputError
+from causalconcept.reading.labels import LabelError
+from causalconcept.reading.rows import read_texts
+from causalconcept.reading.sources import Choice, read_dataset
+
+if TYPE_CHECKING:
+    from causalconcept import Explanations
+
+logger = logging.getLogger("causalconcept")
+_FIT_OPTIONS = (
+    *("layer", "n_concepts", "method", "prompt", "label_words", "label_names", "multi_label"),
+    *("max_length", "batch_size", "device", "seed", "trust_remote_code"),
+)
+
+
+def explain(arguments: Namespace) -> int:
+    options = {name: getattr(arguments, name) for name in _FIT_OPTIONS}
+
+    def work(texts: list[Any], labels: list[Any] | None) -> "Explanations":
+        return causalconcept.Explainer.fit(arguments.model, texts, labels, **options).explanations
+
+    return _run(arguments, work)
+
+
+def apply(arguments: Namespace) -> int:
+    def work(texts: list[Any], labels: list[Any] | None) -> "Explanations":
+        explainer = causalconcept.Explainer.load(
+            arguments.explainer,
+            arguments.model,
+            device=arguments.device,
+            trust_remote_code=arguments.trust_remote_code,
+        )
+        return explainer.explain(texts, labels, batch_size=arguments.batch_size)
+
+    return _run(arguments, work)
+
+
+def _run(
+    arguments: Namespace, work: Callable[[list[Any], list[Any] | None], "Explanations"]
+) -> int:
+    """All that can be checked without torch comes first, so that it fails at once."""
+    _check_out(Path(arguments.out))
+    choice = Choice(**{field.name: getattr(arguments, field.name) for field in fields(Choice)})
+    data = read_dataset(arguments.data, choice)
+    texts, left_out = _sample(read_texts(data.texts), arguments.max_rows, arguments.seed)
+    labelled = f", with labels from '{data.label_column}'" if data.label_column else ""
+    logger.info("Read %d rows from the column '%s'%s.", len(texts), data.text_column, labelled)
+    _quieten_libraries()
+    try:
+        found = work(texts, data.labels)
+    except LabelError as error:
+        if choice.label_column:
+            raise
+        logger.warning("Warning: the column '%s' is not used. %s", data.label_column, error)
+        found = work(texts, None)
+    found.skipped -= left_out
+    report = found.write(arguments.out)
+    logger.info(
+        "Explained %d texts; skipped %d empty and cut %d long.",
+        len(found),
+        found.skipped,
+        found.cut,
+    )
+    print(found, f"Open {report}", sep="\n")
+    return 0
+
+
+def _sample(texts: list[Any], limit: int | None, seed: int) -> tuple[list[Any], int]:
+    """Texts that are left out become empty, so that the others keep their row numbers."""
+    filled = [row for row, parts in enumerate(texts) if any(parts)]
+    if not filled:
+        raise InputError("Every text is empty; name the right column with --text-column.")
+    dropped = set(random.Random(seed).sample(filled, max(0, len(filled) - (limit or len(filled)))))
+    return [None if row in dropped else text for row, text in enumerate(texts)], len(dropped)
+
+
+def _check_out(out: Path) -> None:
+    nearest = next(path for path in (out, *out.resolve().parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file; give a folder as --out.")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"You may not write in {nearest}; choose another --out.")
+
+
+def _quieten_libraries() -> None:
+    """Their notes on loading would bury ours, which cover what matters in them."""
+    os.environ.setdefault("USE_HUB_KERNELS", "0")
+    from transformers.utils import logging as theirs
+
+    theirs.set_verbosity_error()
+    if not os.isatty(2):
+        theirs.disable_progress_bar()

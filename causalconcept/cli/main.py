@@ -1,0 +1,51 @@
+"""Running a command, and turning what goes wrong into one sentence."""
+
+import errno
+import logging
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from causalconcept.cli.arguments import build_parser
+from causalconcept.errors import InputError
+
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    module = "benchmark" if arguments.command == "benchmark" else "explaining"
+    logger, handler = logging.getLogger("causalconcept"), logging.StreamHandler()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: logger.warning("Warning: %s", message)
+            return getattr(import_module(f"causalconcept.cli.{module}"), arguments.command)(
+                arguments
+            )
+    except KeyboardInterrupt:
+        print("Stopped.", file=sys.stderr)
+        return 130
+    except Exception as error:
+        if not (sentence := _sentence(error)):
+            raise
+        print(f"Error: {' '.join(sentence.split())}", file=sys.stderr)
+        return 1
+    finally:
+        logger.removeHandler(handler)
+
+
+def _sentence(error: Exception) -> str | None:
+    """None for a fault of the program, whose traceback is worth having."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno in _FULL:
+        return "The disk is full; free some space or choose another --out."
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename} cannot be used ({error.strerror}); check the path and its rights."
+    exhausted = ("out of memory", "can't allocate memory")
+    if isinstance(error, MemoryError) or any(words in str(error) for words in exhausted):
+        return "Memory ran out; lower --max-length, --max-rows or --batch-size."
+    return None

@@ -1,0 +1,1 @@
+"""Explaining a user's classifier: fitting, ranking, describing and saving its concepts."""

@@ -1,0 +1,39 @@
+"""Saying plainly when an explanation is weak."""
+
+from collections.abc import Iterator, Sequence
+
+from torch import Tensor
+
+from causalconcept.explain.results import Concept
+from causalconcept.models.split import Task
+
+UNTRAINED = (
+    "The model's classification head is untrained, so its predictions and these concepts mean "
+    "nothing; explain a fine-tuned checkpoint."
+)
+ENOUGH_TEXTS = 200
+SMALL_EFFECT = 0.01
+
+
+def find_cautions(concepts: Sequence[Concept], probabilities: Tensor, task: Task) -> Iterator[str]:
+    if not any(concept.beats_control for concept in concepts):
+        yield (
+            "No concept has a clearly larger effect than random directions, so these concepts do "
+            "not show what the model relies on; try another layer or more texts."
+        )
+    elif concepts[0].effect.mean < SMALL_EFFECT:
+        yield (
+            f"Erasing any one concept changes the probabilities by less than {SMALL_EFFECT} on "
+            "average, so the model relies mostly on other things; try another layer."
+        )
+    predicted = task.predict(probabilities)
+    if (predicted == predicted[0]).all():
+        yield (
+            "The model predicts the same for every text that the concepts were fitted on, so they "
+            "say little about how it tells classes apart; add texts of the other classes."
+        )
+    if len(probabilities) < ENOUGH_TEXTS:
+        yield (
+            f"The concepts rest on only {len(probabilities)} texts and may change with the seed; "
+            f"use {ENOUGH_TEXTS} or more."
+        )

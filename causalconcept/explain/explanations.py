@@ -1,0 +1,96 @@
+"""The explanations of a set of texts, and the files that they are written as."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import overload
+
+from causalconcept.explain.fitting import Fit
+from causalconcept.explain.results import Concept, Explanation
+from causalconcept.explain.saving import FOLDER, explainer_files
+from causalconcept.files import write_together
+from causalconcept.models.subject import Subject
+from causalconcept.report import console, page
+
+# JSON leaves these as they are, but some readers of JSON Lines break a line at them.
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
+
+class Explanations(Sequence[Explanation]):
+    """One `Explanation` for each text that is not empty, in input order."""
+
+    def __init__(self, subject: Subject, fit: Fit, items: list[Explanation], skipped: int) -> None:
+        self._subject, self._fit = subject, fit
+        self._items = sorted(items, key=lambda one: one.row)
+        self.skipped = skipped
+        self.cut = sum(one.cut for one in items)
+
+    @overload
+    def __getitem__(self, index: int) -> Explanation: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Explanation]: ...
+    def __getitem__(self, index: int | slice) -> Explanation | list[Explanation]:
+        return self._items[index]
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __repr__(self) -> str:
+        return f"<Explanations of {len(self)} texts>"
+
+    def __str__(self) -> str:
+        return console.overview(self.concepts, self._fit.control, self._fit.cautions)
+
+    def _repr_html_(self) -> str:
+        return page.notebook_texts(self._items)
+
+    @property
+    def concepts(self) -> list[Concept]:
+        """The explainer's concepts, each with its `share` of these texts."""
+        counts = Counter(concept.id for one in self._items for concept in one.concepts)
+        return [
+            replace(concept, share=round(counts[concept.id] / max(1, len(self)), 6))
+            for concept in self._fit.concepts
+        ]
+
+    def write(self, folder: str | os.PathLike[str]) -> Path:
+        """Write the report, the two data files and the explainer. Returns the report's path.
+
+        Other files in `folder` stay, and so does an earlier result if writing fails.
+        """
+        summary = self._summary()
+        saved = explainer_files(self._subject, self._fit)
+        files = {
+            "report.html": [page.report(summary, self._items).encode()],
+            "concepts.json": [json.dumps(summary, indent=1, ensure_ascii=False).encode()],
+            "explanations.jsonl": self._lines(),
+            **{f"{FOLDER}/{name}": [content] for name, content in saved.items()},
+        }
+        write_together(Path(folder), files)
+        return Path(folder, "report.html")
+
+    def _summary(self) -> dict[str, object]:
+        subject, fit = self._subject, self._fit
+        return {
+            "model": subject.name or type(subject.original).__name__,
+            "layer": subject.setup.layer,
+            "method": fit.method,
+            "seed": fit.seed,
+            "labels": list(subject.labels),
+            "max_length": subject.setup.max_length,
+            "texts": len(self),
+            "fitted_texts": fit.texts,
+            "skipped": self.skipped,
+            "cut": self.cut,
+            "cautions": fit.cautions,
+            "control": asdict(fit.control),
+            "concepts": [asdict(concept) for concept in self.concepts],
+        }
+
+    def _lines(self) -> Iterator[bytes]:
+        for one in self._items:
+            fields = vars(one) | {"concepts": [vars(concept) for concept in one.concepts]}
+            yield f"{json.dumps(fields, ensure_ascii=False).translate(_LINE_BREAKS)}\n".encode()

@@ -1,0 +1,146 @@
+"""Fitting concepts on a sample of the texts, and describing them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+
+from causalconcept.activations import Activations
+from causalconcept.batching import sorted_batches
+from causalconcept.concepts.causal import CausalConcept
+from causalconcept.concepts.contract import Budget, ConceptMethod
+from causalconcept.concepts.reliance import Reliance
+from causalconcept.errors import InputError, MethodFailedError
+from causalconcept.explain.cautions import UNTRAINED, find_cautions
+from causalconcept.explain.keywords import find_keywords
+from causalconcept.explain.lens import Lens, Reading, presence_thresholds, read_batch
+from causalconcept.explain.ranking import EFFECT_TEXTS, measure_concepts
+from causalconcept.explain.results import Concept, Effect
+from causalconcept.models.encoding import Encoded, batch_of, lengths_of
+from causalconcept.models.subject import Subject
+from causalconcept.progress import progress
+from causalconcept.reading.rows import Row
+
+METHODS: dict[str, ConceptMethod] = {
+    "reliance": Reliance(),
+    "causalconcept": CausalConcept(relative_autoencoding=True),
+}
+# Only CausalConcept takes steps.
+BUDGET = Budget(steps=200, batch_size=6, learning_rate=1e-3, warmup_steps=1000)
+SAMPLE_TOKENS = 100_000
+_ENCODED_AT_ONCE = 100
+
+
+@dataclass(frozen=True)
+class Fit:
+    """All that is saved of an explainer, apart from how its model is read."""
+
+    method: str
+    seed: int
+    texts: int
+    lens: Lens
+    concepts: list[Concept]
+    control: Effect
+    cautions: list[str]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The texts that concepts are fitted on, in random order."""
+
+    rows: list[Row]
+    encoded: list[Encoded]
+    activations: Activations
+
+
+def draw_sample(subject: Subject, rows: Sequence[Row], seed: int) -> Sample:
+    """Its batches are fixed, as clustering would magnify the rounding of another batch size."""
+    order = torch.randperm(len(rows), generator=torch.Generator().manual_seed(seed))
+    chosen: list[Row] = []
+    encoded: list[Encoded] = []
+    tokens = 0
+    for part in order.split(_ENCODED_AT_ONCE):
+        if tokens >= SAMPLE_TOKENS and len(chosen) >= EFFECT_TEXTS:
+            break
+        chosen += (more := [rows[index] for index in part.tolist()])
+        encoded += (new := encode_rows(subject, more))
+        tokens += int(lengths_of(new).sum())
+    return Sample(chosen, encoded, _activations(subject, encoded))
+
+
+def encode_rows(subject: Subject, rows: Sequence[Row]) -> list[Encoded]:
+    encoded = subject.encoder([row.parts for row in rows])
+    for row, one in zip(rows, encoded, strict=True):
+        if not len(one.tokens):
+            raise InputError(f"The tokenizer makes no token of row {row.number}; remove that text.")
+    return encoded
+
+
+def _activations(subject: Subject, encoded: list[Encoded]) -> Activations:
+    model, lengths = subject.model, lengths_of(encoded)
+    batches = sorted_batches(lengths)
+    lengths = torch.ones_like(lengths) if model.pooled else lengths
+    starts, values, probabilities = lengths.cumsum(0) - lengths, torch.empty(0), []
+    for rows in progress(batches, "reading the texts"):
+        hidden = model.phi(batch_of([encoded[row] for row in rows]).to(model.hardware.device))
+        if not len(values):
+            values = torch.empty(int(lengths.sum()), hidden.values.shape[-1])
+        places = starts[rows, None] + torch.arange(hidden.mask.shape[1])
+        values[places[hidden.mask.cpu()]] = hidden.values[hidden.mask].cpu()
+        probabilities.append(model.head(hidden))
+    in_order = torch.cat(probabilities)[torch.cat(batches).argsort()]
+    if not in_order.isfinite().all():
+        raise InputError("The model's output is not a number; check its weights.")
+    return Activations(values, starts, lengths, in_order)
+
+
+def fit_concepts(
+    subject: Subject, sample: Sample, method: str, count: int, seed: int
+) -> tuple[Fit, list[Reading]]:
+    """Also gives the sample's readings. Each concept's `share` is that of the sample."""
+    model, data = subject.model, sample.activations
+    try:
+        with torch.enable_grad():
+            concepts = METHODS[method].fit(data, model.head, count, BUDGET, seed)
+    except MethodFailedError as error:
+        raise InputError(f"No concepts were found, as {error}; try another layer.") from error
+    explained = concepts.explained
+    by_row: dict[int, Reading] = {}
+    for rows, hidden in data.batches("scoring words"):
+        encoded = [sample.encoded[row] for row in rows]
+        found = read_batch(model, concepts, explained, hidden, encoded)
+        by_row |= dict(zip(rows.tolist(), found, strict=True))
+    scores = torch.stack([by_row[row].whole for row in range(len(data))])
+    thresholds, mean = presence_thresholds(scores), data.mean()
+    present = scores > thresholds
+    directions = concepts.directions[explained]
+    measured, control = measure_concepts(directions, present, mean, model.head, data, seed)
+    ranks = sorted(range(len(explained)), key=lambda place: -measured[place].effect.mean)
+    readings = [Reading(one.whole[ranks], one.words[:, ranks]) for _, one in sorted(by_row.items())]
+    floors = torch.cat([one.words for one in readings]).median(0).values
+    support = torch.stack([measured[place].support for place in ranks])
+    order = [explained[place] for place in ranks]
+    lens = Lens(
+        concepts, mean, order, thresholds[ranks], floors.minimum(thresholds[ranks] / 2), support
+    )
+    keywords = find_keywords([one.words for one in sample.encoded], readings, lens.thresholds)
+    described = [
+        Concept(
+            id=rank,
+            keywords=keywords[rank],
+            pushes_toward=_pushed(support[rank], subject.labels),
+            effect=measured[place].effect,
+            effect_where_present=round(measured[place].where_present, 6),
+            beats_control=measured[place].beats_control,
+            share=float(present[:, place].double().mean()),
+        )
+        for rank, place in enumerate(ranks)
+    ]
+    cautions = [UNTRAINED] * subject.untrained
+    cautions += find_cautions(described, data.probabilities, model.task)
+    return Fit(method, seed, len(data), lens, described, control, cautions), readings
+
+
+def _pushed(support: torch.Tensor, labels: Sequence[str]) -> str | None:
+    """None where erasing the concept lowers no class by more than rounding would."""
+    return labels[int(support.argmax())] if support.max() > 1e-5 else None

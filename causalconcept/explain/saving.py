@@ -1,0 +1,104 @@
+"""An explainer as a folder of JSON and safetensors. docs/formats.md describes the format."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+
+from causalconcept import __version__
+from causalconcept.concepts.storage import named_tensors, rebuild
+from causalconcept.errors import InputError
+from causalconcept.explain.fitting import METHODS, Fit
+from causalconcept.explain.lens import Lens
+from causalconcept.explain.results import Concept, Effect
+from causalconcept.models.subject import Setup, Subject
+
+FORMAT = 1
+FOLDER, SETTINGS, TENSORS = "explainer", "explainer.json", "tensors.safetensors"
+_ON_HOST = ("thresholds", "floors", "support")
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A folder's checked contents."""
+
+    model: str
+    fingerprint: str
+    setup: Setup
+    stored: dict[str, Any]
+    tensors: dict[str, torch.Tensor]
+
+    def fit(self, device: str) -> Fit:
+        stored, tensors = self.stored, {key: one.to(device) for key, one in self.tensors.items()}
+        concepts = rebuild(METHODS[stored["method"]].concepts_class, tensors, "concepts.")
+        on_host = {name: self.tensors[name] for name in _ON_HOST}
+        return Fit(
+            stored["method"],
+            stored["seed"],
+            stored["texts"],
+            Lens(concepts, tensors["mean"], tensors["order"].tolist(), **on_host),
+            [Concept(**one | {"effect": Effect(**one["effect"])}) for one in stored["concepts"]],
+            Effect(**stored["control"]),
+            stored["cautions"],
+        )
+
+
+def explainer_files(subject: Subject, fit: Fit) -> dict[str, bytes]:
+    tensors = {
+        name: one.cpu().contiguous().clone() for name, one in named_tensors(fit.lens).items()
+    }
+    content = safetensors.torch.save(tensors)
+    stored = {
+        "format": FORMAT,
+        "version": __version__,
+        "model": subject.name,
+        "fingerprint": subject.fingerprint,
+        "setup": asdict(subject.setup),
+        "method": fit.method,
+        "seed": fit.seed,
+        "texts": fit.texts,
+        "concepts": [asdict(concept) for concept in fit.concepts],
+        "control": asdict(fit.control),
+        "cautions": fit.cautions,
+    }
+    stored["checksum"] = _checksum(stored, content)
+    return {SETTINGS: json.dumps(stored, indent=1, ensure_ascii=False).encode(), TENSORS: content}
+
+
+def read_saved(folder: Path) -> Saved:
+    """`folder` is the explainer's own, or the one that holds it beside a report."""
+    if not (folder / SETTINGS).is_file() and (folder / FOLDER).is_dir():
+        folder = folder / FOLDER
+    if not (folder / SETTINGS).is_file():
+        raise InputError(f"{folder} has no {SETTINGS}; give the folder that explain wrote.")
+    damaged = InputError(f"The explainer in {folder} is damaged; restore a copy or fit it again.")
+    try:
+        stored = json.loads((folder / SETTINGS).read_bytes())
+        newer, content = stored["format"] > FORMAT, b""
+        if not newer:
+            content = (folder / TENSORS).read_bytes()
+    except (ValueError, KeyError, TypeError, RecursionError, FileNotFoundError) as error:
+        raise damaged from error
+    if newer:
+        raise InputError(
+            f"The explainer in {folder} has format {stored['format']}, and this version reads up "
+            f"to {FORMAT}; upgrade causalconcept."
+        )
+    whole = stored.get("checksum") == _checksum(stored, content)
+    if not (whole and isinstance(stored.get("model"), str)):
+        raise damaged
+    setup: dict[str, Any] = {
+        key: tuple(one) if isinstance(one, list) else one for key, one in stored["setup"].items()
+    }
+    tensors = safetensors.torch.load(content)
+    return Saved(stored["model"], stored["fingerprint"], Setup(**setup), stored, tensors)
+
+
+def _checksum(stored: dict[str, Any], tensors: bytes) -> str:
+    """Without the model's place, which a user may correct by hand after moving it."""
+    checked = {key: one for key, one in stored.items() if key not in ("checksum", "model")}
+    return hashlib.sha256(json.dumps(checked, sort_keys=True).encode() + tensors).hexdigest()

@@ -1,0 +1,79 @@
+"""Loading a Hugging Face model and its tokenizer, by hub id or folder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from torch import nn
+
+from causalconcept.errors import InputError, first_line
+from causalconcept.hub import HUB_ID
+
+_GENERATES = ("ForConditionalGeneration", "ForCausalLM", "LMHeadModel")
+_OTHER_TASKS = ("ForTokenClassification", "ForQuestionAnswering", "ForImageClassification")
+
+
+def load_network(name: str, generates: bool, trust_remote_code: bool) -> tuple[nn.Module, bool]:
+    """The network, and whether its checkpoint lacked some of the weights."""
+    with _explained(name, "model"):
+        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=trust_remote_code)
+    check_task(name, (config.architectures or [""])[0], generates)
+    loader: Any = transformers.AutoModelForSequenceClassification
+    if generates and config.is_encoder_decoder:
+        loader = transformers.AutoModelForSeq2SeqLM
+    elif generates:
+        loader = transformers.AutoModelForCausalLM
+    # Missing weights are drawn at random, and must come out the same on the next load.
+    with _explained(name, "model"), torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(0)
+        network, report = loader.from_pretrained(
+            name, dtype=torch.float32, trust_remote_code=trust_remote_code, output_loading_info=True
+        )
+    return network, bool(report["missing_keys"])
+
+
+def load_tokenizer(name: str, trust_remote_code: bool) -> Any:
+    with _explained(name, "tokenizer"):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            name, trust_remote_code=trust_remote_code
+        )
+    # Without its files, transformers makes one that knows only the special tokens.
+    if len(set(tokenizer.get_vocab()) - set(tokenizer.all_special_tokens)) < 2:
+        raise InputError(f"{name} has no tokenizer; save it there with tokenizer.save_pretrained.")
+    return tokenizer
+
+
+def check_task(name: str, architecture: str, generates: bool) -> None:
+    if architecture.endswith(_GENERATES) and not generates:
+        raise InputError(f"{name} generates text; give a prompt and a label word for each class.")
+    if architecture.endswith("ForSequenceClassification") and generates:
+        raise InputError(f"{name} is a classifier already; leave out the label words.")
+    if architecture.endswith(_OTHER_TASKS):
+        raise InputError(f"{name} is a {architecture}; use a model that classifies whole texts.")
+
+
+@contextmanager
+def _explained(name: str, part: str) -> Iterator[None]:
+    local = Path(name).is_dir()
+    if not (local or HUB_ID.fullmatch(name)) or Path(name).is_file():
+        raise InputError(f"There is no model folder {name}; give a folder or a hub id.")
+    if local and part == "model" and not Path(name, "config.json").is_file():
+        raise InputError(f"{name} has no config.json; give the folder that save_pretrained wrote.")
+    try:
+        yield
+    except Exception as error:  # the libraries below raise a dozen kinds for a bad file
+        if "trust_remote_code" in str(error):
+            problem = f"{name} needs to run code of its own; if you trust it, allow that with "
+            problem += "--trust-remote-code."
+        elif getattr(error, "errno", None):
+            raise
+        elif local or not isinstance(error, OSError):
+            problem = f"The {part} in {name} cannot be loaded ({first_line(error)}); save or "
+            problem += "download it again."
+        else:
+            problem = f"The {part} {name} is no folder here and could not be fetched from the hub; "
+            problem += "check its name, your connection and your access to it."
+        raise InputError(problem) from error

@@ -1,0 +1,77 @@
+"""The place in a network where activations are read or replaced."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import partial
+from typing import Any
+
+from torch import Tensor, nn
+from torch.utils.hooks import RemovableHandle
+
+from causalconcept.errors import InputError
+
+Change = Callable[[Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class Tap:
+    module: str
+    at_input: bool = False
+    # For a numbered layer: the list of blocks, and how many of them ψ has no use for.
+    blocks: str | None = None
+    below: int = 0
+
+    def attach(self, network: nn.Module, change: Change) -> RemovableHandle:
+        module = network.get_submodule(self.module)
+        if self.at_input:
+            hook = partial(_change_input, change)
+            return module.register_forward_pre_hook(hook, with_kwargs=True)
+        return module.register_forward_hook(partial(_change_output, change))
+
+
+def default_layer(network: nn.Module) -> int:
+    """A third of the way up: words have met their context, and the verdict is not yet formed."""
+    return max(1, round(_blocks(network)[1] / 3))
+
+
+def find_tap(network: nn.Module, layer: int | str) -> Tap:
+    """Layer k is what the k-th block gives, so 0 is the embeddings. A name is that module's."""
+    if isinstance(layer, str):
+        names = [name for name, _ in network.named_modules() if name]
+        if layer not in names:
+            close = ", ".join(get_close_matches(layer, names, 3, 0))
+            raise InputError(f"The model has no layer called '{layer}'; the closest are {close}.")
+        return Tap(layer)
+    blocks, depth = _blocks(network)
+    if not 0 <= layer <= depth:
+        raise InputError(f"The model has no layer {layer}; choose one from 0 to {depth}.")
+    block = min(layer, depth - 1)
+    return Tap(f"{blocks}.{block}", layer < depth, blocks, block)
+
+
+def _blocks(network: Any) -> tuple[str, int]:
+    """The name and length of the list of blocks. In an encoder-decoder, the encoder's."""
+    config = getattr(network, "config", None)
+    stack = network.get_encoder() if getattr(config, "is_encoder_decoder", False) else network
+    inside, depth = set(stack.modules()), getattr(config, "num_hidden_layers", None)
+    for name, module in network.named_modules():
+        if isinstance(module, nn.ModuleList) and module in inside and len(module) == depth:
+            return name, len(module)
+    names = ", ".join([name for name, _ in network.named_modules() if name][:8])
+    raise InputError(f"This model has no numbered layers; give the layer by name, such as {names}.")
+
+
+def _change_input(change: Change, _: nn.Module, args: Any, kwargs: dict[str, Any]) -> Any:
+    if args:
+        return (change(args[0]), *args[1:]), kwargs
+    name = next(name for name in ("hidden_states", "x") if name in kwargs)
+    return args, kwargs | {name: change(kwargs[name])}
+
+
+def _change_output(change: Change, _: nn.Module, __: Any, output: Any) -> Any:
+    if isinstance(output, dict):
+        first = next(iter(output))
+        output[first] = change(output[first])
+        return output
+    return (change(output[0]), *output[1:]) if isinstance(output, tuple) else change(output)

@@ -1,0 +1,1 @@
+"""Reading texts and labels from files as people really save them."""

@@ -1,0 +1,71 @@
+"""Checking the texts and labels that a user hands in."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from causalconcept.errors import InputError
+from causalconcept.limits import MAX_CHARACTERS, MAX_ROWS
+from causalconcept.reading.cells import is_missing
+from causalconcept.reading.labels import Label
+
+# One text, or the two of a pair.
+Parts = tuple[str, ...]
+Text = str | tuple[str, str]
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    parts: Parts
+    label: Label = None
+
+
+def read_texts(texts: Iterable[Text]) -> list[Parts]:
+    """Each as a tuple. A missing text becomes an empty one."""
+    if isinstance(texts, str) or hasattr(texts, "columns") or not isinstance(texts, Iterable):
+        raise InputError(
+            "The texts are not a list; pass a list of texts, or one column of a table."
+        )
+    found = []
+    for number, text in enumerate(texts):
+        if number == MAX_ROWS:
+            raise InputError(f"There are over {MAX_ROWS:,} texts; pass a sample of them.")
+        parts = text if isinstance(text, tuple | list) else (text,)
+        found.append(tuple(_checked(part, number) for part in parts))
+    sizes = {len(parts) for parts in found if not is_empty(parts)}
+    if not (sizes <= {1} or sizes == {2}):
+        raise InputError("The texts differ in form; pass only single texts or only pairs.")
+    return found
+
+
+def is_empty(parts: Parts) -> bool:
+    return not any(part.strip() for part in parts)
+
+
+def number_rows(texts: Sequence[Parts], labels: Sequence[Label] | None) -> list[Row]:
+    """Without the empty texts."""
+    if labels is not None and len(labels) != len(texts):
+        raise InputError(
+            f"There are {len(texts)} texts and {len(labels)} labels; give one for each."
+        )
+    return [
+        Row(number, parts, None if labels is None else labels[number])
+        for number, parts in enumerate(texts)
+        if not is_empty(parts)
+    ]
+
+
+def _checked(text: Any, number: int) -> str:
+    if is_missing(text):
+        return ""
+    if not isinstance(text, str):
+        raise InputError(f"Row {number} is of type {type(text).__name__}; pass its text as a str.")
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(
+            f"The text of row {number} has over {MAX_CHARACTERS:,} characters; shorten it."
+        )
+    # Half of an emoji, which a cut JSON string can hold, has no encoding.
+    return _HALF_CHARACTER.sub("\ufffd", text)

@@ -1,0 +1,91 @@
+"""What the report shows of the texts."""
+
+import heapq
+from collections.abc import Sequence
+from typing import Any
+
+from causalconcept.explain.results import Explanation, Presence
+
+MAX_ROWS = 20_000
+EXAMPLES = 3
+SHADES = 4
+_CONTEXT_WORDS = 9
+
+
+def rows(texts: Sequence[Explanation]) -> list[dict[str, Any]]:
+    """The mistakes first, and of those the most confident."""
+    ordered = sorted(texts, key=lambda one: (-one.wrong * _confidence(one), not one.wrong, one.row))
+    return [
+        {
+            "row": one.row,
+            "words": _spaced(one),
+            "shades": _shades(one.scores),
+            "prediction": _listed(one.prediction),
+            "confidence": round(100 * _confidence(one)),
+            "label": None if one.label is None else _listed(one.label),
+            "wrong": one.wrong,
+            "cut": one.cut,
+            "concepts": [[found.id, found.words] for found in one.concepts],
+        }
+        for one in ordered[:MAX_ROWS]
+    ]
+
+
+def mistakes(texts: Sequence[Explanation]) -> dict[str, int]:
+    return {
+        "labelled": sum(one.label is not None for one in texts),
+        "wrong": sum(one.wrong for one in texts),
+    }
+
+
+def evidence(texts: Sequence[Explanation], count: int) -> list[dict[str, Any]]:
+    """For each concept, its strongest examples and the mistakes among its texts."""
+    found: list[list[tuple[Presence, Explanation]]] = [[] for _ in range(count)]
+    for text in texts:
+        for presence in text.concepts:
+            found[presence.id].append((presence, text))
+    return [
+        {"examples": _examples(pairs), **mistakes([text for _, text in pairs])} for pairs in found
+    ]
+
+
+def _examples(pairs: list[tuple[Presence, Explanation]]) -> list[list[tuple[str, bool]]]:
+    """Excerpts that mark different words, as a file often has near copies of a text."""
+    examples: dict[tuple[str, ...], list[tuple[str, bool]]] = {}
+    for presence, text in heapq.nlargest(20 * EXAMPLES, pairs, key=lambda pair: pair[0].score):
+        words, first = _spaced(text), min(presence.words, default=0)
+        start, end = max(0, first - _CONTEXT_WORDS), first + 2 * _CONTEXT_WORDS
+        excerpt = [(word, place in presence.words) for place, word in enumerate(words)][start:end]
+        excerpt = [("… ", False)] * (start > 0) + excerpt + [("…", False)] * (end < len(words))
+        examples.setdefault(tuple(text.words[first : first + 1]), excerpt)
+    return list(examples.values())[:EXAMPLES]
+
+
+def _spaced(text: Explanation) -> list[str]:
+    """Each word with the space after it, if the text has one there."""
+    whole = text.text if text.text_pair is None else f"{text.text} {text.text_pair}"
+    words: list[str] = []
+    end = 0
+    for word in text.words:
+        start = whole.find(word, end)
+        if words and end <= len(text.text) < start:
+            words[-1] += "‖ "
+        end = start + len(word)
+        words.append(word + " " * whole[end : end + 1].isspace())
+    return words
+
+
+def _shades(scores: list[float]) -> list[int]:
+    """From -`SHADES` to `SHADES`, as a share of the text's strongest word."""
+    strongest = max(map(abs, scores), default=0) or 1
+    return [round(SHADES * score / strongest) for score in scores]
+
+
+def _confidence(text: Explanation) -> float:
+    if isinstance(text.prediction, str):
+        return text.probabilities[text.prediction]
+    return min(max(one, 1 - one) for one in text.probabilities.values())
+
+
+def _listed(label: str | list[str]) -> list[str]:
+    return [label] if isinstance(label, str) else label

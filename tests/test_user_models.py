@@ -1,0 +1,192 @@
+"""Every kind of model that `Explainer` takes, against that model run on its own."""
+
+import copy
+
+import pytest
+import torch
+from pytest import approx
+from torch import nn
+
+from causalconcept import Explainer, InputError
+from causalconcept.models.encoding import TextEncoder
+from tests.tiny_models import CAUSES, NAMES, PROMPT, TEXTS, Bag, network, tokenizer
+
+FEW = TEXTS[:24]
+WRAPPING, BARE = tokenizer(), tokenizer(wraps=False)
+
+
+def fit(model, texts=FEW, **options):
+    options = {"tokenizer": WRAPPING, "n_concepts": 3, "device": "cpu"} | options
+    return Explainer.fit(model, texts, **options)
+
+
+def probabilities(explanations):
+    return torch.tensor([list(one.probabilities.values()) for one in explanations])
+
+
+@torch.no_grad()
+def own_logits(model, words, *text):
+    return model(**words(*text, return_tensors="pt")).logits[0]
+
+
+@pytest.mark.parametrize("layer", [None, 0, 2, 3])
+@pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta", "gpt2"])
+def test_a_classifier_keeps_its_own_output_at_every_layer(kind, layer, device):
+    model, words = network(kind), BARE if kind == "gpt2" else WRAPPING
+    found = fit(model, tokenizer=words, layer=layer, device=device).explanations
+    wanted = torch.stack([own_logits(model, words, text) for text in FEW]).softmax(1)
+    torch.testing.assert_close(probabilities(found), wanted, atol=1e-4, rtol=0)
+    assert [one.prediction for one in found] == [NAMES[best] for best in wanted.argmax(1)]
+
+
+@pytest.mark.parametrize(("kind", "left"), [("distilbert", 1), ("gpt2", 1), ("t5", 2)])
+def test_the_blocks_below_the_split_are_not_run_again(kind, left):
+    split = fit(network(kind), layer=2, **PROMPT if kind == "t5" else {})._subject.model
+    assert len(split.head.network.get_submodule(split.tap.blocks)) == left
+
+
+@pytest.mark.parametrize("kind", ["t5", "gpt2_lm", "llama_lm"])
+def test_a_language_model_is_read_at_its_label_words(kind):
+    model, words = network(kind), WRAPPING if kind == "t5" else BARE
+    found = fit(model, tokenizer=words, layer=2, **PROMPT).explanations
+    start = {"decoder_input_ids": torch.tensor([[1]])} if kind == "t5" else {}
+    tokens = words.convert_tokens_to_ids(["Ġawful", "Ġsuperb"])
+    for one in found[:4]:
+        logits = model(**words(f"story {one.text} view", return_tensors="pt"), **start).logits
+        wanted = logits[0, -1, tokens].softmax(0).tolist()
+        assert one.probabilities == approx({"awful": wanted[0], "superb": wanted[1]}, abs=1e-4)
+        assert one.words == one.text.split()
+
+
+def test_a_pair_is_read_as_the_tokenizer_joins_it():
+    model, pairs = network("bert"), list(zip(FEW, FEW[::-1], strict=True))
+    explainer = fit(model, pairs)
+    first = explainer.explanations[0]
+    batch = WRAPPING(*pairs[0], return_tensors="pt", return_token_type_ids=True)
+    assert list(first.probabilities.values()) == approx(
+        model(**batch).logits[0].softmax(0).tolist(), abs=1e-4
+    )
+    assert (first.text, first.text_pair) == pairs[0]
+    assert first.words == " ".join(pairs[0]).split()
+    with pytest.raises(InputError, match="fitted on pairs"):
+        explainer.explain(FEW)
+
+
+def test_a_multi_label_model_predicts_a_list():
+    names = dict(enumerate("abc"))
+    model = network("bert", id2label=names, problem_type="multi_label_classification")
+    found = fit(model, labels=["c, A"] * len(FEW)).explanations
+    for one in found:
+        wanted = own_logits(model, WRAPPING, one.text).sigmoid().tolist()
+        assert list(one.probabilities.values()) == approx(wanted, abs=1e-4)
+        assert one.prediction == [name for name in "abc" if one.probabilities[name] > 0.5]
+        assert one.label == ["a", "c"]
+
+
+@pytest.mark.parametrize("layer", ["embedding", "mix"])
+def test_a_plain_module_is_split_at_a_named_layer_and_its_causes_are_found(layer):
+    model = Bag(BARE.get_vocab())
+    options = {"tokenizer": BARE.backend_tokenizer, "label_names": NAMES, "n_concepts": 2}
+    explainer = fit(model, TEXTS[:80], layer=layer, **options)
+    for concept in explainer.concepts:
+        assert concept.keywords[0] in CAUSES[concept.pushes_toward]
+    for one in explainer.explanations:
+        wanted = model(torch.tensor([BARE(one.text).input_ids]))[0].softmax(0).tolist()
+        assert list(one.probabilities.values()) == approx(wanted, abs=1e-4)
+        assert one.words[one.scores.index(max(one.scores))] in CAUSES[one.prediction]
+
+
+@pytest.mark.parametrize("options", [{}, {"layer": 9}, {"label_words": ["a", "b"]}])
+def test_the_model_is_left_as_it_was_handed_in_even_after_an_error(options):
+    model = network("gpt2").to(torch.bfloat16).train()
+    model.score.weight.requires_grad_(False)
+
+    def state():
+        hooks = [
+            (len(one._forward_hooks), len(one._forward_pre_hooks), one.training)
+            for one in model.modules()
+        ]
+        weights = [
+            (one.tolist(), one.dtype, one.requires_grad, one.grad) for one in model.parameters()
+        ]
+        return hooks, weights, copy.deepcopy(model.config.to_dict()), torch.get_rng_state().tolist()
+
+    before = state()
+    if options:
+        with pytest.raises(InputError):
+            fit(model, tokenizer=BARE, **options)
+    else:
+        fit(model, tokenizer=BARE).without([0])
+    assert state() == before
+
+
+def test_an_untrained_head_is_warned_of(tmp_path):
+    network("gpt2").transformer.save_pretrained(tmp_path)
+    BARE.save_pretrained(tmp_path)
+    fresh = network("bert")
+    nn.init.zeros_(fresh.classifier.bias)
+    for model, words in ((tmp_path, None), (fresh, WRAPPING)):
+        with pytest.warns(UserWarning, match="head is untrained"):
+            assert "untrained" in fit(model, tokenizer=words).cautions[0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "message"),
+    [
+        ("bert", {"layer": -1}, "from 0 to 3"),
+        ("bert", {"layer": "bert.pooler.dens"}, "closest are bert.pooler.dense"),
+        ("bert", {"layer": "bert.encoder.layer.1.intermediate"}, "depends on more than"),
+        ("bert", {"layer": "bert.encoder.layer"}, "never calls"),
+        ("roberta", {"max_length": 65}, "at most 64 tokens"),
+        ("bert", {"max_length": 2}, "no room"),
+        ("bert", {"label_names": ["a"]}, "2 classes"),
+        ("bert", {"tokenizer": None}, "pass its tokenizer"),
+        ("bert", {"tokenizer": str.split}, "fast Hugging Face tokenizer"),
+        ("bert", {"device": "tpu"}, "no device 'tpu'"),
+        ("bert", {"method": "magic"}, "reliance or causalconcept"),
+        ("bert", {"n_concepts": 1}, "from 2 to 100"),
+        ("bert", {"labels": [0]}, "24 texts and 1 labels"),
+        ("bert", {"texts": "one text"}, "not a list"),
+        ("bert", {"texts": [*FEW, 7]}, "Row 24 is of type int"),
+        ("bert", {"texts": ["the same"] * 50}, "too few"),
+        ("t5", {}, "give a prompt"),
+        ("t5", {**PROMPT, "prompt": "nothing"}, "put {text} in it"),
+        ("t5", {**PROMPT, "label_words": ["awful", "awful bad"]}, "same token"),
+    ],
+)
+def test_what_cannot_be_explained_is_refused_with_its_cause(kind, options, message):
+    with pytest.raises(InputError, match=message):
+        fit(network(kind), **options)
+
+
+def test_a_plain_module_needs_its_layer_named():
+    with pytest.raises(InputError, match="such as embedding, mix, out"):
+        fit(Bag(BARE.get_vocab()))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Café  naïve,\te\u0301", ["Café", "naïve,", "e\u0301"]),
+        ("ok 👩‍👩‍👧 👍🏽!", ["ok", "👩‍👩‍👧", "👍🏽!"]),
+        ("很好吃 abc", ["很", "好", "吃", "abc"]),
+        ("อร่อยมาก", ["อร่อยมาก"]),
+    ],
+)
+def test_words_keep_their_characters_and_each_has_a_token(text, words):
+    (encoded,) = TextEncoder(WRAPPING.backend_tokenizer, 64)([(text,)])
+    assert encoded.words == words
+    assert set(encoded.links[1].tolist()) == set(range(len(words)))
+
+
+def test_a_long_text_loses_its_end_and_the_prompt_stays():
+    encoder = TextEncoder(BARE.backend_tokenizer, 4, PROMPT["prompt"])
+    (encoded,) = encoder([("awful boring weak tedious",)])
+    assert BARE.decode(encoded.tokens[:, 0]) == " story awful boring view"
+    assert (encoded.words, encoded.cut) == (["awful", "boring"], True)
+    assert encoded.links.tolist() == [[1, 2], [0, 1]]
+
+
+def test_a_typed_special_token_is_text():
+    (encoded,) = TextEncoder(WRAPPING.backend_tokenizer, 64)([("weak [SEP] fine",)])
+    assert encoded.tokens[:, 0].tolist().count(2) == 1

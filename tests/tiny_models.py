@@ -1,0 +1,89 @@
+"""Small models of each kind that a user may bring, and reviews to run them on."""
+
+import torch
+import transformers as hf
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+from torch import nn
+
+from toy_data.planted_text import THEMES, sample_texts
+
+REVIEWS = sample_texts(240, "reviews", 0.5, 7)
+TEXTS, LABELS = [one.text for one in REVIEWS], [one.label for one in REVIEWS]
+NAMES = ["negative", "positive"]
+CAUSES = {name: set(words.split()) for name, (words, _) in THEMES["reviews"].items()}
+PROMPT = {"prompt": "story {text} view", "label_words": ["awful", "superb"]}
+
+
+def tokenizer(wraps=True):
+    """Byte-level, so that it can spell any text."""
+    backend = Tokenizer(models.BPE())
+    backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=True)
+    backend.decoder = decoders.ByteLevel()
+    trainer = trainers.BpeTrainer(
+        vocab_size=600,
+        special_tokens=["[CLS]", "[PAD]", "[SEP]"],
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    backend.train_from_iterator(TEXTS, trainer)
+    if not wraps:
+        return hf.PreTrainedTokenizerFast(tokenizer_object=backend, eos_token="[SEP]")
+    backend.post_processor = processors.TemplateProcessing(
+        "[CLS] $A [SEP]", "[CLS] $A [SEP] $B:1 [SEP]:1", [("[CLS]", 0), ("[SEP]", 2)]
+    )
+    return hf.PreTrainedTokenizerFast(tokenizer_object=backend, pad_token="[PAD]")
+
+
+def network(kind, seed=0, **more):
+    """Random weights, large enough for the output to depend on the text."""
+    torch.manual_seed(seed)
+    shared = {"vocab_size": 600, "id2label": dict(enumerate(NAMES)), "initializer_range": 0.2}
+    shared |= {"num_hidden_layers": 3, "num_attention_heads": 2, "hidden_size": 32} | more
+    encoder = {"intermediate_size": 48, "pad_token_id": 1, "max_position_embeddings": 66, **shared}
+    decoder = {"bos_token_id": 2, "eos_token_id": 2, "max_position_embeddings": 64, **shared}
+    t5 = {"d_model": 32, "d_kv": 8, "d_ff": 48, "num_layers": 3, "num_heads": 2, "vocab_size": 600}
+    made = {
+        "bert": lambda: hf.BertForSequenceClassification(hf.BertConfig(**encoder)),
+        "roberta": lambda: hf.RobertaForSequenceClassification(hf.RobertaConfig(**encoder)),
+        "distilbert": lambda: hf.DistilBertForSequenceClassification(
+            hf.DistilBertConfig(hidden_dim=48, **encoder)
+        ),
+        "gpt2": lambda: hf.GPT2ForSequenceClassification(hf.GPT2Config(**decoder)),
+        "gpt2_lm": lambda: hf.GPT2LMHeadModel(hf.GPT2Config(**decoder)),
+        "llama_lm": lambda: hf.LlamaForCausalLM(hf.LlamaConfig(intermediate_size=48, **decoder)),
+        "t5": lambda: hf.T5ForConditionalGeneration(hf.T5Config(decoder_start_token_id=1, **t5)),
+    }[kind]()
+    for name, weight in made.named_parameters():
+        if "classifier" in name and name.endswith("bias"):
+            nn.init.constant_(weight, 0.01)
+    return made.eval()
+
+
+def trained_bert():
+    model = network("bert", initializer_range=0.05).train()
+    batch = tokenizer()(TEXTS, padding=True, return_tensors="pt")
+    optimiser = torch.optim.Adam(model.parameters(), 3e-3)
+    for rows in torch.randint(len(TEXTS), (60, 16)):
+        inputs = {name: values[rows] for name, values in batch.items()}
+        model(**inputs, labels=torch.tensor(LABELS)[rows]).loss.backward()
+        optimiser.step()
+        optimiser.zero_grad()
+    return model.eval()
+
+
+class Bag(nn.Module):
+    """A plain module that knows nothing of padding. Only the planted causes move its output."""
+
+    def __init__(self, vocabulary):
+        super().__init__()
+        torch.manual_seed(0)
+        self.embedding, self.mix, self.out = nn.Embedding(600, 16), nn.Identity(), nn.Linear(16, 2)
+        with torch.no_grad():
+            self.embedding.weight.mul_(0.3)[:, 0] = 0
+            for sign, name in zip((-3, 3), NAMES, strict=True):
+                self.embedding.weight[[vocabulary[f"Ġ{word}"] for word in CAUSES[name]], 0] = sign
+            self.out.weight.zero_()[1, 0] = 5
+            self.out.bias.zero_()
+
+    def forward(self, ids):
+        return self.out(self.mix(self.embedding(ids).mean(1)))
