@@ -1,0 +1,55 @@
+"""The examples in the docs, run as they stand, with a tiny model in the hub model's place."""
+
+import re
+import shlex
+
+import pandas as pd
+import pytest
+
+import causalconcept
+from causalconcept.cli.arguments import build_parser
+from causalconcept.cli.main import main
+from tests.tiny_models import TEXTS
+from workflow.sources import ROOT
+
+HUB_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+
+
+@pytest.fixture
+def blocks(tmp_path, monkeypatch, model_folder):
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame({"text": TEXTS[:40]}).to_csv("reviews.csv", index=False)
+
+    def read(page, language):
+        text = (ROOT / page).read_text(encoding="utf-8").replace(HUB_MODEL, str(model_folder))
+        return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+    return read
+
+
+def test_the_python_examples_run(blocks, tmp_path):
+    names = {}
+    for block in blocks("docs/python.md", "python"):
+        exec(block, names)
+    assert (tmp_path / "why/report.html").is_file()
+    assert names["one"].words == ["The", "soup", "was", "superb."]
+    assert names["explainer"].explanations[0].prediction in ("bad", "good")
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/commands.md"])
+def test_the_commands_run(blocks, tmp_path, page):
+    for line in re.findall(r"^causalconcept (.*)", "".join(blocks(page, "sh")), re.MULTILINE):
+        assert main(shlex.split(line, comments=True)) == 0
+    assert (tmp_path / "why/report.html").is_file()
+
+
+def test_every_option_and_public_name_is_in_the_reference():
+    (commands,) = build_parser()._subparsers._group_actions
+    helps = "".join(command.format_help() for command in commands.choices.values())
+    documented = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"--[a-z-]+", helps)) - set(re.findall(r"--[a-z-]+", documented)) == {
+        "--help"
+    }
+    reference = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    for name in causalconcept.__all__:
+        assert getattr(causalconcept, name).__name__ == name and f"`{name}`" in reference

@@ -1,0 +1,47 @@
+"""The wheel, unpacked away from the checkout."""
+
+import os
+import subprocess
+import sys
+import zipfile
+from email import message_from_bytes
+
+import pytest
+from hatchling.builders.wheel import WheelBuilder
+
+from causalconcept import __version__
+from workflow.sources import ROOT
+
+INFO = f"causalconcept-{__version__}.dist-info"
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(folder), versions=["standard"])
+    zipfile.ZipFile(wheel).extractall(folder / "site")
+    return folder / "site"
+
+
+def test_it_has_one_import_name_and_leaves_the_benchmarks_needs_to_an_extra(site):
+    assert {path.name for path in site.iterdir()} == {"causalconcept", INFO}
+    assert (site / "causalconcept/py.typed").is_file() and not list(site.rglob("*.pyc"))
+    metadata = message_from_bytes((site / INFO / "METADATA").read_bytes())
+    assert metadata["License-Expression"] == "MIT"
+    (snakemake,) = [one for one in metadata.get_all("Requires-Dist") if "snakemake" in one]
+    assert "extra == 'benchmark'" in snakemake
+
+
+def test_the_benchmark_starts_beside_a_users_own_folders_of_the_same_names(site, tmp_path):
+    for name in ("workflow", "baselines"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "__init__.py").write_text("raise SystemExit('the user\\'s own')")
+    command = [sys.executable, "-P", "-m", "causalconcept", "benchmark", "--scale", "cpu"]
+    done = subprocess.run(
+        [*command, "--data-dir", "nowhere"],
+        cwd=tmp_path,
+        env={**os.environ, "PYTHONPATH": str(site)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 1 and "train.parquet is missing" in done.stderr, done.stderr

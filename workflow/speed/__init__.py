@@ -1,0 +1,1 @@
+"""Speed benchmarks. Each gives a ratio that was measured in one run."""
