@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -42,7 +43,13 @@ def decode(content: bytes) -> str:
     try:
         return content.decode(marked[0] if marked else "utf-8-sig")
     except UnicodeDecodeError:
+        text = content.decode(marked[0] if marked else "utf-8-sig", errors="replace")
+    broken, beyond_ascii = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
+    # Windows-1252 is hardly ever valid UTF-8, so a file that mostly is has only been damaged.
+    if not marked and beyond_ascii < 2 * broken:
         return content.decode("cp1252", errors="replace")
+    warnings.warn(f"{broken} damaged characters were read as \ufffd.", stacklevel=2)
+    return text
 
 
 def _split(text: str, delimiter: str, path: str | Path) -> list[tuple[int, list[str]]]:

@@ -1,6 +1,8 @@
 """Splitting a text into words, and the form in which they are counted."""
 
 import re
+from itertools import takewhile
+from unicodedata import category
 
 _CORE = re.compile(r"[^\W_](?:.*[^\W_])?")
 _UNSPACED = "\u3041-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
@@ -10,8 +12,11 @@ _WORD = re.compile(f"[{_UNSPACED}][\u3099\u309a\ufe00-\ufe0f]*|[^\\s{_UNSPACED}]
 
 def plain_word(word: str) -> str:
     """Lower case, without the punctuation at its ends. Empty if nothing else is there."""
-    core = _CORE.search(word.lower())
-    return core[0] if core else ""
+    if not (core := _CORE.search(word.lower())):
+        return ""
+    # An accent or a vowel sign can be a character of its own.
+    marks = takewhile(lambda one: category(one)[0] == "M", core.string[core.end() :])
+    return core[0] + "".join(marks)
 
 
 def find_words(text: str) -> list[re.Match[str]]:

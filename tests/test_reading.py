@@ -92,11 +92,17 @@ def test_each_form_reads_as_the_clean_file(tmp_path, name):
         ("a.tsv", 'text\tid\n"Good" film\t1\n', ['"Good" film']),
         ("a.csv", "id;what they said\n1;it was very good\n", ["it was very good"]),
         ("a.csv", "text\n" + "x" * 200_000, ["x" * 200_000]),
+        ("a.csv", "id,type,message\n1,text,cold soup\n2,image,hot\n", ["cold soup", "hot"]),
+        ("a.csv", "kind,said,label\nreview,it was cold,bad\n", ["it was cold"]),
+        ("a.csv", 'text\nfirst\n""\n \nthird\n', ["first", "", "third"]),
+        ("a.txt", "Café 很好\nbad ".encode() + b"\xe2\x80", ["Café 很好", "bad \ufffd"]),
+        ("a.xlsx", workbook([["Column", "Description"], ["text", "its words"]], GRID), TEXTS),
         ("a.json", '["one", 1.50, null]', ["one", "1.50", ""]),
         ("a.xlsx", workbook([["text"], [42]]), ["42"]),
     ],
     ids=lambda value: str(value)[:12],
 )
+@pytest.mark.filterwarnings("ignore:1 damaged")
 def test_unusual_files_keep_their_texts(tmp_path, name, content, texts):
     assert read(tmp_path, name, content).texts == texts
 
@@ -116,6 +122,8 @@ def test_columns_can_be_named_in_any_case(tmp_path):
         ("a.csv", "It was very good.,1\nIt was very bad.,0\n", {}, "not a header"),
         ("a.csv", 'text,label\ngood,1\n"open,0\nmore,1\n', {}, "line 3"),
         ("a.csv", "text,label\nfine,1\nok,1\nyes, good,1\n", {}, "Line 4 .* more cells"),
+        ("a.csv", "id,label\n1,good\n", {}, "no texts in 'id' or 'label'"),
+        ("a.csv", "The soup was cold,0\nWe all loved it,1\n", {}, "not a header"),
         ("a.csv", "", {}, "has no texts"),
         ("a.csv", workbook(GRID), {}, "not a text file"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', {}, "Line 3 .* not valid JSON"),
@@ -168,11 +176,15 @@ def test_a_data_set_gives_its_test_split_and_its_names_for_the_labels(tmp_path, 
 
 
 def test_labels_are_names_or_numbers():
-    given = [" Positive", 0, 1.0, "1,0", True, "", float("nan"), NamedNumber(0, "neg")]
+    given = [" \uff30ositive.", 0, 1.0, "1,0", True, "", float("nan"), NamedNumber(1, "neg", 2)]
     wanted = ["positive", "negative", *["positive"] * 3, None, None, "negative"]
     assert match_labels(given, NAMES, False) == wanted
     assert match_labels([1, "3"], ["1", "2", "3"], False) == ["1", "3"]
     several = ["c; a", [1, 0, 1], "['a', 'c']", [0, 2], ""]
     assert match_labels(several, "abc", True) == [["a", "c"]] * 4 + [[]]
+    assert match_labels([None], "abc", True) == [None]
+    assert match_labels([NamedNumber(1, "good", 2)], NAMES, False) == ["positive"]
+    with pytest.raises(InputError, match="'good' of row 0"):
+        match_labels([NamedNumber(1, "good", 2)], ["negative", "neutral", "positive"], False)
     with pytest.raises(InputError, match="'2' of row 1 is none of the model's"):
         match_labels([1, 2], NAMES, False)

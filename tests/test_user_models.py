@@ -6,9 +6,12 @@ import pytest
 import torch
 from pytest import approx
 from torch import nn
+from transformers import GPT2ForSequenceClassification
 
 from causalconcept import Explainer, InputError
 from causalconcept.models.encoding import TextEncoder
+from causalconcept.models.label_words import label_tokens
+from causalconcept.words import plain_word
 from tests.tiny_models import CAUSES, NAMES, PROMPT, TEXTS, Bag, network, tokenizer
 
 FEW = TEXTS[:24]
@@ -125,9 +128,15 @@ def test_an_untrained_head_is_warned_of(tmp_path):
     BARE.save_pretrained(tmp_path)
     fresh = network("bert")
     nn.init.zeros_(fresh.classifier.bias)
-    for model, words in ((tmp_path, None), (fresh, WRAPPING)):
+    loaded = GPT2ForSequenceClassification.from_pretrained(tmp_path)
+    for model, words in ((tmp_path, None), (fresh, WRAPPING), (loaded, None)):
         with pytest.warns(UserWarning, match="head is untrained"):
             assert "untrained" in fit(model, tokenizer=words).cautions[0]
+    optimiser = torch.optim.SGD(loaded.parameters(), 0.1)
+    for text in FEW[:3]:
+        loaded(**BARE(text, return_tensors="pt")).logits.sum().backward()
+        optimiser.step()
+    assert "untrained" not in fit(loaded, tokenizer=None).cautions[0]
 
 
 @pytest.mark.parametrize(
@@ -187,6 +196,56 @@ def test_a_long_text_loses_its_end_and_the_prompt_stays():
     assert encoded.links.tolist() == [[1, 2], [0, 1]]
 
 
-def test_a_typed_special_token_is_text():
+def test_special_tokens_are_read_as_the_models_tokenizer_reads_them():
     (encoded,) = TextEncoder(WRAPPING.backend_tokenizer, 64)([("weak [SEP] fine",)])
-    assert encoded.tokens[:, 0].tolist().count(2) == 1
+    assert encoded.tokens[:, 0].tolist() == WRAPPING("weak [SEP] fine").input_ids
+    (chat,) = TextEncoder(WRAPPING.backend_tokenizer, 64, "[CLS]{text}")([("fine",)])
+    assert chat.tokens[:, 0].tolist().count(0) == 1
+
+
+@pytest.mark.parametrize("kind", ["t5", "gpt2_lm"])
+def test_label_words_that_start_alike_are_read_where_they_part(kind):
+    model = network(kind)
+    first = fit(model, tokenizer=BARE, prompt="{text} view ", label_words=["0", "1"]).explanations[
+        0
+    ]
+    space, *digits = BARE.convert_tokens_to_ids(["Ġ", "0", "1"])
+    ids = BARE(f"{first.text} view").input_ids
+    inputs = {"input_ids": ids, "decoder_input_ids": [1, space]}
+    inputs = inputs if kind == "t5" else {"input_ids": [*ids, space]}
+    logits = model(**{key: torch.tensor([one]) for key, one in inputs.items()}).logits
+    wanted = logits[0, -1, digits].softmax(0).tolist()
+    assert list(first.probabilities.values()) == approx(wanted, abs=1e-4)
+
+
+def test_a_label_word_after_a_line_break_has_no_space():
+    lead, tokens = label_tokens(BARE.backend_tokenizer, ("0", "1"), "view\n")
+    assert (lead, tokens) == ([], BARE.convert_tokens_to_ids(["0", "1"]))
+
+
+@torch.no_grad()
+def test_a_decoders_huge_first_token_does_not_swamp_the_rest():
+    model = network("gpt2")
+    model.transformer.wpe.weight[0, 0] = 500
+    explainer = fit(model, tokenizer=BARE)
+    assert explainer._fit.lens.mean.abs().max() < 5
+    whole, fixed = (
+        torch.stack([own_logits(one, BARE, text) for text in FEW]).softmax(1)
+        for one in (model, explainer.without([0]))
+    )
+    assert (whole - fixed).abs().mean() == approx(explainer.concepts[0].effect.mean, abs=1e-4)
+
+
+def test_a_module_that_needs_a_length_gets_it_from_its_tokenizer_or_says_so():
+    model, words = Bag(BARE.get_vocab()), tokenizer(wraps=False).backend_tokenizer
+    model.embedding = nn.Sequential(model.embedding, nn.Conv1d(12, 12, 1))
+    with pytest.raises(InputError, match="enable_padding"):
+        fit(model, tokenizer=words, layer="embedding.0")
+    words.enable_padding(length=12, pad_id=1)
+    found = fit(model, ["fine", *FEW], tokenizer=words, layer="embedding.0").explanations
+    wanted = model(torch.tensor([words.encode("fine").ids]))[0].softmax(0).tolist()
+    assert list(found[0].probabilities.values()) == approx(wanted, abs=1e-5)
+
+
+def test_a_keyword_keeps_its_last_vowel_sign():
+    assert [plain_word(word) for word in ("अच्छा,", "Cafe\u0301!")] == ["अच्छा", "cafe\u0301"]

@@ -1,6 +1,7 @@
 """Running a command, and turning what goes wrong into one sentence."""
 
 import errno
+import io
 import logging
 import sys
 import warnings
@@ -16,6 +17,9 @@ _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     module = "benchmark" if arguments.command == "benchmark" else "explaining"
+    # A console that lacks a keyword's characters must not fail a finished run.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     logger, handler = logging.getLogger("causalconcept"), logging.StreamHandler()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)

@@ -15,6 +15,7 @@ EFFECT_TEXTS = 200
 PRESENT_TEXTS = 24
 CONTROLS = 5
 _MIXED_POSITIONS = 4096
+_NEGLIGIBLE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def measure_concepts(
             after = torch.cat([after, extra.probabilities[0]])
         lost = before[rows[: len(after)]] - after
         change = erased.change[index]
-        beats = _interval(change - control)[1] > 0
+        beats = _interval(change - control)[1] > _NEGLIGIBLE
         size, support = lost.abs().mean().nan_to_num(), lost.mean(0).nan_to_num()
         measured.append(Measured(_effect(change), beats, float(size), support))
     return measured, _effect(control)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +41,11 @@ class Saved:
             stored["seed"],
             stored["texts"],
             Lens(concepts, tensors["mean"], tensors["order"].tolist(), **on_host),
-            [Concept(**one | {"effect": Effect(**one["effect"])}) for one in stored["concepts"]],
-            Effect(**stored["control"]),
+            [
+                _made(Concept, one | {"effect": _made(Effect, one["effect"])})
+                for one in stored["concepts"]
+            ],
+            _made(Effect, stored["control"]),
             stored["cautions"],
         )
 
@@ -91,11 +94,19 @@ def read_saved(folder: Path) -> Saved:
     whole = stored.get("checksum") == _checksum(stored, content)
     if not (whole and isinstance(stored.get("model"), str)):
         raise damaged
+    if stored["method"] not in METHODS:
+        raise InputError(f"The explainer in {folder} is of a newer method; upgrade causalconcept.")
     setup: dict[str, Any] = {
         key: tuple(one) if isinstance(one, list) else one for key, one in stored["setup"].items()
     }
     tensors = safetensors.torch.load(content)
-    return Saved(stored["model"], stored["fingerprint"], Setup(**setup), stored, tensors)
+    return Saved(stored["model"], stored["fingerprint"], _made(Setup, setup), stored, tensors)
+
+
+def _made(kind: Any, stored: dict[str, Any]) -> Any:
+    """Keys that a later version added are left out. One that mattered would raise the format."""
+    known = {field.name for field in fields(kind)}
+    return kind(**{key: value for key, value in stored.items() if key in known})
 
 
 def _checksum(stored: dict[str, Any], tensors: bytes) -> str:

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from causalconcept.explain.lens import Lens
 from causalconcept.models.copies import own_copy
+from causalconcept.models.sink import Sink
 from causalconcept.models.subject import Subject
 
 
@@ -16,10 +17,10 @@ def switch_off(subject: Subject, lens: Lens, ids: list[int]) -> nn.Module:
         # Erasing them in turn would put back part of one with the next, as they overlap.
         _, sizes, axes = torch.linalg.svd(lens.directions[ids], full_matrices=False)
         basis = axes[sizes > 1e-5 * sizes[0]]
-        subject.model.tap.attach(network, partial(_erase, basis, lens.mean))
+        subject.model.tap.attach(network, partial(_erase, basis, lens.mean, subject.model.sink))
     return network
 
 
-def _erase(basis: Tensor, mean: Tensor, values: Tensor) -> Tensor:
+def _erase(basis: Tensor, mean: Tensor, sink: Sink, values: Tensor) -> Tensor:
     basis = basis.to(values)
-    return values - (values - mean.to(values)) @ basis.T @ basis
+    return values - (values - sink.scales(values) * mean.to(values)) @ basis.T @ basis

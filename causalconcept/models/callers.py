@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from tokenizers import Tokenizer
-from torch import Tensor, nn
+from torch import Tensor
 
-from causalconcept.errors import InputError
+from causalconcept.errors import InputError, first_line
 from causalconcept.models.split import Batch
 
 
@@ -23,23 +22,26 @@ class ClassifierCaller:
 
     def __call__(self, network: Any, batch: Batch) -> Tensor:
         types = {"token_type_ids": batch.inputs[..., 1]} if self.uses_types else {}
-        return network(**self.arguments(batch), **types).logits
+        return _logits(network(**self.arguments(batch), **types))
 
     def arguments(self, batch: Batch) -> dict[str, Any]:
         ids = batch.inputs[..., 0].masked_fill(~batch.mask, self.padding)
         return {"input_ids": ids, "attention_mask": batch.mask.long(), "return_dict": True}
 
 
+@dataclass(frozen=True)
 class LabelWordCaller(ClassifierCaller):
     """A language model, once `keep_label_words` has cut its head down."""
+
+    lead: tuple[int, ...] = ()  # what an encoder-decoder has written before the deciding token
 
     def __call__(self, network: Any, batch: Batch) -> Tensor:
         config, (tokens, mask) = network.config, batch
         if not config.is_encoder_decoder:
             logits = network(**self.arguments(batch)).logits
             return logits[torch.arange(len(mask)), mask.sum(1) - 1]
-        start = tokens.new_full((len(mask), 1), decoder_start(network))
-        return network(**self.arguments(batch), decoder_input_ids=start).logits[:, 0]
+        start = tokens.new_tensor([_decoder_start(network), *self.lead]).repeat(len(mask), 1)
+        return network(**self.arguments(batch), decoder_input_ids=start).logits[:, -1]
 
 
 class ModuleCaller(ClassifierCaller):
@@ -56,40 +58,25 @@ class ModuleCaller(ClassifierCaller):
             "token_type_ids": batch.inputs[..., 1],
         }
         wanted = {name: value for name, value in offered.items() if name in names}
-        output = network(batch.inputs[..., 0], **wanted)
-        if isinstance(output, dict):
-            output = output["logits"]
-        logits = output[0] if isinstance(output, tuple | list) else output
-        return logits[:, None] if logits.ndim == 1 else logits
+        try:
+            return _logits(network(batch.inputs[..., 0], **wanted))
+        except (RuntimeError, IndexError) as error:
+            raise InputError(
+                f"The model fails on a text of {batch.mask.shape[1]} tokens ({first_line(error)}); "
+                "if it needs a certain length, set that with the tokenizer's enable_padding and "
+                "enable_truncation."
+            ) from error
 
 
-def decoder_start(network: Any) -> int:
+def _logits(output: Any) -> Tensor:
+    if isinstance(output, dict):
+        output = output["logits"]
+    logits = output[0] if isinstance(output, tuple | list) else output
+    return logits[:, None] if logits.ndim == 1 else logits
+
+
+def _decoder_start(network: Any) -> int:
     for config in (network.config, network.generation_config):
         if (start := getattr(config, "decoder_start_token_id", None)) is not None:
             return start
     return network.config.pad_token_id
-
-
-def keep_label_words(network: Any, tokenizer: Tokenizer, words: tuple[str, ...]) -> None:
-    """Cut the vocabulary's head down to each word's first token."""
-    # A decoder continues the prompt after a space, while T5 starts a text of its own.
-    space = "" if network.config.is_encoder_decoder else " "
-    tokens = [_first_token(tokenizer, space + word.strip()) for word in words]
-    if clashing := [word for word, one in zip(words, tokens, strict=True) if tokens.count(one) > 1]:
-        raise InputError(
-            f"The label words {' and '.join(clashing)} start with the same token; choose others."
-        )
-    whole = network.get_output_embeddings()
-    head = nn.Linear(whole.in_features, len(tokens), whole.bias is not None, device="meta")
-    for name, value in whole.named_parameters():
-        setattr(head, name, nn.Parameter(value[tokens], requires_grad=False))
-    network.set_output_embeddings(head)
-    if hasattr(network, "final_logits_bias"):
-        network.final_logits_bias = network.final_logits_bias[:, tokens]
-
-
-def _first_token(tokenizer: Tokenizer, word: str) -> int:
-    for token in tokenizer.encode(word, add_special_tokens=False).ids:
-        if tokenizer.decode([token]).strip():
-            return token
-    raise InputError(f"The model has no token for the label word '{word.strip()}'; choose another.")

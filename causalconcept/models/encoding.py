@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from unicodedata import category
 
 import torch
 from tokenizers import Encoding, Tokenizer
@@ -50,15 +51,17 @@ class TextEncoder:
             for number, token in self.tokenizer.get_added_tokens_decoder().items()
             if token.special
         }
-        # A "[SEP]" that somebody typed is text. A chat prompt, though, needs its special tokens.
-        self.tokenizer.encode_special_tokens = not any(
-            token in (prompt or "") for token in self._special.values()
-        )
+        # A chat prompt brings its own special tokens.
+        self._wraps = not (prompt or "").startswith(tuple(self._special.values()))
+        # Tokens to put after every text, and a token to fill it up to `max_length` with.
+        self.ending: list[int] = []
+        self.filler: int | None = None
 
     def __call__(self, texts: Sequence[Parts]) -> list[Encoded]:
         reach = self.max_length * _CHARACTERS_PER_TOKEN
         placed = [self._place(tuple(part[:reach] for part in parts)) for parts in texts]
-        encodings = self.tokenizer.encode_batch([whole for whole, _ in placed])
+        wholes = [whole for whole, _ in placed]
+        encodings = self.tokenizer.encode_batch(wholes, add_special_tokens=self._wraps)
         return [
             self._cut(parts, encoding, _spans(encoding, places), reach)
             for parts, encoding, (_, places) in zip(texts, encodings, placed, strict=True)
@@ -82,7 +85,7 @@ class TextEncoder:
         self, parts: Parts, encoding: Encoding, spans: list[list[_Span]], reach: int
     ) -> Encoded:
         dropped = set()
-        for _ in range(len(encoding) - self.max_length):
+        for _ in range(len(encoding) + len(self.ending) - self.max_length):
             longest = max(spans, key=len)
             if len(longest) < 2:
                 raise InputError(
@@ -100,6 +103,11 @@ class TextEncoder:
             links += [(new_place[token], len(words) + word) for token, word in pairs]
             words += found
         tokens = torch.tensor([encoding.ids, encoding.type_ids], dtype=torch.long).T[kept]
+        after = (
+            self.ending if self.filler is None else [self.filler] * (self.max_length - len(kept))
+        )
+        if after:
+            tokens = torch.cat([tokens, torch.tensor([(token, 0) for token in after])])
         return Encoded(tokens, words, torch.tensor(links, dtype=torch.long).view(-1, 2).T, cut)
 
     def probe(self, pair: bool) -> list[Encoded]:
@@ -148,4 +156,4 @@ def _link(text: str, spans: list[_Span], cut: bool) -> tuple[list[str], list[tup
 
 
 def _has_letter(text: str) -> bool:
-    return any(map(str.isalnum, text))
+    return any(category(character)[0] in "LNM" for character in text)

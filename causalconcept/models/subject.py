@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
-from inspect import signature
+from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from causalconcept.hardware import Hardware
 from causalconcept.models import callers, pretrained
 from causalconcept.models.copies import fingerprint, own_copy
 from causalconcept.models.encoding import PLACEHOLDERS, TextEncoder, batch_of
+from causalconcept.models.label_words import keep_label_words, label_tokens
 from causalconcept.models.split import Task
 from causalconcept.models.tapped import TappedModel, split_at
 from causalconcept.models.taps import default_layer, find_tap
@@ -84,8 +85,8 @@ def open_subject(
     network = own_copy(original).requires_grad_(False).to(hardware.device, torch.float32)
     setup = _with_defaults(setup, network, tokenizer)
     encoder = TextEncoder(backend, setup.max_length or 0, setup.prompt)
+    caller = _caller(network, tokenizer, encoder, setup)
     probe = batch_of(encoder.probe(setup.pair)).to(hardware.device)
-    caller = _caller(network, tokenizer, backend, setup, int(probe.inputs[0, -1, 0]))
     task = Task.MULTI_LABEL if setup.multi_label else Task.SINGLE_LABEL
     tap = find_tap(network, setup.layer or 0)
     model = split_at(network, caller, tap, task, probe).on(hardware)
@@ -93,7 +94,7 @@ def open_subject(
         classes = model(probe).shape[1]
     setup = replace(setup, label_names=_label_names(setup, network, classes))
     name = str(Path(name).resolve()) if name and Path(name).is_dir() else name
-    untrained = incomplete or (not generates and _head_is_fresh(network))
+    untrained = incomplete or (not generates and _head_is_fresh(original))
     return Subject(name, original, model, encoder, setup, found, untrained)
 
 
@@ -139,23 +140,34 @@ def _with_defaults(setup: Setup, network: nn.Module, tokenizer: Any) -> Setup:
     if positions and (reserved := getattr(embeddings, "padding_idx", None)) is not None:
         positions -= reserved + 1
     limits = [one for one in (positions, getattr(tokenizer, "model_max_length", 0)) if one]
+    if isinstance(tokenizer, Tokenizer):
+        limits.append((tokenizer.truncation or {}).get("max_length", DEFAULT_MAX_LENGTH))
+        limits.append((tokenizer.padding or {}).get("length") or DEFAULT_MAX_LENGTH)
     if setup.max_length and positions and setup.max_length > positions:
         raise InputError(f"The model reads at most {positions} tokens; lower the length limit.")
     return replace(
         setup,
         layer=default_layer(network) if setup.layer is None else setup.layer,
+        # A space belongs to the word that follows it.
+        prompt=setup.prompt and setup.prompt.rstrip(" "),
         max_length=setup.max_length or min([DEFAULT_MAX_LENGTH, *limits]),
         multi_label=setup.multi_label or problem == "multi_label_classification",
     )
 
 
 def _caller(
-    network: Any, tokenizer: Any, backend: Tokenizer, setup: Setup, last_token: int
+    network: Any, tokenizer: Any, encoder: TextEncoder, setup: Setup
 ) -> callers.ClassifierCaller:
-    if not isinstance(network, PreTrainedModel):
+    """Also tells `encoder` what to put after a text."""
+    accepted = signature(network.forward).parameters
+    flexible = any(one.kind is Parameter.VAR_KEYWORD for one in accepted.values())
+    if not (isinstance(network, PreTrainedModel) and (flexible or "return_dict" in accepted)):
         if setup.label_words:
             raise InputError("Label words need a Hugging Face language model; leave them out.")
+        padding = tokenizer.padding if isinstance(tokenizer, Tokenizer) else None
+        encoder.filler = padding["pad_id"] if padding and padding["length"] else None
         return callers.ModuleCaller(0)
+    last_token = int(encoder.probe(setup.pair)[0].tokens[-1, 0])
     config = network.config
     config.use_cache = False
     if getattr(config, "pad_token_id", None) is None:
@@ -163,10 +175,13 @@ def _caller(
         spare = (getattr(tokenizer, f"{name}_token_id", None) for name in ("pad", "eos", "unk"))
         config.pad_token_id = next(one for one in (*spare, 0, 1) if one not in (None, last_token))
     if setup.label_words:
-        callers.keep_label_words(network, backend, setup.label_words)
-        return callers.LabelWordCaller(config.pad_token_id)
+        after = None if config.is_encoder_decoder else setup.prompt
+        lead, tokens = label_tokens(encoder.tokenizer, setup.label_words, after)
+        keep_label_words(network, tokens)
+        encoder.ending = lead if after else []
+        return callers.LabelWordCaller(config.pad_token_id, lead=tuple(lead))
     has_types = getattr(config, "type_vocab_size", 0) > 1
-    typed = has_types and "token_type_ids" in signature(network.forward).parameters
+    typed = has_types and "token_type_ids" in accepted
     return callers.ClassifierCaller(config.pad_token_id, typed)
 
 
@@ -187,4 +202,8 @@ def _head_is_fresh(network: nn.Module) -> bool:
     linear = [module for module in network.modules() if isinstance(module, nn.Linear)]
     if not (isinstance(network, PreTrainedModel) and linear):
         return False
-    return linear[-1].bias is not None and not linear[-1].bias.any()
+    if linear[-1].bias is not None:
+        return not linear[-1].bias.any()
+    # Without a bias: its checkpoint was of another task, and no optimiser has written to it since.
+    saved_as = network.config.architectures or [type(network).__name__]
+    return type(network).__name__ not in saved_as and linear[-1].weight._version <= 2

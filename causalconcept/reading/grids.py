@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -12,6 +13,7 @@ from typing import Any
 from causalconcept.errors import InputError
 from causalconcept.limits import MAX_FILE_BYTES, MAX_ROWS
 from causalconcept.reading.cells import Table, as_text, column_key
+from causalconcept.reading.columns import LABEL_NAMES, has_number
 
 # A row's line in its file, and its cells.
 Line = tuple[int, list[Any]]
@@ -24,13 +26,15 @@ def read_delimited(text: str, source: str, names: Collection[str]) -> Table:
     before = csv.field_size_limit(MAX_FILE_BYTES)
     try:
         delimiter = max(_ONE_COLUMN + "\t,;|", key=lambda one: _fitness(text, one, names))
-        return _table(_strict_lines(text, delimiter, source), source, names)
+        # The reader would take a line of spaces for "".
+        lines = _strict_lines(re.sub(r"(?m)^ +(?=\r?$)", "", text), delimiter, source)
+        return _table(lines, source, names)
     finally:
         csv.field_size_limit(before)
 
 
 def read_workbook(path: Path, names: Collection[str]) -> Table:
-    """The first sheet that has such a column, or else the only one with cells."""
+    """The longest sheet that has such a column, or else the only one with cells."""
     import openpyxl
 
     with zipfile.ZipFile(path) as archive:
@@ -43,8 +47,9 @@ def read_workbook(path: Path, names: Collection[str]) -> Table:
             lines = _filled(enumerate(map(_sheet_cells, sheet.iter_rows()), 1))
             if (table := _table(lines, str(path), names, ragged=True)).rows:
                 tables[sheet.title] = table
-            if any(column_key(name) in names for name in table.header):
-                return table
+    named = [one for one in tables.values() if any(column_key(key) in names for key in one.header)]
+    if named:
+        return max(named, key=lambda table: len(table.rows))
     if len(tables) > 1:
         raise InputError(
             f"The texts in {path} could be on the sheets {' or '.join(tables)}; name their column "
@@ -98,7 +103,8 @@ def _strict_lines(text: str, delimiter: str, source: str) -> list[Line]:
 
 def _filled(lines: Iterable[Line]) -> list[Line]:
     """One more than the limit at most, so that too many can be told."""
-    filled = (line for line in lines if any(map(as_text, line[1])))
+    # In a file of one column, "" is an empty text and not a blank row.
+    filled = (line for line in lines if any(map(as_text, line[1])) or line[1] == [""])
     return list(islice(filled, MAX_ROWS + _GLANCE_LINES))
 
 
@@ -119,11 +125,11 @@ def _header_place(lines: list[Line], names: Collection[str]) -> int:
     filled = [sum(map(bool, keys)) for keys in top]
     usual = max(Counter(filled).items(), key=lambda item: (item[1], item[0]))[0]
     wide = [place for place, count in enumerate(filled) if count >= max(min(usual, 2), usual - 1)]
-    for wanted in ({"text"} & set(names), set(names)):
-        for place in wide[:4]:
-            if wanted & set(top[place]):
-                return place
-    return wide[0]
+    if usual == 1 and ["text"] in top[:4] and "text" in names:
+        return top.index(["text"])
+    usual_names = {*names, *LABEL_NAMES} if usual > 1 else set(names)
+    named = (one for one in wide[:4] if usual_names & set(top[one]) and not has_number(top[one]))
+    return next(named, wide[0])
 
 
 def _table(lines: list[Line], source: str, names: Collection[str], ragged: bool = False) -> Table:

@@ -1,12 +1,13 @@
 """Matching a user's labels, as names or numbers, to the model's classes."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from causalconcept.errors import InputError
-from causalconcept.reading.cells import as_text
+from causalconcept.reading.cells import as_text, is_missing
 
 Label = str | list[str] | None
 _WHOLE_NUMBER = re.compile(r"(\d{1,9})(?:[.,]0*)?")
@@ -22,13 +23,14 @@ class NamedNumber:
 
     number: int
     name: str
+    classes: int
 
     def __str__(self) -> str:
         return self.name
 
 
 def match_labels(cells: Iterable[Any], names: Sequence[str], multi_label: bool) -> list[Label]:
-    """An empty cell gives None; for a multi-label model, no labels."""
+    """A missing label gives None. For a multi-label model, an empty text means no labels."""
     if isinstance(cells, str) or not isinstance(cells, Iterable):
         raise InputError("The labels are not a list; pass one label for each text.")
     known = {str(number): name for number, name in enumerate(names)}
@@ -36,12 +38,18 @@ def match_labels(cells: Iterable[Any], names: Sequence[str], multi_label: bool) 
         known |= {"false": names[0], "true": names[1]}
     # Names that are numbers, such as stars from 1 to 5, must not be mixed with places from 0.
     known = {} if all(map(str.isdigit, names)) else known
-    known |= {name.strip().casefold(): name for name in names}
+    known |= {_key(name): name for name in names}
 
     def match(cell: Any, row: int) -> str:
         if isinstance(cell, NamedNumber):
-            cell = cell.name if cell.name.casefold() in known else cell.number
-        key = as_text(cell).casefold()
+            # Some data sets shorten their names, as in "neg".
+            longer = [name for name in names if _key(name).startswith(_key(cell.name))]
+            if len(longer) == 1:
+                return longer[0]
+            cell = (
+                cell.number if _key(cell.name) not in known and cell.classes == len(names) else cell
+            )
+        key = _key(cell)
         if key not in known and (number := _WHOLE_NUMBER.fullmatch(key)):
             key = str(int(number[1]))
         if key not in known:
@@ -55,12 +63,18 @@ def match_labels(cells: Iterable[Any], names: Sequence[str], multi_label: bool) 
     matched: list[Label] = []
     for row, given in enumerate(cells):
         cell = given.tolist() if hasattr(given, "tolist") else given
-        if multi_label:
+        if is_missing(cell):
+            matched.append(None)
+        elif multi_label:
             chosen = {match(one, row) for one in _several(cell, len(names))}
             matched.append([name for name in names if name in chosen])
         else:
             matched.append(match(cell, row) if as_text(cell) else None)
     return matched
+
+
+def _key(label: Any) -> str:
+    return unicodedata.normalize("NFKC", as_text(label)).casefold().removesuffix(".")
 
 
 def _several(cell: Any, classes: int) -> list[Any]:

@@ -75,7 +75,7 @@ def check_rows(count: int, source: str) -> None:
 
 
 def _class(number: int | None, names: list[str]) -> NamedNumber | None:
-    return None if number is None or number < 0 else NamedNumber(number, names[number])
+    return None if number is None or number < 0 else NamedNumber(number, names[number], len(names))
 
 
 def _skip_space(text: str, place: int) -> int:
