@@ -120,7 +120,10 @@ def test_the_real_scales_have_their_seeds_and_controls(scale):
         if experiment not in ("layers", "released_pca"):
             assert set(CONTROLS) <= {run["method"] for run in runs}
     for experiment in ("planted", "shortcut", "edits"):
-        assert len({(run["layer"], str(run["budget"])) for run in plan.select(experiment)}) == 1
+        terms = {
+            (run["dataset"], run["layer"], str(run["budget"])) for run in plan.select(experiment)
+        }
+        assert len(terms) == len({dataset for dataset, _, _ in terms})
 
 
 def test_a_run_of_both_stages_has_the_same_settings_in_each():

@@ -126,7 +126,8 @@ def test_measures_has_one_value_for_each_key(measures):
     assert not measures.drop(columns="value").duplicated().any()
     assert measures["value"].notna().all()
     erased = measures.query("measure == 'erased_effect' and method == 'random'")
-    assert {"main", "ablation", "shapes", "planted", "shortcut", "edits"} <= {*erased["experiment"]}
+    assert {"main", "ablation", "shapes", "planted", "shortcut"} <= {*erased["experiment"]}
+    assert "edit_r2" in {*measures.query("experiment == 'edits' and method == 'random'")["measure"]}
     assert set(erased["seed"]) == {0, 1}
 
 
