@@ -19,7 +19,7 @@ layer_budget:
   test_rows: 200
 shapley_rows: 200
 
-explanations: {concepts: 10, keyword_texts: 8, example_texts: 2, coherence_texts: 20000}
+explanations: {concepts: 10, keyword_texts: 6, example_texts: 2, coherence_texts: 20000}
 rationales: {max_words: 55}
 
 models:
@@ -72,7 +72,7 @@ evidence:
     learning_rate: 2.0e-3
     fit_rows: 600
     judge_rows: 120
-  effect_rows: {t5: 400, layers: 32, planted: 60, shortcut: 120}
+  effect_rows: {t5: 300, layers: 24, planted: 40, shortcut: 100}
   word_texts: 20
   planted: {rows: {train: 1600, test: 400}}
   shortcut: {rows: {train: 6400, test: 600}}
