@@ -9,6 +9,7 @@ import pandas as pd
 from causalconcept.activations import Activations
 from causalconcept.attribution.words import causal_importance
 from causalconcept.concepts.contract import Concepts, all_input_scores
+from causalconcept.errors import MethodFailedError
 from causalconcept.measures.edits import changed_words, squared_errors
 from causalconcept.measures.rationales import Rationale, matches
 from causalconcept.models.texts import TokenizedTexts
@@ -28,6 +29,8 @@ def against_edits(exam: Examination, folder: Path, word_texts: int | None) -> Me
     """`folder` has the activations of the test rows' edited texts."""
     frame, edited = exam.site.rows("test"), Activations.load(folder).to(exam.site.device)
     moved = all_input_scores(exam.concepts, edited)[:, exam.concepts.explained] - exam.test_scores
+    if not moved.isfinite().all():
+        raise MethodFailedError("it gave NaN")
     change = (edited.probabilities - exam.test.probabilities)[:, 1].cpu().numpy()
     errors = squared_errors(moved.numpy(), change, frame["text"].to_numpy())
     # Edits of one review are alike, so it is reviews that are resampled.
