@@ -1,5 +1,7 @@
 """The measures that no decoder can flatter. In each, an oracle scores high and chance does not."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -9,12 +11,14 @@ from torch.nn.functional import normalize
 from torch.testing import assert_close
 
 from causalconcept.concepts.contract import all_input_scores
+from causalconcept.errors import MethodFailedError
 from causalconcept.measures.edits import changed_words, squared_errors
 from causalconcept.measures.erasure import erase, erase_each, presence, random_mixtures
 from causalconcept.measures.similarity import largest_cosine, stability
 from causalconcept.measures.truth import aurocs, find_factors, is_causal, recovery
 from causalconcept.models.split import Task
 from tests.helpers import Axes, SumHead, activations, planted_clusters, planted_factors
+from workflow.evidence import people
 
 
 def uniform(count, width, seed):
@@ -184,3 +188,15 @@ def test_edits_of_one_review_cannot_predict_each_other():
 @pytest.mark.parametrize("areas", [[0.0, 1.0], [1.0, 0.0]])
 def test_of_two_perfect_detectors_a_factor_gets_the_one_that_fires_on_it(areas):
     assert find_factors(np.array([areas]), np.array([areas])) == {0: areas.index(1)}
+
+
+def test_a_fit_that_diverged_fails_on_the_edits_without_stopping_the_run(monkeypatch):
+    data = activations(torch.ones(3, 1, 2), SumHead(torch.eye(2)))
+    monkeypatch.setattr(people.Activations, "load", lambda _: data)
+    exam = SimpleNamespace(
+        site=SimpleNamespace(rows=lambda _: None, device="cpu"),
+        concepts=Axes(torch.full((2, 2), torch.nan)),
+        test_scores=torch.zeros(3, 2),
+    )
+    with pytest.raises(MethodFailedError, match="NaN"):
+        people.against_edits(exam, None, 1)

@@ -1,6 +1,7 @@
 """The report, built from the published records and from damaged copies of them."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -107,3 +108,10 @@ def test_cost_counts_overlaps_once_and_skips_pauses():
         for start, seconds, memory in jobs
     ]
     assert wall_time_and_memory(records) == (35, 400)
+
+
+def test_the_readme_counts_the_published_verdicts():
+    (counts,) = re.findall(
+        r"Of (\d+ claims.*? inconclusive)", (PUBLISHED / "claims.md").read_text()
+    )
+    assert counts in (ROOT / "README.md").read_text()
