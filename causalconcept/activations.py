@@ -24,6 +24,7 @@ class Activations:
     starts: Tensor
     lengths: Tensor
     probabilities: Tensor  # ψ(φ(x)) of each example; batches go to the device that this is on
+    spared: Tensor | None = None  # for each position, whether concepts are to leave it alone
 
     @classmethod
     def load(cls, folder: Path) -> "Activations":
@@ -53,25 +54,37 @@ class Activations:
         return self.select(slice(count))
 
     def select(self, rows: Tensor | slice) -> "Activations":
+        starts, lengths, probabilities = self.starts, self.lengths, self.probabilities
         return Activations(
-            self.values, self.starts[rows], self.lengths[rows], self.probabilities[rows]
+            self.values, starts[rows], lengths[rows], probabilities[rows], self.spared
         )
 
     def batch(self, rows: Tensor) -> Hidden:
+        index, mask = self._places(rows)
+        return Hidden(self.values[index].to(self.device), mask.to(self.device))
+
+    def open_positions(self, rows: Tensor) -> Tensor:
+        """The mask of a batch, without the spared positions."""
+        index, mask = self._places(rows)
+        return (mask if self.spared is None else mask & ~self.spared[index]).to(self.device)
+
+    def _places(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         lengths = self.lengths[rows, None]
         offsets = torch.arange(int(lengths.max()))
         # Padding repeats the last position, so that it is a valid activation for any method.
-        index = self.starts[rows, None] + offsets.minimum(lengths - 1)
-        return Hidden(self.values[index].to(self.device), (offsets < lengths).to(self.device))
+        return self.starts[rows, None] + offsets.minimum(lengths - 1), offsets < lengths
 
     def batches(self, label: str) -> Iterator[tuple[Tensor, Hidden]]:
         for rows in progress(sorted_batches(self.lengths), label):
             yield rows, self.batch(rows)
 
     def mean(self) -> Tensor:
-        """Over every position that is not padding."""
-        sums = (values[mask].double().sum(0) for _, (values, mask) in self.batches("mean"))
-        return (torch.stack(list(sums)).sum(0) / self.lengths.sum()).float()
+        """Over every position that is neither padding nor spared."""
+        sums, count = [], 0
+        for rows, (values, _) in self.batches("mean"):
+            sums.append((chosen := values[self.open_positions(rows)]).double().sum(0))
+            count += len(chosen)
+        return (torch.stack(sums).sum(0) / count).float()
 
     def sample(self, count: int, seed: int) -> Tensor:
         """Up to `count` positions `[count, width]`, drawn without replacement."""
@@ -79,6 +92,8 @@ class Activations:
         drawn = torch.randperm(int(ends[-1]), generator=torch.Generator().manual_seed(seed))[:count]
         rows = torch.searchsorted(ends, drawn, right=True)
         index = self.starts[rows] + drawn - (ends - self.lengths)[rows]
+        if self.spared is not None:
+            index = index[~self.spared[index]]
         return self.values[index].to(self.device)
 
 

@@ -1,5 +1,8 @@
 """The two failures that are reported as a sentence instead of a traceback."""
 
+from numbers import Integral
+from typing import Any
+
 
 class InputError(ValueError):
     """A setting or file cannot be used. The message names the cause and the fix."""
@@ -13,3 +16,11 @@ def first_line(error: BaseException) -> str:
     """Another library's message, short enough to stand inside a sentence."""
     lines = str(error).strip().splitlines() or [type(error).__name__]
     return lines[0].split(". ")[0].rstrip(".")[:200]
+
+
+def check_whole(name: str, value: Any, least: int, most: int | None = None) -> None:
+    if value is None and most is None:
+        return
+    if not isinstance(value, Integral) or not least <= int(value) <= (most or int(value)):
+        allowed = f"from {least} to {most}" if most else f"of {least} or more"
+        raise InputError(f"The {name} cannot be {value!r}; give a whole number {allowed}.")

@@ -224,9 +224,10 @@ def test_a_label_word_after_a_line_break_has_no_space():
 
 
 @torch.no_grad()
-def test_a_decoders_huge_first_token_does_not_swamp_the_rest():
+@pytest.mark.parametrize("place", [0, 3])
+def test_a_token_with_a_huge_activation_does_not_swamp_the_rest(place):
     model = network("gpt2")
-    model.transformer.wpe.weight[0, 0] = 500
+    model.transformer.wpe.weight[place, 0] = 500
     explainer = fit(model, tokenizer=BARE)
     assert explainer._fit.lens.mean.abs().max() < 5
     whole, fixed = (
@@ -234,6 +235,25 @@ def test_a_decoders_huge_first_token_does_not_swamp_the_rest():
         for one in (model, explainer.without([0]))
     )
     assert (whole - fixed).abs().mean() == approx(explainer.concepts[0].effect.mean, abs=1e-4)
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("kind", ["gpt2_lm", "t5"])
+def test_a_concept_is_erased_from_the_text_and_not_from_its_prompt(kind):
+    model = network(kind)
+    explainer = fit(model, tokenizer=BARE, layer=1, **PROMPT)
+    words = [BARE(f" {word}").input_ids[0] for word in PROMPT["label_words"]]
+    start = {"decoder_input_ids": torch.tensor([[1]])} if kind == "t5" else {}
+    states, answers = [], []
+    for one in (model, explainer.without([0])):
+        block = one.encoder.block[1] if kind == "t5" else one.transformer.h[1]
+        block.register_forward_pre_hook(lambda _, given: states.append(given[0][0]))
+        inputs = [BARE(f"story {text} view", return_tensors="pt").input_ids for text in FEW]
+        answers.append(torch.stack([one(ids, **start).logits[0, -1, words] for ids in inputs]))
+    changed = (states[0] != states[len(FEW)]).any(1)
+    assert BARE.decode(inputs[0][0, changed]).strip() == FEW[0]
+    effect = (answers[0].softmax(1) - answers[1].softmax(1)).abs().mean()
+    assert effect == approx(explainer.concepts[0].effect.mean, abs=1e-4)
 
 
 def test_a_module_that_needs_a_length_gets_it_from_its_tokenizer_or_says_so():

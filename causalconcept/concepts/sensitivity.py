@@ -18,11 +18,12 @@ def margins(logits: Tensor, predicted: Tensor, task: Task) -> Tensor:
 
 
 def sensitivities(data: Activations, head: Head) -> Iterator[tuple[Hidden, Tensor]]:
-    """Each batch, and the gradient of the margins at its activations, which is 0 at padding."""
+    """Each batch's open positions, and the gradient of the margins, which is 0 at the others."""
     for rows, (values, mask) in data.batches("sensitivity"):
         predicted = head.task.predict(data.probabilities[rows])
         with torch.enable_grad():
             leaf = values.detach().requires_grad_()
             total = margins(head.logits(Hidden(leaf, mask)), predicted, head.task).sum()
             (gradients,) = torch.autograd.grad(total, leaf)
+        mask = data.open_positions(rows)
         yield Hidden(values, mask), gradients * mask[..., None]

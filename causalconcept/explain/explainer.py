@@ -11,7 +11,7 @@ from typing import Any, Self
 import torch
 from torch import nn
 
-from causalconcept.errors import InputError
+from causalconcept.errors import InputError, check_whole
 from causalconcept.explain import applying, fitting, saving
 from causalconcept.explain.cautions import UNTRAINED
 from causalconcept.explain.explanations import Explanations
@@ -58,10 +58,10 @@ class Explainer:
         `model` is a hub id, a folder or a torch module, which is never changed. `labels` only
         mark the mistakes; the concepts do not depend on them.
         """
-        _check_whole("number of concepts", n_concepts, 2, MAX_CONCEPTS)
-        _check_whole("seed", seed, 0, 2**32 - 1)
-        _check_whole("length limit", max_length, 1)
-        _check_whole("batch size", batch_size, 1)
+        check_whole("number of concepts", n_concepts, 2, MAX_CONCEPTS)
+        check_whole("seed", seed, 0, 2**32 - 1)
+        check_whole("length limit", max_length, 1)
+        check_whole("batch size", batch_size, 1)
         if method not in fitting.METHODS:
             raise InputError(
                 f"There is no method '{method}'; choose {' or '.join(fitting.METHODS)}."
@@ -150,7 +150,7 @@ class Explainer:
         *,
         batch_size: int | None = None,
     ) -> Explanations:
-        _check_whole("batch size", batch_size, 1)
+        check_whole("batch size", batch_size, 1)
         parts = read_texts(texts)
         rows = _rows(self._subject, parts, labels)
         with torch.inference_mode(False), torch.no_grad():
@@ -168,7 +168,7 @@ class Explainer:
             raise InputError("The concepts are not a list; write without([0]) for one concept.")
         ids = [one.id if isinstance(one, Concept) else one for one in concepts]
         for one in ids:
-            _check_whole("concept's id", one, 0, len(self._fit.concepts) - 1)
+            check_whole("concept's id", one, 0, len(self._fit.concepts) - 1)
         return switch_off(self._subject, self._fit.lens, ids)
 
     def __repr__(self) -> str:
@@ -222,11 +222,3 @@ def _names(names: Sequence[str] | None) -> tuple[str, ...] | None:
     if isinstance(names, str):
         raise InputError(f"'{names}' is one string; give a list with a word for each class.")
     return None if names is None else tuple(map(str, names))
-
-
-def _check_whole(name: str, value: Any, least: int, most: int | None = None) -> None:
-    if value is None and most is None:
-        return
-    if not isinstance(value, Integral) or not least <= int(value) <= (most or int(value)):
-        allowed = f"from {least} to {most}" if most else f"of {least} or more"
-        raise InputError(f"The {name} cannot be {value!r}; give a whole number {allowed}.")

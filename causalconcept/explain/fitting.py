@@ -81,17 +81,20 @@ def _activations(subject: Subject, encoded: list[Encoded]) -> Activations:
     batches = sorted_batches(lengths)
     lengths = torch.ones_like(lengths) if model.pooled else lengths
     starts, values, probabilities = lengths.cumsum(0) - lengths, torch.empty(0), []
+    spared = torch.zeros(int(lengths.sum()), dtype=torch.bool)
     for rows in progress(batches, "reading the texts"):
-        hidden = model.phi(batch_of([encoded[row] for row in rows]).to(model.hardware.device))
+        batch = batch_of([encoded[row] for row in rows]).to(model.hardware.device)
+        hidden = model.phi(batch)
         if not len(values):
             values = torch.empty(int(lengths.sum()), hidden.values.shape[-1])
         places = starts[rows, None] + torch.arange(hidden.mask.shape[1])
         values[places[hidden.mask.cpu()]] = hidden.values[hidden.mask].cpu()
+        spared[places[hidden.mask.cpu()]] = model.spared.in_batch(hidden, batch)[hidden.mask].cpu()
         probabilities.append(model.head(hidden))
     in_order = torch.cat(probabilities)[torch.cat(batches).argsort()]
     if not in_order.isfinite().all():
         raise InputError("The model's output is not a number; check its weights.")
-    return Activations(values, starts, lengths, in_order)
+    return Activations(values, starts, lengths, in_order, spared)
 
 
 def fit_concepts(

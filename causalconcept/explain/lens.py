@@ -55,8 +55,9 @@ def read_batch(
     encoded: Sequence[Encoded],
 ) -> Iterator[Reading]:
     scores = concepts.encode(hidden.values)[..., order].cpu()
-    for tokens, mask, text in zip(scores, hidden.mask.cpu(), encoded, strict=True):
-        whole = tokens[mask].amax(0)
+    spared = model.spared.in_batch(hidden, batch_of(encoded))
+    for tokens, mask, text in zip(scores, (hidden.mask & ~spared).cpu(), encoded, strict=True):
+        whole, tokens = tokens[mask].amax(0), tokens * mask[:, None]
         if model.pooled:
             tokens = _traced(model, concepts, order, whole, text)
         token, word = text.links

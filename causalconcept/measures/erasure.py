@@ -37,8 +37,12 @@ class Erasure:
 def erase_each(directions: Tensor, mean: Tensor, head: Head, data: Activations) -> Erasure:
     erased = data.probabilities.new_empty(len(directions), *data.probabilities.shape)
     for rows, (values, mask) in data.batches("erasing concepts"):
+        where = data.open_positions(rows)[..., None]
         for index, direction in enumerate(directions):
-            erased[index, rows] = head(Hidden(erase(values, direction, mean), mask))
+            changed = erase(values, direction, mean)
+            if data.spared is not None:
+                changed = changed.where(where, values)
+            erased[index, rows] = head(Hidden(changed, mask))
     change = (erased - data.probabilities).abs().double().mean(-1)
     flipped = 1 - head.task.agreement(erased, head.task.predict(data.probabilities))
     return Erasure(erased.cpu(), change.cpu(), flipped.cpu())

@@ -18,14 +18,42 @@ _OTHER_TASKS = ("ForTokenClassification", "ForQuestionAnswering", "ForImageClass
 
 def load_network(name: str, generates: bool, trust_remote_code: bool) -> tuple[nn.Module, bool]:
     """The network, and whether its checkpoint lacked some of the weights."""
-    with _explained(name, "model"):
-        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=trust_remote_code)
+    config = _config(name, trust_remote_code)
     check_task(name, (config.architectures or [""])[0], generates)
-    loader: Any = transformers.AutoModelForSequenceClassification
-    if generates and config.is_encoder_decoder:
-        loader = transformers.AutoModelForSeq2SeqLM
-    elif generates:
-        loader = transformers.AutoModelForCausalLM
+    loader = _writer(config) if generates else transformers.AutoModelForSequenceClassification
+    return _load(loader, name, trust_remote_code)
+
+
+def load_generator(name: str, trust_remote_code: bool) -> nn.Module:
+    config = _config(name, trust_remote_code)
+    architecture = (config.architectures or [""])[0]
+    if not architecture.endswith(("Classification", "ForMaskedLM", *_OTHER_TASKS)):
+        network, incomplete = _load(_writer(config), name, trust_remote_code)
+        if not incomplete:
+            return network
+    raise InputError(f"{name} does not write text; give a translator or a language model.")
+
+
+def load_masked(name: str, trust_remote_code: bool) -> nn.Module:
+    if type(_config(name, trust_remote_code)) in transformers.MODEL_FOR_MASKED_LM_MAPPING:
+        network, incomplete = _load(transformers.AutoModelForMaskedLM, name, trust_remote_code)
+        if not incomplete:
+            return network
+    raise InputError(f"{name} cannot fill in masked words; give a masked language model.")
+
+
+def _config(name: str, trust_remote_code: bool) -> Any:
+    with _explained(name, "model"):
+        return transformers.AutoConfig.from_pretrained(name, trust_remote_code=trust_remote_code)
+
+
+def _writer(config: Any) -> Any:
+    if config.is_encoder_decoder:
+        return transformers.AutoModelForSeq2SeqLM
+    return transformers.AutoModelForCausalLM
+
+
+def _load(loader: Any, name: str, trust_remote_code: bool) -> tuple[nn.Module, bool]:
     # Missing weights are drawn at random, and must come out the same on the next load.
     with _explained(name, "model"), torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)

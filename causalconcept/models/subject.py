@@ -15,8 +15,10 @@ from causalconcept.errors import InputError
 from causalconcept.hardware import Hardware
 from causalconcept.models import callers, pretrained
 from causalconcept.models.copies import fingerprint, own_copy
+from causalconcept.models.devices import choose_device
 from causalconcept.models.encoding import PLACEHOLDERS, TextEncoder, batch_of
 from causalconcept.models.label_words import keep_label_words, label_tokens
+from causalconcept.models.spared import find_spared
 from causalconcept.models.split import Task
 from causalconcept.models.tapped import TappedModel, split_at
 from causalconcept.models.taps import default_layer, find_tap
@@ -62,7 +64,8 @@ def open_subject(
     expected: str | None = None,
 ) -> Subject:
     """A model whose fingerprint is not the `expected` one is refused."""
-    hardware, generates = _hardware(device), setup.label_words is not None
+    # Always fp32, as bf16's rounding would make results depend on the batch.
+    hardware, generates = Hardware(choose_device(device)), setup.label_words is not None
     _check_prompt(setup)
     if isinstance(source, nn.Module):
         original, name, incomplete = source, getattr(source, "name_or_path", ""), False
@@ -92,19 +95,13 @@ def open_subject(
     model = split_at(network, caller, tap, task, probe).on(hardware)
     with torch.no_grad():
         classes = model(probe).shape[1]
+        # In other networks, a long vector may well be an important word.
+        if isinstance(network, PreTrainedModel) and not model.pooled:
+            model.spared = find_spared(model.phi(probe), probe, setup.prompt is not None)
     setup = replace(setup, label_names=_label_names(setup, network, classes))
     name = str(Path(name).resolve()) if name and Path(name).is_dir() else name
     untrained = incomplete or (not generates and _head_is_fresh(original))
     return Subject(name, original, model, encoder, setup, found, untrained)
-
-
-def _hardware(device: str | None) -> Hardware:
-    """Always fp32, as bf16's rounding would make results depend on the batch."""
-    devices = ["cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
-    devices += ["cuda"] if len(devices) > 1 else []
-    if device is not None and str(device) not in devices:
-        raise InputError(f"This machine has no device '{device}'; choose {' or '.join(devices)}.")
-    return Hardware(str(device or devices[-1]))
 
 
 def _check_prompt(setup: Setup) -> None:

@@ -15,7 +15,7 @@ from torch.nn.functional import pad
 from causalconcept.errors import InputError, first_line
 from causalconcept.models.callers import ClassifierCaller
 from causalconcept.models.copies import own_copy
-from causalconcept.models.sink import Sink, find_sink, scale_first
+from causalconcept.models.spared import Spared
 from causalconcept.models.split import Batch, Head, Hidden, SplitModel, Targets, Task
 from causalconcept.models.taps import Tap
 
@@ -51,7 +51,7 @@ class TappedHead(Head):
         """`stand_in` is one input's tokens. The blocks in `skipped` are left out."""
         super().__init__()
         self.caller, self.task, self.pooled = lower.caller, lower.task, lower.pooled
-        self.network, self.stand_in, self.sink = own_copy(lower.network), stand_in, lower.sink
+        self.network, self.stand_in = own_copy(lower.network), stand_in
         lower.tap.attach(self.network, self._swap)
         self._values: Tensor | None = None
         if skipped and lower.tap.blocks:
@@ -61,8 +61,7 @@ class TappedHead(Head):
     def logits(self, hidden: Hidden) -> Tensor:
         parts, places = [], []
         for rows, length in _groups(hidden.mask, self.caller.pads):
-            values = scale_first(hidden.values[rows, :length], self.sink.scale)
-            mask = hidden.mask[rows, :length]
+            values, mask = hidden.values[rows, :length], hidden.mask[rows, :length]
             tokens = self.stand_in[len(self.stand_in) // 2].expand(len(rows), length, -1)
             if self.pooled:
                 values, tokens = values[:, 0], self.stand_in.expand(len(rows), -1, -1)
@@ -83,7 +82,7 @@ class TappedHead(Head):
 
 class TappedModel(SplitModel):
     pooled = False  # whether the tap has one vector for a text, rather than one for each token
-    sink = Sink()
+    spared = Spared()
 
     def __init__(self, network: nn.Module, caller: ClassifierCaller, tap: Tap, task: Task) -> None:
         super().__init__()
@@ -96,7 +95,7 @@ class TappedModel(SplitModel):
             missing = batch.mask.shape[1] - length
             parts.append(values[:, None] if self.pooled else pad(values, (0, 0, 0, missing)))
             places.append(rows)
-        values = scale_first(_in_order(parts, places), 1 / self.sink.scale)
+        values = _in_order(parts, places)
         return Hidden.unpadded(values) if self.pooled else Hidden(values, batch.mask)
 
     def tapped(self, batch: Batch) -> Tensor:
@@ -161,7 +160,6 @@ def split_at(
             "ids [texts, tokens] to logits [texts, classes]."
         ) from error
     model.pooled = _is_pooled(model.tapped(alone[0]), alone[0], tap)
-    model.sink = find_sink(model.phi(probe))
     hidden = model.phi(probe)
     # T5's first block makes the position bias for all the others.
     for skipped in (range(tap.below), range(1, tap.below), range(0)):

@@ -50,11 +50,16 @@ def find_tap(network: nn.Module, layer: int | str) -> Tap:
     return Tap(f"{blocks}.{block}", layer < depth, blocks, block)
 
 
+def reader(network: Any) -> nn.Module:
+    """The part that the input's tokens go into."""
+    config = getattr(network, "config", None)
+    return network.get_encoder() if getattr(config, "is_encoder_decoder", False) else network
+
+
 def _blocks(network: Any) -> tuple[str, int]:
     """The name and length of the list of blocks. In an encoder-decoder, the encoder's."""
     config = getattr(network, "config", None)
-    stack = network.get_encoder() if getattr(config, "is_encoder_decoder", False) else network
-    inside, depth = set(stack.modules()), getattr(config, "num_hidden_layers", None)
+    inside, depth = set(reader(network).modules()), getattr(config, "num_hidden_layers", None)
     for name, module in network.named_modules():
         if isinstance(module, nn.ModuleList) and module in inside and len(module) == depth:
             return name, len(module)

@@ -1,0 +1,60 @@
+"""The positions that no concept is read from or erased at, as they say nothing about the text.
+
+Erasing sentiment from a prompt's own "positive or negative" would change the question. And a
+transformer may park a vector hundreds of times the usual length on one token, for attention to
+rest on, which would be nearly all of the variance.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import inf
+from os.path import commonprefix
+
+from torch import Tensor
+
+from causalconcept.models.split import Batch, Hidden
+
+_OUTSIZED = 8  # times the median length
+
+
+@dataclass(frozen=True)
+class Spared:
+    longest: float = inf
+    # The prompt's tokens before the text and after it.
+    before: Sequence[int] = ()
+    after: Sequence[int] = ()
+
+    def at(self, values: Tensor, ids: Tensor | None) -> Tensor:
+        """`[texts, positions]`, with padding on either side."""
+        spared = values.norm(dim=-1) > self.longest
+        if ids is not None and (self.before or self.after):
+            for row, tokens in zip(spared, ids.tolist(), strict=True):
+                row[: _end_of(self.before, tokens)] = True
+                row[len(tokens) - _end_of(self.after[::-1], tokens[::-1]) :] = True
+        return spared
+
+    def in_batch(self, hidden: Hidden, batch: Batch) -> Tensor:
+        """Never all of a text."""
+        spared = self.at(hidden.values, batch.inputs[..., 0].masked_fill(~batch.mask, -1))
+        return spared & (hidden.mask & ~spared).any(1, keepdim=True)
+
+
+def find_spared(hidden: Hidden, probe: Batch, prompted: bool) -> Spared:
+    """What all the probe's inputs start and end with is the prompt."""
+    longest = _OUTSIZED * float(hidden.values[hidden.mask].norm(dim=-1).median())
+    rows = [tokens[mask, 0].tolist() for tokens, mask in zip(*probe, strict=True)]
+    if not prompted:
+        return Spared(longest)
+    return Spared(longest, commonprefix(rows), commonprefix([row[::-1] for row in rows])[::-1])
+
+
+def _end_of(prompt: Sequence[int], tokens: list[int]) -> int:
+    """0 if it is not there. Its last token may have merged with the text's first."""
+    for wanted in (list(prompt), list(prompt[:-1])):
+        for start in range(len(tokens) if wanted else 0):
+            if tokens[start : start + len(wanted)] == wanted:
+                return start + len(wanted)
+            # Only padding comes before a prompt.
+            if tokens[start] != tokens[0]:
+                break
+    return 0
