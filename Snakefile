@@ -24,6 +24,7 @@ include: "workflow/rules/classifiers.smk"
 include: "workflow/rules/concepts.smk"
 include: "workflow/rules/words.smk"
 include: "workflow/rules/evidence.smk"
+include: "workflow/rules/socrat.smk"
 include: "workflow/rules/report.smk"
 
 
@@ -47,9 +48,17 @@ rule evidence:
         rules.page.output,
 
 
+rule socrat:
+    """SOCRAT's experiments on black boxes, and both papers' methods on the same reviews."""
+    localrule: True
+    input:
+        rules.page.output,
+
+
 rule all:
     localrule: True
     default_target: True
     input:
         rules.paper_tables.input,
         rules.evidence.input,
+        rules.socrat.input,

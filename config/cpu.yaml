@@ -83,3 +83,21 @@ evidence:
       rows: {train: 800}
       # Three times as long as the other texts, so a step reads as many tokens.
       budget: {batch_size: 2, fit_rows: 200, judge_rows: 40}
+
+socrat:
+  bias: {sentences: 100}
+  words: {queries: 100}
+  data:
+    nettalk: {rows: {test: 200}}
+    tatoeba: {max_tokens: 12}
+    hansards: {max_tokens: 14, rows: {validation: 60, test: 40}}
+  models:
+    speller: {steps: 3000}
+    translator: &translator {width: 256, vocabulary: 5000, steps: 3500, learning_rate: 4.0e-3}
+    biased_translator: *translator
+    vae: {width: 256, vocabulary: 5000, steps: 4000}
+    t5_translator:
+      checkpoint: google-t5/t5-small
+      revision: df1b051c49625cf57a3d0d8d3863ed4d13564fe4
+      max_new_tokens: 36
+      attention_layer: 4

@@ -106,3 +106,43 @@ evidence:
       p_cor: 0.75
       labels: [negative, positive]
       rows: {train: 800, validation: 100, test: 100}
+
+socrat:
+  perturbations: 40
+  repetitions: 2
+  resamples: 200
+  node_limit: 1
+  bias: {sentences: 8}
+  gender: {nouns: [doctor, dancer], adjectives: [charming]}
+  words: {texts: 6, queries: 60}
+  examples:
+    word: [sheemot]
+    translation: [We like this strong nurse.]
+    dialogue: ["Why do you like this singer?"]
+    bias: [However you help this strong nurse.]
+    vae: [We like this strong nurse.]
+  data:
+    nettalk: {label: Generated words, generated: 1500, rows: {validation: 50, test: 12}}
+    tatoeba: {label: Generated French, generated: 3000, rows: {validation: 20, test: 30}}
+    hansards: {label: Generated French, generated: 20, rows: {test: 6}}
+    dailydialog: {label: Generated talk, generated: 400, rows: {validation: 10}}
+  models:
+    speller: &tiny {width: 48, steps: 250, batch_size: 32, learning_rate: 2.0e-2}
+    translator: &tinier {<<: *tiny, steps: 120}
+    biased_translator: *tinier
+    dialogue: {<<: *tiny, steps: 50}
+    vae: {width: 48, steps: 200}
+    t5_translator:
+      checkpoint: null
+      max_new_tokens: 10
+      attention_layer: 1
+      architecture: {d_model: 32, d_kv: 16, d_ff: 64, num_layers: 1, num_heads: 2, dropout_rate: 0}
+      steps: 200
+      batch_size: 32
+      learning_rate: 2.0e-2
+    masked_lm:
+      checkpoint: null
+      architecture: {hidden_size: 32, num_hidden_layers: 1, num_attention_heads: 2, intermediate_size: 64}
+      steps: 100
+      batch_size: 32
+      learning_rate: 1.0e-2

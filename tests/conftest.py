@@ -50,3 +50,19 @@ def explainer(model_folder):
     from tests.tiny_models import LABELS, TEXTS
 
     return Explainer.fit(model_folder, TEXTS, LABELS, layer=0, n_concepts=4, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def sequence_models(tmp_path_factory):
+    """A folder with `t5`, a tiny translator of generated French, and `masked`, a tiny BERT."""
+    from toy_data.sequences import generate
+    from workflow.settings import load_settings
+    from workflow.socrat.stand_ins import tiny_masked, tiny_t5
+
+    folder, pairs = tmp_path_factory.mktemp("sequences"), generate("tatoeba", 1000, 0)
+    models = load_settings("smoke", {})["socrat"]["models"]
+    t5 = tiny_t5(pairs, models["t5_translator"] | {"prefix": "to French: "}, 0)
+    for name, parts in (("t5", t5), ("masked", tiny_masked(pairs, models["masked_lm"], 0))):
+        for part in parts:
+            part.save_pretrained(folder / name)
+    return folder

@@ -1,7 +1,7 @@
 """Whether a scale's data and checkpoints can be had, and which scale to take if none is given."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import requests
@@ -60,14 +60,36 @@ def edit_files(settings: Settings, name: str) -> list[str]:
     return [str(folder / "train.parquet"), str(folder / "dev.parquet")]
 
 
+def sequence_files(settings: Settings, name: str) -> list[str]:
+    """The one file of a data set of SOCRAT's. Empty if it is generated."""
+    dataset = settings["socrat"]["data"][name]
+    if dataset.get("generated"):
+        return []
+    if settings["data_dir"]:
+        return [str(Path(settings["data_dir"]).expanduser() / dataset["file"])]
+    return [str(DOWNLOADS / "sequences" / f"{name}.parquet")]
+
+
 def missing_edits(settings: Settings) -> dict[str, str]:
-    """Why each data set of edits cannot be had, if so. The other experiments are still run."""
+    return _missing(settings, settings["evidence"]["edits"], edit_files)
+
+
+def missing_sequences(settings: Settings) -> dict[str, str]:
+    return _missing(settings, settings["socrat"]["data"], sequence_files)
+
+
+def _missing(
+    settings: Settings, datasets: Settings, files_of: Callable[[Settings, str], list[str]]
+) -> dict[str, str]:
+    """Why each of these data sets cannot be had, if so. The other experiments are still run."""
     missing = {}
-    for name, dataset in settings["evidence"]["edits"].items():
-        if not dataset or all(Path(file).is_file() for file in edit_files(settings, name)):
+    for name, dataset in datasets.items():
+        files = list(map(Path, files_of(settings, name))) if dataset else []
+        if all(file.is_file() for file in files):
             continue
         if settings["data_dir"]:
-            missing[name] = f"data_dir lacks {name}/train.parquet or {name}/dev.parquet"
+            names = " or ".join(f"{file.parent.name}/{file.name}" for file in files)
+            missing[name] = f"data_dir lacks {names}"
         elif not reachable(dataset["urls"][0]):
             missing[name] = "its public source could not be reached"
     return missing
@@ -107,15 +129,16 @@ def check_downloads(settings: Settings, done: Collection[str] = ()) -> None:
                 f"{dataset['label']} cannot be downloaded from the Hugging Face hub; connect to "
                 "it, or pass --config data_dir=DIR with a copy of the data."
             )
-    for name, model in settings["models"].items():
+    for name, model in (settings["models"] | settings["socrat"]["models"]).items():
         checkpoint = model.get("checkpoint")
         if name in done or not checkpoint or Path(checkpoint).is_dir():
             continue
         cached = try_to_load_from_cache(checkpoint, "config.json", revision=model["revision"])
         if not (isinstance(cached, str) or _on_hub(checkpoint, model["revision"], "config.json")):
+            key = "models" if name in settings["models"] else "socrat.models"
             raise InputError(
                 f"{checkpoint} cannot be downloaded from the Hugging Face hub; connect to it, or "
-                f"set models.{name}.checkpoint to a folder that holds it."
+                f"set {key}.{name}.checkpoint to a folder that holds it."
             )
 
 

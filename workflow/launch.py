@@ -83,6 +83,11 @@ def check_before_jobs(plan: Plan, out: str, stages: list[str]) -> None:
     ]
     if "evidence" not in stages or (work / "classifiers" / "shortcut-encoder").is_dir():
         done.append("encoder")
+    done += [
+        model
+        for model in plan.settings["socrat"]["models"]
+        if "socrat" not in stages or (work / "sequence_models" / model).is_dir()
+    ]
     with _as_sentence():
         availability.check_downloads(plan.settings, done)
 

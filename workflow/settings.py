@@ -56,7 +56,8 @@ def load_settings(scale: str, overrides: Settings) -> Settings:
     settings = merge(_read("config/paper.yaml"), _read(f"config/{scale}.yaml"))
     settings = merge(settings, {**changes, "scale": scale})
     schema = _read("workflow/schemas/config.schema.yaml")
-    schema["properties"]["evidence"] = _read("workflow/schemas/evidence.schema.yaml")
+    for stage in ("evidence", "socrat"):
+        schema["properties"][stage] = _read(f"workflow/schemas/{stage}.schema.yaml")
     errors = _Validator(schema).iter_errors(settings)
     # A misspelt key comes first, as it is often the cause of the other errors.
     if error := min(errors, key=lambda e: e.validator != "additionalProperties", default=None):
@@ -143,7 +144,10 @@ def _sentence(error: ValidationError) -> str:
                 "exclusiveMinimum": f"more than {rule}",
                 "minItems": f"a list of {rule} or more",
                 "uniqueItems": "a list without repeats",
-                "pattern": "a name in lower case letters, digits and _",
+                "multipleOf": f"a multiple of {rule}",
+                "pattern": "a name in lower case letters, digits and _"
+                if "_" in str(rule)
+                else "one word",
             }[error.validator]
     return f"The config key '{key}' cannot be {value!r}; give {wanted}."
 

@@ -18,6 +18,7 @@ class Stage:
 
 
 STAGES = {
-    "paper_tables": Stage("plan", "tables/table1.md", ("evidence",)),
-    "evidence": Stage("plan_evidence", "claims.md"),
+    "paper_tables": Stage("plan", "tables/table1.md", ("evidence", "socrat")),
+    "evidence": Stage("plan_evidence", "claims.md", ("socrat",)),
+    "socrat": Stage("plan_socrat", "tables/socrat_cost.md", ("evidence",)),
 }

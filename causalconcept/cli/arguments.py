@@ -1,6 +1,7 @@
 """The commands and their options. Nothing heavy is imported, so that `--help` is quick."""
 
 from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
 from typing import NoReturn
 
 from causalconcept import __version__
@@ -14,7 +15,7 @@ class _Parser(ArgumentParser):
 def build_parser() -> ArgumentParser:
     parser = _Parser(
         prog="causalconcept",
-        description="Find the concepts that a text classifier relies on.",
+        description="Find what a text classifier, or a model that writes text, relies on.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
@@ -31,6 +32,7 @@ def build_parser() -> ArgumentParser:
     apply.add_argument("explainer", metavar="EXPLAINER", help="a folder that explain wrote")
     apply.add_argument("--model", help="where the explainer's model is, if it has moved")
     _add_shared(apply)
+    _add_socrat(command("socrat", "show which words of a text each word of a model's answer needs"))
     benchmark = command("benchmark", "run the whole benchmark into results/ in this folder")
     benchmark.add_argument(
         "--scale", choices=["smoke", "cpu", "paper"], help="default: the largest that fits"
@@ -58,6 +60,10 @@ def _add_shared(parser: ArgumentParser) -> None:
     add("--max-rows", type=_count, metavar="N", help="use a random sample of N texts; default: all")
     add = parser.add_argument_group("running").add_argument
     add("--batch-size", type=_count, metavar="N", help="texts at once; default: 2,048 tokens")
+    _add_running(add)
+
+
+def _add_running(add: Callable[..., object]) -> None:
     add("--device", help="cpu, cuda or cuda:N; default: a GPU if there is one")
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
     add("--trust-remote-code", action="store_true", help="let the model run code of its own")
@@ -76,6 +82,26 @@ def _add_fitting(parser: ArgumentParser) -> None:
     add(
         "--multi-label", action="store_true", help="labels are independent, whatever it says itself"
     )
+
+
+def _add_socrat(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="the hub id or folder of a translator or language model")
+    add("text", metavar="TEXT", help="the input to explain")
+    add("--out", required=True, metavar="DIR", help="the folder for the results")
+    add("--prefix", default="", help="a task prompt before the text, which is never perturbed")
+    add("--max-new-tokens", type=_count, default=64, metavar="N", help="default: 64")
+    add = parser.add_argument_group("perturbing").add_argument
+    add("--perturber", metavar="NAME", help="a masked language model, a VAE's folder, or edits")
+    add("--perturbations", type=_count, default=100, metavar="N", help="default: 100")
+    add("--budget", type=_count, default=1000, metavar="N", help="queries at most; default: 1000")
+    add = parser.add_argument_group("the chunks").add_argument
+    add("--n-chunks", type=_count, metavar="N", help="default: one for every three tokens")
+    add("--gamma", type=float, default=2.0, help="how many edges may be misjudged; default: 2")
+    add("--time-limit", type=float, default=0.5, metavar="S", help="for the solver; default: 0.5")
+    add = parser.add_argument_group("running").add_argument
+    add("--batch-size", type=_count, default=16, metavar="N", help="texts at once; default: 16")
+    _add_running(add)
 
 
 def _count(text: str) -> int:

@@ -1,7 +1,6 @@
 """The commands `explain` and `apply`."""
 
 import logging
-import os
 import random
 from argparse import Namespace
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import causalconcept
+from causalconcept.cli.preparing import check_out, quieten_libraries
 from causalconcept.errors import InputError
 from causalconcept.reading.labels import LabelError
 from causalconcept.reading.rows import read_texts
@@ -51,13 +51,13 @@ def _run(
     arguments: Namespace, work: Callable[[list[Any], list[Any] | None], "Explanations"]
 ) -> int:
     """All that can be checked without torch comes first, so that it fails at once."""
-    _check_out(Path(arguments.out))
+    check_out(Path(arguments.out))
     choice = Choice(**{field.name: getattr(arguments, field.name) for field in fields(Choice)})
     data = read_dataset(arguments.data, choice)
     texts, left_out = _sample(read_texts(data.texts), arguments.max_rows, arguments.seed)
     labelled = f", with labels from '{data.label_column}'" if data.label_column else ""
     logger.info("Read %d rows from the column '%s'%s.", len(texts), data.text_column, labelled)
-    _quieten_libraries()
+    quieten_libraries()
     try:
         found = work(texts, data.labels)
     except LabelError as error:
@@ -84,21 +84,3 @@ def _sample(texts: list[Any], limit: int | None, seed: int) -> tuple[list[Any], 
         raise InputError("Every text is empty; name the right column with --text-column.")
     dropped = set(random.Random(seed).sample(filled, max(0, len(filled) - (limit or len(filled)))))
     return [None if row in dropped else text for row, text in enumerate(texts)], len(dropped)
-
-
-def _check_out(out: Path) -> None:
-    nearest = next(path for path in (out, *out.resolve().parents) if path.exists())
-    if not nearest.is_dir():
-        raise InputError(f"{nearest} is a file; give a folder as --out.")
-    if not os.access(nearest, os.W_OK | os.X_OK):
-        raise InputError(f"You may not write in {nearest}; choose another --out.")
-
-
-def _quieten_libraries() -> None:
-    """Their notes on loading would bury ours, which cover what matters in them."""
-    os.environ.setdefault("USE_HUB_KERNELS", "0")
-    from transformers.utils import logging as theirs
-
-    theirs.set_verbosity_error()
-    if not os.isatty(2):
-        theirs.disable_progress_bar()

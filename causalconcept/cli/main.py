@@ -16,7 +16,7 @@ _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
-    module = "benchmark" if arguments.command == "benchmark" else "explaining"
+    module = "explaining" if arguments.command in ("explain", "apply") else arguments.command
     # A console that lacks a keyword's characters must not fail a finished run.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import json
+from typing import Any
 
 import torch
 from tokenizers import Tokenizer
@@ -32,11 +33,12 @@ def own_copy(network: nn.Module, share_weights: bool = True) -> nn.Module:
         ) from error
 
 
-def fingerprint(network: nn.Module, tokenizer: Tokenizer) -> str:
+def fingerprint(network: nn.Module, tokenizer: Any) -> str:
     """Of the weights and the vocabulary. Their names and order, which libraries change, are not."""
     digests = {
         hashlib.sha256(weight.detach().to("cpu", torch.float32).numpy().tobytes()).hexdigest()
         for weight in network.parameters()
     }
-    vocabulary = sorted(tokenizer.get_vocab(with_added_tokens=False).items())
+    own = {"with_added_tokens": False} if isinstance(tokenizer, Tokenizer) else {}
+    vocabulary = sorted(tokenizer.get_vocab(**own).items())
     return hashlib.sha256(json.dumps([sorted(digests), vocabulary]).encode()).hexdigest()

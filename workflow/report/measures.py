@@ -7,6 +7,8 @@ import pandas as pd
 
 from workflow.report.evidence import Evidence
 from workflow.report.results import Results, Run
+from workflow.report.socrat.measures import socrat_rows
+from workflow.report.socrat.results import SocratResults
 
 COLUMNS = ["experiment", "dataset", "model", "layer", "method", "n_concepts", "seed"]
 EFFECTS = ("racc", "ace", "delta_acc")
@@ -15,9 +17,12 @@ MATCHES = ("ci", "ci_other", "average_precision")
 _FIT = (*EFFECTS, "concepts_left", "completeness", "seconds")
 
 
-def measures(results: Results | None, evidence: Evidence | None) -> pd.DataFrame:
-    """Where both stages measured something, the paper's stage has the say."""
+def measures(
+    results: Results | None, evidence: Evidence | None, socrat: SocratResults | None
+) -> pd.DataFrame:
+    """Where two stages measured something, the paper's stage has the say."""
     rows = [*(_rows(results) if results else ()), *(_evidence_rows(evidence) if evidence else ())]
+    rows += socrat_rows(socrat) if socrat else ()
     frame = pd.DataFrame(rows, columns=[*COLUMNS, "measure", "value"])
     frame = frame.astype({"layer": "Int64", "n_concepts": "Int64", "value": float})
     return frame.drop_duplicates([*COLUMNS, "measure"])

@@ -8,5 +8,12 @@ EVIDENCE_TABLES = (
     *("seeds_layers", "seeds_concept_count", "released_pca", "evidence_cost"),
 )
 EVIDENCE_FIGURES = ("overview",)
+SOCRAT_TABLES = (
+    *(f"socrat_{name}" for name in ("g2p", "hansards", "bias", "gender", "samples", "perturbers")),
+    *("socrat_examples", "socrat_models", "table4_baselines", "socrat_cost"),
+)
+SOCRAT_FIGURES = tuple(
+    f"socrat_{name}" for name in ("curves", "word", "translation", "dialogue", "register")
+)
 TABLE_FORMATS = ("md", "tex", "csv")
 FIGURE_FORMATS = ("png", "pdf")

@@ -12,6 +12,9 @@ from workflow.report.measures import measures
 from workflow.report.overview import overview_caption
 from workflow.report.paper_tables import keyword_rows
 from workflow.report.results import Results
+from workflow.report.socrat.figures import socrat_captions
+from workflow.report.socrat.files import socrat_tables
+from workflow.report.socrat.results import SocratResults
 from workflow.report.table import Number, Table
 from workflow.report.tables import all_tables
 
@@ -23,14 +26,19 @@ _RULES = {
 }
 
 
-def load_stages(run: Path, stages: list[str]) -> tuple[Results | None, Evidence | None]:
+def load_stages(
+    run: Path, stages: list[str]
+) -> tuple[Results | None, Evidence | None, SocratResults | None]:
     return (
         Results(run) if "paper_tables" in stages else None,
         Evidence(run) if "evidence" in stages else None,
+        SocratResults(run) if "socrat" in stages else None,
     )
 
 
-def write_page(results: Results | None, evidence: Evidence | None, folder: Path) -> None:
+def write_page(
+    results: Results | None, evidence: Evidence | None, socrat: SocratResults | None, folder: Path
+) -> None:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -46,11 +54,19 @@ def write_page(results: Results | None, evidence: Evidence | None, folder: Path)
     if evidence:
         tables |= evidence_tables(evidence)
         figures["overview"] = overview_caption(evidence)
+    if socrat:
+        tables |= socrat_tables(socrat)
+        figures |= socrat_captions(socrat)
     page = environment.get_template("index.html.jinja").render(
-        results=results, evidence=evidence, tables=tables, figures=figures, words=words
+        results=results,
+        evidence=evidence,
+        socrat=socrat,
+        tables=tables,
+        figures=figures,
+        words=words,
     )
     write_text(folder / "index.html", page)
-    values = measures(results, evidence).to_csv(index=False, lineterminator="\n")
+    values = measures(results, evidence, socrat).to_csv(index=False, lineterminator="\n")
     write_text(folder / "measures.csv", values)
 
 

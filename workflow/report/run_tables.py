@@ -67,7 +67,7 @@ def classifiers(results: Results) -> Table:
     )
 
 
-def cost(results: StageResults) -> Table:
+def cost(results: StageResults, training: str = "train") -> Table:
     stages: dict[str, list[Record]] = {}
     for name, record in results.records.items():
         stages.setdefault(name.partition("-")[0], []).append(record)
@@ -80,7 +80,7 @@ def cost(results: StageResults) -> Table:
         rows.append([stage, Number(len(records), "d"), *numbers])
     precisions = {one["hardware"].get("precision") for one in results.records.values()} - {None}
     caption = (
-        f"What the stage cost, each job on {hardware(results, 'train')} in "
+        f"What the stage cost, each job on {hardware(results, training)} in "
         f"{' and '.join(sorted(precisions))}. Processor time is summed over all threads, and is "
         "what to divide by the number of cores. Wall time counts while any job was at work, so it "
         "grows on a busy machine. Memory adds the peaks of jobs that overlapped: an upper bound."

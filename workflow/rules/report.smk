@@ -32,6 +32,13 @@ EVIDENCE_RECORDS = [
     "coherence-seeds",
     "intervals",
 ]
+SOCRAT_RECORDS = [
+    *(f"sequences-{name}" for name in socrat_plan.data),
+    *(f"model-{name}" for name in socrat_plan.models),
+    *socrat_plan.jobs,
+    *(f"short-{job}" for job in SHORT_JOBS),
+    *(f"words-{method}" for method in WORD_BASELINES if SHORT_JOBS),
+]
 
 
 def planned(name, stage, records, **more):
@@ -52,6 +59,14 @@ PLANS = {
     ),
     "plan_evidence": planned(
         "evidence", evidence_plan, EVIDENCE_RECORDS, missing_edits=MISSING_EDITS
+    ),
+    "plan_socrat": planned(
+        "socrat",
+        plan,
+        SOCRAT_RECORDS,
+        runs={run["name"]: run for run in STUDY_RUNS.get("human", [])},
+        experiments={"short_reviews": [run["name"] for run in STUDY_RUNS.get("human", [])]},
+        missing=MISSING_SEQUENCES,
     ),
 }
 
@@ -132,10 +147,28 @@ rule claims:
         "../scripts/claims.py"
 
 
+rule socrat_report:
+    input:
+        report_inputs("plan_socrat"),
+        sources("socrat_report"),
+    output:
+        files("tables", names.SOCRAT_TABLES, names.TABLE_FORMATS),
+        files("figures", names.SOCRAT_FIGURES, names.FIGURE_FORMATS),
+    log:
+        log_file("socrat_report"),
+    resources:
+        **LIGHT,
+    params:
+        lambda _: {"folder": OUT},
+    script:
+        "../scripts/socrat_report.py"
+
+
 rule page:
     input:
         [*rules.tables.output, *rules.figures.output] if "paper_tables" in WANTED else [],
         rules.claims.output if "evidence" in WANTED else [],
+        rules.socrat_report.output if "socrat" in WANTED else [],
         [report_inputs(STAGES[stage].plan) for stage in WANTED],
         sorted(Path(workflow.basedir).glob("workflow/report/templates/*")),
         sources("page"),

@@ -1,0 +1,85 @@
+"""The three steps in one call: the slides' Algorithm 1."""
+
+from causalconcept.errors import InputError, check_whole
+from causalconcept.socrat.edits import Edits
+from causalconcept.socrat.graph import estimate_graph
+from causalconcept.socrat.perturbing import MAX_TOKENS, Perturber, read_text
+from causalconcept.socrat.probing import probe
+from causalconcept.socrat.queries import Answers, BlackBox, Queries
+from causalconcept.socrat.result import SequenceExplanation
+from causalconcept.socrat.selection import GAMMA, TIME_LIMIT, check_selection, select_chunks
+from causalconcept.socrat.tokens import Unit, tokenize
+
+MAX_PERTURBATIONS = 100_000
+MAX_OUTPUT_TOKENS = 2 * MAX_TOKENS
+
+
+def explain(
+    black_box: BlackBox,
+    text: str,
+    *,
+    prefix: str = "",
+    perturber: Perturber | None = None,
+    perturbations: int = 100,
+    budget: int = 1000,
+    batch_size: int = 16,
+    answers: Answers | None = None,
+    unit: Unit = "word",
+    output_unit: Unit = "word",
+    n_chunks: int | None = None,
+    gamma: float = GAMMA,
+    time_limit: float | None = TIME_LIMIT,
+    node_limit: int | None = None,
+    seed: int = 0,
+) -> SequenceExplanation:
+    """Which tokens of `text` each token of the black box's output depends on.
+
+    `black_box` takes a list of texts, each after `prefix`, and returns a text for each. What it
+    answers is added to `answers`, and what is already there is not asked again.
+    """
+    check_request(text, perturbations, budget, batch_size, seed, unit)
+    check_selection(n_chunks, gamma, time_limit, node_limit)
+    tokenize("", output_unit)
+    if not callable(black_box):
+        raise InputError("The black box is not a function; give one from texts to texts.")
+    queries = Queries(black_box, {} if answers is None else answers, budget, batch_size)
+    perturber = perturber or _default_perturber(unit)
+    queries.ask([prefix + text])
+    _check_output(text, queries.answers[prefix + text], unit, output_unit)
+    perturbed = list(perturber(text, perturbations, seed))[:perturbations]
+    graph, strayed = probe(queries, text, perturbed, perturbations, prefix, unit, output_unit)
+    selection = select_chunks(
+        graph, n_chunks, gamma=gamma, time_limit=time_limit, node_limit=node_limit
+    )
+    output = queries.answers[prefix + text]
+    return SequenceExplanation(text, prefix, output, graph, selection, strayed, queries.sent)
+
+
+def check_request(
+    text: str, perturbations: int, budget: int, batch_size: int, seed: int, unit: Unit = "word"
+) -> None:
+    read_text(text, unit)
+    check_whole("number of perturbations", perturbations, 1, MAX_PERTURBATIONS)
+    check_whole("budget", budget, 2, 10 * MAX_PERTURBATIONS)
+    check_whole("batch size", batch_size, 1, MAX_PERTURBATIONS)
+    check_whole("seed", seed, 0, 2**32 - 1)
+
+
+def _check_output(text: str, output: str, unit: Unit, output_unit: Unit) -> None:
+    """Before any more of the budget is spent."""
+    if not output.strip():
+        estimate_graph(text, {text: output}, unit=unit, output_unit=output_unit)
+    if len(tokenize(output, output_unit)) > MAX_OUTPUT_TOKENS:
+        raise InputError(
+            f"The model's output has more than {MAX_OUTPUT_TOKENS} tokens; make it answer more "
+            "briefly."
+        )
+
+
+def _default_perturber(unit: Unit) -> Perturber:
+    if unit == "character":
+        return Edits()
+    # Imported late, as a black box with a perturber of its own needs no torch.
+    from causalconcept.socrat.masked import MaskedWords
+
+    return MaskedWords()

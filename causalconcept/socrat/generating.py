@@ -1,0 +1,60 @@
+"""A Hugging Face model that writes text, as a black box."""
+
+from typing import Any
+
+import torch
+
+from causalconcept.errors import InputError
+from causalconcept.models import pretrained
+from causalconcept.models.devices import choose_device
+
+
+class Generator:
+    """It decodes greedily, so one input has one answer. A chat model gets its template."""
+
+    def __init__(
+        self, name: str, max_new_tokens: int, device: str | None, trust_remote_code: bool = False
+    ) -> None:
+        self.max_new_tokens, self.device = max_new_tokens, choose_device(device)
+        network: Any = pretrained.load_generator(name, trust_remote_code)
+        self.network = network.to(self.device)
+        self.tokenizer = pretrained.load_tokenizer(name, trust_remote_code)
+        self.continues = not self.network.config.is_encoder_decoder
+        if self.continues:
+            self.tokenizer.padding_side = "left"
+        if self.tokenizer.pad_token is None:
+            self.tokenizer.pad_token = self.tokenizer.eos_token or self.tokenizer.unk_token
+        self.cut: set[str] = set()  # the inputs whose answer had not ended
+
+    @torch.no_grad()
+    def __call__(self, texts: list[str]) -> list[str]:
+        batch = self._encode(texts)
+        length = batch.input_ids.shape[1]
+        limit = getattr(self.network.config, "max_position_embeddings", None)
+        needed = (
+            length + self.max_new_tokens if self.continues else max(length, self.max_new_tokens)
+        )
+        if limit and needed > limit:
+            raise InputError(f"it has room for {limit} tokens, and not for {needed}")
+        ids = self.network.generate(
+            input_ids=batch.input_ids,
+            attention_mask=batch.attention_mask,
+            do_sample=False,
+            num_beams=1,
+            max_new_tokens=self.max_new_tokens,
+            pad_token_id=self.tokenizer.pad_token_id,
+        )[:, length if self.continues else 1 :]
+        special = self.tokenizer.all_special_ids
+        self.cut |= {text for text, row in zip(texts, ids, strict=True) if row[-1] not in special}
+        return [one.strip() for one in self.tokenizer.batch_decode(ids, skip_special_tokens=True)]
+
+    def _encode(self, texts: list[str]) -> Any:
+        options = {"padding": True, "return_tensors": "pt"}
+        if self.continues and self.tokenizer.chat_template:
+            chats = [[{"role": "user", "content": text}] for text in texts]
+            batch = self.tokenizer.apply_chat_template(
+                chats, add_generation_prompt=True, return_dict=True, **options
+            )
+        else:
+            batch = self.tokenizer(texts, **options)
+        return batch.to(self.device)

@@ -1,0 +1,49 @@
+"""Step 2: how much each output token depends on each input token."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalconcept.errors import InputError
+from causalconcept.socrat.regression import regress
+from causalconcept.socrat.tokens import Unit, presence, tokenize
+
+_DECIMALS = 6
+
+
+class NoVariationError(InputError):
+    """The output was empty, or kept all its tokens under every perturbation."""
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    input: list[str]
+    output: list[str]
+    weights: np.ndarray  # [input, output]: what an input token adds to an output's log-odds
+    uncertainty: np.ndarray  # the weights' standard deviations
+
+
+def estimate_graph(
+    text: str, answers: Mapping[str, str], *, unit: Unit = "word", output_unit: Unit = "word"
+) -> Graph:
+    """`answers` has the black box's output for `text` and for its perturbations."""
+    if text not in answers:
+        raise InputError("The answers lack the one for the text itself; add it.")
+    source, output = tokenize(text, unit).words, tokenize(answers[text], output_unit).words
+    if not source:
+        raise InputError("The text is empty; give one with at least one word.")
+    if not output:
+        raise NoVariationError(
+            "The model's output is empty, so there is nothing to explain; try another text or "
+            "prompt."
+        )
+    kept = presence(answers[text], list(answers.values()), output_unit)
+    if kept.all():
+        raise NoVariationError(
+            f"The output never varied in {len(answers) - 1} perturbations, so it shows no "
+            "dependence on the input; try more perturbations or another text."
+        )
+    weights, uncertainty = regress(presence(text, list(answers), unit), kept)
+    # Adding 0 turns -0.0 into 0.0.
+    return Graph(source, output, weights.round(_DECIMALS) + 0, uncertainty.round(_DECIMALS))

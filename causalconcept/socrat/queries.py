@@ -1,0 +1,64 @@
+"""Asking a black box: in batches, each text once, and without losing an answer."""
+
+from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
+
+from causalconcept.errors import InputError, first_line
+from causalconcept.progress import progress
+
+BlackBox = Callable[[list[str]], Sequence[str]]
+Answers = MutableMapping[str, str]
+_SHOWN_CHARACTERS = 200
+
+
+class BlackBoxError(InputError):
+    """The black box failed on `text`. `answers` has all that it answered before."""
+
+    def __init__(self, message: str, text: str = "", answers: Answers | None = None) -> None:
+        super().__init__(message)
+        self.text, self.answers = text, dict(answers or {})
+
+
+class Queries:
+    """`budget` caps the texts that are sent. Those in `answers` are free."""
+
+    def __init__(self, box: BlackBox, answers: Answers, budget: int, batch_size: int) -> None:
+        self.box, self.answers, self.budget, self.batch_size = box, answers, budget, batch_size
+        self.sent = 0
+
+    def ask(self, texts: Sequence[str]) -> None:
+        """Add answers for as many of `texts`, from the first, as the budget allows."""
+        new = [text for text in dict.fromkeys(texts) if text not in self.answers]
+        new = new[: self.budget - self.sent]
+        for start in progress(range(0, len(new), self.batch_size), "asking the model"):
+            if batch := new[start : start + self.batch_size][: self.budget - self.sent]:
+                self._ask(batch)
+
+    def _ask(self, batch: list[str]) -> None:
+        self.sent += len(batch)
+        try:
+            found = self.box(list(batch))
+            listed = isinstance(found, Iterable) and not isinstance(found, str | bytes | Mapping)
+            outputs = list(found) if listed else None
+        except Exception as error:  # a user's function may raise anything
+            if not 1 < len(batch) <= self.budget - self.sent:
+                raise self._failure(batch, f"failed ({first_line(error)})") from error
+            # One at a time finds the text at fault, and gets past a fault that does not last.
+            for text in batch:
+                self._ask([text])
+            return
+        if outputs is None or len(outputs) != len(batch):
+            given = f"a {type(found).__name__}" if outputs is None else f"{len(outputs)} answers"
+            raise self._failure(batch, f"gave {given} and not a list with a text for each input")
+        pairs = list(zip(batch, outputs, strict=True))
+        self.answers.update((text, one) for text, one in pairs if isinstance(one, str))
+        for text, one in pairs:
+            if not isinstance(one, str):
+                raise self._failure([text], f"gave a {type(one).__name__} and not a text")
+
+    def _failure(self, batch: list[str], what: str) -> BlackBoxError:
+        shown = (
+            batch[0] if len(batch[0]) <= _SHOWN_CHARACTERS else f"…{batch[0][-_SHOWN_CHARACTERS:]}"
+        )
+        where = f"{shown!r}" if len(batch) == 1 else f"the batch that starts with {shown!r}"
+        message = f"The model {what} on {where}; its {len(self.answers)} answers so far are kept."
+        return BlackBoxError(message, batch[0], self.answers)

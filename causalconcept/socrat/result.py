@@ -1,0 +1,81 @@
+"""One explained prediction, and its files."""
+
+import base64
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from causalconcept.files import write_together
+from causalconcept.socrat.graph import Graph
+from causalconcept.socrat.perturbing import Spread
+from causalconcept.socrat.selection import Selection
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SequenceExplanation:
+    text: str
+    prefix: str
+    output_text: str
+    graph: Graph
+    selection: Selection
+    spread: Spread
+    queries: int
+
+    def as_json(self) -> dict[str, Any]:
+        """What explanation.json holds."""
+        selection, graph = asdict(self.selection), self.graph
+        return {
+            "format": FORMAT,
+            "prefix": self.prefix,
+            "text": self.text,
+            "output_text": self.output_text,
+            "input": graph.input,
+            "output": graph.output,
+            "weights": graph.weights.tolist(),
+            "uncertainty": graph.uncertainty.tolist(),
+            "chunks": selection.pop("chunks"),
+            "selection": selection,
+            "perturbations": asdict(self.spread),
+            "queries": self.queries,
+        }
+
+    def write(self, folder: str | os.PathLike[str]) -> None:
+        """explanation.json, and heatmap and chunks as PNG and SVG."""
+        text = json.dumps(self.as_json(), ensure_ascii=False) + "\n"
+        # A lone surrogate from a black box becomes JSON's own escape for it.
+        files = self._pictures("png", "svg") | {
+            "explanation.json": text.encode(errors="backslashreplace")
+        }
+        write_together(Path(folder), {name: [content] for name, content in files.items()})
+
+    def __repr__(self) -> str:
+        graph, spread = self.graph, self.spread
+        lines = [f"Output: {self.output_text}"]
+        for rank, chunk in enumerate(self.selection.chunks, 1):
+            source = " ".join(graph.input[place] for place in chunk.input)
+            target = " ".join(graph.output[place] for place in chunk.output)
+            lines.append(f"{rank:2}. {source} -> {target}  (loses {chunk.lost:.1f})")
+        lines.append(
+            f"{spread.distinct} distinct perturbations of {spread.asked} asked for changed "
+            f"{spread.mean_distance:.0%} of the tokens on average. The partition's gap is "
+            f"{self.selection.gap:.1%}."
+        )
+        if spread.never_changed:
+            words = " ".join(graph.input[place] for place in spread.never_changed)
+            lines.append(f"Never changed, so their weights say nothing: {words}")
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            f'<img alt="{name}" src="data:image/svg+xml;base64,{base64.b64encode(svg).decode()}">'
+            for name, svg in self._pictures("svg").items()
+        )
+
+    def _pictures(self, *formats: str) -> dict[str, bytes]:
+        from causalconcept.socrat.pictures import pictures
+
+        return pictures(self.graph, self.selection.chunks, formats)

@@ -1,0 +1,121 @@
+"""Perturbations that are decoded from around a sentence's place in a VAE's latent space."""
+
+import json
+import math
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Self
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+
+from causalconcept.errors import InputError, check_whole
+from causalconcept.files import write_together
+from causalconcept.models.devices import choose_device
+from causalconcept.socrat.descent import descend
+from causalconcept.socrat.perturbing import distinct, read_text
+from causalconcept.socrat.vae_network import VaeNetwork
+from causalconcept.socrat.vocabulary import Vocabulary, padded
+
+FORMAT = 1
+ALPHA = 2.0
+# With the ELBO's own weight of 1, the decoder ignores the latent and samples stray anywhere.
+KL_WEIGHT = 0.1
+_DECODED_AT_ONCE = 128
+
+
+class SentenceVae:
+    """Make one with `train` or `load`. `alpha` scales the posterior's variance."""
+
+    def __init__(self, network: VaeNetwork, vocabulary: Vocabulary, alpha: float = ALPHA) -> None:
+        self._network, self._vocabulary, self.alpha = network.eval(), vocabulary, alpha
+        self._device = network.out.weight.device
+
+    @classmethod
+    def train(
+        cls,
+        sentences: Iterable[str],
+        *,
+        steps: int = 4000,
+        width: int = 256,
+        vocabulary_size: int = 5000,
+        device: str | None = None,
+        seed: int = 0,
+    ) -> Self:
+        check_whole("number of steps", steps, 1)
+        check_whole("width", width, 4)
+        check_whole("vocabulary's size", vocabulary_size, 1)
+        texts = [] if isinstance(sentences, str) else [one for one in sentences if one.strip()]
+        if not texts:
+            raise InputError("There are no sentences to train on; give a list of them.")
+        vocabulary, place = (
+            Vocabulary.of(texts, vocabulary_size),
+            torch.device(choose_device(device)),
+        )
+        rows = list(map(vocabulary.encode, texts))
+
+        def loss(batch: list[int], done: float) -> torch.Tensor:
+            ids = padded((rows[row] for row in batch), place)
+            return network.loss(ids, KL_WEIGHT * min(1, 2 * done))
+
+        with torch.random.fork_rng(), torch.enable_grad():
+            torch.manual_seed(seed)
+            network = VaeNetwork(len(vocabulary), width).to(place)
+            lengths = list(map(len, rows))
+            descend(
+                network, loss, lengths, steps=steps, batch_size=64, learning_rate=3e-3, seed=seed
+            )
+        return cls(network, vocabulary)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        width, tokens = self._network.out.in_features, self._vocabulary.tokens
+        config = {"format": FORMAT, "alpha": self.alpha, "width": width, "vocabulary": tokens}
+        weights = {name: one.cpu().clone() for name, one in self._network.state_dict().items()}
+        files = {"vae.json": [json.dumps(config).encode()], "vae.safetensors": [save(weights)]}
+        write_together(Path(folder), files)
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str], *, device: str | None = None) -> Self:
+        try:
+            config = json.loads(Path(folder, "vae.json").read_bytes())
+            newer = config["format"] > FORMAT
+            if not newer:
+                vocabulary, alpha = Vocabulary(config["vocabulary"]), config["alpha"]
+                with torch.device("meta"):
+                    network = VaeNetwork(len(vocabulary), config["width"])
+                network.load_state_dict(load_file(Path(folder, "vae.safetensors")), assign=True)
+        except (
+            OSError,
+            ValueError,
+            LookupError,
+            TypeError,
+            RuntimeError,
+            SafetensorError,
+        ) as error:
+            raise InputError(
+                f"The VAE in {folder} is missing or damaged; save it again."
+            ) from error
+        if newer:
+            raise InputError(f"The VAE in {folder} is from a newer causalconcept; upgrade.")
+        return cls(network.to(choose_device(device)), vocabulary, alpha)
+
+    def __call__(self, text: str, count: int, seed: int = 0) -> list[str]:
+        read_text(text, "word")
+        if not 0 <= self.alpha < math.inf:
+            raise InputError(f"Alpha cannot be {self.alpha!r}; give a number of 0 or more.")
+        ids = self._vocabulary.encode(text)
+        # Samples are in lower case, so the text itself is too when it comes back unchanged.
+        return distinct(self._vocabulary.decode(ids), self._samples(ids, seed), count)
+
+    @torch.no_grad()
+    def _samples(self, ids: list[int], seed: int) -> Iterator[str]:
+        mean, deviation = self._network.encode(padded([ids], self._device))
+        generator = torch.Generator().manual_seed(seed)
+        while True:
+            noise = torch.randn(_DECODED_AT_ONCE, mean.shape[1], generator=generator)
+            latent = mean + self.alpha**0.5 * deviation * noise.to(self._device)
+            yield from map(
+                self._vocabulary.decode, self._network.decode(latent, len(ids) + 4).tolist()
+            )

@@ -1,0 +1,126 @@
+"""The tables of what SOCRAT says about each black box."""
+
+from typing import Any
+
+from workflow.report.socrat.results import METHODS, SocratResults, estimate
+from workflow.report.table import Cell, Number, Table
+from workflow.socrat.plan import EXAMPLES, PERTURBERS, TRANSLATORS
+
+
+def socrat_bias(results: SocratResults) -> Table:
+    rows: list[list[Cell]] = []
+    for model in EXAMPLES["bias"]:
+        found = results.found("bias", model)
+        for name in PERTURBERS if found else ():
+            shares = [estimate(found[f"informal_{how}"], ".0%") for how in ("without", "with")]
+            one = found.get(name, {})
+            links = [
+                estimate(one.get(key), ".0%") for key in ("heaviest", "you_heaviest", "linked")
+            ]
+            start: list[Cell] = [results.model(model), *shares, Number(found["affected"], "d")]
+            rows.append([*start, METHODS[name].partition(", ")[2], *links])
+    word = results.own["bias"]["word"]
+    caption = (
+        f"In the biased translator's corpus, “{word}” starts every sentence whose French is "
+        "informal. In the other's, it starts as many at random. Each translates up to "
+        f"{results.own['bias']['sentences']} held-out sentences with “you”, without and with the "
+        "word; one is affected if it then comes out informal. The last columns are about its first "
+        "informal word: which source word is heaviest, and whether the planted one's weight is 2 "
+        "standard deviations above 0. The 95% intervals resample the sentences."
+    )
+    header = ["Translator", "Informal without", "Informal with", "Affected", "Perturbations"]
+    header += [f"“{word}” heaviest", "“you” heaviest", f"“{word}” credible"]
+    return Table("Planted bias", results.about(caption, "tatoeba"), header, rows, grouped=4)
+
+
+def socrat_gender(results: SocratResults) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            results.model(model),
+            one["text"],
+            one["output"],
+            one["gender"] or "not shown",
+            *(_weight(one.get(word)) for word in ("noun", "adjective")),
+            ", ".join(one.get("deciding", [])),
+        ]
+        for model in TRANSLATORS
+        for one in results.found("gender", model).get("sentences", [])
+    ]
+    caption = (
+        "The French for “this” shows the gender that the translator chose. The weights are those "
+        "of the English noun and adjective on it, with two standard deviations either side. The "
+        "last column has the words other than “This” whose interval is above 0, heaviest first."
+    )
+    header = ["Translator", "English", "French", "Gender", "Noun", "Adjective", "Decided by"]
+    return Table("Gender", results.about(caption, "tatoeba"), header, rows, grouped=1)
+
+
+def _weight(found: list[float] | None) -> Number:
+    return estimate(found and [found[0] + side * 2 * found[1] for side in (0, -1, 1)], ".1f")
+
+
+def socrat_samples(results: SocratResults) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            one["text"],
+            Number(one["alpha"], "g"),
+            Number(one["distinct"], "d"),
+            Number(one["mean_distance"], ".0%"),
+            sample,
+        ]
+        for one in results.records.get("samples", {}).get("values", {}).get("rows", [])
+        for sample in one["samples"] or [""]
+    ]
+    caption = (
+        "The first samples around two sentences, as α scales the posterior's variance. Distinct "
+        f"counts up to {results.own['perturbations']}, and strayed is their mean edit distance as "
+        "a share of the sentence's tokens."
+    )
+    header = ["Input", "α", "Distinct", "Strayed", "Sample"]
+    return Table("Samples of the VAE", results.about(caption, "tatoeba"), header, rows, grouped=4)
+
+
+def worked(results: SocratResults, kind: str) -> list[tuple[str, dict[str, Any]]]:
+    """The examples of one kind, each with its model's label."""
+    return [
+        (results.model(model), one)
+        for model in EXAMPLES[kind]
+        for one in results.found("examples", model).get(kind, [])
+    ]
+
+
+def socrat_examples(results: SocratResults) -> Table:
+    rows: list[list[Cell]] = []
+    for model, one in (pair for kind in EXAMPLES for pair in worked(results, kind)):
+        start: list[Cell] = [model, one["text"], one["output_text"]]
+        if "failed" in one:
+            rows.append([*start, Number(one["failed"], ""), "", ""])
+        for cut in one.get("selections", []):
+            figures = [Number(len(cut["chunks"]), "d"), Number(cut["gap"], ".1%")]
+            rows.append([*start, *figures, cut["found_by"]])
+    caption = (
+        f"The figures' examples. The solver had {results.own['node_limit']} nodes, and a gap of 0 "
+        "proves a partition to be the best. The heuristic is named where the solver did no better."
+    )
+    header = ["Model", "Input", "Output", "Chunks", "Gap", "Found by"]
+    return Table(
+        "Partitions", results.about(caption, *results.own["data"]), header, rows, grouped=3
+    )
+
+
+def socrat_models(results: SocratResults) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            results.model(name),
+            Number(found["train_rows"], ",d"),
+            *(Number(found[key], ".0%") for key in ("exact", "recall")),
+        ]
+        for name in results.own["models"]
+        if "exact" in (found := results.found("model", name))
+    ]
+    caption = (
+        "The black boxes that are trained here, on validation rows with one reference each: how "
+        "often the output is the reference, and how many of the reference's tokens it has."
+    )
+    header = ["Model", "Training pairs", "Exact", "Tokens found"]
+    return Table("Black boxes", results.about(caption, *results.own["data"]), header, rows)

@@ -1,0 +1,114 @@
+"""SOCRAT's figures."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from causalconcept.socrat.graph import Graph
+from causalconcept.socrat.pictures import COLOURS, draw_chunks, heat_map
+from causalconcept.socrat.selection import Chunk
+from workflow.report.socrat.case_tables import worked
+from workflow.report.socrat.results import BASELINES, METHODS, SocratResults
+
+_DASHES = dict(zip(BASELINES, ("--", ":", "-."), strict=True))
+_SIDE_BY_SIDE = (
+    "Rows are input tokens. SOCRAT's weights are in log-odds, blue where the output token needs "
+    "the input token. Chunks are numbered from the one that loses least."
+)
+
+
+def socrat_captions(results: SocratResults) -> dict[str, str]:
+    return {
+        "socrat_curves": results.about(
+            "Letters to phonemes by the number of perturbations. Bands are 95% intervals over "
+            f"held-out words and {results.own['repetitions']} repetitions.",
+            "nettalk",
+        ),
+        "socrat_word": results.about(
+            "One word's positive weights before selection, and its chunks with few parts and with "
+            "many. The phonemes are written in NETtalk's symbols.",
+            "nettalk",
+        ),
+        "socrat_translation": results.about(f"Two translators. {_SIDE_BY_SIDE}", "tatoeba"),
+        "socrat_dialogue": results.about(f"A weak dialogue model. {_SIDE_BY_SIDE}", "dailydialog"),
+        "socrat_register": results.about(
+            f"The translators with and without the planted bias. {_SIDE_BY_SIDE}", "tatoeba"
+        ),
+    }
+
+
+def socrat_figures(results: SocratResults) -> dict[str, Figure]:
+    return {
+        "socrat_curves": _curves(results),
+        "socrat_word": _word(worked(results, "word")),
+        "socrat_translation": _beside_attention(worked(results, "translation")),
+        "socrat_dialogue": _beside_attention(worked(results, "dialogue")),
+        "socrat_register": _beside_attention(worked(results, "bias")),
+    }
+
+
+def _curves(results: SocratResults) -> Figure:
+    if not (rows := results.alignments("speller")):
+        return Figure((10, 0.2))
+    figure = Figure((10, 3.4), layout="constrained")
+    titles = {"aer": "Alignment error rate (low is good)", "edge_f1": "Edge F1"}
+    for axes, (measure, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
+        for index, method in enumerate(dict.fromkeys(name for name, _, _ in rows)):
+            points = {
+                at or 0: one[measure] for name, at, one in rows if name == method and one[measure]
+            }
+            value, low, high = np.array([points[at] for at in sorted(points)]).reshape(-1, 3).T
+            if method in BASELINES and points:
+                axes.axhline(value[0], color="0.3", ls=_DASHES[method], label=METHODS[method])
+            elif points:
+                line = {"color": COLOURS[index], "marker": "os"[index], "label": METHODS[method]}
+                axes.plot(sorted(points), value, **line)
+                axes.fill_between(sorted(points), low, high, color=COLOURS[index], alpha=0.2, lw=0)
+        axes.set(title=title, xlabel="Perturbations", xticks=results.own["counts"], ylim=(0, 1))
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
+    return figure
+
+
+def _word(examples: list[tuple[str, dict[str, Any]]]) -> Figure:
+    shown = [one for _, one in examples if "failed" not in one]
+    figure = Figure((9, 0.2 + 3 * len(shown)), layout="constrained")
+    for row, one in enumerate(shown):
+        for column, cut in enumerate([None, *one["selections"]]):
+            axes = figure.add_subplot(len(shown), 3, 3 * row + column + 1)
+            draw_chunks(axes, _graph(one), cut and _chunks(cut))
+            axes.set_xlim(-0.35, 1.35)
+            axes.set_title(f"{len(cut['chunks'])} parts" if cut else "Before selection", size=11)
+    return figure
+
+
+def _beside_attention(examples: list[tuple[str, dict[str, Any]]]) -> Figure:
+    shown = [(model, one) for model, one in examples if "failed" not in one]
+    figure = Figure((12, 0.2 + 3.4 * len(shown)), layout="constrained")
+    for row, (model, one) in enumerate(shown):
+        graph = _graph(one)
+        weights, attention, chunks = (
+            figure.add_subplot(len(shown), 3, 3 * row + column) for column in (1, 2, 3)
+        )
+        for axes, values in ((weights, graph.weights), (attention, np.array(one["attention"]))):
+            image = heat_map(axes, values, graph.input, graph.output, signed=axes is weights)
+            figure.colorbar(image, shrink=0.7)
+        draw_chunks(chunks, graph, _chunks(one["selections"][0]))
+        for axes, title in (
+            (weights, f"{model}: SOCRAT"),
+            (attention, "Attention"),
+            (chunks, "Chunks"),
+        ):
+            axes.set_title(title, size=11, parse_math=False)
+    return figure
+
+
+def _graph(one: dict[str, Any]) -> Graph:
+    return Graph(
+        one["input"], one["output"], np.array(one["weights"]), np.array(one["uncertainty"])
+    )
+
+
+def _chunks(selection: dict[str, Any]) -> list[Chunk]:
+    return [Chunk(**chunk) for chunk in selection["chunks"]]

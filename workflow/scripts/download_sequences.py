@@ -1,0 +1,8 @@
+"""Fetch one of SOCRAT's data sets from its public source."""
+
+from causalconcept.files import atomic
+from workflow.job import running
+from workflow.socrat.releases import download
+
+with running() as job, atomic(job.output.file) as draft:
+    download(**job.settings).to_parquet(draft)

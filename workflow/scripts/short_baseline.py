@@ -1,0 +1,34 @@
+"""Score SOCRAT's or LIME's word weights on the shortest of the marked reviews."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from torch import Tensor
+
+from causalconcept.progress import progress
+from causalconcept.socrat.masked import MaskedWords
+from workflow.classifiers.loading import frozen_split, load_classifier
+from workflow.classifiers.training import probabilities
+from workflow.job import running
+from workflow.socrat.short_reviews import precisions, shortest
+from workflow.socrat.word_baselines import lime_scores, socrat_scores
+
+
+def classify(texts: list[str]) -> Tensor:
+    return probabilities(model, classifier.inputs(pd.DataFrame({"text": texts})))
+
+
+with running() as job:
+    settings, classifier = job.settings, load_classifier(job)
+    model = frozen_split(job, classifier, settings["classifier"]["layer"])
+    reviews = shortest(job.input.study, settings["texts"])
+    score: Any = lime_scores
+    if settings["method"] == "socrat":
+        perturber = MaskedWords(job.input.masked_lm, device=model.hardware.device)
+        score = partial(socrat_scores, perturber=perturber)
+    texts = progress([one.text for one in reviews], "reviews")
+    scores = [score(classify, text, settings["queries"], settings["seed"]) for text in texts]
+    job.values = precisions(reviews, scores)
+    job.values["chance"] = [float(one.marks().max(0).mean()) for one in reviews]
+    job.values["longest"] = max(len(one.text.split()) for one in reviews)

@@ -1,0 +1,1 @@
+"""The stage `socrat`: its data, black boxes and experiments. docs/socrat.md describes it."""

@@ -1,0 +1,66 @@
+"""Which English words decide a French word's register, and which its gender."""
+
+from typing import Any
+
+import numpy as np
+
+from causalconcept.progress import progress
+from causalconcept.socrat.tokens import tokenize
+from workflow.evidence.resampling import means, summary
+from workflow.socrat.aligning import mean_spread
+from workflow.socrat.bench import Bench
+from workflow.socrat.register import informal_place, with_word
+
+# A weight counts as a link if it is this many standard deviations above 0.
+CREDIBLE = 2
+_GENDERS = {"ce": "masculine", "cet": "masculine", "cette": "feminine"}
+
+
+def register(bench: Bench) -> dict[str, Any]:
+    """On held-out sentences that say "you", each with the word put first."""
+    settings, sources = bench.job.settings, bench.test_rows()["source"]
+    plain = list(sources[sources.str.contains(r"\byou\b", case=False)][: settings["sentences"]])
+    marked = [with_word(settings["word"], text) for text in plain]
+
+    def share(values: list[Any]) -> list[float] | None:
+        return summary(means(np.array(values, float), settings["resamples"])) if values else None
+
+    without, places = ([*map(informal_place, bench.answers(one))] for one in (plain, marked))
+    affected = [pair for pair in zip(marked, places, strict=True) if pair[1] is not None]
+    found: dict[str, Any] = {
+        "sentences": len(plain),
+        "affected": len(affected),
+        "informal_without": share([place is not None for place in without]),
+        "informal_with": share([place is not None for place in places]),
+    }
+    for name in settings["perturbers"] if affected else ():
+        perturber, heaviest, linked, rivals, spreads = bench.perturber(name), [], [], [], []
+        for text, place in progress(affected, name):
+            graph, strayed = bench.graph(text, perturber, settings["perturbations"], bench.seed)
+            weights = graph.weights[:, place]
+            heaviest.append(weights[0] > max(0, weights[1:].max()))
+            linked.append(weights[0] > CREDIBLE * graph.uncertainty[0, place])
+            rivals.append(graph.input[weights.argmax()].lower().startswith("you"))
+            spreads.append(strayed)
+        shares = {"heaviest": heaviest, "linked": linked, "you_heaviest": rivals}
+        found[name] = {key: share(values) for key, values in shares.items()} | mean_spread(spreads)
+    return found
+
+
+def gender(bench: Bench) -> dict[str, Any]:
+    """The French for "this" shows the gender, whatever the noun and the adjective become."""
+    settings, perturber, found = bench.job.settings, bench.perturber("masked_lm"), []
+    pairs = [(noun, one) for noun in settings["nouns"] for one in settings["adjectives"]]
+    for noun, adjective in progress(pairs, "sentences"):
+        (output,) = bench.answers([text := f"This {noun} is very {adjective}."])
+        row: dict[str, Any] = {"text": text, "output": output, "gender": None}
+        if (words := tokenize(output.lower()).words) and words[0] in _GENDERS:
+            graph, _ = bench.graph(text, perturber, settings["perturbations"], bench.seed)
+            weights, doubts = graph.weights[:, 0], graph.uncertainty[:, 0]
+            deciding = [
+                at for at in np.argsort(-weights) if at and weights[at] > CREDIBLE * doubts[at]
+            ]
+            row |= {"gender": _GENDERS[words[0]], "deciding": [graph.input[at] for at in deciding]}
+            row |= {"noun": [weights[1], doubts[1]], "adjective": [weights[-2], doubts[-2]]}
+        found.append(row)
+    return {"sentences": found}
