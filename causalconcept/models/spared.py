@@ -7,8 +7,8 @@ rest on, which would be nearly all of the variance.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from math import inf
-from os.path import commonprefix
 
 from torch import Tensor
 
@@ -42,10 +42,15 @@ class Spared:
 def find_spared(hidden: Hidden, probe: Batch, prompted: bool) -> Spared:
     """What all the probe's inputs start and end with is the prompt."""
     longest = _OUTSIZED * float(hidden.values[hidden.mask].norm(dim=-1).median())
-    rows = [tokens[mask, 0].tolist() for tokens, mask in zip(*probe, strict=True)]
     if not prompted:
         return Spared(longest)
-    return Spared(longest, commonprefix(rows), commonprefix([row[::-1] for row in rows])[::-1])
+    rows = [tokens[mask, 0].tolist() for tokens, mask in zip(*probe, strict=True)]
+    return Spared(longest, _shared_start(rows), _shared_start([row[::-1] for row in rows])[::-1])
+
+
+def _shared_start(rows: list[list[int]]) -> list[int]:
+    columns = takewhile(lambda column: len(set(column)) == 1, zip(*rows, strict=False))
+    return [column[0] for column in columns]
 
 
 def _end_of(prompt: Sequence[int], tokens: list[int]) -> int:

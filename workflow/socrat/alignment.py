@@ -56,7 +56,8 @@ def scores(counts: np.ndarray, resamples: int) -> dict[str, list[float] | None]:
         aer = 1 - (on_sure + on_possible) / (links + sure)
         precision, recall = edges_possible / edges, edges_sure / sure
         f1 = np.nan_to_num(2 * precision * recall / (precision + recall))
-    return {"aer": summary(over_seeds(aer)), "edge_f1": summary(over_seeds(f1))}
+    estimates = {"aer": aer, "edge_f1": f1}
+    return {name: summary(over_seeds(one).clip(0, 1)) for name, one in estimates.items()}
 
 
 def diagonal(inputs: int, outputs: int, unit: Unit) -> np.ndarray:

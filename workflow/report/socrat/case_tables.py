@@ -72,7 +72,7 @@ def socrat_samples(results: SocratResults) -> Table:
         for sample in one["samples"] or [""]
     ]
     caption = (
-        "The first samples around two sentences, as α scales the posterior's variance. Distinct "
+        "The first samples around each input, as α scales the posterior's variance. Distinct "
         f"counts up to {results.own['perturbations']}, and strayed is their mean edit distance as "
         "a share of the sentence's tokens."
     )
@@ -99,8 +99,9 @@ def socrat_examples(results: SocratResults) -> Table:
             figures = [Number(len(cut["chunks"]), "d"), Number(cut["gap"], ".1%")]
             rows.append([*start, *figures, cut["found_by"]])
     caption = (
-        f"The figures' examples. The solver had {results.own['node_limit']} nodes, and a gap of 0 "
-        "proves a partition to be the best. The heuristic is named where the solver did no better."
+        f"The figures' examples. The solver's limit on nodes was {results.own['node_limit']}, "
+        "and a gap of 0 proves a partition to be the best. The heuristic is named where the solver "
+        "did no better."
     )
     header = ["Model", "Input", "Output", "Chunks", "Gap", "Found by"]
     return Table(
