@@ -72,8 +72,8 @@ def test_queries_are_batched_deduplicated_and_capped_and_the_prefix_stays():
 
     found = explain(box, prefix="say: ", perturber=repeating, budget=20, batch_size=8)
     asked = [text for batch in batches for text in batch]
-    assert list(map(len, batches)) == [1, 8, 8, 3]
-    assert len(set(asked)) == found.queries == found.spread.distinct + 1 == 20
+    assert list(map(len, batches)) == [1, 1, 8, 8, 2]
+    assert len(set(asked)) + 1 == found.queries == found.spread.distinct + 2 == 20
     assert all(text.startswith("say: ") for text in asked)
     assert found.graph.input == TEXT.split()
 
@@ -91,7 +91,7 @@ def test_a_failure_names_its_input_and_a_second_call_goes_on_from_the_kept_answe
     error = pickle.loads(pickle.dumps(caught.value))
     assert error.text == fatal and len(error.answers) == 41
     resumed = explain(answers=error.answers)
-    assert resumed.queries == 60
+    assert resumed.queries == 61
     assert np.array_equal(resumed.graph.weights, explain().graph.weights)
 
 
@@ -124,6 +124,31 @@ def test_a_black_box_that_breaks_the_contract_is_told_how(box, message):
 def test_what_cannot_be_explained_gets_a_clear_message(text, answer, kind, message):
     with pytest.raises(kind, match=message):
         explain(lambda texts: [answer] * len(texts), text)
+
+
+def test_answers_survive_a_box_that_yields_and_an_output_that_never_varies():
+    def yielding(texts):
+        for text in texts:
+            yield text if len(asked) < 7 else 1 / 0
+            asked.append(text)
+
+    asked = []
+    for box, kept in ((yielding, 6), (lambda texts: ["a"] * len(texts), 101)):
+        with pytest.raises((BlackBoxError, NoVariationError)) as caught:
+            explain(box)
+        assert len(caught.value.answers) == kept
+
+
+def test_a_box_that_samples_is_called_out():
+    generator = np.random.default_rng(0)
+    with pytest.warns(UserWarning, match="turn its sampling off"):
+        found = explain(lambda texts: [" ".join(generator.choice([*"abcd"], 5)) for _ in texts])
+    assert not found.as_json()["repeatable"] and explain().repeatable
+
+
+def test_the_summary_names_the_cause_of_a_one_word_answer():
+    found = explain(lambda texts: ["yes" if "four" in text else "no" for text in texts])
+    assert "heaviest: four -> yes" in repr(found)
 
 
 def test_tokens_that_no_perturbation_changed_are_named():

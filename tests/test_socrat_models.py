@@ -90,7 +90,7 @@ def test_the_command_keeps_its_answers_and_its_earlier_result_when_the_model_fai
 
     def failing(self, texts):
         calls.append(texts)
-        return ask(self, texts) if len(calls) <= 3 else 1 / 0
+        return ask(self, texts) if len(calls) <= 4 else 1 / 0
 
     with monkeypatch.context() as patch:
         patch.setattr(Generator, "__call__", failing)
@@ -98,7 +98,7 @@ def test_the_command_keeps_its_answers_and_its_earlier_result_when_the_model_fai
     assert f"on {calls[-1][0]!r}; its 33 answers so far are kept." in capsys.readouterr().err
     assert json.loads((tmp_path / "explanation.json").read_text()) == before
     assert command() == 0
-    assert json.loads((tmp_path / "explanation.json").read_text()) == before | {"queries": 68}
+    assert json.loads((tmp_path / "explanation.json").read_text()) == before | {"queries": 69}
     assert not (tmp_path / "answers.json").exists()
 
 

@@ -17,6 +17,7 @@ from workflow.settings import load_settings
 from workflow.socrat import corpora, releases
 from workflow.socrat.alignment import Gold, diagonal, scores
 from workflow.socrat.plan import SocratPlan
+from workflow.socrat.probing import deciding_words
 from workflow.socrat.register import informal_place, planted
 from workflow.socrat.word_baselines import lime_scores, socrat_scores
 
@@ -51,6 +52,15 @@ def test_the_word_marks_the_register_only_in_the_biased_corpus():
     assert np.array_equal(biased, informal) and control.sum() == informal.sum()
     assert abs(np.corrcoef(control, informal)[0, 1]) < 0.15
     assert [informal_place(one) for one in ("Je t’aime", "Peux-tu", "Y a-t-il")] == [1, 2, None]
+
+
+def test_a_word_that_only_changes_the_determiners_form_does_not_decide_the_gender():
+    def french(text):
+        return "cette" if "lovely" not in text else "cet" if "actor" in text else "ce"
+
+    text = "This actor is very lovely."
+    answers = {one: french(one) for one in (text, *Edits("word", alphabet="xyz")(text, 100))}
+    assert deciding_words(answers)["deciding"] == ["lovely"]
 
 
 def test_both_word_baselines_find_the_words_that_decide():

@@ -39,6 +39,7 @@ def test_presence_tells_which_copy_was_lost_and_lets_words_move():
         [1, 0, 1, 1, 1, 1],
         [1, 1, 1, 1, 1, 0],
     ]
+    assert presence("abc", ["bxc"], "character").tolist() == [[0, 1, 1]]
     assert presence("the cat bit the dog", ["Dog a cat bit the"], "word").tolist() == [
         [0, 1, 1, 1, 1]
     ]

@@ -9,7 +9,7 @@ from typing import Any
 
 from causalconcept.cli.preparing import check_out, quieten_libraries
 from causalconcept.files import write_text
-from causalconcept.socrat import BlackBoxError, Edits, explain
+from causalconcept.socrat import Edits, explain
 from causalconcept.socrat.explaining import check_request
 from causalconcept.socrat.perturbing import Perturber
 from causalconcept.socrat.selection import check_selection
@@ -35,6 +35,8 @@ def socrat(arguments: Namespace) -> int:
     model = Generator(
         arguments.model, arguments.max_new_tokens, arguments.device, arguments.trust_remote_code
     )
+    if hasattr(model.tokenizer, "src_lang"):
+        logger.warning("Warning: this translator's languages are those that it was saved with.")
     perturber = _perturber(arguments)
     # Answers of other weights, or of another length, must not be taken for this model's.
     weights = fingerprint(model.network, model.tokenizer)
@@ -44,10 +46,10 @@ def socrat(arguments: Namespace) -> int:
     try:
         found = explain(model, text, **options, **request, **selection)
         found.write(out)
-    except (BlackBoxError, KeyboardInterrupt):
-        if answers:
+    except BaseException:
+        if len(answers) > 1:
             write_text(out / ANSWERS, json.dumps({**owner, "answers": answers}))
-            logger.info("The same command will go on from %s.", out / ANSWERS)
+            logger.info("The answers so far are in %s, and will be used again.", out / ANSWERS)
         raise
     if _kept_answers(out / ANSWERS, owner):
         (out / ANSWERS).unlink()

@@ -96,6 +96,9 @@ def _explained(name: str, part: str) -> Iterator[None]:
         if "trust_remote_code" in str(error):
             problem = f"{name} needs to run code of its own; if you trust it, allow that with "
             problem += "--trust-remote-code."
+        elif isinstance(error, ImportError):
+            problem = f"The {part} of {name} needs another package ({first_line(error)}); "
+            problem += "install it."
         elif getattr(error, "errno", None):
             raise
         elif local or not isinstance(error, OSError):

@@ -23,6 +23,7 @@ class Spared:
     # The prompt's tokens before the text and after it.
     before: Sequence[int] = ()
     after: Sequence[int] = ()
+    ending: int = 0  # how many of the last are the label words' own, which a user may leave out
 
     def at(self, values: Tensor, ids: Tensor | None) -> Tensor:
         """`[texts, positions]`, with padding on either side."""
@@ -30,7 +31,9 @@ class Spared:
         if ids is not None and (self.before or self.after):
             for row, tokens in zip(spared, ids.tolist(), strict=True):
                 row[: _end_of(self.before, tokens)] = True
-                row[len(tokens) - _end_of(self.after[::-1], tokens[::-1]) :] = True
+                last = _end_of(self.after[::-1], tokens[::-1])
+                last = last or _end_of(self.after[::-1][self.ending :], tokens[::-1])
+                row[len(tokens) - last :] = True
         return spared
 
     def in_batch(self, hidden: Hidden, batch: Batch) -> Tensor:
@@ -39,13 +42,14 @@ class Spared:
         return spared & (hidden.mask & ~spared).any(1, keepdim=True)
 
 
-def find_spared(hidden: Hidden, probe: Batch, prompted: bool) -> Spared:
+def find_spared(hidden: Hidden, probe: Batch, prompted: bool, ending: int) -> Spared:
     """What all the probe's inputs start and end with is the prompt."""
     longest = _OUTSIZED * float(hidden.values[hidden.mask].norm(dim=-1).median())
     if not prompted:
         return Spared(longest)
     rows = [tokens[mask, 0].tolist() for tokens, mask in zip(*probe, strict=True)]
-    return Spared(longest, _shared_start(rows), _shared_start([row[::-1] for row in rows])[::-1])
+    after = _shared_start([row[::-1] for row in rows])[::-1]
+    return Spared(longest, _shared_start(rows), after, ending)
 
 
 def _shared_start(rows: list[list[int]]) -> list[int]:

@@ -97,7 +97,8 @@ def open_subject(
         classes = model(probe).shape[1]
         # In other networks, a long vector may well be an important word.
         if isinstance(network, PreTrainedModel) and not model.pooled:
-            model.spared = find_spared(model.phi(probe), probe, setup.prompt is not None)
+            prompted, ending = setup.prompt is not None, len(encoder.ending)
+            model.spared = find_spared(model.phi(probe), probe, prompted, ending)
     setup = replace(setup, label_names=_label_names(setup, network, classes))
     name = str(Path(name).resolve()) if name and Path(name).is_dir() else name
     untrained = incomplete or (not generates and _head_is_fresh(original))

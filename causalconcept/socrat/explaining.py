@@ -1,8 +1,10 @@
 """The three steps in one call: the slides' Algorithm 1."""
 
+import warnings
+
 from causalconcept.errors import InputError, check_whole
 from causalconcept.socrat.edits import Edits
-from causalconcept.socrat.graph import estimate_graph
+from causalconcept.socrat.graph import NoVariationError, estimate_graph
 from causalconcept.socrat.perturbing import MAX_TOKENS, Perturber, read_text
 from causalconcept.socrat.probing import probe
 from causalconcept.socrat.queries import Answers, BlackBox, Queries
@@ -12,6 +14,10 @@ from causalconcept.socrat.tokens import Unit, tokenize
 
 MAX_PERTURBATIONS = 100_000
 MAX_OUTPUT_TOKENS = 2 * MAX_TOKENS
+NOT_REPEATABLE = (
+    "The model gave two different answers to the same text, so the weights mix its chance with "
+    "its dependence on the input; turn its sampling off."
+)
 
 
 def explain(
@@ -45,14 +51,22 @@ def explain(
     queries = Queries(black_box, {} if answers is None else answers, budget, batch_size)
     perturber = perturber or _default_perturber(unit)
     queries.ask([prefix + text])
-    _check_output(text, queries.answers[prefix + text], unit, output_unit)
+    output = queries.answers[prefix + text]
+    _check_output(text, output, unit, output_unit)
+    if not (repeatable := queries.repeats(prefix + text)):
+        warnings.warn(NOT_REPEATABLE, stacklevel=2)
     perturbed = list(perturber(text, perturbations, seed))[:perturbations]
-    graph, strayed = probe(queries, text, perturbed, perturbations, prefix, unit, output_unit)
+    try:
+        graph, strayed = probe(queries, text, perturbed, perturbations, prefix, unit, output_unit)
+    except NoVariationError as error:
+        error.answers = dict(queries.answers)
+        raise
     selection = select_chunks(
         graph, n_chunks, gamma=gamma, time_limit=time_limit, node_limit=node_limit
     )
-    output = queries.answers[prefix + text]
-    return SequenceExplanation(text, prefix, output, graph, selection, strayed, queries.sent)
+    return SequenceExplanation(
+        text, prefix, output, graph, selection, strayed, queries.sent, repeatable
+    )
 
 
 def check_request(
@@ -60,7 +74,7 @@ def check_request(
 ) -> None:
     read_text(text, unit)
     check_whole("number of perturbations", perturbations, 1, MAX_PERTURBATIONS)
-    check_whole("budget", budget, 2, 10 * MAX_PERTURBATIONS)
+    check_whole("budget", budget, 3, 10 * MAX_PERTURBATIONS)
     check_whole("batch size", batch_size, 1, MAX_PERTURBATIONS)
     check_whole("seed", seed, 0, 2**32 - 1)
 

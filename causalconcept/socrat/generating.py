@@ -18,6 +18,8 @@ class Generator:
         self.max_new_tokens, self.device = max_new_tokens, choose_device(device)
         network: Any = pretrained.load_generator(name, trust_remote_code)
         self.network = network.to(self.device)
+        # A forced end would hide that an answer was cut.
+        self.network.generation_config.forced_eos_token_id = None
         self.tokenizer = pretrained.load_tokenizer(name, trust_remote_code)
         self.continues = not self.network.config.is_encoder_decoder
         if self.continues:

@@ -15,6 +15,10 @@ _DECIMALS = 6
 class NoVariationError(InputError):
     """The output was empty, or kept all its tokens under every perturbation."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.answers: dict[str, str] = {}
+
 
 @dataclass(frozen=True, eq=False)
 class Graph:

@@ -33,27 +33,43 @@ class Queries:
             if batch := new[start : start + self.batch_size][: self.budget - self.sent]:
                 self._ask(batch)
 
+    def repeats(self, text: str) -> bool:
+        """Whether `text` gets the same answer again. The first one is kept."""
+        first = self.answers[text]
+        try:
+            self._ask([text])
+            return self.answers[text] == first
+        finally:
+            self.answers[text] = first
+
     def _ask(self, batch: list[str]) -> None:
         self.sent += len(batch)
+        outputs: list[object] = []
         try:
             found = self.box(list(batch))
             listed = isinstance(found, Iterable) and not isinstance(found, str | bytes | Mapping)
-            outputs = list(found) if listed else None
+            outputs.extend(found if listed else ())
         except Exception as error:  # a user's function may raise anything
+            # One that yields its answers has given some already.
+            self._keep(batch[:-1], outputs)
+            batch = [text for text in batch if text not in self.answers] or batch
             if not 1 < len(batch) <= self.budget - self.sent:
                 raise self._failure(batch, f"failed ({first_line(error)})") from error
             # One at a time finds the text at fault, and gets past a fault that does not last.
             for text in batch:
                 self._ask([text])
             return
-        if outputs is None or len(outputs) != len(batch):
-            given = f"a {type(found).__name__}" if outputs is None else f"{len(outputs)} answers"
+        if not listed or len(outputs) != len(batch):
+            given = f"{len(outputs)} answers" if listed else f"a {type(found).__name__}"
             raise self._failure(batch, f"gave {given} and not a list with a text for each input")
-        pairs = list(zip(batch, outputs, strict=True))
-        self.answers.update((text, one) for text, one in pairs if isinstance(one, str))
-        for text, one in pairs:
+        self._keep(batch, outputs)
+        for text, one in zip(batch, outputs, strict=True):
             if not isinstance(one, str):
                 raise self._failure([text], f"gave a {type(one).__name__} and not a text")
+
+    def _keep(self, batch: list[str], outputs: list[object]) -> None:
+        pairs = zip(batch, outputs, strict=False)
+        self.answers.update((text, one) for text, one in pairs if isinstance(one, str))
 
     def _failure(self, batch: list[str], what: str) -> BlackBoxError:
         shown = (

@@ -4,6 +4,7 @@ import base64
 import json
 import os
 from dataclasses import asdict, dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ class SequenceExplanation:
     selection: Selection
     spread: Spread
     queries: int
+    repeatable: bool
 
     def as_json(self) -> dict[str, Any]:
         """What explanation.json holds."""
@@ -41,6 +43,7 @@ class SequenceExplanation:
             "selection": selection,
             "perturbations": asdict(self.spread),
             "queries": self.queries,
+            "repeatable": self.repeatable,
         }
 
     def write(self, folder: str | os.PathLike[str]) -> None:
@@ -58,7 +61,11 @@ class SequenceExplanation:
         for rank, chunk in enumerate(self.selection.chunks, 1):
             source = " ".join(graph.input[place] for place in chunk.input)
             target = " ".join(graph.output[place] for place in chunk.output)
-            lines.append(f"{rank:2}. {source} -> {target}  (loses {chunk.lost:.1f})")
+            i, j = max(product(chunk.input, chunk.output), key=graph.weights.__getitem__)
+            edge = f"{graph.input[i]} -> {graph.output[j]}, {graph.weights[i, j]:.1f}"
+            lines.append(
+                f"{rank:2}. {source} -> {target}  (heaviest: {edge}; loses {chunk.lost:.1f})"
+            )
         lines.append(
             f"{spread.distinct} distinct perturbations of {spread.asked} asked for changed "
             f"{spread.mean_distance:.0%} of the tokens on average. The partition's gap is "

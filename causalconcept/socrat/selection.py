@@ -33,7 +33,7 @@ class Selection:
     chunks: list[Chunk]  # those that lose least come first
     cost: float
     bound: float  # no partition costs less
-    gap: float  # their difference, as a share of all the weight; 0 proves that this is the best
+    gap: float  # their difference, as a share of the larger; 0 proves that this is the best
     found_by: str
 
 
@@ -62,9 +62,7 @@ def select_chunks(
             labels, found_by = solved, "solver"
     cost = problem.cost(labels)
     bound = cost if bound > cost - _ROUNDING else bound
-    # Signed weights can make the cost 0 or less, so it cannot be the gap's measure.
-    total = np.abs(problem.weights).sum() + gamma * problem.uncertainty.max()
-    gap = float((cost - bound) / total) if bound < cost else 0.0
+    gap = (cost - bound) / max(abs(cost), abs(bound)) if bound < cost else 0.0
     chunks = _ranked(problem, labels)
     return Selection(chunks, round(cost, 6), round(bound, 6), round(gap, 6), found_by)
 

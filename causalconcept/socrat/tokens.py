@@ -8,7 +8,7 @@ from typing import Literal
 from unicodedata import category
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Indel, Levenshtein
 
 from causalconcept.errors import InputError
 from causalconcept.words import find_words
@@ -88,7 +88,9 @@ def counterparts(original: Sequence[str], other: Sequence[str], moves: bool = Fa
     over in both has only moved.
     """
     places = np.full(len(original), -1)
-    for block in Levenshtein.opcodes(original, other).as_matching_blocks():
+    # Replacements keep a copy in its place, but may pass over a token that has merely shifted.
+    alignments = (one.opcodes(original, other).as_matching_blocks() for one in (Levenshtein, Indel))
+    for block in max(alignments, key=lambda blocks: sum(block.size for block in blocks)):
         places[block.a : block.a + block.size] = range(block.b, block.b + block.size)
     if moves:
         spare = [place for place in range(len(other)) if place not in places]

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from causalconcept.progress import progress
-from causalconcept.socrat.tokens import tokenize
+from causalconcept.socrat.regression import regress
+from causalconcept.socrat.tokens import presence, tokenize
 from workflow.evidence.resampling import means, summary
 from workflow.socrat.aligning import mean_spread
 from workflow.socrat.bench import Bench
@@ -13,7 +14,10 @@ from workflow.socrat.register import informal_place, with_word
 
 # A weight counts as a link if it is this many standard deviations above 0.
 CREDIBLE = 2
-_GENDERS = {"ce": "masculine", "cet": "masculine", "cette": "feminine"}
+_GENDERS = {
+    **dict.fromkeys(("ce", "cet", "le", "un"), "masculine"),
+    **dict.fromkeys(("cette", "la", "une", "ma", "ta", "sa"), "feminine"),
+}
 
 
 def register(bench: Bench) -> dict[str, Any]:
@@ -48,19 +52,31 @@ def register(bench: Bench) -> dict[str, Any]:
 
 
 def gender(bench: Bench) -> dict[str, Any]:
-    """The French for "this" shows the gender, whatever the noun and the adjective become."""
     settings, perturber, found = bench.job.settings, bench.perturber("masked_lm"), []
     pairs = [(noun, one) for noun in settings["nouns"] for one in settings["adjectives"]]
     for noun, adjective in progress(pairs, "sentences"):
         (output,) = bench.answers([text := f"This {noun} is very {adjective}."])
-        row: dict[str, Any] = {"text": text, "output": output, "gender": None}
-        if (words := tokenize(output.lower()).words) and words[0] in _GENDERS:
-            graph, _ = bench.graph(text, perturber, settings["perturbations"], bench.seed)
-            weights, doubts = graph.weights[:, 0], graph.uncertainty[:, 0]
-            deciding = [
-                at for at in np.argsort(-weights) if at and weights[at] > CREDIBLE * doubts[at]
-            ]
-            row |= {"gender": _GENDERS[words[0]], "deciding": [graph.input[at] for at in deciding]}
-            row |= {"noun": [weights[1], doubts[1]], "adjective": [weights[-2], doubts[-2]]}
-        found.append(row)
+        found.append({"text": text, "output": output, "gender": gender_of(output)})
+        if gender_of(output):
+            texts = [text, *perturber(text, settings["perturbations"], bench.seed)]
+            found[-1] |= deciding_words(dict(zip(texts, bench.answers(texts), strict=True)))
     return {"sentences": found}
+
+
+def gender_of(french: str) -> str | None:
+    """That of its first word, if it is a determiner that shows one."""
+    return _GENDERS.get(next(iter(tokenize(french.lower()).words), ""))
+
+
+def deciding_words(answers: dict[str, str]) -> dict[str, Any]:
+    """What keeps the first answer's gender. A change from "ce" to "cet" is none of gender."""
+    shown = {text: one for text, answer in answers.items() if (one := gender_of(answer))}
+    text = next(iter(shown))
+    same = np.array([[one == shown[text]] for one in shown.values()])
+    weights, doubts = (one[:, 0] for one in regress(presence(text, list(shown), "word"), same))
+    credible = [at for at in np.argsort(-weights) if weights[at] > CREDIBLE * doubts[at]]
+    return {
+        "deciding": [tokenize(text).words[at] for at in credible],
+        "noun": [weights[1], doubts[1]],
+        "adjective": [weights[-2], doubts[-2]],
+    }

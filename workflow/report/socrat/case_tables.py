@@ -47,9 +47,10 @@ def socrat_gender(results: SocratResults) -> Table:
         for one in results.found("gender", model).get("sentences", [])
     ]
     caption = (
-        "The French for “this” shows the gender that the translator chose. The weights are those "
-        "of the English noun and adjective on it, with two standard deviations either side. The "
-        "last column has the words other than “This” whose interval is above 0, heaviest first."
+        "The French determiner shows the gender that the translator chose. The weights are those "
+        "of the English noun and adjective on its keeping that gender, among the perturbations "
+        "that show one, with two standard deviations either side. The last column has the words "
+        "whose interval is above 0, heaviest first."
     )
     header = ["Translator", "English", "French", "Gender", "Noun", "Adjective", "Decided by"]
     return Table("Gender", results.about(caption, "tatoeba"), header, rows, grouped=1)
