@@ -239,7 +239,7 @@ socrat:
   repetitions: 5
   resamples: 1000
   node_limit: 200
-  alphas: [1, 2, 4, 8]
+  alphas: [0.25, 1, 4, 16]
   bias: {word: However, sentences: 300}
   gender:
     nouns: [doctor, engineer, singer, neighbor, nurse, dancer]

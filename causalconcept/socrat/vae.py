@@ -20,7 +20,7 @@ from causalconcept.socrat.vae_network import VaeNetwork
 from causalconcept.socrat.vocabulary import Vocabulary, padded
 
 FORMAT = 1
-ALPHA = 2.0
+ALPHA = 1.0
 # With the ELBO's own weight of 1, the decoder ignores the latent and samples stray anywhere.
 KL_WEIGHT = 0.1
 _DECODED_AT_ONCE = 128
