@@ -34,3 +34,22 @@ evidence:
       max_words: 60
       rows: {train: 16, validation: 0, test: 6}
       models: {encoder: {max_length: 32}}
+socrat:
+  perturbations: 4
+  counts: [100]
+  repetitions: 1
+  node_limit: 1
+  bias: {sentences: 2}
+  gender: {nouns: [nurse], adjectives: [strong]}
+  words: {texts: 1, queries: 4}
+  data:
+    nettalk: {rows: {train: 200, validation: 4, test: 2}}
+    tatoeba: {rows: {train: 200, validation: 4, test: 20}}
+    hansards: {rows: {validation: 0, test: 2}}
+    dailydialog: {rows: {train: 200, validation: 4}}
+  models:
+    speller: &untrained {width: 16, steps: 4}
+    translator: *untrained
+    biased_translator: *untrained
+    dialogue: *untrained
+    vae: *untrained

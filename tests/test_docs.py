@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import causalconcept
+from causalconcept import socrat
 from causalconcept.cli.arguments import build_parser
 from causalconcept.cli.main import main
 from tests.tiny_models import TEXTS
@@ -36,6 +37,14 @@ def test_the_python_examples_run(blocks, tmp_path):
     assert names["explainer"].explanations[0].prediction in ("bad", "good")
 
 
+def test_socrats_examples_run(blocks, tmp_path):
+    names = {}
+    for block in blocks("docs/socrat.md", "python"):
+        exec(block, names)
+    assert names["graph"].weights.argmax(0).tolist() == [5, 4, 3, 2, 1, 0]
+    assert (tmp_path / "why/explanation.json").is_file()
+
+
 @pytest.mark.parametrize("page", ["README.md", "docs/commands.md"])
 def test_the_commands_run(blocks, tmp_path, page):
     for line in re.findall(r"^causalconcept (.*)", "".join(blocks(page, "sh")), re.MULTILINE):
@@ -46,10 +55,13 @@ def test_the_commands_run(blocks, tmp_path, page):
 def test_every_option_and_public_name_is_in_the_reference():
     (commands,) = build_parser()._subparsers._group_actions
     helps = "".join(command.format_help() for command in commands.choices.values())
-    documented = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+    black_boxes = (ROOT / "docs/socrat.md").read_text(encoding="utf-8")
+    documented = (ROOT / "docs/commands.md").read_text(encoding="utf-8") + black_boxes
     assert set(re.findall(r"--[a-z-]+", helps)) - set(re.findall(r"--[a-z-]+", documented)) == {
         "--help"
     }
     reference = (ROOT / "docs/python.md").read_text(encoding="utf-8")
     for name in causalconcept.__all__:
         assert getattr(causalconcept, name).__name__ == name and f"`{name}`" in reference
+    for name in socrat.__all__:
+        assert getattr(socrat, name).__name__ == name and re.search(f"[`.]{name}", black_boxes)

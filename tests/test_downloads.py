@@ -1,10 +1,13 @@
 """The docs' examples on the real models that they name, which are downloaded."""
 
+import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 from workflow.sources import ROOT
@@ -31,3 +34,12 @@ def test_the_tutorial_finds_its_shortcut_and_prints_what_it_says(tmp_path):
     )
     assert got == pytest.approx(said, abs=0.02)
     assert (tmp_path / "why/report.html").is_file()
+
+
+def test_socrats_command_links_the_words_of_t5s_translation(tmp_path):
+    page = (ROOT / "docs/socrat.md").read_text(encoding="utf-8")
+    command = re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1].replace("\\\n", "")
+    python(tmp_path, "-m", *shlex.split(command))
+    found = json.loads((tmp_path / "why/explanation.json").read_text(encoding="utf-8"))
+    sources = pd.DataFrame(found["weights"], found["input"], found["output"]).idxmax()
+    assert sources[["voiture", "rouge"]].tolist() == ["car", "red"]

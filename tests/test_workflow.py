@@ -12,7 +12,15 @@ import pytest
 from pytest import approx
 
 from workflow.publishing import publish
-from workflow.report.names import EVIDENCE_FIGURES, EVIDENCE_TABLES, FIGURES, TABLES
+from workflow.report.names import (
+    EVIDENCE_FIGURES,
+    EVIDENCE_TABLES,
+    FIGURES,
+    SOCRAT_FIGURES,
+    SOCRAT_TABLES,
+    TABLES,
+)
+from workflow.socrat.corpora import COLUMNS
 from workflow.sources import ROOT
 
 # No cosine reaches 1, so this extra method collapses at every site.
@@ -21,6 +29,8 @@ SMOKE = ["--config", "scale=smoke", f"methods={{broken: {BROKEN}}}"]
 NO_EDITS = "evidence={edits: {cebab: null, imdb_counterfactual: null}}"
 PROJECT = ("Snakefile", "baselines", "causalconcept", "config", "profiles", "toy_data", "workflow")
 REPORT = {"record_plan", "tables", "figures", "intervals", "claims", "page", "all", "total"}
+REPORT |= {"socrat_report"}
+NO_SEQUENCES = f"socrat={ {'data': {name: {'generated': 9} for name in COLUMNS}} }"
 
 
 def snakemake(folder, *arguments, succeeds=True):
@@ -49,7 +59,10 @@ def planned_jobs(output):
         (["scale=smoke", "evidence={shortcut: {target: Food}}"], "choose from World"),
         (["scale=smoke", "answers=lost.csv"], "no answers at lost.csv"),
         (["scale=cpu", "data_dir=nowhere"], "train.parquet is missing"),
-        (["scale=cpu", "rationales={urls: [nowhere]}", NO_EDITS], "pass --config data_dir=DIR"),
+        (
+            ["scale=cpu", "rationales={urls: [nowhere]}", NO_EDITS, NO_SEQUENCES],
+            "pass --config data_dir=DIR",
+        ),
     ],
 )
 def test_bad_input_stops_the_run_with_one_sentence_before_any_job(tmp_path, config, message):
@@ -73,6 +86,9 @@ def test_the_paper_scale_passes_a_dry_run(tmp_path, server):
     jobs = planned_jobs(snakemake(tmp_path, "--dry-run", "evidence", *config))
     assert {"download_edits": 2, "train": 17, "true_effects": 9}.items() <= jobs.items()
     assert "measure" not in jobs
+    config.append(NO_SEQUENCES.replace("{'generated': 9}", urls))
+    jobs = planned_jobs(snakemake(tmp_path, "--dry-run", "socrat", *config))
+    assert {"download_sequences": 4, "sequence_model": 7, "train": 1}.items() <= jobs.items()
 
 
 def test_publishing_needs_a_finished_run(tmp_path):
@@ -106,11 +122,12 @@ def measures(run):
 
 def test_every_table_and_figure_is_built_and_on_the_page(run):
     page = (run / "index.html").read_text()
-    names = (*TABLES, *EVIDENCE_TABLES)
+    names = (*TABLES, *EVIDENCE_TABLES, *SOCRAT_TABLES)
     for name in names:
         assert "Scale: smoke" in (run / "tables" / f"{name}.md").read_text()
         assert len(pd.read_csv(run / "tables" / f"{name}.csv")) > 0
-    assert all(f'id="{name}"' in page for name in (*names, *FIGURES, *EVIDENCE_FIGURES))
+    figures = (*FIGURES, *EVIDENCE_FIGURES, *SOCRAT_FIGURES)
+    assert all(page.count(f'id="{name}"') == 1 for name in (*names, *figures))
     assert all((run / link).stat().st_size for link in re.findall(r'(?:href|src)="([^#"]+)"', page))
     assert "planted topic words" in (run / "tables" / "table4.md").read_text()
     assert len(pd.read_csv(run / "questionnaire.csv")) == 100
@@ -168,9 +185,27 @@ def test_the_deciding_figure_counts_each_kind_of_ground_truth_equally(run, measu
     assert f1["Broken"] == 0
 
 
+def test_socrat_beats_the_diagonal_and_finds_the_bias_only_where_it_was_planted(measures):
+    def value(query):
+        return measures.query(query)["value"].item()
+
+    errors = "experiment == 'g2p_100' and measure == 'aer' and method =="
+    assert value(f"{errors} 'socrat'") < 0.25 < value(f"{errors} 'diagonal'")
+    heaviest = "measure == 'heaviest' and method == 'socrat' and model =="
+    assert value(f"{heaviest} 'biased_translator'") > 0.8 > 0.3 > value(f"{heaviest} 'translator'")
+
+
 def test_a_method_added_as_the_guide_says_is_in_every_table_of_methods(run):
     paper = ("table1", "table2", "table4", "table5", "table7", "seeds_table1", "seeds_table5")
-    for name in (*paper, "deciding", "ground_truth", "shortcut", "edits", "erasure"):
+    for name in (
+        *paper,
+        "deciding",
+        "ground_truth",
+        "shortcut",
+        "edits",
+        "erasure",
+        "table4_baselines",
+    ):
         assert "Class means" in (run / "tables" / f"{name}.md").read_text(), name
     assert pd.read_csv(run / "tables" / "table1.csv")["Class means"].dtype == float
 
@@ -217,6 +252,7 @@ def test_each_job_has_a_log_and_its_record_says_how_it_ran(run):
         ("p_cor=[0.5, 0.75]", set()),
         ("shapley_rows=5", {"measure"}),
         ("evidence={resamples: 50}", {"examine"}),
+        ("socrat={alphas: [3]}", {"socrat_experiment"}),
     ],
 )
 def test_a_changed_setting_reruns_only_what_depends_on_it(folder, change, stages):
