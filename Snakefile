@@ -13,9 +13,9 @@ from workflow.evidence.plan import EvidencePlan
 plan = launch.prepare(config, workflow)
 settings = plan.settings
 OUT = f"results/{settings['scale']}"
-WANTED = launch.wanted_stages(settings, OUT)
-MISSING_EDITS = availability.missing_edits(settings) if "evidence" in WANTED else {}
-evidence_plan = EvidencePlan(settings, MISSING_EDITS)
+WANTED = launch.decided(workflow, "STAGES", lambda: launch.wanted_stages(settings, OUT))
+MISSING = launch.decided(workflow, "MISSING", lambda: availability.missing(settings, WANTED))
+evidence_plan = EvidencePlan(settings, MISSING["edits"])
 
 
 include: "workflow/rules/common.smk"

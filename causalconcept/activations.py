@@ -1,18 +1,20 @@
 """φ of many examples, stored without padding and read memory-mapped."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from causalconcept.batching import sorted_batches
+from causalconcept.batching import each_batch, sorted_batches
 from causalconcept.models.split import Hidden, Inputs, SplitModel
 from causalconcept.progress import progress
 
+T = TypeVar("T")
 _VALUES, _INDEX = "values.float32", "index.safetensors"
 
 
@@ -61,7 +63,8 @@ class Activations:
 
     def batch(self, rows: Tensor) -> Hidden:
         index, mask = self._places(rows)
-        return Hidden(self.values[index].to(self.device), mask.to(self.device))
+        values = self.values[index.to(self.values.device, non_blocking=True)]
+        return Hidden(*(one.to(self.device, non_blocking=True) for one in (values, mask)))
 
     def open_positions(self, rows: Tensor) -> Tensor:
         """The mask of a batch, without the spared positions."""
@@ -77,6 +80,11 @@ class Activations:
     def batches(self, label: str) -> Iterator[tuple[Tensor, Hidden]]:
         for rows in progress(sorted_batches(self.lengths), label):
             yield rows, self.batch(rows)
+
+    def map(self, label: str, work: Callable[[Tensor, Hidden], T]) -> Iterator[tuple[Tensor, T]]:
+        """Like `batches`, for work that may run out of memory."""
+        batches = progress(sorted_batches(self.lengths), label)
+        return each_batch(batches, lambda rows: work(rows, self.batch(rows)))
 
     def mean(self) -> Tensor:
         """Over every position that is neither padding nor spared."""
@@ -103,14 +111,18 @@ def collect(model: SplitModel, inputs: Inputs, folder: Path) -> Activations:
     folder.mkdir(parents=True)
     batches = sorted_batches(inputs.lengths)
     lengths, probabilities = [], []
+
+    def read(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        with model.hardware.autocast():
+            values, mask = model.phi(inputs.batch(rows).to(model.hardware.device))
+        values = values.float()
+        return values[mask].cpu(), mask.sum(1).cpu(), model.head(Hidden(values, mask)).cpu()
+
     with (folder / _VALUES).open("wb") as file:
-        for rows in progress(batches, "activations"):
-            with model.hardware.autocast():
-                values, mask = model.phi(inputs.batch(rows).to(model.hardware.device))
-            values = values.float()
-            file.write(values[mask].cpu().numpy().tobytes())
-            lengths.append(mask.sum(1).cpu())
-            probabilities.append(model.head(Hidden(values, mask)).cpu())
+        for _, (values, counts, outputs) in each_batch(progress(batches, "activations"), read):
+            file.write(values.numpy().tobytes())
+            lengths.append(counts)
+            probabilities.append(outputs)
     written = torch.cat(lengths)
     input_order = torch.cat(batches).argsort()
     index = {

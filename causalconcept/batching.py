@@ -1,10 +1,14 @@
 """Grouping rows of similar length, so that little of a batch is padding."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 
+from causalconcept.progress import logger
+
+T = TypeVar("T")
 BATCHES_PER_POOL = 50
 POSITIONS_PER_BATCH = 2048
 
@@ -34,3 +38,30 @@ def shuffled_batches(
         ]
         for index in torch.randperm(len(batches), generator=generator).tolist():
             yield batches[index]
+
+
+class Halving:
+    """Once a GPU has run out of memory, this batch and all later ones are taken in halves."""
+
+    parts = 1
+
+    def attempt(self, rows: Tensor, work: Callable[[Sequence[Tensor]], T]) -> T:
+        """`work` gets the batch in parts, and must be able to start over."""
+        while True:
+            try:
+                return work(rows.chunk(self.parts))
+            except torch.OutOfMemoryError:
+                if self.parts >= len(rows):
+                    raise
+            # Outside the handler, whose traceback would keep the failed attempt's tensors alive.
+            self.parts *= 2
+            logger.info("memory ran out, so each batch is now taken in %d parts", self.parts)
+
+
+def each_batch(
+    batches: Iterable[Tensor], work: Callable[[Tensor], T]
+) -> Iterator[tuple[Tensor, T]]:
+    """Each batch, or each part of one that was too large, with what `work` made of it."""
+    halving = Halving()
+    for rows in batches:
+        yield from halving.attempt(rows, lambda parts: [(part, work(part)) for part in parts])

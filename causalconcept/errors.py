@@ -1,5 +1,7 @@
 """The two failures that are reported as a sentence instead of a traceback."""
 
+import errno
+import os
 from numbers import Integral
 from typing import Any
 
@@ -24,3 +26,11 @@ def check_whole(name: str, value: Any, least: int, most: int | None = None) -> N
     if not isinstance(value, Integral) or not least <= int(value) <= (most or int(value)):
         allowed = f"from {least} to {most}" if most else f"of {least} or more"
         raise InputError(f"The {name} cannot be {value!r}; give a whole number {allowed}.")
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """safetensors and others pass the system's error on only as text."""
+    full = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return any(os.strerror(number) in str(error) for number in full) or (
+        isinstance(error, OSError) and error.errno in full
+    )

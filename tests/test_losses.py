@@ -11,8 +11,9 @@ from causalconcept.concepts import losses
 from causalconcept.concepts.bottleneck import Objective, cosines_with
 from causalconcept.concepts.causal import CausalConcepts
 from causalconcept.concepts.perceptron import Perceptron
-from causalconcept.models.split import Hidden, Task
-from tests.helpers import SumHead
+from causalconcept.models.split import Hidden, LinearHead, Task
+from tests.helpers import SumHead, activations
+from workflow.speed.plain import PlainConcepts
 
 T = torch.tensor
 UNSCALED = torch.zeros(3), T(1.0)
@@ -112,3 +113,23 @@ def test_the_relative_autoencoding_loss_is_in_units_of_the_variance():
     objective = Objective(0, 0, 0, causality=0, relative_autoencoding=True)
     total = objective.loss(concepts, None, Hidden.unpadded(T([[[3.0, 0, 0]]])), None, None)
     assert total.item() == approx(3 / 0.25)
+
+
+@pytest.mark.parametrize("causal", [False, True])
+def test_the_tuned_loss_and_its_gradients_are_those_of_the_plain_equations(causal):
+    torch.manual_seed(0)
+    layer, values = torch.nn.Linear(24, 3).requires_grad_(False), torch.randn(64, 24) + 1
+    head = LinearHead(layer)
+    data = activations(values[:, None], head)
+    tuned, plain = CausalConcepts.random(data, 6, 32, 1 / 6, 0), PlainConcepts(values, 6, 32)
+    for theirs, ours in zip(plain.parameters(), tuned.parameters, strict=True):
+        theirs.data = ours.requires_grad_().detach().clone()
+    objective, hidden = Objective(causality=causal), data.batch(torch.arange(64))
+    found = objective.loss(tuned, head, hidden, data.probabilities, torch.manual_seed(1))
+    wanted = plain.loss(values, data.probabilities, layer, causal, torch.manual_seed(1))
+    assert found.item() == approx(wanted.item(), rel=1e-5)
+    gradients = torch.autograd.grad(found, tuned.parameters)
+    for ours, theirs in zip(
+        gradients, torch.autograd.grad(wanted, [*plain.parameters()]), strict=True
+    ):
+        assert (ours - theirs).norm() < 1e-4 * theirs.norm()

@@ -4,13 +4,13 @@ import json
 import os
 import re
 import shutil
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
 from pytest import approx
 
+from causalconcept import InputError
+from tests.running import snakemake
 from workflow.publishing import publish
 from workflow.report.names import (
     EVIDENCE_FIGURES,
@@ -31,18 +31,6 @@ PROJECT = ("Snakefile", "baselines", "causalconcept", "config", "profiles", "toy
 REPORT = {"record_plan", "tables", "figures", "intervals", "claims", "page", "all", "total"}
 REPORT |= {"socrat_report"}
 NO_SEQUENCES = f"socrat={ {'data': {name: {'generated': 9} for name in COLUMNS}} }"
-
-
-def snakemake(folder, *arguments, succeeds=True):
-    command = [sys.executable, "-m", "snakemake", "--cores", "8", *arguments]
-    if not (folder / "Snakefile").exists():
-        command += ["--snakefile", ROOT / "Snakefile"]
-    # With no caches and the hub switched off, nothing can come from outside.
-    environment = {**os.environ, "HF_HOME": str(folder / "no_cache"), "HF_HUB_OFFLINE": "1"}
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    output = done.stdout + done.stderr
-    assert (done.returncode == 0) == succeeds, output
-    return output
 
 
 def planned_jobs(output):
@@ -261,6 +249,27 @@ def test_a_changed_setting_reruns_only_what_depends_on_it(folder, change, stages
     assert "page" in jobs
 
 
+@pytest.mark.parametrize(
+    ("source", "rerun", "kept"),
+    [
+        ("workflow/report/sweeps.py", {"figures", "page"}, {"fit", "measure", "tables"}),
+        ("causalconcept/measures/completeness.py", {"measure"}, {"fit", "examine"}),
+        ("baselines/ica.py", {"fit", "examine"}, {"train", "activations", "measure"}),
+        ("causalconcept/socrat/search.py", {"socrat_experiment"}, {"sequence_model", "fit"}),
+    ],
+)
+def test_a_changed_source_file_reruns_only_what_runs_it(folder, source, rerun, kept):
+    file = folder / source
+    before, times = file.read_text(), file.stat()
+    file.write_text(f"{before}\nCHANGED = True\n")
+    try:
+        jobs = planned_jobs(snakemake(folder, "--dry-run", "all", *SMOKE))
+    finally:
+        file.write_text(before)
+        os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert rerun <= jobs.keys() and not kept & jobs.keys()
+
+
 def test_asking_for_one_stage_keeps_the_other_on_the_page(folder):
     assert "Nothing to be done" in snakemake(folder, "paper_tables", *SMOKE)
 
@@ -287,6 +296,11 @@ def test_publishing_one_stage_keeps_the_others_published_records(run, tmp_path):
     publish(tmp_path / "run", tmp_path / "published")
     assert "777" in (tmp_path / "published" / "tables" / "table6.md").read_text()
     assert (tmp_path / "published" / "claims.md").read_text() == before
+    plan = tmp_path / "run" / "records" / "plan.json"
+    plan.write_text(plan.read_text().replace('"steps": 100', '"steps": 50', 1))
+    (tmp_path / "run" / "records" / "page.json").touch()
+    with pytest.raises(InputError, match="differ in the setting 'budget'"):
+        publish(tmp_path / "run", tmp_path / "published")
 
 
 def test_answers_to_the_questionnaire_are_scored(folder, run, tmp_path):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import Any
 
 import requests
 from huggingface_hub import constants, try_to_load_from_cache
@@ -68,6 +69,16 @@ def sequence_files(settings: Settings, name: str) -> list[str]:
     if settings["data_dir"]:
         return [str(Path(settings["data_dir"]).expanduser() / dataset["file"])]
     return [str(DOWNLOADS / "sequences" / f"{name}.parquet")]
+
+
+def missing(settings: Settings, stages: Collection[str]) -> dict[str, Any]:
+    """The optional data that these stages cannot have, with the reasons."""
+    planted = settings["datasets"][settings["sentiment_data"]]["source"] == "planted"
+    return {
+        "rationales": None if planted else missing_rationales(settings),
+        "edits": missing_edits(settings) if "evidence" in stages else {},
+        "sequences": missing_sequences(settings) if "socrat" in stages else {},
+    }
 
 
 def missing_edits(settings: Settings) -> dict[str, str]:

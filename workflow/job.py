@@ -4,11 +4,12 @@ import logging
 import os
 import platform
 import resource
+import shutil
 import sys
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -17,10 +18,12 @@ from typing import Any, TextIO
 from filelock import FileLock, Timeout
 
 from causalconcept import __version__
-from causalconcept.errors import InputError
+from causalconcept.errors import InputError, is_disk_full
+from workflow import integrity
 from workflow.records import write_record
 
 GPUS_VARIABLE = "CAUSALCONCEPT_GPUS"
+ON_NODE_VARIABLE = "CAUSALCONCEPT_ON_NODE"
 FINGERPRINT = "fingerprint.txt"
 _PACKAGES = {
     "torch": "torch",
@@ -44,6 +47,9 @@ class Job:
         self.settings: dict[str, Any] = snakemake.params[0] if snakemake.params else {}
         self.values: dict[str, Any] = {}
         self.hardware = {"machine": platform.machine(), "threads": snakemake.threads}
+        log = Path(snakemake.log[0])
+        # It outlives a job that is stopped, and is removed when the job succeeds.
+        self.scratch = log.parent.parent / "work" / "unfinished" / log.stem
 
 
 @contextmanager
@@ -54,22 +60,37 @@ def running() -> Iterator[Job]:
     console = _redirect_output(log)
     job, started, clock = Job(snakemake), datetime.now(UTC), time.perf_counter()
     try:
+        integrity.check(_paths(job.input))
         with ExitStack() as held:
-            if snakemake.resources.get("gpu"):
-                held.enter_context(_own_gpu())
+            if snakemake.resources.get("gpu") and os.environ[GPUS_VARIABLE]:
+                held.enter_context(own_gpu())
             yield job
+        integrity.seal(_paths(job.output))
         seconds = time.perf_counter() - clock
         if path := job.output.get("record"):
             write_record(path, _record(job, log.stem, started, seconds))
+        shutil.rmtree(job.scratch, ignore_errors=True)
         print(f"Finished in {seconds:.1f} s.")
-    except InputError as error:
-        for stream in (sys.stderr, console):
-            print(f"Error: {error}", file=stream, flush=True)
-        sys.exit(1)
     except Exception as error:
-        traceback.print_exc()
-        print(f"{log.stem} failed with {error!r}; see {log}.", file=console, flush=True)
+        # The console comes first, as the log may be on the disk that is full.
+        print(sentence := _sentence(error, log), file=console, flush=True)
+        with suppress(OSError):
+            print(sentence if isinstance(error, InputError) else traceback.format_exc(), flush=True)
         sys.exit(1)
+
+
+def _sentence(error: Exception, log: Path) -> str:
+    if isinstance(error, InputError):
+        return f"Error: {error}"
+    if is_disk_full(error):
+        return f"Error: The disk is full, so {log.stem} stopped; free some space and run again."
+    return f"{log.stem} failed with {error!r}; see {log}."
+
+
+def _paths(files: Any) -> list[Path]:
+    """Of a rule's named inputs or outputs."""
+    named = ([one] if isinstance(one, str) else one for _, one in files.items())
+    return [Path(file) for some in named for file in some]
 
 
 def _redirect_output(log: Path) -> TextIO:
@@ -89,7 +110,7 @@ def _redirect_output(log: Path) -> TextIO:
 
 
 @contextmanager
-def _own_gpu() -> Iterator[None]:
+def own_gpu() -> Iterator[None]:
     """Snakemake starts no more jobs than there are GPUs, but does not say which one is free."""
     while True:
         for index, gpu in enumerate(os.environ[GPUS_VARIABLE].split(",")):

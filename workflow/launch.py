@@ -1,15 +1,16 @@
 """What happens before the first job: choose the scale, check the settings, share the machine."""
 
+import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from causalconcept.errors import InputError
-from workflow import availability, machine
-from workflow.job import GPUS_VARIABLE
+from workflow import availability, machine, recovery
+from workflow.job import GPUS_VARIABLE, ON_NODE_VARIABLE
 from workflow.plan import Plan
 from workflow.records import read_record
 from workflow.settings import Settings, load_settings
@@ -66,8 +67,21 @@ def prepare(overrides: Settings, workflow: Any) -> Plan:
         settings = load_settings(scale, overrides)
         availability.check_files(settings)
         availability.answer_files(settings)
-    _share_machine(workflow)
+    _set_environment(workflow)
+    if workflow.is_main_process:
+        # A cluster shares out its own cores and GPUs, and its jobs outlive a run that is killed.
+        if local := not workflow.resource_settings.nodes:
+            _share_machine(workflow)
+        recovery.begin_run(availability.RESULTS / scale, unlock=local)
     return Plan(settings)
+
+
+def decided(workflow: Any, name: str, decide: Callable[[], Any]) -> Any:
+    """Each job on a cluster reads the Snakefile again, without the targets and perhaps offline."""
+    variable = f"CAUSALCONCEPT_{name}"
+    if workflow.is_main_process:
+        os.environ[variable] = json.dumps(decide())
+    return json.loads(os.environ[variable])
 
 
 def check_before_jobs(plan: Plan, out: str, stages: list[str]) -> None:
@@ -110,6 +124,12 @@ def _share_machine(workflow: Any) -> None:
         if name not in workflow.global_resources:
             workflow.register_resource(name, cap)
     os.environ[GPUS_VARIABLE] = ",".join(machine.gpus())
+
+
+def _set_environment(workflow: Any) -> None:
+    os.environ[GPUS_VARIABLE] = ""
+    if workflow.remote_exec:
+        os.environ[ON_NODE_VARIABLE] = "1"
     os.environ["PYTHONPATH"] = os.pathsep.join(
         filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])
     )

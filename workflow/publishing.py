@@ -1,6 +1,7 @@
 """Copying a run's finished stages to results/published/, which is committed."""
 
 import shutil
+from itertools import combinations
 from pathlib import Path
 
 from causalconcept.errors import InputError
@@ -19,12 +20,25 @@ def publish(run: Path, destination: Path) -> None:
     finished = _finished_stages(run)
     if not finished:
         raise InputError(f"The run in {run} has not finished; run the target all before publish.")
+    _check_alike({name: run if name in finished else destination for name in STAGES})
     with atomic(destination) as draft:
         (draft / "records").mkdir(parents=True)
         for name in STAGES:
             for file in _records(run if name in finished else destination, name):
                 shutil.copyfile(file, draft / "records" / file.name)
         rebuild(draft, draft)
+
+
+def _check_alike(folders: dict[str, Path]) -> None:
+    """The stages' values meet in measures.csv, so the settings that they share must be equal."""
+    plans = {name: _records(folder, name)[:1] for name, folder in folders.items()}
+    told = {name: read_record(plan[0])["settings"] for name, plan in plans.items() if plan}
+    for (one, ours), (other, theirs) in combinations(told.items(), 2):
+        if differing := [key for key in ours if theirs.get(key, ours[key]) != ours[key]]:
+            raise InputError(
+                f"The stages {one} and {other} differ in the setting '{differing[0]}', and would "
+                "be mixed; run the target all before publish."
+            )
 
 
 def _finished_stages(run: Path) -> list[str]:

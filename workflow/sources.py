@@ -14,9 +14,11 @@ _LIBRARY = Path(causalconcept.__file__).resolve().parent
 PAPER_RESULTS = ROOT / "config" / "paper_results.csv"
 # These decide no value, so an edit to them need not repeat hours of work.
 _PLUMBING = {
+    "causalconcept.checkpoints",
     "causalconcept.errors",
     "causalconcept.files",
     "causalconcept.progress",
+    "workflow.checkpointing",
     "workflow.job",
     "workflow.records",
 }

@@ -14,6 +14,7 @@ from typing import Any
 
 from snakemake.exceptions import WorkflowError
 
+from workflow.job import ON_NODE_VARIABLE
 from workflow.sources import ROOT
 
 # Starting a process polls all the others, and two threads that read one exit status lose it.
@@ -47,7 +48,8 @@ def run_script(name: str, rule: Mapping[str, Any]) -> None:
     # glibc would otherwise hand each large tensor back to the system, and fault it in again.
     os.environ |= {"MALLOC_MMAP_THRESHOLD_": str(32 * 10**6), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["workflow.preload"])
+    # On a cluster's node there is one job, which imports only what it needs.
+    context.set_forkserver_preload([] if ON_NODE_VARIABLE in os.environ else ["workflow.preload"])
     process = context.Process(target=_work, args=(name, job))
     with _STATUS_LOCK:
         process.start()
@@ -74,7 +76,15 @@ def _work(name: str, job: SimpleNamespace) -> None:
     import torch
     from threadpoolctl import threadpool_limits
 
+    threading.Thread(target=_end_with_snakemake, daemon=True).start()
     threadpool_limits(job.threads)
     torch.set_num_threads(job.threads)
     script = ROOT / "workflow" / "scripts" / f"{name}.py"
     runpy.run_path(str(script), {"snakemake": job}, "__main__")
+
+
+def _end_with_snakemake() -> None:
+    """Otherwise a killed run's jobs would go on writing beside those of the next."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,6 +1,5 @@
 """Running a command, and turning what goes wrong into one sentence."""
 
-import errno
 import io
 import logging
 import sys
@@ -9,9 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from causalconcept.cli.arguments import build_parser
-from causalconcept.errors import InputError
-
-_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+from causalconcept.errors import InputError, is_disk_full
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -45,7 +42,7 @@ def _sentence(error: Exception) -> str | None:
     """None for a fault of the program, whose traceback is worth having."""
     if isinstance(error, InputError):
         return str(error)
-    if isinstance(error, OSError) and error.errno in _FULL:
+    if is_disk_full(error):
         return "The disk is full; free some space or choose another --out."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename} cannot be used ({error.strerror}); check the path and its rights."

@@ -1,7 +1,9 @@
 """Concept vectors and a decoder, trained on Eq. 7. CausalConcept and ConceptSHAP share this."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import Any, Self
 
@@ -10,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import linear, normalize
 
 from causalconcept.activations import Activations
-from causalconcept.batching import shuffled_batches
+from causalconcept.batching import Halving, shuffled_batches
 from causalconcept.concepts import losses
 from causalconcept.concepts.contract import Budget, Concepts
 from causalconcept.concepts.perceptron import Perceptron, mean_and_scale
@@ -162,6 +164,7 @@ class Trainer:
         self.trained: list[Tensor] = concepts.parameters
         self.optimiser = torch.optim.Adam(self.trained, budget.learning_rate, fused=True)
         self.max_gradient_norm = max_gradient_norm
+        self.halving = Halving()
 
     def freeze(self, parameters: list[Tensor]) -> None:
         self.trained = [one for one in self.trained if all(one is not it for it in parameters)]
@@ -173,12 +176,21 @@ class Trainer:
         for parameter in self.trained:
             parameter.requires_grad_()
         for rows in progress(islice(self.batches, steps), label, steps):
-            hidden, target = self.train.batch(rows), self.train.probabilities[rows]
-            loss = objective.loss(self.concepts, self.head, hidden, target, self.generator)
-            loss.backward(inputs=self.trained)
+            self.halving.attempt(rows, partial(self._gradients, objective))
             if self.max_gradient_norm:
                 torch.nn.utils.clip_grad_norm_(self.trained, self.max_gradient_norm)
             self.optimiser.step()
             self.optimiser.zero_grad()
         for parameter in self.trained:
             parameter.requires_grad_(False)
+
+    def _gradients(self, objective: Objective, parts: Sequence[Tensor]) -> None:
+        for parameter in self.trained:
+            parameter.grad = None
+        for rows in parts:
+            target = self.train.probabilities[rows.to(self.train.device, non_blocking=True)]
+            hidden = self.train.batch(rows)
+            loss = objective.loss(self.concepts, self.head, hidden, target, self.generator)
+            if len(parts) > 1:
+                loss = loss * (len(rows) / sum(map(len, parts)))
+            loss.backward(inputs=self.trained)

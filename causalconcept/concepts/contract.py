@@ -10,6 +10,9 @@ from torch import Tensor
 from causalconcept.activations import Activations
 from causalconcept.models.split import Head, Hidden
 
+# In numbers, so 400 MB. It holds all of AG News at BERT's pooled vector.
+LARGEST_SAMPLE = 100_000_000
+
 
 class Concepts(ABC):
     """Write one as a frozen dataclass of tensors, numbers and such dataclasses, so it can be saved.
@@ -56,7 +59,8 @@ class Budget:
 
     def sample(self, train: Activations, seed: int) -> Tensor:
         """As many different positions as the steps would read, for a method that needs no ψ."""
-        return train.sample((self.steps + self.warmup_steps) * self.batch_positions(train), seed)
+        read = (self.steps + self.warmup_steps) * self.batch_positions(train)
+        return train.sample(min(read, LARGEST_SAMPLE // train.width), seed)
 
 
 class ConceptMethod(ABC):

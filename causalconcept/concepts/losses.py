@@ -57,5 +57,6 @@ def choose_removals(
         return torch.arange(len(scores), device=scores.device), strongest
     # Drawn on the host, so that a GPU need not report back how many pairs there are.
     draws = torch.rand(len(scores), removable, generator=generator)
-    pairs = (draws < (1.0 if masking == "all" else probability)).nonzero().to(scores.device)
+    pairs = (draws < (1.0 if masking == "all" else probability)).nonzero()
+    pairs = pairs.to(scores.device, non_blocking=True)
     return pairs[:, 0], pairs[:, 1]

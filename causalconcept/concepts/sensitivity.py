@@ -19,11 +19,13 @@ def margins(logits: Tensor, predicted: Tensor, task: Task) -> Tensor:
 
 def sensitivities(data: Activations, head: Head) -> Iterator[tuple[Hidden, Tensor]]:
     """Each batch's open positions, and the gradient of the margins, which is 0 at the others."""
-    for rows, (values, mask) in data.batches("sensitivity"):
+
+    @torch.enable_grad()
+    def differentiate(rows: Tensor, hidden: Hidden) -> tuple[Hidden, Tensor]:
         predicted = head.task.predict(data.probabilities[rows])
-        with torch.enable_grad():
-            leaf = values.detach().requires_grad_()
-            total = margins(head.logits(Hidden(leaf, mask)), predicted, head.task).sum()
-            (gradients,) = torch.autograd.grad(total, leaf)
+        leaf = hidden.values.detach().requires_grad_()
+        total = margins(head.logits(Hidden(leaf, hidden.mask)), predicted, head.task).sum()
         mask = data.open_positions(rows)
-        yield Hidden(values, mask), gradients * mask[..., None]
+        return Hidden(hidden.values, mask), torch.autograd.grad(total, leaf)[0] * mask[..., None]
+
+    return (found for _, found in data.map("sensitivity", differentiate))

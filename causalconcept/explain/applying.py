@@ -1,11 +1,12 @@
 """Explaining texts with fitted concepts."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
 
-from causalconcept.batching import sorted_batches
+from causalconcept.batching import each_batch, sorted_batches
 from causalconcept.explain.fitting import Fit, encode_rows
 from causalconcept.explain.keywords import keyword_form
 from causalconcept.explain.lens import Reading, read_batch
@@ -31,7 +32,7 @@ def _stream(
     subject: Subject, fit: Fit, rows: Sequence[Row], batch_size: int | None
 ) -> Iterator[Explanation]:
     """In any order. No activation outlives its batch."""
-    model, lens, step = subject.model, fit.lens, max(_ROWS_AT_ONCE, batch_size or 0)
+    step = max(_ROWS_AT_ONCE, batch_size or 0)
     # Rows of a like length share a part, so that little of a batch is padding.
     rows = sorted(rows, key=lambda row: -sum(map(len, row.parts)))
     for start in range(0, len(rows), step):
@@ -39,13 +40,18 @@ def _stream(
         encoded = encode_rows(subject, part)
         lengths = lengths_of(encoded)
         batches = lengths.argsort().split(batch_size) if batch_size else sorted_batches(lengths)
-        for places in batches:
-            texts = [encoded[place] for place in places]
-            hidden = model.phi(batch_of(texts).to(model.hardware.device))
-            readings = read_batch(model, lens.concepts, lens.order, hidden, texts)
-            outputs = zip(places, texts, readings, model.head(hidden).cpu(), strict=True)
-            for place, text, reading, probabilities in outputs:
-                yield explain_row(subject, fit, part[place], text, reading, probabilities)
+        for _, found in each_batch(batches, partial(_explain_batch, subject, fit, part, encoded)):
+            yield from found
+
+
+def _explain_batch(
+    subject: Subject, fit: Fit, rows: Sequence[Row], encoded: list[Encoded], places: Tensor
+) -> list[Explanation]:
+    model, texts = subject.model, [encoded[place] for place in places]
+    hidden = model.phi(batch_of(texts).to(model.hardware.device))
+    readings = read_batch(model, fit.lens.concepts, fit.lens.order, hidden, texts)
+    outputs = zip(places, texts, readings, model.head(hidden).cpu(), strict=True)
+    return [explain_row(subject, fit, rows[place], *found) for place, *found in outputs]
 
 
 def explain_row(

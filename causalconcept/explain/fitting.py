@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
+from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.batching import sorted_batches
+from causalconcept.batching import each_batch, sorted_batches
 from causalconcept.concepts.causal import CausalConcept
 from causalconcept.concepts.contract import Budget, ConceptMethod
 from causalconcept.concepts.reliance import Reliance
@@ -82,15 +83,22 @@ def _activations(subject: Subject, encoded: list[Encoded]) -> Activations:
     lengths = torch.ones_like(lengths) if model.pooled else lengths
     starts, values, probabilities = lengths.cumsum(0) - lengths, torch.empty(0), []
     spared = torch.zeros(int(lengths.sum()), dtype=torch.bool)
-    for rows in progress(batches, "reading the texts"):
+
+    def read(rows: Tensor) -> list[Tensor]:
         batch = batch_of([encoded[row] for row in rows]).to(model.hardware.device)
         hidden = model.phi(batch)
+        return [
+            one.cpu() for one in (*hidden, model.spared.in_batch(hidden, batch), model.head(hidden))
+        ]
+
+    for rows, (found, mask, left, outputs) in each_batch(
+        progress(batches, "reading the texts"), read
+    ):
         if not len(values):
-            values = torch.empty(int(lengths.sum()), hidden.values.shape[-1])
-        places = starts[rows, None] + torch.arange(hidden.mask.shape[1])
-        values[places[hidden.mask.cpu()]] = hidden.values[hidden.mask].cpu()
-        spared[places[hidden.mask.cpu()]] = model.spared.in_batch(hidden, batch)[hidden.mask].cpu()
-        probabilities.append(model.head(hidden))
+            values = torch.empty(int(lengths.sum()), found.shape[-1])
+        places = (starts[rows, None] + torch.arange(mask.shape[1]))[mask]
+        values[places], spared[places] = found[mask], left[mask]
+        probabilities.append(outputs)
     in_order = torch.cat(probabilities)[torch.cat(batches).argsort()]
     if not in_order.isfinite().all():
         raise InputError("The model's output is not a number; check its weights.")

@@ -52,16 +52,20 @@ def surrogate_probabilities(
     """With every concept `[examples, classes]`, and after each removal `[removals, ...]`."""
     whole = torch.empty_like(data.probabilities)
     without = whole.new_empty(len(removals), *whole.shape)
-    for rows, (values, mask) in data.batches("removing concepts"):
-        scores = concepts.encode(values)
-        whole[rows] = head(Hidden(concepts.decode(scores), mask))
-        without[:, rows] = whole[rows]
-        for index, removed in enumerate(removals):
+
+    def remove_all(_: Tensor, hidden: Hidden) -> Tensor:
+        scores, mask = concepts.encode(hidden.values), hidden.mask
+        outputs = head(Hidden(concepts.decode(scores), mask)).repeat(1 + len(removals), 1, 1)
+        for index, removed in enumerate(removals, 1):
             # Where the concepts are absent nothing changes, and a rerun would only add rounding.
             present = (scores[..., removed].ne(0).any(-1) & mask).any(-1).cpu()
             if present.any():
                 decoded = concepts.decode(remove(scores[present], removed))
-                without[index, rows[present]] = head(Hidden(decoded, mask[present]))
+                outputs[index, present] = head(Hidden(decoded, mask[present]))
+        return outputs
+
+    for rows, outputs in data.map("removing concepts", remove_all):
+        whole[rows], without[:, rows] = outputs[0], outputs[1:]
     if not (whole.isfinite().all() and without.isfinite().all()):
         raise MethodFailedError("it gave NaN")
     return whole, without

@@ -36,13 +36,16 @@ class Erasure:
 @torch.no_grad()
 def erase_each(directions: Tensor, mean: Tensor, head: Head, data: Activations) -> Erasure:
     erased = data.probabilities.new_empty(len(directions), *data.probabilities.shape)
-    for rows, (values, mask) in data.batches("erasing concepts"):
+
+    def erase_all(rows: Tensor, hidden: Hidden) -> Tensor:
         where = data.open_positions(rows)[..., None]
-        for index, direction in enumerate(directions):
-            changed = erase(values, direction, mean)
-            if data.spared is not None:
-                changed = changed.where(where, values)
-            erased[index, rows] = head(Hidden(changed, mask))
+        changed = (erase(hidden.values, one, mean) for one in directions)
+        if data.spared is not None:
+            changed = (one.where(where, hidden.values) for one in changed)
+        return torch.stack([head(Hidden(one, hidden.mask)) for one in changed])
+
+    for rows, found in data.map("erasing concepts", erase_all):
+        erased[:, rows] = found
     change = (erased - data.probabilities).abs().double().mean(-1)
     flipped = 1 - head.task.agreement(erased, head.task.predict(data.probabilities))
     return Erasure(erased.cpu(), change.cpu(), flipped.cpu())

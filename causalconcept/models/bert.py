@@ -96,8 +96,12 @@ def _first_token(bert: BertModel, hidden: Hidden, start: int) -> Tensor:
 
 def _run_layers(bert: BertModel, hidden: Hidden, layers: slice) -> Tensor:
     values = hidden.values
+    # To look whether a batch has no padding, a GPU would have to report back to the host.
     mask = create_bidirectional_mask(
-        config=bert.config, inputs_embeds=values, attention_mask=hidden.mask
+        config=bert.config,
+        inputs_embeds=values,
+        attention_mask=hidden.mask,
+        allow_is_bidirectional_skip=values.is_cpu,
     )
     for layer in bert.encoder.layer[layers]:
         values = layer(values, mask)

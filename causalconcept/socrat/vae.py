@@ -11,10 +11,11 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
+from causalconcept.checkpoints import Checkpoint
+from causalconcept.descent import descend, ramp
 from causalconcept.errors import InputError, check_whole
 from causalconcept.files import write_together
 from causalconcept.models.devices import choose_device
-from causalconcept.socrat.descent import descend
 from causalconcept.socrat.perturbing import distinct, read_text
 from causalconcept.socrat.vae_network import VaeNetwork
 from causalconcept.socrat.vocabulary import Vocabulary, padded
@@ -50,24 +51,7 @@ class SentenceVae:
         texts = [] if isinstance(sentences, str) else [one for one in sentences if one.strip()]
         if not texts:
             raise InputError("There are no sentences to train on; give a list of them.")
-        vocabulary, place = (
-            Vocabulary.of(texts, vocabulary_size),
-            torch.device(choose_device(device)),
-        )
-        rows = list(map(vocabulary.encode, texts))
-
-        def loss(batch: list[int], done: float) -> torch.Tensor:
-            ids = padded((rows[row] for row in batch), place)
-            return network.loss(ids, KL_WEIGHT * min(1, 2 * done))
-
-        with torch.random.fork_rng(), torch.enable_grad():
-            torch.manual_seed(seed)
-            network = VaeNetwork(len(vocabulary), width).to(place)
-            lengths = list(map(len, rows))
-            descend(
-                network, loss, lengths, steps=steps, batch_size=64, learning_rate=3e-3, seed=seed
-            )
-        return cls(network, vocabulary)
+        return cls(*train_vae(texts, steps, width, vocabulary_size, choose_device(device), seed))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         width, tokens = self._network.out.in_features, self._vocabulary.tokens
@@ -119,3 +103,36 @@ class SentenceVae:
             yield from map(
                 self._vocabulary.decode, self._network.decode(latent, len(ids) + 4).tolist()
             )
+
+
+def train_vae(
+    texts: list[str],
+    steps: int,
+    width: int,
+    vocabulary_size: int,
+    device: str,
+    seed: int,
+    checkpoint: Checkpoint | None = None,
+) -> tuple[VaeNetwork, Vocabulary]:
+    vocabulary = Vocabulary.of(texts, vocabulary_size)
+    rows = list(map(vocabulary.encode, texts))
+
+    def loss(batch: torch.Tensor, step: int) -> torch.Tensor:
+        ids = padded((rows[row] for row in batch.tolist()), torch.device(device))
+        return network.loss(ids, KL_WEIGHT * min(1, 2 * (step / steps)))
+
+    with torch.random.fork_rng(), torch.enable_grad():
+        torch.manual_seed(seed)
+        network = VaeNetwork(len(vocabulary), width).to(device)
+        lengths, rate = torch.tensor(list(map(len, rows))), ramp(3e-3, steps)
+        descend(
+            network,
+            loss,
+            lengths,
+            rate,
+            steps=steps,
+            batch_size=64,
+            seed=seed,
+            checkpoint=checkpoint,
+        )
+    return network, vocabulary

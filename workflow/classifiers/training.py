@@ -1,16 +1,15 @@
-"""One training loop for every classifier."""
+"""Training a classifier, and running it."""
 
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 
 import torch
 from torch import Tensor
 
-from causalconcept.batching import shuffled_batches, sorted_batches
+from causalconcept.batching import each_batch, sorted_batches
+from causalconcept.checkpoints import Checkpoint
+from causalconcept.descent import descend
 from causalconcept.models.split import Inputs, SplitModel
-from causalconcept.progress import progress
-
-MAX_GRADIENT_NORM = 1.0
 
 
 @dataclass(frozen=True)
@@ -42,34 +41,40 @@ class Schedule:
         return max(1, rows // self.batch_size)
 
 
-def train(model: SplitModel, inputs: Inputs, labels: Tensor, schedule: Schedule, seed: int) -> None:
-    """Train for a fixed number of steps and keep the last weights, so nothing is selected."""
-    hardware, steps = model.hardware, schedule.total_steps(len(labels))
-    optimiser = torch.optim.Adam(model.parameters(), schedule.learning_rate, fused=True)
-    rates = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: schedule.rate_factor(step, len(labels))
+def train(
+    model: SplitModel,
+    inputs: Inputs,
+    labels: Tensor,
+    schedule: Schedule,
+    seed: int,
+    checkpoint: Checkpoint | None = None,
+) -> None:
+    def loss(rows: Tensor, _: int) -> Tensor:
+        logits = _logits(model, inputs, rows)
+        return model.head.task.cross_entropy(logits, labels[rows].to(logits.device))
+
+    descend(
+        model,
+        loss,
+        inputs.lengths,
+        lambda step: schedule.learning_rate * schedule.rate_factor(step, len(labels)),
+        steps=schedule.total_steps(len(labels)),
+        batch_size=schedule.batch_size,
+        seed=seed,
+        checkpoint=checkpoint,
     )
-    generator = torch.Generator().manual_seed(seed)
-    batches = shuffled_batches(inputs.lengths, schedule.batch_size, generator)
-    model.train()
-    for rows in progress(islice(batches, steps), "training", steps):
-        with hardware.autocast():
-            logits = model(inputs.batch(rows).to(hardware.device))
-        model.head.task.cross_entropy(logits.float(), labels[rows].to(hardware.device)).backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), MAX_GRADIENT_NORM)
-        optimiser.step()
-        rates.step()
-        optimiser.zero_grad()
-    model.eval()
+
+
+def _logits(model: SplitModel, inputs: Inputs, rows: Tensor) -> Tensor:
+    with model.hardware.autocast():
+        return model(inputs.batch(rows).to(model.hardware.device)).float()
 
 
 @torch.no_grad()
 def probabilities(model: SplitModel, inputs: Inputs) -> Tensor:
     batches = sorted_batches(inputs.lengths)
-    with model.hardware.autocast():
-        logits = [model(inputs.batch(rows).to(model.hardware.device)) for rows in batches]
-    in_order = torch.cat(logits).float().cpu()[torch.cat(batches).argsort()]
-    return model.head.task.probabilities(in_order)
+    logits = [found for _, found in each_batch(batches, partial(_logits, model, inputs))]
+    return model.head.task.probabilities(torch.cat(logits).cpu()[torch.cat(batches).argsort()])
 
 
 def accuracy(model: SplitModel, inputs: Inputs, labels: Tensor) -> float:

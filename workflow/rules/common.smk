@@ -1,8 +1,10 @@
 """Paths, resources and inputs that several rules share."""
 
+import os
 import re
 
 from workflow import machine
+from workflow.job import GPUS_VARIABLE
 from workflow.plan import site_name
 from workflow.sources import PAPER_RESULTS, sources
 from workflow.workers import run_script
@@ -12,7 +14,7 @@ CLASSIFIER = f"{OUT}/work/classifiers/{{dataset}}-{{model}}"
 ACTIVATIONS = f"{OUT}/work/activations/{{job}}"
 FIT = f"{OUT}/work/fits/{{job}}"
 
-GPU = min(1, len(machine.gpus()))
+GPU = int(bool(os.environ[GPUS_VARIABLE]))
 # Two jobs side by side get more out of a machine than one with twice the threads.
 THREADS = max(1, machine.cores() // 2)
 LIGHT = {"real_cores": 1, "mem_mb": 1500}

@@ -58,7 +58,7 @@ PLANS = {
         },
     ),
     "plan_evidence": planned(
-        "evidence", evidence_plan, EVIDENCE_RECORDS, missing_edits=MISSING_EDITS
+        "evidence", evidence_plan, EVIDENCE_RECORDS, missing_edits=MISSING["edits"]
     ),
     "plan_socrat": planned(
         "socrat",
@@ -66,7 +66,7 @@ PLANS = {
         SOCRAT_RECORDS,
         runs={run["name"]: run for run in STUDY_RUNS.get("human", [])},
         experiments={"short_reviews": [run["name"] for run in STUDY_RUNS.get("human", [])]},
-        missing=MISSING_SEQUENCES,
+        missing=MISSING["sequences"],
     ),
 }
 

@@ -3,8 +3,7 @@
 from workflow.socrat.plan import WORD_BASELINES, SocratPlan
 
 SOCRAT = settings["socrat"]
-MISSING_SEQUENCES = availability.missing_sequences(settings) if "socrat" in WANTED else {}
-socrat_plan = SocratPlan(settings, MISSING_SEQUENCES)
+socrat_plan = SocratPlan(settings, MISSING["sequences"])
 SEQUENCES = f"{OUT}/work/sequences/{{name}}"
 SEQUENCE_MODEL = f"{OUT}/work/sequence_models/{{name}}"
 SHORT_JOBS = plan.jobs(STUDY_RUNS.get("human", []))

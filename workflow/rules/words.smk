@@ -2,7 +2,7 @@
 
 STUDY = f"{OUT}/work/studies/{{study}}.json"
 PLANTED = plan.datasets[plan.sentiment]["source"] == "planted"
-NO_RATIONALES = None if PLANTED else availability.missing_rationales(settings)
+NO_RATIONALES = MISSING["rationales"]
 ANSWERS = availability.answer_files(settings)
 QUESTIONS = settings["explanations"]["questionnaire_texts"]
 

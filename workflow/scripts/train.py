@@ -5,6 +5,7 @@ from dataclasses import replace
 import torch
 
 from causalconcept.files import atomic
+from workflow.checkpointing import checkpoint_of
 from workflow.classifiers.base import chance_accuracy, labels_of, new_classifier
 from workflow.classifiers.loading import hardware_of
 from workflow.classifiers.training import Schedule, accuracy, train
@@ -26,7 +27,8 @@ with running() as job:
         classifier.create(rows)
         model = classifier.split(settings["layer"]).on(hardware_of(job))
         attempt = replace(schedule, learning_rate=rate)
-        train(model, classifier.inputs(rows), labels_of(rows), attempt, seed)
+        checkpoint = checkpoint_of(job, str(rate))
+        train(model, classifier.inputs(rows), labels_of(rows), attempt, seed, checkpoint)
         fitted = accuracy(model, classifier.inputs(checked), labels_of(checked))
         job.values = {"train_rows": len(rows), "learning_rate": rate, "train_accuracy": fitted}
         if fitted >= chance_accuracy(dataset) + LEARNED_MARGIN:

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import transformers
 
+from causalconcept.checkpoints import Checkpoint
 from causalconcept.errors import InputError
 from causalconcept.socrat.tokens import distance, matched
-from causalconcept.socrat.vae import SentenceVae
+from causalconcept.socrat.vae import SentenceVae, train_vae
 from workflow.data.splits import read_split
 from workflow.socrat import stand_ins
 from workflow.socrat.recurrent import Recurrent
@@ -18,7 +19,9 @@ from workflow.socrat.register import planted
 _CHECKED_ROWS = 200
 
 
-def make(settings: dict[str, Any], data: str | None, folder: Path, device: str) -> dict[str, Any]:
+def make(
+    settings: dict[str, Any], data: str | None, folder: Path, device: str, checkpoint: Checkpoint
+) -> dict[str, Any]:
     """Returns how well it does on validation rows, if it was trained to be explained."""
     name, model, seed = settings["name"], settings["model"], settings["seed"]
     if data is None:
@@ -29,9 +32,8 @@ def make(settings: dict[str, Any], data: str | None, folder: Path, device: str) 
     if word := settings["bias_word"]:
         sources = planted(train, word, biased=name == "biased_translator")
     if name == "vae":
-        sizes = {"steps": model["steps"], "width": model["width"]}
-        sizes["vocabulary_size"] = model["vocabulary"]
-        SentenceVae.train(list(dict.fromkeys(sources)), **sizes, device=device, seed=seed).save(
+        texts, sizes = list(dict.fromkeys(sources)), (model["width"], model["vocabulary"])
+        SentenceVae(*train_vae(texts, model["steps"], *sizes, device, seed, checkpoint)).save(
             folder
         )
     elif "architecture" in model:
@@ -40,7 +42,7 @@ def make(settings: dict[str, Any], data: str | None, folder: Path, device: str) 
             part.save_pretrained(folder)
     else:
         trained = Recurrent.train(
-            sources, list(train["target"]), settings["unit"], model, device, seed
+            sources, list(train["target"]), settings["unit"], model, device, seed, checkpoint
         )
         trained.save(folder)
         return {"train_rows": len(train), **_quality(trained, validation)}

@@ -9,7 +9,8 @@ import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 
-from causalconcept.socrat.descent import descend
+from causalconcept.checkpoints import Checkpoint
+from causalconcept.descent import descend, ramp
 from causalconcept.socrat.tokens import Unit
 from causalconcept.socrat.vocabulary import Vocabulary, padded
 from workflow.socrat.recurrent_network import RecurrentNetwork
@@ -32,18 +33,21 @@ class Recurrent:
         settings: dict[str, Any],
         device: str,
         seed: int,
+        checkpoint: Checkpoint,
     ) -> Self:
         torch.manual_seed(seed)
         words = [Vocabulary.of(side, settings["vocabulary"], unit) for side in (sources, targets)]
         model = cls(words[0], words[1], settings["width"], device)
         sides = [list(map(words[0].encode, sources)), list(map(words[1].encode, targets))]
 
-        def loss(rows: list[int], _: float) -> torch.Tensor:
-            batch = [padded((side[row] for row in rows), model.device) for side in sides]
+        def loss(rows: torch.Tensor, _: int) -> torch.Tensor:
+            batch = [padded((side[row] for row in rows.tolist()), model.device) for side in sides]
             return model.network.loss(*batch)
 
-        schedule = {key: settings[key] for key in ("steps", "batch_size", "learning_rate")}
-        descend(model.network, loss, list(map(len, sides[1])), **schedule, seed=seed)
+        sizes = {key: settings[key] for key in ("steps", "batch_size")}
+        lengths = torch.tensor(list(map(len, sides[1])))
+        rate = ramp(settings["learning_rate"], settings["steps"])
+        descend(model.network, loss, lengths, rate, **sizes, seed=seed, checkpoint=checkpoint)
         return model
 
     def save(self, folder: Path) -> None:

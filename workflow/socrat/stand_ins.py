@@ -8,7 +8,7 @@ import torch
 import transformers
 from tokenizers import processors
 
-from causalconcept.socrat.descent import descend
+from causalconcept.descent import descend, ramp
 from workflow.classifiers.vocabulary import build_tokenizer
 
 MASKED_SHARE = 0.2
@@ -68,6 +68,13 @@ def _trained(
 ) -> Any:
     torch.manual_seed(seed)
     network = create()
-    schedule = {key: settings[key] for key in ("steps", "batch_size", "learning_rate")}
-    descend(network, lambda some, _: network(**batch(some)).loss, [1] * rows, **schedule, seed=seed)
+    descend(
+        network,
+        lambda some, _: network(**batch(some.tolist())).loss,
+        torch.ones(rows),
+        ramp(settings["learning_rate"], settings["steps"]),
+        steps=settings["steps"],
+        batch_size=settings["batch_size"],
+        seed=seed,
+    )
     return network

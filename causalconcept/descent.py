@@ -1,0 +1,57 @@
+"""The one training loop, for classifiers, black boxes and the VAE."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import islice
+
+import torch
+from torch import Tensor, nn
+
+from causalconcept.batching import Halving, shuffled_batches
+from causalconcept.checkpoints import Checkpoint
+from causalconcept.progress import progress
+
+MAX_GRADIENT_NORM = 1.0
+_RAMP_WARMUP = 0.05
+
+
+def descend(
+    network: nn.Module,
+    loss: Callable[[Tensor, int], Tensor],
+    lengths: Tensor,
+    rate: Callable[[int], float],
+    *,
+    steps: int,
+    batch_size: int,
+    seed: int,
+    checkpoint: Checkpoint | None = None,
+) -> None:
+    """Adam for a fixed number of steps. The last weights are kept, so nothing is selected.
+
+    `loss` is the mean over a batch's rows, and is also told the step.
+    """
+    optimiser = torch.optim.Adam(network.parameters(), rate(0), fused=True)
+    done, halving = checkpoint.restore(network, optimiser) if checkpoint else 0, Halving()
+    batches = shuffled_batches(lengths, batch_size, torch.Generator().manual_seed(seed))
+
+    def gradients(step: int, parts: Sequence[Tensor]) -> None:
+        optimiser.zero_grad()
+        for part in parts:
+            (loss(part, step) * (len(part) / sum(map(len, parts)))).backward()
+
+    network.train()
+    for step, rows in progress(islice(enumerate(batches), done, steps), "training", steps - done):
+        halving.attempt(rows, partial(gradients, step))
+        nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
+        optimiser.param_groups[0]["lr"] = rate(step)
+        optimiser.step()
+        if checkpoint:
+            checkpoint.save_if_due(network, optimiser, step + 1)
+    network.eval().zero_grad()
+
+
+def ramp(learning_rate: float, steps: int) -> Callable[[int], float]:
+    """It rises at the start, and falls to zero over the second half."""
+    return lambda step: (
+        learning_rate * min(1, (step + 1) / (_RAMP_WARMUP * steps), 2 * (1 - step / steps))
+    )

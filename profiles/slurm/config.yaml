@@ -1,0 +1,46 @@
+# snakemake --profile profiles/slurm all --config scale=paper
+# The sizes are estimates for the paper scale, and runtime is in minutes. Add your cluster's
+# slurm_partition and slurm_account to default-resources if it needs them.
+executor: slurm
+jobs: 50
+latency-wait: 60
+
+default-resources:
+  mem_mb: 4000
+  runtime: 60
+
+set-threads:
+  train: 2
+  activations: 2
+  edited_activations: 2
+  true_effects: 2
+  fit: 2
+  measure: 2
+  keywords: 2
+  patches: 2
+  match_words: 2
+  examine: 2
+  sequence_model: 2
+  socrat_experiment: 2
+  short_concepts: 2
+  short_baseline: 2
+
+set-resources:
+  load_corpus: &data {mem_mb: 8000, runtime: 60}
+  generate_data: *data
+  coherence: {mem_mb: 8000, runtime: 240}
+  intervals: *data
+  train: {mem_mb: 16000, runtime: 1440, gpu: 1}
+  activations: &model {mem_mb: 16000, runtime: 240, gpu: 1}
+  edited_activations: *model
+  true_effects: *model
+  fit: {mem_mb: 16000, runtime: 1440, gpu: 1}
+  measure: *model
+  keywords: *model
+  patches: *model
+  match_words: *model
+  examine: *model
+  sequence_model: &small {mem_mb: 8000, runtime: 240, gpu: 1}
+  socrat_experiment: *small
+  short_concepts: *small
+  short_baseline: *small

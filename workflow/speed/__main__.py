@@ -1,0 +1,63 @@
+"""Measure each case beside its baseline on the CPU, and write results/published/speed.csv.
+
+python -m workflow.speed [DATA_DIR]
+"""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+import torch
+from transformers import AutoTokenizer, BertForSequenceClassification
+
+from causalconcept.files import write_text
+from causalconcept.hardware import Hardware
+from workflow.availability import RESULTS, corpus_files
+from workflow.data.corpora import load_corpus
+from workflow.settings import load_settings
+from workflow.speed import cases, rival
+from workflow.speed.timing import Comparison
+
+TEXTS = {"ag_news": 256, "imdb": 64}
+REMOVAL_TEXTS = 40
+
+
+def comparisons(data_dir: str | None, scratch: Path) -> Iterator[Comparison]:
+    """With the pretrained BERT and a random head, as speed does not depend on the weights."""
+    settings, texts = load_settings("paper", {"data_dir": data_dir}), {}
+    for name, count in TEXTS.items():
+        splits, _ = load_corpus(settings["datasets"][name], corpus_files(settings, name))
+        texts[name] = list(splits["test"]["text"][:count])
+    name, revision = (settings["models"]["bert"][key] for key in ("checkpoint", "revision"))
+    torch.manual_seed(0)
+    network = BertForSequenceClassification.from_pretrained(name, revision=revision, num_labels=4)
+    bert = cases.Bert(
+        network.requires_grad_(False), AutoTokenizer.from_pretrained(name, revision=revision)
+    )
+    yield cases.fit(bert, bert.pooled(texts["ag_news"], scratch))
+    for name, some in texts.items():
+        yield cases.activations(bert, settings["datasets"][name]["label"], some, scratch)
+    yield cases.removal(bert, texts["ag_news"][:REMOVAL_TEXTS])
+    for part in (network, bert.tokenizer):
+        part.save_pretrained(scratch / "bert")
+    yield rival.concepts(scratch / "bert", texts["ag_news"], RESULTS / "interpreto")
+
+
+def main(data_dir: str | None = None) -> None:
+    print(f"On {Hardware().name} in fp32, with {torch.get_num_threads()} threads:")
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for one in comparisons(data_dir, Path(scratch)):
+            print(
+                f"{one.case}: {one.ours:.1f} s, and {one.theirs:.1f} s with {one.baseline}",
+                flush=True,
+            )
+            rows.append((one.case, one.baseline, round(one.theirs / one.ours, 2)))
+    table = pd.DataFrame(rows, columns=["case", "baseline", "ratio"])
+    write_text(RESULTS / "published" / "speed.csv", table.to_csv(index=False, lineterminator="\n"))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

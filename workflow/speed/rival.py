@@ -1,0 +1,73 @@
+"""From texts to ten PCA concepts with keywords, beside interpreto."""
+
+import json
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import torch
+
+from baselines.pca import Pca
+from causalconcept.activations import Activations
+from causalconcept.batching import sorted_batches
+from causalconcept.concepts.contract import Budget
+from causalconcept.explain.keywords import find_keywords
+from causalconcept.explain.lens import presence_thresholds, read_batch
+from causalconcept.models.encoding import batch_of, lengths_of
+from causalconcept.models.subject import Setup, Subject, open_subject
+from workflow.speed.cases import BATCH_SIZES, CONCEPTS, LAYER
+from workflow.speed.timing import Comparison, seconds
+
+INTERPRETO = "interpreto==0.5.2"
+# It is installed without its own list, which asks for CUDA's wheels.
+_NEEDS = ("nltk", "nnsight>=0.7,<0.8", "jaxtyping<=0.2.36", "beartype", "matplotlib", "einops")
+
+
+def concepts(folder: Path, texts: list[str], environment: Path) -> Comparison:
+    """Neither side is timed on importing, or on loading the model in `folder`."""
+    subject = open_subject(folder, None, Setup(layer=LAYER), "cpu", False)
+    ours = seconds(lambda: _keywords(subject, texts))
+    task = {"model": str(folder), "texts": texts, "layer": LAYER, "concepts": CONCEPTS}
+    task |= {"batch_sizes": BATCH_SIZES, "threads": torch.get_num_threads()}
+    command = [_python(environment), "-I", Path(__file__).with_name("with_interpreto.py")]
+    done = subprocess.run(
+        command, input=json.dumps(task), stdout=subprocess.PIPE, text=True, check=True
+    )
+    size, theirs = json.loads(done.stdout.splitlines()[-1])
+    return Comparison(
+        "concepts", f"{INTERPRETO.replace('==', ' ')} at batch size {size}", ours, theirs
+    )
+
+
+@torch.no_grad()
+def _keywords(subject: Subject, texts: list[str]) -> list[list[str]]:
+    model, encoded = subject.model, subject.encoder([(text,) for text in texts])
+    batches = [[encoded[row] for row in rows] for rows in sorted_batches(lengths_of(encoded))]
+    hidden = [model.phi(batch_of(one)) for one in batches]
+    ordered = [one for batch in batches for one in batch]
+    values, lengths = torch.cat([one.values[one.mask] for one in hidden]), lengths_of(ordered)
+    data = Activations(values, lengths.cumsum(0) - lengths, lengths, torch.empty(len(texts), 0))
+    found = Pca().fit(data, model.head, CONCEPTS, Budget(len(texts)), 0)
+    readings = [
+        reading
+        for pair in zip(hidden, batches, strict=True)
+        for reading in read_batch(model, found, found.explained, *pair)
+    ]
+    levels = presence_thresholds(torch.stack([one.whole for one in readings]))
+    return find_keywords([one.words for one in ordered], readings, levels)
+
+
+def _python(environment: Path) -> Path:
+    """Of an environment with the same torch and transformers, which is made on the first call."""
+    python, ready = environment / "bin" / "python", environment / "ready"
+    if not ready.is_file():
+        subprocess.run([sys.executable, "-m", "venv", environment], check=True)
+        same = [
+            f"{one}=={version(one).partition('+')[0]}"
+            for one in ("torch", "transformers", "scikit-learn")
+        ]
+        for packages in ([*same, *_NEEDS], ["--no-deps", INTERPRETO]):
+            subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
+        ready.touch()
+    return python
