@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.bottleneck import Bottleneck, Objective, Trainer, cosines_with
+from causalconcept.concepts.bottleneck import Bottleneck, Objective, cosines_with
 from causalconcept.concepts.contract import Budget, ConceptMethod
 from causalconcept.concepts.perceptron import HIDDEN_UNITS
+from causalconcept.concepts.trainer import Trainer
 from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import Head
 

@@ -9,9 +9,10 @@ from torch.nn.functional import linear, normalize
 
 from causalconcept.activations import Activations
 from causalconcept.concepts import losses
-from causalconcept.concepts.bottleneck import Objective, Trainer, cosines_with
+from causalconcept.concepts.bottleneck import Objective, cosines_with
 from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts
 from causalconcept.concepts.perceptron import HIDDEN_UNITS
+from causalconcept.concepts.trainer import Trainer
 from causalconcept.models.split import Head, Hidden
 
 THRESHOLD = 0.1

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -31,7 +32,12 @@ def descend(
     `loss` is the mean over a batch's rows, and is also told the step.
     """
     optimiser = torch.optim.Adam(network.parameters(), rate(0), fused=True)
-    done, halving = checkpoint.restore(network, optimiser) if checkpoint else 0, Halving()
+    weights, halving, on_gpu = network.state_dict(), Halving(), next(network.parameters()).is_cuda
+    # Dropout draws from the global generator of the weights' device.
+    source: Any = torch.cuda if on_gpu else torch
+    done, random = checkpoint.restore(weights, optimiser) if checkpoint else (0, {})
+    if source.__name__ in random:
+        source.set_rng_state(random[source.__name__])
     batches = shuffled_batches(lengths, batch_size, torch.Generator().manual_seed(seed))
 
     def gradients(step: int, parts: Sequence[Tensor]) -> None:
@@ -45,8 +51,8 @@ def descend(
         nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
         optimiser.param_groups[0]["lr"] = rate(step)
         optimiser.step()
-        if checkpoint:
-            checkpoint.save_if_due(network, optimiser, step + 1)
+        if checkpoint and checkpoint.due:
+            checkpoint.save(step + 1, weights, optimiser, {source.__name__: source.get_rng_state()})
     network.eval().zero_grad()
 
 

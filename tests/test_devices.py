@@ -11,14 +11,17 @@ import torch
 from torch.testing import assert_close
 
 from baselines.conceptshap import CosineConcepts
-from causalconcept.activations import collect
-from causalconcept.concepts.bottleneck import Objective, Trainer
+from causalconcept.activations import Activations, collect
+from causalconcept.concepts.bottleneck import Objective
 from causalconcept.concepts.causal import CausalConcept, CausalConcepts
 from causalconcept.concepts.contract import Budget
 from causalconcept.concepts.sensitivity import sensitivities
+from causalconcept.concepts.trainer import Trainer
+from causalconcept.explain.fitting import draw_sample
 from causalconcept.hardware import Hardware
 from causalconcept.measures.effects import measure_effects
 from causalconcept.measures.erasure import erase_each
+from causalconcept.reading.rows import Row
 from tests.helpers import Axes, planted_clusters, untrained
 from tests.tiny_models import TEXTS
 from workflow.classifiers.base import labels_of
@@ -140,6 +143,13 @@ def test_explaining_halves_its_batch(explainer, monkeypatch):
     for one, other in zip(explainer.explain(TEXTS[:10]), roomy, strict=True):
         assert_close(one.scores, other.scores, atol=1e-4, rtol=0)
     assert refused == [10, 5]
+
+
+def test_an_explainers_sample_lies_on_its_models_device(explainer, monkeypatch):
+    subject, moved = explainer._subject, []
+    monkeypatch.setattr(Activations, "to", lambda _, device: moved.append(device))
+    draw_sample(subject, [Row(0, (TEXTS[0],), None)], 0)
+    assert moved == [subject.model.hardware.device]
 
 
 def _take_gpu(taken, leave):

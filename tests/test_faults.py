@@ -8,9 +8,13 @@ import threading
 import pytest
 import torch
 
+from baselines.released_causalconcept import ReleasedCausalConcept
 from causalconcept import InputError
 from causalconcept.checkpoints import Checkpoint
-from tests.helpers import untrained
+from causalconcept.concepts.causal import CausalConcept
+from causalconcept.concepts.contract import Budget
+from causalconcept.concepts.storage import named_tensors
+from tests.helpers import planted_clusters, untrained
 from tests.running import snakemake
 from workflow.classifiers.base import labels_of
 from workflow.classifiers.training import Schedule, train
@@ -49,6 +53,30 @@ def test_training_that_was_stopped_goes_on_to_exactly_the_same_weights(name, tmp
     checkpoint.file.write_bytes(checkpoint.file.read_bytes()[:-9])
     again, steps = trained(checkpoint)
     assert steps == 8 and torch.equal(again, calm)
+
+
+@pytest.mark.parametrize("stop_after", [2, 8, 10, 13])
+@pytest.mark.parametrize(
+    "method", [CausalConcept(hidden_units=8), ReleasedCausalConcept(hidden_units=8)]
+)
+def test_a_fit_that_was_stopped_goes_on_to_exactly_the_same_concepts(method, stop_after, tmp_path):
+    """Three steps of warm-up and six of each stage, with five in a pass over the rows."""
+
+    class Stopping(Checkpoint):
+        def save(self, steps, *state):
+            super().save(steps, *state)
+            saved.append(steps)
+            if steps == stop_after:
+                raise KeyboardInterrupt
+
+    def fitted(checkpoint):
+        return named_tensors(method.fit(data, head, 4, Budget(12, 8, 1e-2, 3, checkpoint), 0))
+
+    (data, head, _), saved = planted_clusters(43, 0, positions=(1, 2)), []
+    with pytest.raises(KeyboardInterrupt):
+        fitted(Stopping(tmp_path / "fit", 0))
+    torch.testing.assert_close(fitted(Stopping(tmp_path / "fit", 0)), fitted(None), rtol=0, atol=0)
+    assert saved == list(range(1, 16))
 
 
 def sentence(output):

@@ -7,6 +7,7 @@ import shutil
 
 import pandas as pd
 import pytest
+import yaml
 from pytest import approx
 
 from causalconcept import InputError
@@ -77,6 +78,21 @@ def test_the_paper_scale_passes_a_dry_run(tmp_path, server):
     config.append(NO_SEQUENCES.replace("{'generated': 9}", urls))
     jobs = planned_jobs(snakemake(tmp_path, "--dry-run", "socrat", *config))
     assert {"download_sequences": 4, "sequence_model": 7, "train": 1}.items() <= jobs.items()
+
+
+def test_a_limit_on_jobs_does_not_lift_the_machines_caps(tmp_path):
+    plan = "results/smoke/records/plan.json"
+    assert "real_cores" in snakemake(tmp_path, plan, "--jobs", "4", "--config", "scale=smoke")
+
+
+def test_the_slurm_profile_gives_every_rule_that_can_use_a_gpu_its_resources():
+    profile = yaml.safe_load((ROOT / "profiles/slurm/config.yaml").read_text())
+    text = "".join(file.read_text() for file in ROOT.glob("workflow/rules/*.smk"))
+    rules = dict(re.findall(r"^rule (\w+):(.*?)(?=^\S|\Z)", text, re.MULTILINE | re.DOTALL))
+    heavy = {name for name, body in rules.items() if "threads: THREADS" in body}
+    assert heavy == set(profile["set-threads"])
+    assert heavy == {name for name, one in profile["set-resources"].items() if one.get("gpu")}
+    assert set(profile["set-resources"]) <= set(rules)
 
 
 def test_publishing_needs_a_finished_run(tmp_path):

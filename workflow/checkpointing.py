@@ -16,7 +16,9 @@ def checkpoint_of(job: Job, attempt: str = "") -> Checkpoint:
     """Named by the job's settings, rows and code, so that no other training can go on from it."""
     files = list(map(Path, job.input.code))
     files += [Path(data, FINGERPRINT) for data in [job.input.get("data")] if data]
-    told = json.dumps([job.settings, attempt], sort_keys=True).encode()
+    # Activations that were made again may be those of other weights.
+    made = [Path(one).stat().st_mtime_ns for one in [job.input.get("activations")] if one]
+    told = json.dumps([job.settings, attempt, made], sort_keys=True).encode()
     name = hashlib.sha256(b"".join([told, *map(Path.read_bytes, files)])).hexdigest()[:16]
     seconds = float(os.environ.get(SECONDS_VARIABLE, SECONDS))
     return Checkpoint(job.scratch / f"{name}.safetensors", seconds)

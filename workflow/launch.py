@@ -1,12 +1,15 @@
 """What happens before the first job: choose the scale, check the settings, share the machine."""
 
+import io
 import json
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, suppress
 from pathlib import Path
 from typing import Any
+
+from snakemake.cli import parse_args
 
 from causalconcept.errors import InputError
 from workflow import availability, machine, recovery
@@ -68,12 +71,20 @@ def prepare(overrides: Settings, workflow: Any) -> Plan:
         availability.check_files(settings)
         availability.answer_files(settings)
     _set_environment(workflow)
-    if workflow.is_main_process:
-        # A cluster shares out its own cores and GPUs, and its jobs outlive a run that is killed.
-        if local := not workflow.resource_settings.nodes:
-            _share_machine(workflow)
-        recovery.begin_run(availability.RESULTS / scale, unlock=local)
+    executor, dry = _executor()
+    # A cluster shares out its own cores and GPUs, and its jobs outlive a run that is killed.
+    if local := workflow.is_main_process and executor in (None, "local", "dryrun", "touch"):
+        _share_machine(workflow)
+    recovery.begin_run(availability.RESULTS / scale, unlock=local and not dry)
     return Plan(settings)
+
+
+def _executor() -> tuple[str | None, bool]:
+    """And whether it is a dry run. Snakemake settles both only after it has read the Snakefile."""
+    with suppress(SystemExit), redirect_stderr(io.StringIO()):
+        _, arguments = parse_args(sys.argv[1:])
+        return arguments.executor, arguments.dryrun
+    return None, False
 
 
 def decided(workflow: Any, name: str, decide: Callable[[], Any]) -> Any:

@@ -1,23 +1,18 @@
 """Concept vectors and a decoder, trained on Eq. 7. CausalConcept and ConceptSHAP share this."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import islice
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor
 from torch.nn.functional import linear, normalize
 
 from causalconcept.activations import Activations
-from causalconcept.batching import Halving, shuffled_batches
 from causalconcept.concepts import losses
-from causalconcept.concepts.contract import Budget, Concepts
+from causalconcept.concepts.contract import Concepts
 from causalconcept.concepts.perceptron import Perceptron, mean_and_scale
 from causalconcept.models.split import Head, Hidden
-from causalconcept.progress import progress
 
 SAMPLE = 4096
 
@@ -143,54 +138,3 @@ class Objective:
             scores, mask, removable, self.masking, self.mask_probability, generator
         )
         return rows, torch.arange(scores.shape[-1], device=scores.device) != removed[:, None, None]
-
-
-class Trainer:
-    """Changes `concepts.parameters` in place, one stage at a time, with one Adam throughout."""
-
-    def __init__(
-        self,
-        concepts: Any,
-        train: Activations,
-        head: Head,
-        budget: Budget,
-        seed: int,
-        max_gradient_norm: float | None = None,
-    ) -> None:
-        self.concepts, self.train, self.budget = concepts, train, budget
-        self.head = head.for_fitting(train.sample(SAMPLE, seed))
-        self.generator = torch.Generator().manual_seed(seed)
-        self.batches = shuffled_batches(train.lengths, budget.batch_size, self.generator)
-        self.trained: list[Tensor] = concepts.parameters
-        self.optimiser = torch.optim.Adam(self.trained, budget.learning_rate, fused=True)
-        self.max_gradient_norm = max_gradient_norm
-        self.halving = Halving()
-
-    def freeze(self, parameters: list[Tensor]) -> None:
-        self.trained = [one for one in self.trained if all(one is not it for it in parameters)]
-
-    def warm_up(self, objective: Objective) -> None:
-        self.run("warm-up", replace(objective, prediction=0, causality=0), self.budget.warmup_steps)
-
-    def run(self, label: str, objective: Objective, steps: int) -> None:
-        for parameter in self.trained:
-            parameter.requires_grad_()
-        for rows in progress(islice(self.batches, steps), label, steps):
-            self.halving.attempt(rows, partial(self._gradients, objective))
-            if self.max_gradient_norm:
-                torch.nn.utils.clip_grad_norm_(self.trained, self.max_gradient_norm)
-            self.optimiser.step()
-            self.optimiser.zero_grad()
-        for parameter in self.trained:
-            parameter.requires_grad_(False)
-
-    def _gradients(self, objective: Objective, parts: Sequence[Tensor]) -> None:
-        for parameter in self.trained:
-            parameter.grad = None
-        for rows in parts:
-            target = self.train.probabilities[rows.to(self.train.device, non_blocking=True)]
-            hidden = self.train.batch(rows)
-            loss = objective.loss(self.concepts, self.head, hidden, target, self.generator)
-            if len(parts) > 1:
-                loss = loss * (len(rows) / sum(map(len, parts)))
-            loss.backward(inputs=self.trained)

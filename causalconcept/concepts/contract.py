@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from causalconcept.activations import Activations
+from causalconcept.checkpoints import Checkpoint
 from causalconcept.models.split import Head, Hidden
 
 # In numbers, so 400 MB. It holds all of AG News at BERT's pooled vector.
@@ -52,6 +53,7 @@ class Budget:
     learning_rate: float = 3e-4
     # Extra steps at the start with only the losses that need no ψ, for when ψ is expensive.
     warmup_steps: int = 0
+    checkpoint: Checkpoint | None = None  # for a method whose steps take long
 
     def batch_positions(self, train: Activations) -> int:
         """How many positions a batch of examples holds, on average."""

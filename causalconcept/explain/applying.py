@@ -51,7 +51,10 @@ def _explain_batch(
     hidden = model.phi(batch_of(texts).to(model.hardware.device))
     readings = read_batch(model, fit.lens.concepts, fit.lens.order, hidden, texts)
     outputs = zip(places, texts, readings, model.head(hidden).cpu(), strict=True)
-    return [explain_row(subject, fit, rows[place], *found) for place, *found in outputs]
+    return [
+        explain_row(subject, fit, rows[place], text, reading, probabilities)
+        for place, text, reading, probabilities in outputs
+    ]
 
 
 def explain_row(

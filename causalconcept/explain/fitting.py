@@ -102,7 +102,7 @@ def _activations(subject: Subject, encoded: list[Encoded]) -> Activations:
     in_order = torch.cat(probabilities)[torch.cat(batches).argsort()]
     if not in_order.isfinite().all():
         raise InputError("The model's output is not a number; check its weights.")
-    return Activations(values, starts, lengths, in_order, spared)
+    return Activations(values, starts, lengths, in_order, spared).to(model.hardware.device)
 
 
 def fit_concepts(

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import matplotlib
 import numpy as np
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
@@ -47,7 +46,8 @@ def heat_map(
     axes.set_yticks(range(len(rows)), list(map(_label, rows)), parse_math=False)
     axes.set_xticks(range(len(columns)), list(map(_label, columns)), parse_math=False)
     if max(map(len, columns)) > 2:
-        setp(axes.get_xticklabels(), rotation=55, ha="right", rotation_mode="anchor")
+        for label in axes.get_xticklabels():
+            label.set(rotation=55, ha="right", rotation_mode="anchor")
     axes.tick_params(length=0)
     return image
 

@@ -26,8 +26,7 @@ set-threads:
   short_baseline: 2
 
 set-resources:
-  load_corpus: &data {mem_mb: 8000, runtime: 60}
-  generate_data: *data
+  generate_data: &data {mem_mb: 8000, runtime: 60}
   coherence: {mem_mb: 8000, runtime: 240}
   intervals: *data
   train: {mem_mb: 16000, runtime: 1440, gpu: 1}

@@ -10,6 +10,10 @@ state=$(mktemp -d)
 chmod 755 "$state"
 mkdir -p "$out" "$state"/{bin,controller,node}
 host=$(hostname -s)
+# First of all, so that no command below can reach a real cluster.
+export SLURM_CONF=$state/slurm.conf
+# The daemons listen where the machine's name leads.
+getent hosts "$(hostname)" | grep -q '^\(127\.\|::1\)' || { echo "$host must resolve to loopback." >&2; exit 1; }
 
 stop() {
   scancel --user "$(id -un)" 2>/dev/null || true
@@ -22,7 +26,6 @@ trap stop EXIT
 # The node claims the memory and GPUs that the profile asks for, so the profile runs as it stands.
 touch "$state"/gpu{0,1}
 echo "Name=gpu File=$state/gpu[0-1]" > "$state/gres.conf"
-export SLURM_CONF=$state/slurm.conf
 cat > "$SLURM_CONF" <<CONF
 ClusterName=check
 SlurmctldHost=$host(127.0.0.1)
@@ -61,7 +64,7 @@ slurmd -D > "$out/slurmd.log" 2>&1 &
 for _ in $(seq 30); do [ "$(sinfo --noheader --format %t 2>/dev/null)" = idle ] && break || sleep 1; done
 [ "$(sinfo --noheader --format %t)" = idle ] || { echo "Slurm did not start; see $out." >&2; exit 1; }
 
-# Without Slurm's accounting there is no sacct. One thread a job gives a local run's exact values.
+# Without Slurm's accounting there is no sacct. One thread a job suits a small machine.
 cd "$out"
 snakemake "${2:-all}" --snakefile "$root/Snakefile" --profile "$root/profiles/slurm" \
   --workflow-profile "$root/profiles/default" --max-threads 1 \

@@ -28,7 +28,9 @@ def values(folder: Path, target: str, threads: int) -> pd.Series:
 def check(target: str = "paper_tables") -> None:
     with tempfile.TemporaryDirectory() as scratch:
         one, two = (values(Path(scratch, str(count)), target, count) for count in (1, 2))
-    moved = (one - two).abs().fillna(float("inf"))
+    if not one.index.equals(two.index):
+        raise SystemExit(f"Only one run has {list(one.index.symmetric_difference(two.index))}.")
+    moved = (one - two).abs()
     print(moved.groupby("measure").agg(["median", "max"]).to_string())
     within = (moved <= TOLERANCE).mean()
     print(

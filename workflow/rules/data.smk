@@ -22,6 +22,7 @@ rule load_corpus:
         dataset=datasets_from("hub"),
     # Data comes first, so that a bad file stops the run before any training.
     priority: 9
+    localrule: True
     resources:
         **LIGHT,
     params:
@@ -97,6 +98,7 @@ rule download_edits:
     log:
         f"{availability.DOWNLOADS}/{{dataset}}.log",
     priority: 9
+    localrule: True
     resources:
         **LIGHT,
     params:

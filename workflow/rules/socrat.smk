@@ -18,6 +18,7 @@ rule download_sequences:
     log:
         f"{availability.DOWNLOADS}/{{name}}.log",
     priority: 9
+    localrule: True
     resources:
         **LIGHT,
     params:

@@ -66,6 +66,7 @@ rule download_yelp_hat:
     log:
         "results/downloads/yelp_hat.log",
     priority: 9
+    localrule: True
     resources:
         **LIGHT,
     params:

@@ -8,6 +8,7 @@ from causalconcept.concepts.contract import Budget
 from causalconcept.concepts.storage import save_concepts
 from causalconcept.files import atomic
 from causalconcept.measures.effects import drop_unused
+from workflow.checkpointing import checkpoint_of
 from workflow.classifiers.base import import_class
 from workflow.job import running
 from workflow.site import Site, Values, each_run
@@ -17,7 +18,8 @@ def fit(site: Site) -> Values:
     run, limits = site.run, site.run["budget"]
     train = site.activations("train")
     steps = limits["steps"] or max(1, round(limits["epochs"] * len(train) / limits["batch_size"]))
-    budget = Budget(steps, limits["batch_size"], limits["learning_rate"], limits["warmup_steps"])
+    sizes = {key: limits[key] for key in ("batch_size", "learning_rate", "warmup_steps")}
+    budget = Budget(steps, **sizes, checkpoint=checkpoint_of(job, run["name"]))
     method = import_class(run["class"])(**run["options"])
     started = time.perf_counter()
     concepts = method.fit(train, site.head, run["n_concepts"], budget, run["seed"])

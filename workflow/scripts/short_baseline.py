@@ -29,6 +29,6 @@ with running() as job:
         score = partial(socrat_scores, perturber=perturber)
     texts = progress([one.text for one in reviews], "reviews")
     scores = [score(classify, text, settings["queries"], settings["seed"]) for text in texts]
-    job.values = precisions(reviews, scores)
+    job.values |= precisions(reviews, scores)
     job.values["chance"] = [float(one.marks().max(0).mean()) for one in reviews]
     job.values["longest"] = max(len(one.text.split()) for one in reviews)

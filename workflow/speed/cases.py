@@ -21,7 +21,7 @@ from workflow.speed.plain import plain_fit
 from workflow.speed.timing import Comparison, in_turns, seconds
 
 CONCEPTS, LAYER, MAX_LENGTH = 10, 6, 512
-BATCH_SIZES = (1, 4, 16, 64)
+BATCH_SIZES = (1, 2, 4, 8, 16, 32)
 FIT_STEPS = 400
 
 

@@ -20,7 +20,7 @@ from workflow.speed.cases import BATCH_SIZES, CONCEPTS, LAYER
 from workflow.speed.timing import Comparison, seconds
 
 INTERPRETO = "interpreto==0.5.2"
-# It is installed without its own list, which asks for CUDA's wheels.
+# It is installed without its own list, which asks for CUDA 11 beside whatever torch needs.
 _NEEDS = ("nltk", "nnsight>=0.7,<0.8", "jaxtyping<=0.2.36", "beartype", "matplotlib", "einops")
 
 
@@ -30,7 +30,11 @@ def concepts(folder: Path, texts: list[str], environment: Path) -> Comparison:
     ours = seconds(lambda: _keywords(subject, texts))
     task = {"model": str(folder), "texts": texts, "layer": LAYER, "concepts": CONCEPTS}
     task |= {"batch_sizes": BATCH_SIZES, "threads": torch.get_num_threads()}
-    command = [_python(environment), "-I", Path(__file__).with_name("with_interpreto.py")]
+    command: list[str | Path] = [
+        _python(environment),
+        "-I",
+        Path(__file__).with_name("with_interpreto.py"),
+    ]
     done = subprocess.run(
         command, input=json.dumps(task), stdout=subprocess.PIPE, text=True, check=True
     )

@@ -1,0 +1,95 @@
+"""The steps that fit a bottleneck to its objective."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from causalconcept.activations import Activations
+from causalconcept.batching import Halving, shuffled_batches
+from causalconcept.concepts.bottleneck import SAMPLE, Objective
+from causalconcept.concepts.contract import Budget
+from causalconcept.models.split import Head
+from causalconcept.progress import progress
+
+
+class Trainer:
+    """Changes `concepts.parameters` in place, one stage at a time, with one Adam throughout."""
+
+    def __init__(
+        self,
+        concepts: Any,
+        train: Activations,
+        head: Head,
+        budget: Budget,
+        seed: int,
+        max_gradient_norm: float | None = None,
+    ) -> None:
+        self.concepts, self.train, self.budget = concepts, train, budget
+        self.head = head.for_fitting(train.sample(SAMPLE, seed))
+        self.generator = torch.Generator().manual_seed(seed)
+        self.batches = shuffled_batches(train.lengths, budget.batch_size, self.generator)
+        self.trained: list[Tensor] = concepts.parameters
+        self.optimiser = torch.optim.Adam(self.trained, budget.learning_rate, fused=True)
+        self.max_gradient_norm = max_gradient_norm
+        self.halving = Halving()
+        self._weights = {str(index): one for index, one in enumerate(self.trained)}
+        self._steps_per_pass = max(1, len(train) // budget.batch_size)
+        self._planned = self._done = 0
+        self._before_pass = self.generator.get_state()
+        self._resume()
+
+    def freeze(self, parameters: list[Tensor]) -> None:
+        self.trained = [one for one in self.trained if all(one is not it for it in parameters)]
+
+    def warm_up(self, objective: Objective) -> None:
+        self.run("warm-up", replace(objective, prediction=0, causality=0), self.budget.warmup_steps)
+
+    def run(self, label: str, objective: Objective, steps: int) -> None:
+        self._planned += steps
+        for parameter in self.trained:
+            parameter.requires_grad_()
+        for _ in progress(range(self._planned - self._done), label):
+            self._step(objective)
+        for parameter in self.trained:
+            parameter.requires_grad_(False)
+
+    def _step(self, objective: Objective) -> None:
+        if not self._done % self._steps_per_pass:
+            self._before_pass = self.generator.get_state()
+        rows = next(self.batches)
+        self.halving.attempt(rows, partial(self._gradients, objective))
+        if self.max_gradient_norm:
+            torch.nn.utils.clip_grad_norm_(self.trained, self.max_gradient_norm)
+        self.optimiser.step()
+        self.optimiser.zero_grad()
+        self._done += 1
+        if (checkpoint := self.budget.checkpoint) and checkpoint.due:
+            random = {"before_pass": self._before_pass, "now": self.generator.get_state()}
+            checkpoint.save(self._done, self._weights, self.optimiser, random)
+
+    def _resume(self) -> None:
+        """One generator orders each pass and draws the removals, so it has two states."""
+        if self.budget.checkpoint:
+            self._done, random = self.budget.checkpoint.restore(self._weights, self.optimiser)
+        if self._done:
+            self.generator.set_state(random["before_pass"])
+            self._before_pass = random["before_pass"]
+            for _ in range(self._done % self._steps_per_pass):
+                next(self.batches)
+            self.generator.set_state(random["now"])
+
+    def _gradients(self, objective: Objective, parts: Sequence[Tensor]) -> None:
+        """In parts, Eq. 4 takes each part's nearest quarter, which is close to the batch's."""
+        for parameter in self.trained:
+            parameter.grad = None
+        for rows in parts:
+            target = self.train.probabilities[rows.to(self.train.device, non_blocking=True)]
+            hidden = self.train.batch(rows)
+            loss = objective.loss(self.concepts, self.head, hidden, target, self.generator)
+            if len(parts) > 1:
+                loss = loss * (len(rows) / sum(map(len, parts)))
+            loss.backward(inputs=self.trained)
