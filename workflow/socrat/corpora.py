@@ -39,7 +39,9 @@ def _read(name: str, file: str) -> pd.DataFrame:
         frame = pd.read_parquet(file, columns=list(columns)).rename(columns=columns).dropna()
         if name == "nettalk":
             frame["target"] = frame["target"].map("".join)
-        frame[["source", "target"]].map(str.strip)
+        texts = frame[["source", "target"]].map(str.strip)
+        if name == "dailydialog":
+            frame[["source", "target"]] = texts.map(lambda text: text.replace(" ’ ", "'"))
         for column in {"sure", "possible"} & set(frame):
             frame[column] = [[[int(i), int(j)] for i, j in links] for links in frame[column]]
     except (ValueError, TypeError) as error:
