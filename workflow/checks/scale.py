@@ -28,15 +28,16 @@ Cost = tuple[float, float]
 
 
 def watch(process: "subprocess.Popen[bytes]") -> Cost:
-    """Seconds, and the largest process's peak memory without mapped files."""
-    started, peak = time.perf_counter(), 0
+    """Its processor seconds, and the peak memory of it or any child, without mapped files."""
+    seconds, peak = 0.0, 0
     while process.poll() is None:
         with suppress(psutil.Error):
             for one in (root := psutil.Process(process.pid), *root.children(recursive=True)):
                 memory = one.memory_info()
                 peak = max(peak, memory.rss - memory.shared)
+            seconds = sum(root.cpu_times()[:2])
         time.sleep(0.05)
-    return time.perf_counter() - started, peak
+    return seconds, peak
 
 
 def rule_costs(folder: Path, rows: int) -> dict[str, Cost]:
@@ -77,7 +78,9 @@ def explain_cost(folder: Path, rows: int, model: str) -> Cost:
     texts = (" ".join(sentences[row::rows]) for row in range(rows))
     (folder / "texts.txt").write_text("\n".join(texts))
     command = [sys.executable, "-m", "causalconcept", "explain", model, str(folder / "texts.txt")]
-    run = subprocess.Popen([*command, "--out", str(folder / "why")], stdout=subprocess.DEVNULL)
+    # A high layer makes the fit cheap, so that it does not hide the cost of the other rows.
+    command += ["--layer", "5", "--out", str(folder / "why")]
+    run = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     cost = watch(run)
     if run.returncode:
         raise SystemExit(1)
