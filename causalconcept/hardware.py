@@ -5,6 +5,10 @@ from dataclasses import dataclass
 import torch
 
 
+def cpu_has_bf16() -> bool:
+    return any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+
+
 @dataclass(frozen=True)
 class Hardware:
     device: str = "cpu"
@@ -16,8 +20,7 @@ class Hardware:
         if torch.cuda.is_available():
             device, native = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
         else:
-            capabilities = torch.cpu.get_capabilities()
-            device, native = "cpu", any(map(capabilities.get, ("avx512_bf16", "amx_bf16")))
+            device, native = "cpu", cpu_has_bf16()
         if precision == "auto":
             precision = "bf16" if native else "fp32"
         return cls(device, precision)

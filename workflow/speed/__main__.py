@@ -38,7 +38,7 @@ def comparisons(data_dir: str | None, scratch: Path) -> Iterator[Comparison]:
     )
     yield cases.fit(bert, bert.pooled(texts["ag_news"], scratch))
     for name, some in texts.items():
-        yield cases.activations(bert, settings["datasets"][name]["label"], some, scratch)
+        yield from cases.activations(bert, settings["datasets"][name]["label"], some, scratch)
     yield cases.removal(bert, texts["ag_news"][:REMOVAL_TEXTS])
     for part in (network, bert.tokenizer):
         part.save_pretrained(scratch / "bert")
@@ -46,12 +46,13 @@ def comparisons(data_dir: str | None, scratch: Path) -> Iterator[Comparison]:
 
 
 def main(data_dir: str | None = None) -> None:
-    print(f"On {Hardware().name} in fp32, with {torch.get_num_threads()} threads:")
+    print(f"On {Hardware().name} with {torch.get_num_threads()} threads:")
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
         for one in comparisons(data_dir, Path(scratch)):
             print(
-                f"{one.case}: {one.ours:.1f} s, and {one.theirs:.1f} s with {one.baseline}",
+                f"{one.case}: {one.ours:.1f} s ({one.in_products:.0%} in matrix products), "
+                f"and {one.theirs:.1f} s with {one.baseline}",
                 flush=True,
             )
             rows.append((one.case, one.baseline, round(one.theirs / one.ours, 2)))

@@ -1,6 +1,8 @@
 """The benchmark's three inner loops, each beside the plain way to do it."""
 
 import tempfile
+from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,11 +16,12 @@ from causalconcept.activations import Activations, collect
 from causalconcept.batching import sorted_batches
 from causalconcept.concepts.causal import CausalConcept
 from causalconcept.concepts.contract import Budget
+from causalconcept.hardware import Hardware, cpu_has_bf16
 from causalconcept.measures.erasure import erase, erase_each
 from causalconcept.models.bert import split_bert
 from causalconcept.models.texts import TokenizedTexts
 from workflow.speed.plain import plain_fit
-from workflow.speed.timing import Comparison, in_turns, seconds
+from workflow.speed.timing import Comparison, compare, seconds
 
 CONCEPTS, LAYER, MAX_LENGTH = 10, 6, 512
 BATCH_SIZES = (1, 2, 4, 8, 16, 32)
@@ -33,8 +36,9 @@ class Bert:
     def inputs(self, texts: list[str]) -> TokenizedTexts:
         return TokenizedTexts(texts, self.tokenizer.backend_tokenizer, MAX_LENGTH)
 
-    def pooled(self, texts: list[str], folder: Path) -> Activations:
+    def pooled(self, texts: list[str], folder: Path, precision: str = "fp32") -> Activations:
         model = split_bert(self.network, self.network.config.num_hidden_layers)
+        model.on(Hardware("cpu", precision))
         return collect(model, self.inputs(texts), Path(tempfile.mkdtemp(dir=folder), "pooled"))
 
 
@@ -44,14 +48,25 @@ def fit(bert: Bert, train: Activations) -> Comparison:
     head = split_bert(bert.network, bert.network.config.num_hidden_layers).head
     values = train.batch(torch.arange(len(train))).values[:, 0]
     plain = (values, train.probabilities, bert.network.classifier, CONCEPTS, method.hidden_units)
-    times = in_turns(
-        partial(method.fit, train, head, CONCEPTS, budget, 0), partial(plain_fit, *plain, budget), 3
-    )
-    return Comparison("fit", "plain autograd with a DataLoader and default Adam", *times)
+    ours = partial(method.fit, train, head, CONCEPTS, budget, 0)
+    baseline = "plain autograd with a DataLoader and default Adam"
+    return compare("fit", baseline, ours, partial(plain_fit, *plain, budget), 3)
 
 
-def activations(bert: Bert, name: str, texts: list[str], folder: Path) -> Comparison:
-    classify = pipeline("text-classification", bert.network, tokenizer=bert.tokenizer, device="cpu")
+def activations(bert: Bert, name: str, texts: list[str], folder: Path) -> Iterator[Comparison]:
+    """Both sides have the same precision: fp32, and then bf16 if the processor has it."""
+    for precision in ["fp32", "bf16"] if cpu_has_bf16() else ["fp32"]:
+        network = deepcopy(bert.network).bfloat16() if precision == "bf16" else bert.network
+        size, theirs = _best_pipeline(network, bert.tokenizer, texts)
+        baseline = f"the transformers pipeline on {name} in {precision} at batch size {size}"
+        ours = partial(bert.pooled, texts, folder, precision)
+        yield compare("activations", baseline, ours, theirs, 1)
+
+
+def _best_pipeline(
+    network: Any, tokenizer: Any, texts: list[str]
+) -> tuple[int, Callable[[], None]]:
+    classify = pipeline("text-classification", network, tokenizer=tokenizer, device="cpu")
 
     def theirs(some: list[str], size: int) -> None:
         classify(some, batch_size=size, truncation=True, max_length=MAX_LENGTH)
@@ -59,10 +74,7 @@ def activations(bert: Bert, name: str, texts: list[str], folder: Path) -> Compar
     trial = texts[: len(texts) // 4]
     sizes = [size for size in BATCH_SIZES if size <= len(trial)]
     best = min(sizes, key=lambda size: seconds(partial(theirs, trial, size)))
-    times = in_turns(partial(bert.pooled, texts, folder), partial(theirs, texts, best), 1)
-    return Comparison(
-        "activations", f"the transformers pipeline on {name} at batch size {best}", *times
-    )
+    return best, partial(theirs, texts, best)
 
 
 @torch.no_grad()
@@ -87,6 +99,9 @@ def removal(bert: Bert, texts: list[str]) -> Comparison:
             outputs = [bert.network(*inputs.batch(rows)).logits for rows in batches]
         return torch.cat(outputs).softmax(1)
 
-    times = in_turns(ours, lambda: found.append(torch.stack(list(map(erased, directions)))), 1)
-    torch.testing.assert_close(*found, atol=1e-4, rtol=1e-4)
-    return Comparison("removal", "one whole forward pass for each concept", *times)
+    def theirs() -> None:
+        found.append(torch.stack(list(map(erased, directions))))
+
+    result = compare("removal", "one whole forward pass for each concept", ours, theirs, 1)
+    torch.testing.assert_close(*found[:2], atol=1e-4, rtol=1e-4)
+    return result

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from causalconcept.explain.lens import presence_thresholds, read_batch
 from causalconcept.models.encoding import batch_of, lengths_of
 from causalconcept.models.subject import Setup, Subject, open_subject
 from workflow.speed.cases import BATCH_SIZES, CONCEPTS, LAYER
-from workflow.speed.timing import Comparison, seconds
+from workflow.speed.timing import Comparison, seconds, share_in_products
 
 INTERPRETO = "interpreto==0.5.2"
 # It is installed without its own list, which asks for CUDA 11 beside whatever torch needs.
@@ -27,7 +28,9 @@ _NEEDS = ("nltk", "nnsight>=0.7,<0.8", "jaxtyping<=0.2.36", "beartype", "matplot
 def concepts(folder: Path, texts: list[str], environment: Path) -> Comparison:
     """Neither side is timed on importing, or on loading the model in `folder`."""
     subject = open_subject(folder, None, Setup(layer=LAYER), "cpu", False)
-    ours = seconds(lambda: _keywords(subject, texts))
+    work = partial(_keywords, subject, texts)
+    # The profile comes first, and so warms our side up as a trial does theirs.
+    in_products, ours = share_in_products(work), seconds(work)
     task = {"model": str(folder), "texts": texts, "layer": LAYER, "concepts": CONCEPTS}
     task |= {"batch_sizes": BATCH_SIZES, "threads": torch.get_num_threads()}
     command: list[str | Path] = [
@@ -39,9 +42,8 @@ def concepts(folder: Path, texts: list[str], environment: Path) -> Comparison:
         command, input=json.dumps(task), stdout=subprocess.PIPE, text=True, check=True
     )
     size, theirs = json.loads(done.stdout.splitlines()[-1])
-    return Comparison(
-        "concepts", f"{INTERPRETO.replace('==', ' ')} at batch size {size}", ours, theirs
-    )
+    baseline = f"{INTERPRETO.replace('==', ' ')} at batch size {size}"
+    return Comparison("concepts", baseline, ours, theirs, in_products)
 
 
 @torch.no_grad()

@@ -5,6 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from torch.profiler import ProfilerActivity, profile
+
+_PRODUCTS = ("aten::mm", "aten::addmm", "aten::bmm")
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -12,6 +16,7 @@ class Comparison:
     baseline: str
     ours: float  # seconds
     theirs: float
+    in_products: float  # the share of our time that goes into matrix products
 
 
 def seconds(work: Callable[[], Any]) -> float:
@@ -26,3 +31,17 @@ def in_turns(
     """Each one's best time, as other work on the machine can only add to it."""
     times = [(seconds(ours), seconds(theirs)) for _ in range(rounds)]
     return min(one for one, _ in times), min(one for _, one in times)
+
+
+def share_in_products(work: Callable[[], Any]) -> float:
+    """The rest is all that tuning can save, unless it leaves out a product."""
+    with profile(activities=[ProfilerActivity.CPU]) as profiled:
+        whole = seconds(work)
+    products = (one for one in profiled.key_averages() if one.key in _PRODUCTS)
+    return sum(one.cpu_time_total for one in products) / 1e6 / whole
+
+
+def compare(
+    case: str, baseline: str, ours: Callable[[], Any], theirs: Callable[[], Any], rounds: int
+) -> Comparison:
+    return Comparison(case, baseline, *in_turns(ours, theirs, rounds), share_in_products(ours))

@@ -1,0 +1,62 @@
+"""Run part of the cpu scale in bf16, and set its measures beside the published ones in fp32.
+
+python -m workflow.checks.precision [DATA_DIR]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+from causalconcept.hardware import Hardware
+from workflow.checks.runs import finish
+from workflow.records import read_record
+from workflow.sources import ROOT
+
+PUBLISHED = ROOT / "results/published/cpu/records"
+MEASURES = ["racc", "ace", "delta_acc", "erased_effect"]
+# Between them they cover all that runs in bf16: training, φ and BERT's upper layers.
+JOBS = [
+    *(
+        f"examine-ag_news-{site}-{method}-n10-seeds"
+        for site in ("bert-12", "t5-6")
+        for method in ("causalconcept", "conceptshap", "reliance")
+    ),
+    "examine-ag_news-bert-9-causalconcept-n10-layer_budget-seeds",
+]
+
+
+def by_seed(record: Path, precision: str) -> pd.DataFrame:
+    found = read_record(record)
+    if found["hardware"]["precision"] != precision:
+        raise SystemExit(f"{record} was not measured in {precision}.")
+    return pd.DataFrame([run["measures"] for run in found["values"].values() if "measures" in run])
+
+
+def compare(job: str, records: Path) -> pd.DataFrame:
+    full = by_seed(PUBLISHED / f"{job}.json", "fp32")[MEASURES]
+    mixed = by_seed(records / f"{job}.json", "bf16").reindex(columns=MEASURES)
+    table = pd.DataFrame(
+        {"fp32": full.mean(), "bf16": mixed.mean(), "spread": full.max() - full.min()}
+    )
+    return table.assign(within=(table["bf16"] - table["fp32"]).abs() <= table["spread"])
+
+
+def check(data_dir: str | None = None) -> None:
+    if Hardware.detect().precision != "bf16":
+        raise SystemExit("This machine has no native bf16, so the run would take hours.")
+    config = ["scale=cpu", "precision=bf16"]
+    config += [f"data_dir={Path(data_dir).resolve()}"] if data_dir else []
+    with tempfile.TemporaryDirectory() as scratch:
+        targets = (f"results/cpu/records/{job}.json" for job in JOBS)
+        finish(Path(scratch), *targets, "--cores", "8", "--config", *config)
+        table = pd.concat({job: compare(job, Path(scratch, "results/cpu/records")) for job in JOBS})
+    print(table.round(3).to_string())
+    print(f"{table['within'].sum()} of {len(table)} means moved less than fp32's seeds lie apart.")
+    if not table["within"].all():
+        raise SystemExit(1)
+
+
+if __name__ == "__main__":
+    check(*sys.argv[1:])
