@@ -66,7 +66,7 @@ class SentenceVae:
             config = json.loads(Path(folder, "vae.json").read_bytes())
             newer = config["format"] > FORMAT
             if not newer:
-                vocabulary, alpha = Vocabulary(config["vocabulary"]), config["alpha"]
+                vocabulary, alpha = Vocabulary(config["vocabulary"]), float(config["alpha"])
                 with torch.device("meta"):
                     network = VaeNetwork(len(vocabulary), config["width"])
                 network.load_state_dict(load_file(Path(folder, "vae.safetensors")), assign=True)
