@@ -20,7 +20,8 @@ from workflow.settings import load_settings
 from workflow.speed import cases, rival
 from workflow.speed.timing import Comparison
 
-TEXTS = {"ag_news": 256, "imdb": 64}
+# Enough for sorted batches to have under a tenth of padding, as they do on the whole sets.
+TEXTS = {"ag_news": 1024, "imdb": 64}
 REMOVAL_TEXTS = 40
 
 

@@ -63,6 +63,11 @@ def activations(bert: Bert, name: str, texts: list[str], folder: Path) -> Iterat
         yield compare("activations", baseline, ours, theirs, 1)
 
 
+def trial_texts(texts: list[str]) -> list[str]:
+    """Those on which a baseline's best batch size is found."""
+    return texts[: min(len(texts) // 4, 3 * max(BATCH_SIZES))]
+
+
 def _best_pipeline(
     network: Any, tokenizer: Any, texts: list[str]
 ) -> tuple[int, Callable[[], None]]:
@@ -71,7 +76,7 @@ def _best_pipeline(
     def theirs(some: list[str], size: int) -> None:
         classify(some, batch_size=size, truncation=True, max_length=MAX_LENGTH)
 
-    trial = texts[: len(texts) // 4]
+    trial = trial_texts(texts)
     sizes = [size for size in BATCH_SIZES if size <= len(trial)]
     best = min(sizes, key=lambda size: seconds(partial(theirs, trial, size)))
     return best, partial(theirs, texts, best)

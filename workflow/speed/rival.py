@@ -17,7 +17,7 @@ from causalconcept.explain.keywords import find_keywords
 from causalconcept.explain.lens import presence_thresholds, read_batch
 from causalconcept.models.encoding import batch_of, lengths_of
 from causalconcept.models.subject import Setup, Subject, open_subject
-from workflow.speed.cases import BATCH_SIZES, CONCEPTS, LAYER
+from workflow.speed.cases import BATCH_SIZES, CONCEPTS, LAYER, trial_texts
 from workflow.speed.timing import Comparison, seconds, share_in_products
 
 INTERPRETO = "interpreto==0.5.2"
@@ -33,6 +33,7 @@ def concepts(folder: Path, texts: list[str], environment: Path) -> Comparison:
     in_products, ours = share_in_products(work), seconds(work)
     task = {"model": str(folder), "texts": texts, "layer": LAYER, "concepts": CONCEPTS}
     task |= {"batch_sizes": BATCH_SIZES, "threads": torch.get_num_threads()}
+    task |= {"trial": trial_texts(texts)}
     command: list[str | Path] = [
         _python(environment),
         "-I",

@@ -33,6 +33,5 @@ split = ModelWithSplitPoints(
     device_map="cpu",
 )
 seconds(split, task["texts"][:4], 2)
-trial = task["texts"][: len(task["texts"]) // 4]
-best = min(task["batch_sizes"], key=lambda size: seconds(split, trial, size))
+best = min(task["batch_sizes"], key=lambda size: seconds(split, task["trial"], size))
 print(json.dumps([best, seconds(split, task["texts"], best)]))
