@@ -88,11 +88,11 @@ class Activations:
 
     def mean(self) -> Tensor:
         """Over every position that is neither padding nor spared."""
-        sums, count = [], 0
+        total, count = torch.zeros(self.width, dtype=torch.double, device=self.device), 0
         for rows, (values, _) in self.batches("mean"):
-            sums.append((chosen := values[self.open_positions(rows)]).double().sum(0))
+            total += (chosen := values[self.open_positions(rows)]).double().sum(0)
             count += len(chosen)
-        return (torch.stack(sums).sum(0) / count).float()
+        return (total / count).float()
 
     def sample(self, count: int, seed: int) -> Tensor:
         """Up to `count` positions `[count, width]`, drawn without replacement."""
@@ -110,7 +110,8 @@ def collect(model: SplitModel, inputs: Inputs, folder: Path) -> Activations:
     """Run φ over `inputs`, writing to `folder` a batch at a time."""
     folder.mkdir(parents=True)
     batches = sorted_batches(inputs.lengths)
-    lengths, probabilities = [], []
+    # Filled in place: small tensors kept from each batch would pin the freed memory around them.
+    lengths, probabilities = torch.empty(len(inputs.lengths), dtype=torch.long), torch.empty(0)
 
     def read(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         with model.hardware.autocast():
@@ -119,17 +120,17 @@ def collect(model: SplitModel, inputs: Inputs, folder: Path) -> Activations:
         return values[mask].cpu(), mask.sum(1).cpu(), model.head(Hidden(values, mask)).cpu()
 
     with (folder / _VALUES).open("wb") as file:
-        for _, (values, counts, outputs) in each_batch(progress(batches, "activations"), read):
+        for rows, (values, counts, outputs) in each_batch(progress(batches, "activations"), read):
             file.write(values.numpy().tobytes())
-            lengths.append(counts)
-            probabilities.append(outputs)
-    written = torch.cat(lengths)
-    input_order = torch.cat(batches).argsort()
+            if not len(probabilities):
+                probabilities = outputs.new_empty(len(lengths), outputs.shape[1])
+            lengths[rows], probabilities[rows] = counts, outputs
+    order = torch.cat(batches)
     index = {
-        "starts": (written.cumsum(0) - written)[input_order],
-        "lengths": written[input_order],
-        "probabilities": torch.cat(probabilities)[input_order],
-        "shape": torch.tensor([int(written.sum()), values.shape[-1]]),
+        "starts": (lengths[order].cumsum(0) - lengths[order])[order.argsort()],
+        "lengths": lengths,
+        "probabilities": probabilities,
+        "shape": torch.tensor([int(lengths.sum()), values.shape[-1]]),
     }
     save_file(index, folder / _INDEX)
     return Activations.load(folder)
