@@ -47,6 +47,8 @@ def run_script(name: str, rule: Mapping[str, Any]) -> None:
     os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
     # glibc would otherwise hand each large tensor back to the system, and fault it in again.
     os.environ |= {"MALLOC_MMAP_THRESHOLD_": str(32 * 10**6), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
+    # In bf16 a kernel is kept for each shape of batch, so memory would grow with the rows.
+    os.environ |= dict.fromkeys(("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), "64")
     context = multiprocessing.get_context("forkserver")
     # On a cluster's node there is one job, which imports only what it needs.
     context.set_forkserver_preload([] if ON_NODE_VARIABLE in os.environ else ["workflow.preload"])
