@@ -28,8 +28,8 @@ def test_it_has_one_import_name_and_leaves_the_benchmarks_needs_to_an_extra(site
     assert (site / "causalconcept/py.typed").is_file() and not list(site.rglob("*.pyc"))
     metadata = message_from_bytes((site / INFO / "METADATA").read_bytes())
     assert metadata["License-Expression"] == "MIT"
-    (snakemake,) = [one for one in metadata.get_all("Requires-Dist") if "snakemake" in one]
-    assert "extra == 'benchmark'" in snakemake
+    needs = [one for one in metadata.get_all("Requires-Dist") if "snakemake" in one]
+    assert needs and all("extra == 'benchmark'" in one for one in needs)
 
 
 def test_the_benchmark_starts_beside_a_users_own_folders_of_the_same_names(site, tmp_path):

@@ -55,7 +55,7 @@ def test_the_report_is_built_even_if_every_method_failed(edited, tmp_path):
     stages = ("fit", "measure", "keywords", "patches", "match_human")
     results = edited({**{f"{stage}-*": fail for stage in stages}, "coherence": dict.clear})
     write_figures(results, tmp_path)
-    write_page(results, None, tmp_path)
+    write_page(results, None, None, tmp_path)
     assert {path.stem for path in tmp_path.glob("figures/*.png")} == set(FIGURES)
     tables = all_tables(results)
     for number in (1, 2, 3, 4, 5, 7):
@@ -78,7 +78,7 @@ def test_words_from_the_data_stay_text(edited, tmp_path):
             found["examples"][0]["words"][0] = word
 
     results = edited({"keywords-*": plant})
-    write_page(results, None, tmp_path)
+    write_page(results, None, None, tmp_path)
     page, table = (tmp_path / "index.html").read_text(), all_tables(results)["table2"]
     assert "&lt;script&gt;" in page
     assert "<script>" not in page

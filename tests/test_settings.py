@@ -127,7 +127,7 @@ def hub(server, tmp_path, monkeypatch):
                 for one in settings["datasets"].values()
             ] + [
                 f"{one['checkpoint']}/resolve/{one['revision']}/config.json"
-                for one in settings["models"].values()
+                for one in (settings["models"] | settings["socrat"]["models"]).values()
                 if models and "checkpoint" in one
             ]
             for file in files:
@@ -156,7 +156,10 @@ def test_a_missing_checkpoint_is_named(hub):
     hub(models=False)
     with pytest.raises(InputError, match="bert-base-uncased cannot be downloaded"):
         availability.check_downloads(load_settings("cpu", {}))
-    availability.check_downloads(load_settings("cpu", {}), done=["bert", "t5", "encoder"])
+    done = ["bert", "t5", "encoder"]
+    with pytest.raises(InputError, match=r"set socrat\.models\.t5_translator\.checkpoint"):
+        availability.check_downloads(load_settings("cpu", {}), done)
+    availability.check_downloads(load_settings("cpu", {}), [*done, "t5_translator", "masked_lm"])
 
 
 def test_a_wrong_data_dir_is_an_error_and_not_a_reason_for_smoke(hub):

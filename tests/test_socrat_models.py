@@ -2,13 +2,13 @@
 
 import json
 
-import pandas as pd
 import pytest
 from rapidfuzz.distance import Levenshtein
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from causalconcept import InputError
 from causalconcept.cli.main import main
-from causalconcept.socrat import Edits, MaskedWords, SentenceVae
+from causalconcept.socrat import Edits, MaskedWords, SentenceVae, explain
 from causalconcept.socrat.generating import Generator
 from causalconcept.socrat.perturbing import spread
 from causalconcept.socrat.tokens import presence
@@ -74,11 +74,26 @@ def command(sequence_models, tmp_path):
     return run
 
 
-def test_the_command_links_a_translators_words(command, tmp_path, device):
+def test_the_command_explains_the_model_as_transformers_runs_it(
+    command, sequence_models, tmp_path, device
+):
+    """Which links so small a translator learns differs between processors, so none is named."""
+    network = AutoModelForSeq2SeqLM.from_pretrained(sequence_models / "t5").to(device)
+    tokenizer = AutoTokenizer.from_pretrained(sequence_models / "t5")
+
+    def translate(texts):
+        asked = ["to French: " + text for text in texts]
+        batch = tokenizer(asked, padding=True, return_tensors="pt", return_token_type_ids=False)
+        written = network.generate(**batch.to(device), max_new_tokens=64)
+        return tokenizer.batch_decode(written, skip_special_tokens=True)
+
+    masked = MaskedWords(sequence_models / "masked", device=device)
+    wanted = explain(translate, SENTENCE, perturber=masked).graph
     assert command("--device", device) == 0
     stored = json.loads((tmp_path / "explanation.json").read_text())
-    weights = pd.DataFrame(stored["weights"], stored["input"], stored["output"]).idxmax()
-    assert weights[["nous", "infirmiere", "cette"]].tolist() == ["We", "nurse", "nurse"]
+    assert stored["input"] == SENTENCE.split() and stored["output"][:2] == ["nous", "aimons"]
+    assert stored["weights"] == pytest.approx(wanted.weights, abs=1e-3)
+    assert wanted.weights.max() > 1
 
 
 def test_the_command_keeps_its_answers_and_its_earlier_result_when_the_model_fails(
