@@ -1,9 +1,8 @@
-"""How far the smoke run's values move when each job has two threads, and not one.
+"""How far the smoke run's `paper_tables` move when each job has two threads, and not one.
 
-python -m workflow.checks.threads [TARGET]
+python -m workflow.checks.threads
 """
 
-import sys
 import tempfile
 from pathlib import Path
 
@@ -13,33 +12,35 @@ import yaml
 from workflow.checks.runs import finish, smoke_values
 from workflow.sources import ROOT
 
-# For a share or an effect. Training magnifies rounding, so a few values move much further.
-TOLERANCE = 0.01
-WITHIN = 0.9
+# Training magnifies rounding. Each bound is about twice the largest move measured in bf16.
+TOLERANCES = dict.fromkeys(("accuracy", "racc", "completeness", "ace", "delta_acc"), 0.05)
+TOLERANCES |= {"c_v": 0.15, "c_uci": 0.4, "concepts_left": 2}
+OTHER_TOLERANCE = 0.1
 
 
-def values(folder: Path, target: str, threads: int) -> pd.Series:
+def values(folder: Path, threads: int) -> pd.Series:
     rules = yaml.safe_load((ROOT / "profiles/slurm/config.yaml").read_text())["set-threads"]
-    chosen = [f"{rule}={threads}" for rule in rules]
-    finish(folder, target, "--cores", "2", "--set-threads", *chosen, "--config", "scale=smoke")
+    chosen = ["--set-threads", *(f"{rule}={threads}" for rule in rules)]
+    finish(folder, "paper_tables", "--cores", "2", *chosen, "--config", "scale=smoke")
     return smoke_values(folder).astype(float)
 
 
-def check(target: str = "paper_tables") -> None:
+def check() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        one, two = (values(Path(scratch, str(count)), target, count) for count in (1, 2))
+        one, two = (values(Path(scratch, str(count)), count) for count in (1, 2))
     if not one.index.equals(two.index):
         raise SystemExit(f"Only one run has {list(one.index.symmetric_difference(two.index))}.")
     moved = (one - two).abs()
-    print(moved.groupby("measure").agg(["median", "max"]).to_string())
-    within = (moved <= TOLERANCE).mean()
+    table = moved.groupby("measure").agg(["median", "max"])
+    table["tolerance"] = [TOLERANCES.get(measure, OTHER_TOLERANCE) for measure in table.index]
+    print(table.to_string())
     print(
         f"Of {len(moved)} values, {(moved == 0).mean():.0%} are equal and "
-        f"{within:.0%} within {TOLERANCE}."
+        f"{(moved <= 0.01).mean():.0%} within 0.01."
     )
-    if within < WITHIN:
-        raise SystemExit(f"That is fewer than {WITHIN:.0%}.")
+    if beyond := list(table.index[table["max"] > table["tolerance"]]):
+        raise SystemExit(f"These moved too far: {', '.join(beyond)}.")
 
 
 if __name__ == "__main__":
-    check(*sys.argv[1:])
+    check()
