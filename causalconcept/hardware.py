@@ -9,6 +9,14 @@ def cpu_has_bf16() -> bool:
     return any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
 
 
+def _cpu_gains_from_bf16() -> bool:
+    """Without AMX, Intel's bf16 products are slower than its fp32 ones."""
+    found = torch.cpu.get_capabilities()
+    if "Intel" in str(found.get("cpu_name")):
+        return bool(found.get("amx_bf16"))
+    return cpu_has_bf16()
+
+
 @dataclass(frozen=True)
 class Hardware:
     device: str = "cpu"
@@ -16,13 +24,13 @@ class Hardware:
 
     @classmethod
     def detect(cls, precision: str = "auto") -> "Hardware":
-        """Take CUDA when present, and bf16 only where it is native: emulated, it is far slower."""
+        """Take CUDA when present, and bf16 only where it is the faster: emulated, it is not."""
         if torch.cuda.is_available():
-            device, native = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
+            device, faster = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
         else:
-            device, native = "cpu", cpu_has_bf16()
+            device, faster = "cpu", _cpu_gains_from_bf16()
         if precision == "auto":
-            precision = "bf16" if native else "fp32"
+            precision = "bf16" if faster else "fp32"
         return cls(device, precision)
 
     def autocast(self) -> torch.autocast:

@@ -58,9 +58,14 @@ def test_a_sample_of_the_first_rows_has_only_their_positions():
 
 @pytest.mark.parametrize(
     ("capabilities", "precision"),
-    [({"avx2": True}, "fp32"), ({"avx512_bf16": True}, "bf16"), ({"amx_bf16": True}, "bf16")],
+    [
+        ({"cpu_name": "AMD EPYC", "avx2": True}, "fp32"),
+        ({"cpu_name": "AMD EPYC", "avx512_bf16": True}, "bf16"),
+        ({"cpu_name": "Intel Xeon", "avx512_bf16": True, "amx_bf16": False}, "fp32"),
+        ({"cpu_name": "Intel Xeon", "avx512_bf16": True, "amx_bf16": True}, "bf16"),
+    ],
 )
-def test_bf16_is_used_only_where_it_is_native(monkeypatch, capabilities, precision):
+def test_bf16_is_used_only_where_it_is_faster(monkeypatch, capabilities, precision):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
     assert Hardware.detect() == Hardware("cpu", precision)

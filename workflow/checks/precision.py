@@ -45,7 +45,7 @@ def compare(job: str, records: Path) -> pd.DataFrame:
 
 def check(data_dir: str | None = None) -> None:
     if Hardware.detect().precision != "bf16":
-        raise SystemExit("This machine has no native bf16, so the run would take hours.")
+        raise SystemExit("bf16 is slow on this machine, so the run could take hours.")
     config = ["scale=cpu", "precision=bf16"]
     config += [f"data_dir={Path(data_dir).resolve()}"] if data_dir else []
     with tempfile.TemporaryDirectory() as scratch:
