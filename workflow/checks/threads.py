@@ -1,8 +1,9 @@
 """How far the smoke run's `paper_tables` move when each job has two threads, and not one.
 
-python -m workflow.checks.threads
+python -m workflow.checks.threads [PRECISION]
 """
 
+import sys
 import tempfile
 from pathlib import Path
 
@@ -18,16 +19,17 @@ TOLERANCES |= {"c_v": 0.15, "c_uci": 0.4, "concepts_left": 2}
 OTHER_TOLERANCE = 0.1
 
 
-def values(folder: Path, threads: int) -> pd.Series:
+def values(folder: Path, threads: int, precision: str) -> pd.Series:
     rules = yaml.safe_load((ROOT / "profiles/slurm/config.yaml").read_text())["set-threads"]
     chosen = ["--set-threads", *(f"{rule}={threads}" for rule in rules)]
-    finish(folder, "paper_tables", "--cores", "2", *chosen, "--config", "scale=smoke")
+    config = ["--config", "scale=smoke", f"precision={precision}"]
+    finish(folder, "paper_tables", "--cores", "2", *chosen, *config)
     return smoke_values(folder).astype(float)
 
 
-def check() -> None:
+def check(precision: str = "auto") -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        one, two = (values(Path(scratch, str(count)), count) for count in (1, 2))
+        one, two = (values(Path(scratch, str(count)), count, precision) for count in (1, 2))
     if not one.index.equals(two.index):
         raise SystemExit(f"Only one run has {list(one.index.symmetric_difference(two.index))}.")
     moved = (one - two).abs()
@@ -43,4 +45,4 @@ def check() -> None:
 
 
 if __name__ == "__main__":
-    check()
+    check(*sys.argv[1:])
