@@ -10,12 +10,12 @@ from pythae.models.nn import BaseDecoder, BaseEncoder
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.batching import shuffled_batches
 from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts, upward_signs
 from causalconcept.concepts.perceptron import HIDDEN_UNITS, Perceptron, mean_and_scale
 from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import Head
-from causalconcept.progress import progress
+from causalconcept.runtime.batching import shuffled_batches
+from causalconcept.runtime.progress import progress
 
 SLOPE_SAMPLE = 4096
 # The loss compares all pairs in a batch, so a batch of every token of many texts is out of reach.

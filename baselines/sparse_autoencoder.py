@@ -8,13 +8,13 @@ from torch import Tensor
 from torch.nn.functional import linear, normalize
 
 from causalconcept.activations import Activations
-from causalconcept.batching import shuffled_batches
 from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts
 from causalconcept.concepts.perceptron import mean_and_scale
 from causalconcept.concepts.sensitivity import sensitivities
 from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import Head
-from causalconcept.progress import progress
+from causalconcept.runtime.batching import shuffled_batches
+from causalconcept.runtime.progress import progress
 
 RANKING_ROWS = 256
 

@@ -10,9 +10,9 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from causalconcept.batching import each_batch, sorted_batches
 from causalconcept.models.split import Hidden, Inputs, SplitModel
-from causalconcept.progress import progress
+from causalconcept.runtime.batching import each_batch, sorted_batches
+from causalconcept.runtime.progress import progress
 
 T = TypeVar("T")
 _VALUES, _INDEX = "values.float32", "index.safetensors"

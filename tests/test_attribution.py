@@ -17,9 +17,9 @@ from causalconcept.attribution.gradcam import grad_cam
 from causalconcept.attribution.patches import hottest_patch
 from causalconcept.attribution.tracing import strongest_rows
 from causalconcept.attribution.words import causal_importance, keywords, word_scores
-from causalconcept.hardware import Hardware
 from causalconcept.models.split import Batch, Hidden, SplitModel, Targets
 from causalconcept.models.texts import NO_WORD, TokenizedTexts
+from causalconcept.runtime.hardware import Hardware
 from tests.helpers import SMOKE, Axes, SumHead, activations, untrained, word_piece_tokenizer
 from workflow.classifiers.base import labels_of
 from workflow.classifiers.cnn import Cnn

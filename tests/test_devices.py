@@ -18,10 +18,10 @@ from causalconcept.concepts.contract import Budget
 from causalconcept.concepts.sensitivity import sensitivities
 from causalconcept.concepts.trainer import Trainer
 from causalconcept.explain.fitting import draw_sample
-from causalconcept.hardware import Hardware
 from causalconcept.measures.effects import measure_effects
 from causalconcept.measures.erasure import erase_each
 from causalconcept.reading.rows import Row
+from causalconcept.runtime.hardware import Hardware
 from tests.helpers import Axes, planted_clusters, untrained
 from tests.tiny_models import TEXTS
 from workflow.classifiers.base import labels_of

@@ -10,10 +10,10 @@ import torch
 
 from baselines.released_causalconcept import ReleasedCausalConcept
 from causalconcept import InputError
-from causalconcept.checkpoints import Checkpoint
 from causalconcept.concepts.causal import CausalConcept
 from causalconcept.concepts.contract import Budget
 from causalconcept.concepts.storage import named_tensors
+from causalconcept.runtime.checkpoints import Checkpoint
 from tests.helpers import planted_clusters, untrained
 from tests.running import snakemake
 from workflow.classifiers.base import labels_of

@@ -5,11 +5,11 @@ from itertools import islice
 import pytest
 import torch
 
-from causalconcept import escaping
-from causalconcept.batching import shuffled_batches, sorted_batches
 from causalconcept.errors import InputError
-from causalconcept.files import atomic, write_text
-from causalconcept.hardware import Hardware
+from causalconcept.runtime.batching import shuffled_batches, sorted_batches
+from causalconcept.runtime.hardware import Hardware
+from causalconcept.writing import escaping
+from causalconcept.writing.files import atomic, write_text
 from tests.helpers import SumHead, activations
 from workflow.records import read_record
 

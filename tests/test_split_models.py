@@ -9,9 +9,9 @@ from transformers import T5Config, T5ForConditionalGeneration
 
 from causalconcept.activations import collect
 from causalconcept.errors import InputError
-from causalconcept.hardware import Hardware
 from causalconcept.models.split import Batch, Head, Hidden, LinearHead, Targets
 from causalconcept.models.t5 import LabelWordHead, SplitT5, first_tokens
+from causalconcept.runtime.hardware import Hardware
 from tests.helpers import untrained, word_piece_tokenizer
 from toy_data.shapes import Scenes
 from toy_data.shapes_drawing import draw

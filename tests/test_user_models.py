@@ -11,7 +11,7 @@ from transformers import GPT2ForSequenceClassification
 from causalconcept import Explainer, InputError
 from causalconcept.models.encoding import TextEncoder
 from causalconcept.models.label_words import label_tokens
-from causalconcept.words import plain_word
+from causalconcept.text.words import plain_word
 from tests.tiny_models import CAUSES, NAMES, PROMPT, TEXTS, Bag, network, tokenizer
 
 FEW = TEXTS[:24]

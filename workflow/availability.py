@@ -9,7 +9,7 @@ import requests
 from huggingface_hub import constants, try_to_load_from_cache
 
 from causalconcept.errors import InputError
-from causalconcept.files import write_text
+from causalconcept.writing.files import write_text
 from workflow import machine
 from workflow.settings import SCALES, Settings, load_settings
 

@@ -5,7 +5,7 @@ import json
 import os
 from pathlib import Path
 
-from causalconcept.checkpoints import Checkpoint
+from causalconcept.runtime.checkpoints import Checkpoint
 from workflow.job import FINGERPRINT, Job
 
 SECONDS_VARIABLE = "CAUSALCONCEPT_CHECKPOINT_SECONDS"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from causalconcept.errors import InputError
-from causalconcept.files import write_text
+from causalconcept.writing.files import write_text
 
 
 def seal(outputs: Iterable[Path]) -> None:

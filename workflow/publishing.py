@@ -5,7 +5,7 @@ from itertools import combinations
 from pathlib import Path
 
 from causalconcept.errors import InputError
-from causalconcept.files import atomic
+from causalconcept.writing.files import atomic
 from workflow.records import read_record
 from workflow.report.whole import rebuild
 from workflow.stages import STAGES

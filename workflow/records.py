@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from causalconcept.errors import InputError
-from causalconcept.files import write_text
+from causalconcept.writing.files import write_text
 
 Record = dict[str, Any]
 FORMAT = 1

@@ -14,10 +14,10 @@ _LIBRARY = Path(causalconcept.__file__).resolve().parent
 PAPER_RESULTS = ROOT / "config" / "paper_results.csv"
 # These decide no value, so an edit to them need not repeat hours of work.
 _PLUMBING = {
-    "causalconcept.checkpoints",
+    "causalconcept.runtime.checkpoints",
     "causalconcept.errors",
-    "causalconcept.files",
-    "causalconcept.progress",
+    "causalconcept.writing.files",
+    "causalconcept.runtime.progress",
     "workflow.checkpointing",
     "workflow.job",
     "workflow.records",

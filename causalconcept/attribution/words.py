@@ -11,8 +11,8 @@ from causalconcept.attribution.tracing import example, trace
 from causalconcept.concepts.contract import Concepts, input_scores
 from causalconcept.models.split import SplitModel
 from causalconcept.models.texts import NO_WORD, TokenizedTexts
-from causalconcept.progress import progress
-from causalconcept.words import plain_word
+from causalconcept.runtime.progress import progress
+from causalconcept.text.words import plain_word
 
 TOP_CONCEPTS = 3
 

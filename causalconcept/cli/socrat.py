@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from causalconcept.cli.preparing import check_out, quieten_libraries
-from causalconcept.files import write_text
 from causalconcept.socrat import Edits, explain
 from causalconcept.socrat.explaining import check_request
 from causalconcept.socrat.perturbing import Perturber
 from causalconcept.socrat.selection import check_selection
+from causalconcept.writing.files import write_text
 
 logger = logging.getLogger("causalconcept")
 ANSWERS = "answers.json"

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.checkpoints import Checkpoint
 from causalconcept.models.split import Head, Hidden
+from causalconcept.runtime.checkpoints import Checkpoint
 
 # In numbers, so 400 MB. It holds all of AG News at BERT's pooled vector.
 LARGEST_SAMPLE = 100_000_000

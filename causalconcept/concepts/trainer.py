@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.batching import Halving, shuffled_batches
 from causalconcept.concepts.bottleneck import SAMPLE, Objective
 from causalconcept.concepts.contract import Budget
 from causalconcept.models.split import Head
-from causalconcept.progress import progress
+from causalconcept.runtime.batching import OutOfMemoryRetry, shuffled_batches
+from causalconcept.runtime.progress import progress
 
 
 class Trainer:
@@ -35,7 +35,7 @@ class Trainer:
         self.trained: list[Tensor] = concepts.parameters
         self.optimiser = torch.optim.Adam(self.trained, budget.learning_rate, fused=True)
         self.max_gradient_norm = max_gradient_norm
-        self.halving = Halving()
+        self.retry = OutOfMemoryRetry()
         self._weights = {str(index): one for index, one in enumerate(self.trained)}
         self._steps_per_pass = max(1, len(train) // budget.batch_size)
         self._planned = self._done = 0
@@ -61,7 +61,7 @@ class Trainer:
         if not self._done % self._steps_per_pass:
             self._before_pass = self.generator.get_state()
         rows = next(self.batches)
-        self.halving.attempt(rows, partial(self._gradients, objective))
+        self.retry.attempt(rows, partial(self._gradients, objective))
         if self.max_gradient_norm:
             torch.nn.utils.clip_grad_norm_(self.trained, self.max_gradient_norm)
         self.optimiser.step()

@@ -6,7 +6,6 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from causalconcept.batching import each_batch, sorted_batches
 from causalconcept.explain.fitting import Fit, encode_rows
 from causalconcept.explain.keywords import keyword_form
 from causalconcept.explain.lens import Reading, read_batch
@@ -14,8 +13,9 @@ from causalconcept.explain.results import Explanation, Presence
 from causalconcept.models.encoding import Encoded, batch_of, lengths_of
 from causalconcept.models.split import Task
 from causalconcept.models.subject import Subject
-from causalconcept.progress import progress
 from causalconcept.reading.rows import Row
+from causalconcept.runtime.batching import each_batch, sorted_batches
+from causalconcept.runtime.progress import progress
 
 SHOWN_WORDS = 4
 _ROWS_AT_ONCE = 512

@@ -17,12 +17,12 @@ from causalconcept.explain.cautions import UNTRAINED
 from causalconcept.explain.explanations import Explanations
 from causalconcept.explain.results import Concept, Effect, Explanation
 from causalconcept.explain.switching import switch_off
-from causalconcept.files import write_together
-from causalconcept.limits import MAX_CONCEPTS, MIN_TEXTS
 from causalconcept.models.subject import Model, Setup, Subject, open_subject
 from causalconcept.reading.labels import match_labels
+from causalconcept.reading.limits import MAX_CONCEPTS, MIN_TEXTS
 from causalconcept.reading.rows import Parts, Row, Text, is_empty, number_rows, read_texts
 from causalconcept.report import console, page
+from causalconcept.writing.files import write_together
 
 
 class Explainer:

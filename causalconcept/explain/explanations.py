@@ -11,9 +11,9 @@ from typing import overload
 from causalconcept.explain.fitting import Fit
 from causalconcept.explain.results import Concept, Explanation
 from causalconcept.explain.saving import FOLDER, explainer_files
-from causalconcept.files import write_together
 from causalconcept.models.subject import Subject
 from causalconcept.report import console, page
+from causalconcept.writing.files import write_together
 
 # JSON leaves these as they are, but some readers of JSON Lines break a line at them.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.batching import each_batch, sorted_batches
 from causalconcept.concepts.causal import CausalConcept
 from causalconcept.concepts.contract import Budget, ConceptMethod
 from causalconcept.concepts.reliance import Reliance
@@ -19,8 +18,9 @@ from causalconcept.explain.ranking import EFFECT_TEXTS, measure_concepts
 from causalconcept.explain.results import Concept, Effect
 from causalconcept.models.encoding import Encoded, batch_of, lengths_of
 from causalconcept.models.subject import Subject
-from causalconcept.progress import progress
 from causalconcept.reading.rows import Row
+from causalconcept.runtime.batching import each_batch, sorted_batches
+from causalconcept.runtime.progress import progress
 
 METHODS: dict[str, ConceptMethod] = {
     "reliance": Reliance(),

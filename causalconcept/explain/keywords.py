@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from causalconcept.explain.lens import Reading
-from causalconcept.words import plain_word
+from causalconcept.text.words import plain_word
 
 KEYWORDS = 10
 

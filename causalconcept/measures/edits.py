@@ -8,7 +8,7 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from causalconcept.words import plain_word
+from causalconcept.text.words import plain_word
 
 FOLDS = 5
 _PENALTIES = np.logspace(-2, 3, 6)

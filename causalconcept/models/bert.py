@@ -9,8 +9,8 @@ from transformers.masking_utils import create_bidirectional_mask
 
 from causalconcept.attribution.bert_lrp import BertRelevance
 from causalconcept.errors import InputError
-from causalconcept.hardware import Hardware
 from causalconcept.models.split import Batch, Head, Hidden, LinearHead, SplitModel, Targets
+from causalconcept.runtime.hardware import Hardware
 
 
 def split_bert(network: BertForSequenceClassification, layer: int) -> SplitModel:

@@ -14,7 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 from causalconcept.errors import InputError
 from causalconcept.models.split import Batch
 from causalconcept.reading.rows import Parts
-from causalconcept.words import find_words
+from causalconcept.text.words import find_words
 
 PLACEHOLDERS = ("{text}", "{text_pair}")
 # No token is longer, so what lies beyond this many characters for each need not be tokenized.

@@ -10,7 +10,7 @@ import transformers
 from torch import nn
 
 from causalconcept.errors import InputError, first_line
-from causalconcept.hub import HUB_ID
+from causalconcept.reading.hub import HUB_ID
 
 _GENERATES = ("ForConditionalGeneration", "ForCausalLM", "LMHeadModel")
 _OTHER_TASKS = ("ForTokenClassification", "ForQuestionAnswering", "ForImageClassification")

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol, Self
 import torch
 from torch import Tensor, nn
 
-from causalconcept.hardware import Hardware
+from causalconcept.runtime.hardware import Hardware
 
 
 class Batch(NamedTuple):

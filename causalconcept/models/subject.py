@@ -12,7 +12,6 @@ from torch import nn
 from transformers import PreTrainedModel
 
 from causalconcept.errors import InputError
-from causalconcept.hardware import Hardware
 from causalconcept.models import callers, pretrained
 from causalconcept.models.copies import fingerprint, own_copy
 from causalconcept.models.devices import choose_device
@@ -22,6 +21,7 @@ from causalconcept.models.spared import find_spared
 from causalconcept.models.split import Task
 from causalconcept.models.tapped import TappedModel, split_at
 from causalconcept.models.taps import default_layer, find_tap
+from causalconcept.runtime.hardware import Hardware
 
 Model = str | os.PathLike[str] | nn.Module
 DEFAULT_MAX_LENGTH = 512

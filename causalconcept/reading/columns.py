@@ -2,7 +2,7 @@
 
 from causalconcept.errors import InputError
 from causalconcept.reading.cells import Table, as_text, column_key
-from causalconcept.words import find_words
+from causalconcept.text.words import find_words
 
 TEXT_NAMES = frozenset(
     {"text", "texts", "sentence", "review", "review text", "content", "description", "body"}

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from causalconcept.errors import InputError
-from causalconcept.limits import MAX_FILE_BYTES, MAX_ROWS
 from causalconcept.reading.cells import Table, as_text, column_key
 from causalconcept.reading.columns import LABEL_NAMES, has_number
+from causalconcept.reading.limits import MAX_FILE_BYTES, MAX_ROWS
 
 # A row's line in its file, and its cells.
 Line = tuple[int, list[Any]]

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from causalconcept.errors import InputError, first_line
-from causalconcept.limits import MAX_ROWS
 from causalconcept.reading.cells import Table
 from causalconcept.reading.grids import check_size
 from causalconcept.reading.labels import NamedNumber
+from causalconcept.reading.limits import MAX_ROWS
 
 # Numbers stay as they were written, in case they are texts.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)

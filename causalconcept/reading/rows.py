@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from causalconcept.errors import InputError
-from causalconcept.limits import MAX_CHARACTERS, MAX_ROWS
 from causalconcept.reading.cells import is_missing
 from causalconcept.reading.labels import Label
+from causalconcept.reading.limits import MAX_CHARACTERS, MAX_ROWS
 
 # One text, or the two of a pair.
 Parts = tuple[str, ...]

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from causalconcept.delimited import decode
 from causalconcept.errors import InputError, first_line
-from causalconcept.hub import HUB_ID
 from causalconcept.reading import columns, grids, records
 from causalconcept.reading.cells import Table, as_text, column_key
+from causalconcept.reading.delimited import decode
+from causalconcept.reading.hub import HUB_ID
 
 FORMATS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx", ".txt")
 _OTHER_FILES = (".xls", ".ods", ".gz", ".zip", ".pdf", ".docx")

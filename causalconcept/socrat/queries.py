@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
 
 from causalconcept.errors import InputError, first_line
-from causalconcept.progress import progress
+from causalconcept.runtime.progress import progress
 
 BlackBox = Callable[[list[str]], Sequence[str]]
 Answers = MutableMapping[str, str]

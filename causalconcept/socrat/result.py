@@ -8,10 +8,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from causalconcept.files import write_together
 from causalconcept.socrat.graph import Graph
 from causalconcept.socrat.perturbing import Spread
 from causalconcept.socrat.selection import Selection
+from causalconcept.writing.files import write_together
 
 FORMAT = 1
 

@@ -11,7 +11,7 @@ import numpy as np
 from rapidfuzz.distance import Indel, Levenshtein
 
 from causalconcept.errors import InputError
-from causalconcept.words import find_words
+from causalconcept.text.words import find_words
 
 Unit = Literal["word", "character"]
 # These read a word's characters by kind: a for a letter, 0 a digit, . a point or comma, c the

@@ -11,14 +11,14 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from causalconcept.checkpoints import Checkpoint
-from causalconcept.descent import descend, ramp
 from causalconcept.errors import InputError, check_whole
-from causalconcept.files import write_together
 from causalconcept.models.devices import choose_device
+from causalconcept.runtime.checkpoints import Checkpoint
+from causalconcept.runtime.training import learning_rate_schedule, train_network
 from causalconcept.socrat.perturbing import distinct, read_text
 from causalconcept.socrat.vae_network import VaeNetwork
 from causalconcept.socrat.vocabulary import Vocabulary, padded
+from causalconcept.writing.files import write_together
 
 FORMAT = 1
 ALPHA = 1.0
@@ -124,8 +124,8 @@ def train_vae(
     with torch.random.fork_rng(), torch.enable_grad():
         torch.manual_seed(seed)
         network = VaeNetwork(len(vocabulary), width).to(device)
-        lengths, rate = torch.tensor(list(map(len, rows))), ramp(3e-3, steps)
-        descend(
+        lengths, rate = torch.tensor(list(map(len, rows))), learning_rate_schedule(3e-3, steps)
+        train_network(
             network,
             loss,
             lengths,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from causalconcept.hardware import Hardware
+from causalconcept.runtime.hardware import Hardware
 from workflow.checks.runs import finish
 from workflow.records import read_record
 from workflow.sources import ROOT

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from causalconcept.hardware import Hardware
 from causalconcept.models.split import SplitModel
+from causalconcept.runtime.hardware import Hardware
 from workflow.classifiers.base import Classifier, new_classifier
 from workflow.job import Job
 

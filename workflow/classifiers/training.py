@@ -6,10 +6,10 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from causalconcept.batching import each_batch, sorted_batches
-from causalconcept.checkpoints import Checkpoint
-from causalconcept.descent import descend
 from causalconcept.models.split import Inputs, SplitModel
+from causalconcept.runtime.batching import each_batch, sorted_batches
+from causalconcept.runtime.checkpoints import Checkpoint
+from causalconcept.runtime.training import train_network
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def train(
         logits = _logits(model, inputs, rows)
         return model.head.task.cross_entropy(logits, labels[rows].to(logits.device))
 
-    descend(
+    train_network(
         model,
         loss,
         inputs.lengths,

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from causalconcept.delimited import read_rows
 from causalconcept.errors import InputError
-from causalconcept.escaping import spreadsheet
-from causalconcept.files import atomic
 from causalconcept.measures.rationales import Rationale
-from causalconcept.words import plain_word
+from causalconcept.reading.delimited import read_rows
+from causalconcept.text.words import plain_word
+from causalconcept.writing.escaping import spreadsheet
+from causalconcept.writing.files import atomic
 
 MAX_WORDS = 3
 _SEPARATORS = re.compile(r"[\s;]+|(?<!\d),|,(?!\d)")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from causalconcept.errors import InputError
-from causalconcept.words import plain_word
+from causalconcept.text.words import plain_word
 from workflow.data.splits import Splits
 
 # Their places among the data set's factors.

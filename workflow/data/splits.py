@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from causalconcept.errors import InputError
-from causalconcept.files import atomic
+from causalconcept.writing.files import atomic
 from workflow.job import FINGERPRINT
 
 Splits = dict[str, pd.DataFrame]

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from causalconcept.files import write_text
 from causalconcept.measures.rationales import Rationale, kappa, match_scores
+from causalconcept.writing.files import write_text
 
 
 def write_study(rationales: list[Rationale], path: str) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from causalconcept.errors import MethodFailedError
 from causalconcept.measures.edits import changed_words, squared_errors
 from causalconcept.measures.rationales import Rationale, matches
 from causalconcept.models.texts import TokenizedTexts
-from causalconcept.progress import progress
+from causalconcept.runtime.progress import progress
 from workflow.evidence.examination import Examination, Measures, ratio
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from causalconcept.files import atomic
+from causalconcept.writing.files import atomic
 from workflow.evidence.resampling import over_seeds
 
 # For each run, the estimate of each measure.

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from causalconcept.files import write_text
+from causalconcept.writing.files import write_text
 from workflow.report import run_tables, spread_tables, truth_tables, verdicts
 from workflow.report.evidence import Evidence
 from workflow.report.figures import save_figure

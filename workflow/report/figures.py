@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from causalconcept.files import atomic
+from causalconcept.writing.files import atomic
 from workflow.report import galleries, sweeps
 from workflow.report.captions import figure_captions
 from workflow.report.results import Results

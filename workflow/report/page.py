@@ -4,7 +4,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from causalconcept.files import write_text
+from causalconcept.writing.files import write_text
 from workflow.report.captions import figure_captions
 from workflow.report.evidence import Evidence
 from workflow.report.evidence_files import evidence_tables

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from tabulate import tabulate
 
-from causalconcept import escaping
+from causalconcept.writing import escaping
 
 # The name and the number format of each measure.
 MEASURES = {

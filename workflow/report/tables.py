@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from causalconcept.files import write_text
+from causalconcept.writing.files import write_text
 from workflow.report import paper_tables, run_tables
 from workflow.report.results import Results
 from workflow.report.table import Table

@@ -1,7 +1,7 @@
 """Run φ once over the training and test rows of each of the job's layers."""
 
 from causalconcept.activations import collect
-from causalconcept.files import atomic
+from causalconcept.writing.files import atomic
 from workflow.classifiers.base import labels_of
 from workflow.classifiers.loading import frozen_split, load_classifier
 from workflow.data.splits import read_split

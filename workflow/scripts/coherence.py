@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from causalconcept.measures.coherence import MEASURES, coherence
-from causalconcept.words import plain_word
+from causalconcept.text.words import plain_word
 from workflow.data.splits import read_split
 from workflow.job import running
 from workflow.records import read_record

@@ -1,6 +1,6 @@
 """Fetch a data set of edits from its public source."""
 
-from causalconcept.files import atomic
+from causalconcept.writing.files import atomic
 from workflow.data.edit_sources import download
 from workflow.job import running
 

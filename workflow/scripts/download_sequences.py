@@ -1,6 +1,6 @@
 """Fetch one of SOCRAT's data sets from its public source."""
 
-from causalconcept.files import atomic
+from causalconcept.writing.files import atomic
 from workflow.job import running
 from workflow.socrat.releases import download
 

@@ -1,6 +1,6 @@
 """Fetch Yelp-HAT from its public source."""
 
-from causalconcept.files import atomic
+from causalconcept.writing.files import atomic
 from workflow.data.yelp_hat import download
 from workflow.job import running
 

@@ -1,7 +1,7 @@
 """Run φ over the edited texts of the test rows."""
 
 from causalconcept.activations import collect
-from causalconcept.files import atomic
+from causalconcept.writing.files import atomic
 from workflow.classifiers.loading import frozen_split, load_classifier
 from workflow.data.splits import read_split
 from workflow.job import running

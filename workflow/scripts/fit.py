@@ -6,8 +6,8 @@ import torch
 
 from causalconcept.concepts.contract import Budget
 from causalconcept.concepts.storage import save_concepts
-from causalconcept.files import atomic
 from causalconcept.measures.effects import drop_unused
+from causalconcept.writing.files import atomic
 from workflow.checkpointing import checkpoint_of
 from workflow.classifiers.base import import_class
 from workflow.job import running

@@ -1,6 +1,6 @@
 """Publish a finished run."""
 
-from causalconcept.progress import logger
+from causalconcept.runtime.progress import logger
 from workflow.availability import RESULTS
 from workflow.job import running
 from workflow.publishing import publish

@@ -1,6 +1,6 @@
 """Train or fetch a black box, or a perturbation model."""
 
-from causalconcept.files import atomic
+from causalconcept.writing.files import atomic
 from workflow.checkpointing import checkpoint_of
 from workflow.classifiers.loading import hardware_of
 from workflow.job import running

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from torch import Tensor
 
-from causalconcept.progress import progress
+from causalconcept.runtime.progress import progress
 from causalconcept.socrat.masked import MaskedWords
 from workflow.classifiers.loading import frozen_split, load_classifier
 from workflow.classifiers.training import probabilities

@@ -6,7 +6,7 @@ import pandas as pd
 
 from causalconcept.attribution.words import causal_importance
 from causalconcept.models.texts import TokenizedTexts
-from causalconcept.progress import progress
+from causalconcept.runtime.progress import progress
 from workflow.job import running
 from workflow.site import Site, Values, each_run
 from workflow.socrat.short_reviews import precisions, shortest

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import torch
 
-from causalconcept.files import atomic
+from causalconcept.writing.files import atomic
 from workflow.checkpointing import checkpoint_of
 from workflow.classifiers.base import chance_accuracy, labels_of, new_classifier
 from workflow.classifiers.loading import hardware_of

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from causalconcept.progress import progress
+from causalconcept.runtime.progress import progress
 from causalconcept.socrat.perturbing import Spread
 from causalconcept.socrat.tokens import presence, tokenize
 from workflow.socrat.alignment import Gold, diagonal, scores

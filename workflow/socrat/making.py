@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import transformers
 
-from causalconcept.checkpoints import Checkpoint
 from causalconcept.errors import InputError
+from causalconcept.runtime.checkpoints import Checkpoint
 from causalconcept.socrat.tokens import distance, matched
 from causalconcept.socrat.vae import SentenceVae, train_vae
 from workflow.data.splits import read_split

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 
-from causalconcept.checkpoints import Checkpoint
-from causalconcept.descent import descend, ramp
+from causalconcept.runtime.checkpoints import Checkpoint
+from causalconcept.runtime.training import learning_rate_schedule, train_network
 from causalconcept.socrat.tokens import Unit
 from causalconcept.socrat.vocabulary import Vocabulary, padded
 from workflow.socrat.recurrent_network import RecurrentNetwork
@@ -46,8 +46,8 @@ class Recurrent:
 
         sizes = {key: settings[key] for key in ("steps", "batch_size")}
         lengths = torch.tensor(list(map(len, sides[1])))
-        rate = ramp(settings["learning_rate"], settings["steps"])
-        descend(model.network, loss, lengths, rate, **sizes, seed=seed, checkpoint=checkpoint)
+        rate = learning_rate_schedule(settings["learning_rate"], settings["steps"])
+        train_network(model.network, loss, lengths, rate, **sizes, seed=seed, checkpoint=checkpoint)
         return model
 
     def save(self, folder: Path) -> None:

@@ -8,7 +8,7 @@ import torch
 import transformers
 from tokenizers import processors
 
-from causalconcept.descent import descend, ramp
+from causalconcept.runtime.training import learning_rate_schedule, train_network
 from workflow.classifiers.vocabulary import build_tokenizer
 
 MASKED_SHARE = 0.2
@@ -68,11 +68,11 @@ def _trained(
 ) -> Any:
     torch.manual_seed(seed)
     network = create()
-    descend(
+    train_network(
         network,
         lambda some, _: network(**batch(some.tolist())).loss,
         torch.ones(rows),
-        ramp(settings["learning_rate"], settings["steps"]),
+        learning_rate_schedule(settings["learning_rate"], settings["steps"]),
         steps=settings["steps"],
         batch_size=settings["batch_size"],
         seed=seed,

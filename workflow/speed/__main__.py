@@ -12,8 +12,8 @@ import pandas as pd
 import torch
 from transformers import AutoTokenizer, BertForSequenceClassification
 
-from causalconcept.files import write_text
-from causalconcept.hardware import Hardware
+from causalconcept.runtime.hardware import Hardware
+from causalconcept.writing.files import write_text
 from workflow.availability import RESULTS, corpus_files
 from workflow.data.corpora import load_corpus
 from workflow.settings import load_settings

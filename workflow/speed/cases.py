@@ -13,13 +13,13 @@ from torch import Tensor
 from transformers import pipeline
 
 from causalconcept.activations import Activations, collect
-from causalconcept.batching import sorted_batches
 from causalconcept.concepts.causal import CausalConcept
 from causalconcept.concepts.contract import Budget
-from causalconcept.hardware import Hardware, cpu_has_bf16
 from causalconcept.measures.erasure import erase, erase_each
 from causalconcept.models.bert import split_bert
 from causalconcept.models.texts import TokenizedTexts
+from causalconcept.runtime.batching import sorted_batches
+from causalconcept.runtime.hardware import Hardware, cpu_has_bf16
 from workflow.speed.plain import plain_fit
 from workflow.speed.timing import Comparison, compare, seconds
 

@@ -14,8 +14,8 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from causalconcept.cli.main import main
-from causalconcept.hardware import Hardware
 from causalconcept.reading.sources import Choice, read_dataset
+from causalconcept.runtime.hardware import Hardware
 
 BATCH_SIZE = 32
 

@@ -11,12 +11,12 @@ import torch
 
 from baselines.pca import Pca
 from causalconcept.activations import Activations
-from causalconcept.batching import sorted_batches
 from causalconcept.concepts.contract import Budget
 from causalconcept.explain.keywords import find_keywords
 from causalconcept.explain.lens import presence_thresholds, read_batch
 from causalconcept.models.encoding import batch_of, lengths_of
 from causalconcept.models.subject import Setup, Subject, open_subject
+from causalconcept.runtime.batching import sorted_batches
 from workflow.speed.cases import BATCH_SIZES, CONCEPTS, LAYER, trial_texts
 from workflow.speed.timing import Comparison, seconds, share_in_products
 

@@ -7,7 +7,7 @@ import statistics
 import sys
 import time
 
-from causalconcept.hardware import Hardware
+from causalconcept.runtime.hardware import Hardware
 from causalconcept.socrat import MaskedWords, estimate_graph, select_chunks
 from causalconcept.socrat.generating import Generator
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from causalconcept.progress import logger
+from causalconcept.runtime.progress import logger
 
 T = TypeVar("T")
 BATCHES_PER_POOL = 50
@@ -40,7 +40,7 @@ def shuffled_batches(
             yield batches[index]
 
 
-class Halving:
+class OutOfMemoryRetry:
     """Once a GPU has run out of memory, this batch and all later ones are taken in halves."""
 
     parts = 1
@@ -62,6 +62,6 @@ def each_batch(
     batches: Iterable[Tensor], work: Callable[[Tensor], T]
 ) -> Iterator[tuple[Tensor, T]]:
     """Each batch, or each part of one that was too large, with what `work` made of it."""
-    halving = Halving()
+    retry = OutOfMemoryRetry()
     for rows in batches:
-        yield from halving.attempt(rows, lambda parts: [(part, work(part)) for part in parts])
+        yield from retry.attempt(rows, lambda parts: [(part, work(part)) for part in parts])

@@ -12,8 +12,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.optim import Optimizer
 
-from causalconcept.files import atomic
-from causalconcept.progress import logger
+from causalconcept.runtime.progress import logger
+from causalconcept.writing.files import atomic
 
 Tensors = Mapping[str, Tensor]
 

@@ -8,15 +8,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from causalconcept.batching import Halving, shuffled_batches
-from causalconcept.checkpoints import Checkpoint
-from causalconcept.progress import progress
+from causalconcept.runtime.batching import OutOfMemoryRetry, shuffled_batches
+from causalconcept.runtime.checkpoints import Checkpoint
+from causalconcept.runtime.progress import progress
 
 MAX_GRADIENT_NORM = 1.0
-_RAMP_WARMUP = 0.05
+_WARMUP_SHARE = 0.05
 
 
-def descend(
+def train_network(
     network: nn.Module,
     loss: Callable[[Tensor, int], Tensor],
     lengths: Tensor,
@@ -32,7 +32,11 @@ def descend(
     `loss` is the mean over a batch's rows, and is also told the step.
     """
     optimiser = torch.optim.Adam(network.parameters(), rate(0), fused=True)
-    weights, halving, on_gpu = network.state_dict(), Halving(), next(network.parameters()).is_cuda
+    weights, retry, on_gpu = (
+        network.state_dict(),
+        OutOfMemoryRetry(),
+        next(network.parameters()).is_cuda,
+    )
     # Dropout draws from the global generator of the weights' device.
     source: Any = torch.cuda if on_gpu else torch
     done, random = checkpoint.restore(weights, optimiser) if checkpoint else (0, {})
@@ -47,7 +51,7 @@ def descend(
 
     network.train()
     for step, rows in progress(islice(enumerate(batches), done, steps), "training", steps - done):
-        halving.attempt(rows, partial(gradients, step))
+        retry.attempt(rows, partial(gradients, step))
         nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
         optimiser.param_groups[0]["lr"] = rate(step)
         optimiser.step()
@@ -56,8 +60,8 @@ def descend(
     network.eval().zero_grad()
 
 
-def ramp(learning_rate: float, steps: int) -> Callable[[int], float]:
+def learning_rate_schedule(learning_rate: float, steps: int) -> Callable[[int], float]:
     """It rises at the start, and falls to zero over the second half."""
     return lambda step: (
-        learning_rate * min(1, (step + 1) / (_RAMP_WARMUP * steps), 2 * (1 - step / steps))
+        learning_rate * min(1, (step + 1) / (_WARMUP_SHARE * steps), 2 * (1 - step / steps))
     )

@@ -1,0 +1,1 @@
+"""Running a network: the hardware, batches, the training loop, checkpoints and progress."""

@@ -1,0 +1,1 @@
+"""Texts as words and as tokens."""

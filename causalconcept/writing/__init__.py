@@ -1,0 +1,1 @@
+"""Writing files whole, and keeping text as text in them."""
