@@ -11,7 +11,7 @@ from torch import Tensor
 
 from causalconcept.activations import Activations
 from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts, upward_signs
-from causalconcept.concepts.perceptron import HIDDEN_UNITS, Perceptron, mean_and_scale
+from causalconcept.concepts.mlp import HIDDEN_UNITS, Mlp, mean_and_scale
 from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import Head
 from causalconcept.runtime.batching import shuffled_batches
@@ -28,8 +28,8 @@ class Latents(Concepts):
 
     mean: Tensor
     scale: Tensor
-    encoder: Perceptron  # gives the means, then the log variances
-    decoder: Perceptron
+    encoder: Mlp  # gives the means, then the log variances
+    decoder: Mlp
     slopes: Tensor
 
     def encode(self, values: Tensor) -> Tensor:
@@ -44,7 +44,7 @@ class Latents(Concepts):
 
 
 class _Encoder(BaseEncoder):
-    def __init__(self, network: Perceptron) -> None:
+    def __init__(self, network: Mlp) -> None:
         super().__init__()
         self.network = network
 
@@ -56,7 +56,7 @@ class _Encoder(BaseEncoder):
 class _Decoder(BaseDecoder):
     """pythae's own ends in a sigmoid, which cannot reach negative activations."""
 
-    def __init__(self, network: Perceptron) -> None:
+    def __init__(self, network: Mlp) -> None:
         super().__init__()
         self.network = network
 
@@ -79,8 +79,8 @@ class BetaTcvae(ConceptMethod):
             raise MethodFailedError("it needs batches of two or more different activations")
         generator = torch.Generator().manual_seed(seed)
         width, hidden = train.width, self.hidden_units
-        encoder = Perceptron.random(width, hidden, 2 * n_concepts, generator, train.device)
-        decoder = Perceptron.random(n_concepts, hidden, width, generator, train.device)
+        encoder = Mlp.random(width, hidden, 2 * n_concepts, generator, train.device)
+        decoder = Mlp.random(n_concepts, hidden, width, generator, train.device)
         config = BetaTCVAEConfig(input_dim=(width,), latent_dim=n_concepts, beta=self.beta)
         model = BetaTCVAE(config, _Encoder(encoder), _Decoder(decoder))
         parameters = [*encoder.parameters, *decoder.parameters]

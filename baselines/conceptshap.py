@@ -7,7 +7,7 @@ from torch import Tensor
 from causalconcept.activations import Activations
 from causalconcept.concepts.bottleneck import Bottleneck, Objective, cosines_with
 from causalconcept.concepts.contract import Budget, ConceptMethod
-from causalconcept.concepts.perceptron import HIDDEN_UNITS
+from causalconcept.concepts.mlp import HIDDEN_UNITS
 from causalconcept.concepts.trainer import Trainer
 from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import Head

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from causalconcept.activations import Activations
 from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts
-from causalconcept.concepts.perceptron import mean_and_scale
+from causalconcept.concepts.mlp import mean_and_scale
 from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import Head
 

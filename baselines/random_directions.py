@@ -8,7 +8,7 @@ from causalconcept.activations import Activations
 from causalconcept.concepts.bottleneck import SAMPLE, Objective
 from causalconcept.concepts.causal import CausalConcepts
 from causalconcept.concepts.contract import Budget, ConceptMethod
-from causalconcept.concepts.perceptron import HIDDEN_UNITS
+from causalconcept.concepts.mlp import HIDDEN_UNITS
 from causalconcept.concepts.trainer import Trainer
 from causalconcept.measures.erasure import random_mixtures
 from causalconcept.models.split import Head

@@ -11,7 +11,7 @@ from causalconcept.activations import Activations
 from causalconcept.concepts import losses
 from causalconcept.concepts.bottleneck import Objective, cosines_with
 from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts
-from causalconcept.concepts.perceptron import HIDDEN_UNITS
+from causalconcept.concepts.mlp import HIDDEN_UNITS
 from causalconcept.concepts.trainer import Trainer
 from causalconcept.models.split import Head, Hidden
 

@@ -9,7 +9,7 @@ from torch.nn.functional import linear, normalize
 
 from causalconcept.activations import Activations
 from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts
-from causalconcept.concepts.perceptron import mean_and_scale
+from causalconcept.concepts.mlp import mean_and_scale
 from causalconcept.concepts.sensitivity import sensitivities
 from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import Head

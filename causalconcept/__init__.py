@@ -11,7 +11,7 @@ from causalconcept.errors import InputError
 if TYPE_CHECKING:
     from causalconcept.explain.explainer import Explainer
     from causalconcept.explain.explanations import Explanations
-    from causalconcept.explain.results import Concept, Effect, Explanation, Presence
+    from causalconcept.results import Concept, Effect, Explanation, Presence
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,5 +29,5 @@ def __getattr__(name: str) -> Any:
     """Importing torch takes seconds, which `--help` and the report's rules should not wait for."""
     if name not in __all__:
         raise AttributeError(f"module 'causalconcept' has no attribute '{name}'")
-    module = name.lower() if name in ("Explainer", "Explanations") else "results"
-    return getattr(import_module(f"causalconcept.explain.{module}"), name)
+    module = f"explain.{name.lower()}" if name in ("Explainer", "Explanations") else "results"
+    return getattr(import_module(f"causalconcept.{module}"), name)

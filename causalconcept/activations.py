@@ -26,7 +26,7 @@ class Activations:
     starts: Tensor
     lengths: Tensor
     probabilities: Tensor  # ψ(φ(x)) of each example; batches go to the device that this is on
-    spared: Tensor | None = None  # for each position, whether concepts are to leave it alone
+    ignored: Tensor | None = None  # for each position, whether concepts are to leave it alone
 
     @classmethod
     def load(cls, folder: Path) -> "Activations":
@@ -58,7 +58,7 @@ class Activations:
     def select(self, rows: Tensor | slice) -> "Activations":
         starts, lengths, probabilities = self.starts, self.lengths, self.probabilities
         return Activations(
-            self.values, starts[rows], lengths[rows], probabilities[rows], self.spared
+            self.values, starts[rows], lengths[rows], probabilities[rows], self.ignored
         )
 
     def batch(self, rows: Tensor) -> Hidden:
@@ -67,9 +67,9 @@ class Activations:
         return Hidden(*(one.to(self.device, non_blocking=True) for one in (values, mask)))
 
     def open_positions(self, rows: Tensor) -> Tensor:
-        """The mask of a batch, without the spared positions."""
+        """The mask of a batch, without the ignored positions."""
         index, mask = self._places(rows)
-        return (mask if self.spared is None else mask & ~self.spared[index]).to(self.device)
+        return (mask if self.ignored is None else mask & ~self.ignored[index]).to(self.device)
 
     def _places(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         lengths = self.lengths[rows, None]
@@ -87,7 +87,7 @@ class Activations:
         return each_batch(batches, lambda rows: work(rows, self.batch(rows)))
 
     def mean(self) -> Tensor:
-        """Over every position that is neither padding nor spared."""
+        """Over every position that is neither padding nor ignored."""
         total, count = torch.zeros(self.width, dtype=torch.double, device=self.device), 0
         for rows, (values, _) in self.batches("mean"):
             total += (chosen := values[self.open_positions(rows)]).double().sum(0)
@@ -100,8 +100,8 @@ class Activations:
         drawn = torch.randperm(int(ends[-1]), generator=torch.Generator().manual_seed(seed))[:count]
         rows = torch.searchsorted(ends, drawn, right=True)
         index = self.starts[rows] + drawn - (ends - self.lengths)[rows]
-        if self.spared is not None:
-            index = index[~self.spared[index]]
+        if self.ignored is not None:
+            index = index[~self.ignored[index]]
         return self.values[index].to(self.device)
 
 

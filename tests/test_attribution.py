@@ -15,11 +15,12 @@ from causalconcept.attribution.attention import (
 from causalconcept.attribution.bert_lrp import BertRelevance
 from causalconcept.attribution.gradcam import grad_cam
 from causalconcept.attribution.patches import hottest_patch
+from causalconcept.attribution.rules import relevance
 from causalconcept.attribution.tracing import strongest_rows
-from causalconcept.attribution.words import causal_importance, keywords, word_scores
+from causalconcept.attribution.words import causal_importance, keywords, scaled_word_scores
 from causalconcept.models.split import Batch, Hidden, SplitModel, Targets
-from causalconcept.models.texts import NO_WORD, TokenizedTexts
 from causalconcept.runtime.hardware import Hardware
+from causalconcept.text.tokens import Encoded, TextEncoder, TokenizedTexts
 from tests.helpers import SMOKE, Axes, SumHead, activations, untrained, word_piece_tokenizer
 from workflow.classifiers.base import labels_of
 from workflow.classifiers.cnn import Cnn
@@ -59,7 +60,10 @@ def test_the_product_rule_gives_each_factor_half():
 
 def test_relevance_is_conserved_through_all_of_bert():
     classifier, frame = untrained("bert")
-    bert, ids = classifier.network.bert.double().eval(), classifier.inputs(frame).ids[0]
+    bert, ids = (
+        classifier.network.bert.double().eval(),
+        classifier.inputs(frame).batch(T([0])).inputs[0],
+    )
     pooled, traces, pooler_backward = BertRelevance(bert).forward(ids)
     assert_close(pooled, bert(ids[None]).pooler_output[0])
     relevance = pooler_backward(lrp.projection(pooled, normal(3, 32)))
@@ -100,7 +104,7 @@ def test_the_cnns_heat_lies_over_what_caused_it(size, pools, padding):
         convolution.bias.zero_()
     image, (row, column) = torch.zeros(1, 3, size, size), (size // 3, 2 * size // 3)
     image[..., row, column] = 1
-    heat = model.relevance(Batch(image, None), Targets(torch.ones(1, 1), None))[0]
+    heat = relevance(model, Batch(image, None), Targets(torch.ones(1, 1), None))[0]
     assert hottest_patch(image[0], heat, pools[0] * pools[1] + 2).sum() == 3
 
 
@@ -110,23 +114,37 @@ def test_a_patch_at_the_edge_stays_whole():
     assert hottest_patch(torch.arange(36).view(1, 6, 6), heat, 2).tolist() == [[[4, 5], [10, 11]]]
 
 
-def test_tokens_map_to_whole_words():
-    texts = TokenizedTexts(["Unbelievable café, - [SEP]"], word_piece_tokenizer(), 32, "topic: ")
-    words, owners = texts.words(0)
-    assert words == ["Unbelievable", "café,", "-", "[SEP]"]
-    no = NO_WORD
-    assert owners.tolist() == [no, no, no, 0, 0, 0, 1, no, 2, no, 3, no, no]
-    assert len(texts.ids[0]) == len(owners)
+def corpus(texts, max_length, prompt=None):
+    return TokenizedTexts(texts, TextEncoder(word_piece_tokenizer(), max_length, prompt, True))
+
+
+def test_tokens_map_to_whole_words_and_a_typed_special_token_is_text():
+    texts = corpus(["Unbelievable café, - [SEP]", "很好 film"], 32, "topic: {text}")
+    text = texts.with_words(0)
+    assert text.words == ["Unbelievable", "café,", "-", "[SEP]"]
+    assert text.links.tolist() == [[3, 4, 5, 6, 8, 10], [0, 0, 0, 1, 2, 3]]
+    assert texts.batch(T([0])).inputs.tolist() == [[2, 4, 5, 6, 7, 8, 13, 10, 17, 14, 16, 15, 3]]
+    assert texts.with_words(1).words == ["很好", "film"]
 
 
 def test_words_past_the_limit_are_left_out():
-    texts = TokenizedTexts(["a film a film a film"], word_piece_tokenizer(), 5)
-    assert texts.words(0)[0] == ["a", "film", "a"]
+    texts = corpus(["a film a film a film"], 5)
+    assert texts.with_words(0).words == ["a", "film", "a"]
+    assert texts.batch(T([0])).inputs.tolist() == [[2, 12, 9, 12, 3]]
 
 
 def test_a_word_takes_its_best_token_and_special_tokens_set_no_scale():
-    scores = word_scores(T([[99.0, 2, 6, 2, 4, -99]]), T([NO_WORD, 0, 0, 1, 2, NO_WORD]), 3)
-    assert scores.tolist() == [[1, 0, 0.5]]
+    text = Encoded(None, ["a", "b", "c"], T([[1, 2, 3, 4], [0, 0, 1, 2]]), False)
+    assert scaled_word_scores(T([[99.0, 2, 6, 2, 4, -99]]), text).tolist() == [[1, 0, 0.5]]
+
+
+def test_a_model_may_bring_its_own_relevance():
+    class Own(Lookup):
+        def relevance(self, example, targets):
+            return T([[0.0, 1, 0, 0, 0, 3, 0]] * len(targets.directions))
+
+    found = causal_importance(Own({"a": [1.0, 0, 0, 0]}), Axes(torch.eye(4)), TEXTS, 0)
+    assert found.scores == approx([1 / 3, 0, 1])
 
 
 class Lookup(SplitModel):
@@ -142,14 +160,9 @@ class Lookup(SplitModel):
     def phi(self, batch):
         return Hidden(self.table[batch.inputs], batch.mask)
 
-    def relevance(self, example, targets):
-        return targets.score(self.phi(example).values[0]).T
-
 
 LOOKUP = Lookup({"a": [4.0, 0, 0, 1], "##able": [2.0, 3, 0, 0], "film": [0.0, 0, 2, 0]})
-TEXTS = TokenizedTexts(
-    ["a unbelievable film", "Film! a film", "", "cafe"], word_piece_tokenizer(), 9
-)
+TEXTS = corpus(["a unbelievable film", "Film! a film", "", "cafe"], 9)
 
 
 def test_ci_mixes_the_top_three_concepts():

@@ -139,17 +139,17 @@ def test_training_and_activations_halve_their_batch_and_give_the_same_values(mon
 
 def test_explaining_halves_its_batch(explainer, monkeypatch):
     roomy = explainer.explain(TEXTS[:10])
-    assert not (refused := cramp(explainer._subject.model, "phi", 3, monkeypatch))
+    assert not (refused := cramp(explainer._wrapped.model, "phi", 3, monkeypatch))
     for one, other in zip(explainer.explain(TEXTS[:10]), roomy, strict=True):
         assert_close(one.scores, other.scores, atol=1e-4, rtol=0)
     assert refused == [10, 5]
 
 
 def test_an_explainers_sample_lies_on_its_models_device(explainer, monkeypatch):
-    subject, moved = explainer._subject, []
+    wrapped, moved = explainer._wrapped, []
     monkeypatch.setattr(Activations, "to", lambda _, device: moved.append(device))
-    draw_sample(subject, [Row(0, (TEXTS[0],), None)], 0)
-    assert moved == [subject.model.hardware.device]
+    draw_sample(wrapped, [Row(0, (TEXTS[0],), None)], 0)
+    assert moved == [wrapped.model.hardware.device]
 
 
 def _take_gpu(taken, leave):

@@ -10,14 +10,14 @@ from baselines.conceptshap import CosineConcepts
 from causalconcept.concepts import losses
 from causalconcept.concepts.bottleneck import Objective, cosines_with
 from causalconcept.concepts.causal import CausalConcepts
-from causalconcept.concepts.perceptron import Perceptron
+from causalconcept.concepts.mlp import Mlp
 from causalconcept.models.split import Hidden, LinearHead, Task
 from tests.helpers import SumHead, activations
 from workflow.speed.plain import PlainConcepts
 
 T = torch.tensor
 UNSCALED = torch.zeros(3), T(1.0)
-IDENTITY = Perceptron(torch.eye(3), torch.zeros(3), torch.eye(3), torch.zeros(3))
+IDENTITY = Mlp(torch.eye(3), torch.zeros(3), torch.eye(3), torch.zeros(3))
 
 
 def test_scores_are_a_softmax_of_cosines_cut_at_one_over_n():

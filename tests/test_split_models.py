@@ -8,6 +8,7 @@ from torch.testing import assert_close
 from transformers import T5Config, T5ForConditionalGeneration
 
 from causalconcept.activations import collect
+from causalconcept.attribution.rules import relevance
 from causalconcept.errors import InputError
 from causalconcept.models.split import Batch, Head, Hidden, LinearHead, Targets
 from causalconcept.models.t5 import LabelWordHead, SplitT5, first_tokens
@@ -135,14 +136,14 @@ def test_relevance_has_the_inputs_shape_and_follows_the_target(name, layer, devi
     example = classifier.inputs(frame).batch(ROWS[:1]).to(device)
     directions = torch.randn(4, model.phi(example).values.shape[-1]).to(device)
 
-    def relevance(chosen):
+    def traced(chosen):
         with torch.no_grad():
-            return model.relevance(example, Targets(chosen, lambda values: values @ chosen.T))
+            return relevance(model, example, Targets(chosen, lambda values: values @ chosen.T))
 
-    together = relevance(directions)
+    together = traced(directions)
     assert together.shape == (4, *example.inputs.shape[-2 if name == "cnn" else -1 :])
     assert not torch.allclose(together[0], together[1:], atol=0)
-    assert_close(relevance(directions[1:2])[0], together[1], atol=together.max() / 100, rtol=0)
+    assert_close(traced(directions[1:2])[0], together[1], atol=together.max() / 100, rtol=0)
 
 
 @pytest.mark.parametrize(("name", "layer"), SITES[:4])

@@ -9,8 +9,8 @@ from torch import nn
 from transformers import GPT2ForSequenceClassification
 
 from causalconcept import Explainer, InputError
-from causalconcept.models.encoding import TextEncoder
 from causalconcept.models.label_words import label_tokens
+from causalconcept.text.tokens import TextEncoder
 from causalconcept.text.words import plain_word
 from tests.tiny_models import CAUSES, NAMES, PROMPT, TEXTS, Bag, network, tokenizer
 
@@ -44,8 +44,8 @@ def test_a_classifier_keeps_its_own_output_at_every_layer(kind, layer, device):
 
 @pytest.mark.parametrize(("kind", "left"), [("distilbert", 1), ("gpt2", 1), ("t5", 2)])
 def test_the_blocks_below_the_split_are_not_run_again(kind, left):
-    split = fit(network(kind), layer=2, **PROMPT if kind == "t5" else {})._subject.model
-    assert len(split.head.network.get_submodule(split.tap.blocks)) == left
+    split = fit(network(kind), layer=2, **PROMPT if kind == "t5" else {})._wrapped.model
+    assert len(split.head.network.get_submodule(split.point.blocks)) == left
 
 
 @pytest.mark.parametrize("kind", ["t5", "gpt2_lm", "llama_lm"])
@@ -229,7 +229,7 @@ def test_a_token_with_a_huge_activation_does_not_swamp_the_rest(place):
     model = network("gpt2")
     model.transformer.wpe.weight[place, 0] = 500
     explainer = fit(model, tokenizer=BARE)
-    assert explainer._fit.lens.mean.abs().max() < 5
+    assert explainer._fit.scorer.mean.abs().max() < 5
     whole, fixed = (
         torch.stack([own_logits(one, BARE, text) for text in FEW]).softmax(1)
         for one in (model, explainer.without([0]))

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from causalconcept.activations import Activations
+from causalconcept.attribution.rules import relevance
 from causalconcept.concepts.contract import Concepts, all_input_scores
 from causalconcept.models.split import Batch, Inputs, SplitModel, Targets
 
@@ -40,4 +41,4 @@ def trace(
     targets = Targets(
         directions * turn[:, None], lambda values: concepts.encode(values)[..., chosen] * turn
     )
-    return model.relevance(batch, targets).cpu()
+    return relevance(model, batch, targets).cpu()

@@ -1,4 +1,4 @@
-"""The causal importance (CI) of each word, and each concept's keywords."""
+"""From tokens to words, and the paper's two uses of it: causal importance (CI) and keywords."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -9,9 +9,10 @@ from torch import Tensor
 
 from causalconcept.attribution.tracing import example, trace
 from causalconcept.concepts.contract import Concepts, input_scores
-from causalconcept.models.split import SplitModel
-from causalconcept.models.texts import NO_WORD, TokenizedTexts
+from causalconcept.errors import InputError
+from causalconcept.models.split import Inputs, SplitModel
 from causalconcept.runtime.progress import progress
+from causalconcept.text.tokens import Encoded, TokenizedTexts
 from causalconcept.text.words import plain_word
 
 TOP_CONCEPTS = 3
@@ -24,41 +25,53 @@ class WordImportance:
     concepts: list[int]  # those behind the scores, strongest first
 
 
-def word_scores(token_scores: Tensor, owners: Tensor, n_words: int) -> Tensor:
-    """`[concepts, words]`: each word takes its best token, then each concept spans 0 to 1."""
-    owned = owners != NO_WORD
-    scores = token_scores[:, owned]
-    if not n_words:
-        return scores
-    words = scores.amin(1, keepdim=True).repeat(1, n_words)
-    words.scatter_reduce_(1, owners[owned].expand_as(scores), scores, "amax")
+def word_scores(token_scores: Tensor, text: Encoded, floor: Tensor | float = 0) -> Tensor:
+    """From `[tokens, concepts]` to `[words, concepts]`: a word's best token, or else `floor`."""
+    tokens, words = text.links
+    scores = token_scores.new_zeros(len(text.words), token_scores.shape[1]) + floor
+    places = words[:, None].expand(-1, scores.shape[1])
+    return scores.scatter_reduce_(0, places, token_scores[tokens], "amax")
+
+
+def scaled_word_scores(relevance: Tensor, text: Encoded) -> Tensor:
+    """From `[concepts, tokens]` to `[concepts, words]`, where each concept spans 0 to 1."""
+    if not text.links.numel():
+        return relevance.new_zeros(len(relevance), len(text.words))
+    floor = relevance[:, text.links[0]].amin(1)
+    words = word_scores(relevance.T, text, floor).T.contiguous()
     words -= words.amin(1, keepdim=True)
     return words / words.amax(1, keepdim=True).clamp(min=torch.finfo(words.dtype).tiny)
 
 
+def _with_words(texts: Inputs, row: int) -> Encoded:
+    if not isinstance(texts, TokenizedTexts):
+        raise InputError("This classifier reads no words; choose a text classifier.")
+    return texts.with_words(row)
+
+
 @torch.no_grad()
 def causal_importance(
-    model: SplitModel, concepts: Concepts, texts: TokenizedTexts, row: int
+    model: SplitModel, concepts: Concepts, texts: Inputs, row: int
 ) -> WordImportance:
     """CI of §4.2: the top three concepts' word scores, with weights that sum to 1."""
-    words, owners = texts.words(row)
+    text = _with_words(texts, row)
     batch = example(model, texts, row)
     scores = input_scores(concepts, model.phi(batch))[0]
     sizes = scores.abs().tolist()
     present = [concept for concept in concepts.explained if sizes[concept] > 0]
     top = sorted(present, key=lambda concept: -sizes[concept])[:TOP_CONCEPTS]
     if not top:
-        return WordImportance(words, [0.0] * len(words), [])
+        return WordImportance(text.words, [0.0] * len(text.words), [])
     relevance = trace(model, concepts, batch, top, scores[top].sign())
     weights = scores[top].abs().cpu()
-    mixed = weights / weights.sum() @ word_scores(relevance, owners, len(words))
-    return WordImportance(words, mixed.tolist(), top)
+    mixed = weights / weights.sum() @ scaled_word_scores(relevance, text)
+    return WordImportance(text.words, mixed.tolist(), top)
 
 
 def keywords(
     model: SplitModel,
     concepts: Concepts,
-    texts: TokenizedTexts,
+    texts: Inputs,
     rows: dict[int, list[int]],
     stop_words: Collection[str] = (),
 ) -> dict[int, dict[str, float]]:
@@ -69,10 +82,10 @@ def keywords(
             concepts_of[row].append(concept)
     weights: dict[int, dict[str, float]] = {concept: defaultdict(float) for concept in rows}
     for row, chosen in progress(concepts_of.items(), "keywords", len(concepts_of)):
-        words, owners = texts.words(row)
+        text = _with_words(texts, row)
         relevance = trace(model, concepts, example(model, texts, row), chosen)
-        for concept, scores in zip(chosen, word_scores(relevance, owners, len(words)), strict=True):
-            ascending = sorted(zip(scores.tolist(), map(plain_word, words), strict=True))
+        for concept, scores in zip(chosen, scaled_word_scores(relevance, text), strict=True):
+            ascending = sorted(zip(scores.tolist(), map(plain_word, text.words), strict=True))
             for word, best in {word: score for score, word in ascending}.items():
                 if best > 0 and any(map(str.isalpha, word)) and word not in stop_words:
                     weights[concept][word] += best

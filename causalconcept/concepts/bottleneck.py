@@ -11,7 +11,7 @@ from torch.nn.functional import linear, normalize
 from causalconcept.activations import Activations
 from causalconcept.concepts import losses
 from causalconcept.concepts.contract import Concepts
-from causalconcept.concepts.perceptron import Perceptron, mean_and_scale
+from causalconcept.concepts.mlp import Mlp, mean_and_scale
 from causalconcept.models.split import Head, Hidden
 
 SAMPLE = 4096
@@ -30,7 +30,7 @@ class Bottleneck(Concepts):
     """
 
     vectors: Tensor
-    decoder: Perceptron
+    decoder: Mlp
     threshold: float
     mean: Tensor
     scale: Tensor
@@ -41,7 +41,7 @@ class Bottleneck(Concepts):
     ) -> Self:
         generator = torch.Generator().manual_seed(seed)
         vectors = torch.rand(n_concepts, train.width, generator=generator) - 0.5
-        decoder = Perceptron.random(n_concepts, hidden_units, train.width, generator, train.device)
+        decoder = Mlp.random(n_concepts, hidden_units, train.width, generator, train.device)
         spread = mean_and_scale(train.sample(SAMPLE, seed))
         return cls(vectors.to(train.device), decoder, threshold, *spread)
 

@@ -9,7 +9,7 @@ from causalconcept.activations import Activations
 from causalconcept.concepts.bottleneck import Bottleneck, Objective
 from causalconcept.concepts.contract import Budget, ConceptMethod
 from causalconcept.concepts.losses import Masking
-from causalconcept.concepts.perceptron import HIDDEN_UNITS
+from causalconcept.concepts.mlp import HIDDEN_UNITS
 from causalconcept.concepts.trainer import Trainer
 from causalconcept.errors import InputError
 from causalconcept.models.split import Head

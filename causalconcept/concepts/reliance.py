@@ -14,7 +14,6 @@ from causalconcept.concepts.clustering import cluster_directions
 from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts
 from causalconcept.concepts.sensitivity import sensitivities
 from causalconcept.errors import MethodFailedError
-from causalconcept.measures.similarity import largest_cosine
 from causalconcept.models.split import Head
 
 # A share of the mean variance, added so that noise in quiet directions is not blown up.
@@ -34,7 +33,7 @@ class Prototypes(Concepts):
     mean: Tensor
     whiten: Tensor
     centres: Tensor  # whitened, and of unit length
-    levers: Tensor
+    erasure_directions: Tensor
     decoder: Tensor  # a row for each score, then the bias
 
     def encode(self, values: Tensor) -> Tensor:
@@ -45,7 +44,7 @@ class Prototypes(Concepts):
 
     @property
     def directions(self) -> Tensor:
-        return self.levers
+        return self.erasure_directions
 
 
 @dataclass(frozen=True)
@@ -66,23 +65,25 @@ class Reliance(ConceptMethod):
         if not (centred.any() and gradients.any() and gradients.isfinite().all()):
             raise MethodFailedError("the model's output does not vary with these activations")
         covariance = centred.T @ centred / len(centred)
-        whiten, colour = (_power(covariance, power, WHITENING_RIDGE) for power in (-0.5, 0.5))
+        whiten, unwhiten = (_power(covariance, power, WHITENING_RIDGE) for power in (-0.5, 0.5))
         # In whitened space, stretch the directions that the model's output is sensitive to.
-        felt = gradients @ colour
-        read = whiten @ _power(felt.T @ felt, SENSITIVITY_POWER)
-        readings = centred @ read
-        points = normalize(readings)
+        whitened_gradients = gradients @ unwhiten
+        transform = whiten @ _power(whitened_gradients.T @ whitened_gradients, SENSITIVITY_POWER)
+        features = centred @ transform
+        points = normalize(features)
         # The root leaves weight for what the model reads a little of at many positions.
-        weights = gradients.norm(dim=1).sqrt() * readings.norm(dim=1) * rarity(points, owners, seed)
+        weights = gradients.norm(dim=1).sqrt() * features.norm(dim=1) * rarity(points, owners, seed)
         # Every example has the same say, however sure of it the model is.
         totals = weights.new_zeros(len(weights)).index_add(0, owners, weights)
         weights = weights / totals[owners].clamp(min=torch.finfo(totals.dtype).tiny)
         members = cluster_directions(points, weights, n_concepts, self.expansion, seed)
         centres = members @ centred
         # Erasing a direction does most halfway between what is there and what the model reads.
-        levers = normalize(centres) + normalize(members @ points @ read.T)
-        halfway = _power(covariance, SCORE_POWER, WHITENING_RIDGE)
-        concepts = Prototypes(mean, halfway, normalize(centres @ halfway), spread(levers), mean)
+        erasure_directions = normalize(centres) + normalize(members @ points @ transform.T)
+        half_whiten = _power(covariance, SCORE_POWER, WHITENING_RIDGE)
+        concepts = Prototypes(
+            mean, half_whiten, normalize(centres @ half_whiten), spread(erasure_directions), mean
+        )
         scores = pad(concepts.encode(values), (0, 1), value=1)
         return replace(concepts, decoder=torch.linalg.pinv(scores) @ values)
 
@@ -122,6 +123,6 @@ def spread(directions: Tensor) -> Tensor:
     unit = normalize(directions)
     for step in range(_SPREADING_STEPS + 1):
         turned = normalize(_power(unit @ unit.T, -step / _SPREADING_STEPS / 2, 1e-6) @ unit)
-        if largest_cosine(turned) <= LARGEST_COSINE:
+        if float((turned @ turned.T).abs().triu(1).max()) <= LARGEST_COSINE:
             break
     return turned

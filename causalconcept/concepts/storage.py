@@ -10,17 +10,20 @@ from torch import Tensor
 
 from causalconcept.concepts.contract import Concepts
 
+# Format 1 has other names for these fields.
+_STORED_AS = {"erasure_directions": "levers"}
+
 
 def named_tensors(holder: Any, prefix: str = "") -> dict[str, Tensor]:
     """Every field of a dataclass, and of the dataclasses in it, as a tensor."""
     tensors: dict[str, Tensor] = {}
     for field in fields(holder):
-        value = getattr(holder, field.name)
+        value, name = getattr(holder, field.name), prefix + _STORED_AS.get(field.name, field.name)
         if is_dataclass(value):
-            tensors |= named_tensors(value, f"{prefix}{field.name}.")
+            tensors |= named_tensors(value, f"{name}.")
         else:
             exact = torch.float64 if isinstance(value, float) else None
-            tensors[prefix + field.name] = torch.as_tensor(value, dtype=exact)
+            tensors[name] = torch.as_tensor(value, dtype=exact)
     return tensors
 
 
@@ -36,7 +39,7 @@ def load_concepts(kind: type[Concepts], path: Path, device: str = "cpu") -> Conc
 def rebuild(kind: Any, tensors: dict[str, Tensor], prefix: str) -> Any:
     hints, values = get_type_hints(kind), {}
     for field in fields(kind):
-        hint, name = hints[field.name], prefix + field.name
+        hint, name = hints[field.name], prefix + _STORED_AS.get(field.name, field.name)
         if is_dataclass(hint):
             values[field.name] = rebuild(hint, tensors, f"{name}.")
         else:

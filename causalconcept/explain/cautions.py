@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from torch import Tensor
 
-from causalconcept.explain.results import Concept
 from causalconcept.models.split import Task
+from causalconcept.results import Concept
 
 UNTRAINED = (
     "The model's classification head is untrained, so its predictions and these concepts mean "

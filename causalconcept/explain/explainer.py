@@ -14,22 +14,22 @@ from torch import nn
 from causalconcept.errors import InputError, check_whole
 from causalconcept.explain import applying, fitting, saving
 from causalconcept.explain.cautions import UNTRAINED
+from causalconcept.explain.erasing import erasing_copy
 from causalconcept.explain.explanations import Explanations
-from causalconcept.explain.results import Concept, Effect, Explanation
-from causalconcept.explain.switching import switch_off
-from causalconcept.models.subject import Model, Setup, Subject, open_subject
+from causalconcept.models.wrapped import Model, Setup, WrappedModel, wrap_model
 from causalconcept.reading.labels import match_labels
 from causalconcept.reading.limits import MAX_CONCEPTS, MIN_TEXTS
 from causalconcept.reading.rows import Parts, Row, Text, is_empty, number_rows, read_texts
 from causalconcept.report import console, page
+from causalconcept.results import Concept, Effect, Explanation
 from causalconcept.writing.files import write_together
 
 
 class Explainer:
     """Concepts that one classifier relies on. Make one with `fit` or `load`."""
 
-    def __init__(self, subject: Subject, fit: fitting.Fit) -> None:
-        self._subject, self._fit = subject, fit
+    def __init__(self, wrapped: WrappedModel, fit: fitting.Fit) -> None:
+        self._wrapped, self._fit = wrapped, fit
         self._explanations: Explanations | None = None
 
     @classmethod
@@ -83,17 +83,17 @@ class Explainer:
             multi_label=multi_label,
         )
         with torch.inference_mode(False), torch.no_grad():
-            subject = _open(model, tokenizer, setup, device, trust_remote_code)
-            rows = _rows(subject, parts, labels)
+            wrapped = _open(model, tokenizer, setup, device, trust_remote_code)
+            rows = _rows(wrapped, parts, labels)
             fit, explanations = _fit_and_explain(
-                subject, rows, method, int(n_concepts), int(seed), batch_size
+                wrapped, rows, method, int(n_concepts), int(seed), batch_size
             )
-        explainer = cls(subject, fit)
+        explainer = cls(wrapped, fit)
         skipped = len(parts) - len(rows)
         # A concept's share is of all the texts, and not only of those that it was fitted on.
-        shared = Explanations(subject, fit, explanations, skipped).concepts
+        shared = Explanations(wrapped, fit, explanations, skipped).concepts
         explainer._fit = replace(fit, concepts=shared)
-        explainer._explanations = Explanations(subject, explainer._fit, explanations, skipped)
+        explainer._explanations = Explanations(wrapped, explainer._fit, explanations, skipped)
         return explainer
 
     @classmethod
@@ -116,10 +116,10 @@ class Explainer:
             )
         source = saved.model if model is None else model
         with torch.inference_mode(False):
-            subject = _open(
+            wrapped = _open(
                 source, tokenizer, saved.setup, device, trust_remote_code, saved.fingerprint
             )
-            return cls(subject, saved.fit(subject.model.hardware.device))
+            return cls(wrapped, saved.fit(wrapped.model.hardware.device))
 
     @property
     def concepts(self) -> list[Concept]:
@@ -152,14 +152,14 @@ class Explainer:
     ) -> Explanations:
         check_whole("batch size", batch_size, 1)
         parts = read_texts(texts)
-        rows = _rows(self._subject, parts, labels)
+        rows = _rows(self._wrapped, parts, labels)
         with torch.inference_mode(False), torch.no_grad():
-            found = applying.explain_rows(self._subject, self._fit, rows, batch_size)
-        return Explanations(self._subject, self._fit, found, len(parts) - len(rows))
+            found = applying.explain_rows(self._wrapped, self._fit, rows, batch_size)
+        return Explanations(self._wrapped, self._fit, found, len(parts) - len(rows))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """It holds the concepts and their keywords, and neither the model nor any text."""
-        files = saving.explainer_files(self._subject, self._fit)
+        files = saving.explainer_files(self._wrapped, self._fit)
         write_together(Path(folder), {name: [content] for name, content in files.items()})
 
     def without(self, concepts: Iterable[int | Concept]) -> nn.Module:
@@ -169,7 +169,7 @@ class Explainer:
         ids = [one.id if isinstance(one, Concept) else one for one in concepts]
         for one in ids:
             check_whole("concept's id", one, 0, len(self._fit.concepts) - 1)
-        return switch_off(self._subject, self._fit.lens, ids)
+        return erasing_copy(self._wrapped, self._fit.scorer, ids)
 
     def __repr__(self) -> str:
         return console.overview(self.concepts, self.control, self.cautions)
@@ -185,18 +185,18 @@ def _open(
     device: str | None,
     trust_remote_code: bool,
     fingerprint: str | None = None,
-) -> Subject:
-    subject = open_subject(model, tokenizer, setup, device, trust_remote_code, fingerprint)
-    if subject.untrained:
+) -> WrappedModel:
+    wrapped = wrap_model(model, tokenizer, setup, device, trust_remote_code, fingerprint)
+    if wrapped.untrained:
         warnings.warn(UNTRAINED, stacklevel=3)
-    return subject
+    return wrapped
 
 
-def _rows(subject: Subject, parts: list[Parts], labels: Iterable[Any] | None) -> list[Row]:
-    setup = subject.setup
+def _rows(wrapped: WrappedModel, parts: list[Parts], labels: Iterable[Any] | None) -> list[Row]:
+    setup = wrapped.setup
     matched = None
     if labels is not None:
-        matched = match_labels(labels, subject.labels, bool(setup.multi_label))
+        matched = match_labels(labels, wrapped.labels, bool(setup.multi_label))
     rows = number_rows(parts, matched)
     if rows and len(rows[0].parts) != 1 + setup.pair:
         form = "pairs of texts" if setup.pair else "single texts"
@@ -205,17 +205,22 @@ def _rows(subject: Subject, parts: list[Parts], labels: Iterable[Any] | None) ->
 
 
 def _fit_and_explain(
-    subject: Subject, rows: list[Row], method: str, count: int, seed: int, batch_size: int | None
+    wrapped: WrappedModel,
+    rows: list[Row],
+    method: str,
+    count: int,
+    seed: int,
+    batch_size: int | None,
 ) -> tuple[fitting.Fit, list[Explanation]]:
     """The sample's texts go through the model only once."""
-    sample = fitting.draw_sample(subject, rows, seed)
-    fit, readings = fitting.fit_concepts(subject, sample, method, count, seed)
+    sample = fitting.draw_sample(wrapped, rows, seed)
+    fit, text_scores = fitting.fit_concepts(wrapped, sample, method, count, seed)
     outputs = sample.activations.probabilities.cpu()
-    known = zip(sample.rows, sample.encoded, readings, outputs, strict=True)
-    found = [applying.explain_row(subject, fit, *one) for one in known]
+    known = zip(sample.rows, sample.encoded, text_scores, outputs, strict=True)
+    found = [applying.explain_row(wrapped, fit, *one) for one in known]
     sampled = {row.number for row in sample.rows}
     rest = [row for row in rows if row.number not in sampled]
-    return fit, found + applying.explain_rows(subject, fit, rest, batch_size)
+    return fit, found + applying.explain_rows(wrapped, fit, rest, batch_size)
 
 
 def _names(names: Sequence[str] | None) -> tuple[str, ...] | None:

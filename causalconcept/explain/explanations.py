@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import overload
 
 from causalconcept.explain.fitting import Fit
-from causalconcept.explain.results import Concept, Explanation
 from causalconcept.explain.saving import FOLDER, explainer_files
-from causalconcept.models.subject import Subject
+from causalconcept.models.wrapped import WrappedModel
 from causalconcept.report import console, page
+from causalconcept.results import Concept, Explanation
 from causalconcept.writing.files import write_together
 
 # JSON leaves these as they are, but some readers of JSON Lines break a line at them.
@@ -22,8 +22,10 @@ _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 class Explanations(Sequence[Explanation]):
     """One `Explanation` for each text that is not empty, in input order."""
 
-    def __init__(self, subject: Subject, fit: Fit, items: list[Explanation], skipped: int) -> None:
-        self._subject, self._fit = subject, fit
+    def __init__(
+        self, wrapped: WrappedModel, fit: Fit, items: list[Explanation], skipped: int
+    ) -> None:
+        self._wrapped, self._fit = wrapped, fit
         self._items = sorted(items, key=lambda one: one.row)
         self.skipped = skipped
         self.cut = sum(one.cut for one in items)
@@ -62,7 +64,7 @@ class Explanations(Sequence[Explanation]):
         Other files in `folder` stay, and so does an earlier result if writing fails.
         """
         summary = self._summary()
-        saved = explainer_files(self._subject, self._fit)
+        saved = explainer_files(self._wrapped, self._fit)
         files = {
             "report.html": [page.report(summary, self._items).encode()],
             "concepts.json": [json.dumps(summary, indent=1, ensure_ascii=False).encode()],
@@ -73,14 +75,14 @@ class Explanations(Sequence[Explanation]):
         return Path(folder, "report.html")
 
     def _summary(self) -> dict[str, object]:
-        subject, fit = self._subject, self._fit
+        wrapped, fit = self._wrapped, self._fit
         return {
-            "model": subject.name or type(subject.original).__name__,
-            "layer": subject.setup.layer,
+            "model": wrapped.name or type(wrapped.original).__name__,
+            "layer": wrapped.setup.layer,
             "method": fit.method,
             "seed": fit.seed,
-            "labels": list(subject.labels),
-            "max_length": subject.setup.max_length,
+            "labels": list(wrapped.labels),
+            "max_length": wrapped.setup.max_length,
             "texts": len(self),
             "fitted_texts": fit.texts,
             "skipped": self.skipped,

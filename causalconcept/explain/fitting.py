@@ -7,20 +7,25 @@ import torch
 from torch import Tensor
 
 from causalconcept.activations import Activations
+from causalconcept.attribution.keywords import find_keywords
+from causalconcept.attribution.scoring import (
+    ConceptScorer,
+    TextScores,
+    presence_thresholds,
+    score_batch,
+)
 from causalconcept.concepts.causal import CausalConcept
 from causalconcept.concepts.contract import Budget, ConceptMethod
 from causalconcept.concepts.reliance import Reliance
 from causalconcept.errors import InputError, MethodFailedError
 from causalconcept.explain.cautions import UNTRAINED, find_cautions
-from causalconcept.explain.keywords import find_keywords
-from causalconcept.explain.lens import Lens, Reading, presence_thresholds, read_batch
 from causalconcept.explain.ranking import EFFECT_TEXTS, measure_concepts
-from causalconcept.explain.results import Concept, Effect
-from causalconcept.models.encoding import Encoded, batch_of, lengths_of
-from causalconcept.models.subject import Subject
+from causalconcept.models.wrapped import WrappedModel
 from causalconcept.reading.rows import Row
+from causalconcept.results import Concept, Effect
 from causalconcept.runtime.batching import each_batch, sorted_batches
 from causalconcept.runtime.progress import progress
+from causalconcept.text.tokens import Encoded, batch_of, lengths_of
 
 METHODS: dict[str, ConceptMethod] = {
     "reliance": Reliance(),
@@ -39,7 +44,7 @@ class Fit:
     method: str
     seed: int
     texts: int
-    lens: Lens
+    scorer: ConceptScorer
     concepts: list[Concept]
     control: Effect
     cautions: list[str]
@@ -54,7 +59,7 @@ class Sample:
     activations: Activations
 
 
-def draw_sample(subject: Subject, rows: Sequence[Row], seed: int) -> Sample:
+def draw_sample(wrapped: WrappedModel, rows: Sequence[Row], seed: int) -> Sample:
     """Its batches are fixed, as clustering would magnify the rounding of another batch size."""
     order = torch.randperm(len(rows), generator=torch.Generator().manual_seed(seed))
     chosen: list[Row] = []
@@ -64,31 +69,32 @@ def draw_sample(subject: Subject, rows: Sequence[Row], seed: int) -> Sample:
         if tokens >= SAMPLE_TOKENS and len(chosen) >= EFFECT_TEXTS:
             break
         chosen += (more := [rows[index] for index in part.tolist()])
-        encoded += (new := encode_rows(subject, more))
+        encoded += (new := encode_rows(wrapped, more))
         tokens += int(lengths_of(new).sum())
-    return Sample(chosen, encoded, _activations(subject, encoded))
+    return Sample(chosen, encoded, _activations(wrapped, encoded))
 
 
-def encode_rows(subject: Subject, rows: Sequence[Row]) -> list[Encoded]:
-    encoded = subject.encoder([row.parts for row in rows])
+def encode_rows(wrapped: WrappedModel, rows: Sequence[Row]) -> list[Encoded]:
+    encoded = wrapped.encoder([row.parts for row in rows])
     for row, one in zip(rows, encoded, strict=True):
         if not len(one.tokens):
             raise InputError(f"The tokenizer makes no token of row {row.number}; remove that text.")
     return encoded
 
 
-def _activations(subject: Subject, encoded: list[Encoded]) -> Activations:
-    model, lengths = subject.model, lengths_of(encoded)
+def _activations(wrapped: WrappedModel, encoded: list[Encoded]) -> Activations:
+    model, lengths = wrapped.model, lengths_of(encoded)
     batches = sorted_batches(lengths)
     lengths = torch.ones_like(lengths) if model.pooled else lengths
     starts, values, probabilities = lengths.cumsum(0) - lengths, torch.empty(0), []
-    spared = torch.zeros(int(lengths.sum()), dtype=torch.bool)
+    ignored = torch.zeros(int(lengths.sum()), dtype=torch.bool)
 
     def read(rows: Tensor) -> list[Tensor]:
         batch = batch_of([encoded[row] for row in rows]).to(model.hardware.device)
         hidden = model.phi(batch)
         return [
-            one.cpu() for one in (*hidden, model.spared.in_batch(hidden, batch), model.head(hidden))
+            one.cpu()
+            for one in (*hidden, model.ignored.in_batch(hidden, batch), model.head(hidden))
         ]
 
     for rows, (found, mask, left, outputs) in each_batch(
@@ -97,29 +103,29 @@ def _activations(subject: Subject, encoded: list[Encoded]) -> Activations:
         if not len(values):
             values = torch.empty(int(lengths.sum()), found.shape[-1])
         places = (starts[rows, None] + torch.arange(mask.shape[1]))[mask]
-        values[places], spared[places] = found[mask], left[mask]
+        values[places], ignored[places] = found[mask], left[mask]
         probabilities.append(outputs)
     in_order = torch.cat(probabilities)[torch.cat(batches).argsort()]
     if not in_order.isfinite().all():
         raise InputError("The model's output is not a number; check its weights.")
-    return Activations(values, starts, lengths, in_order, spared).to(model.hardware.device)
+    return Activations(values, starts, lengths, in_order, ignored).to(model.hardware.device)
 
 
 def fit_concepts(
-    subject: Subject, sample: Sample, method: str, count: int, seed: int
-) -> tuple[Fit, list[Reading]]:
-    """Also gives the sample's readings. Each concept's `share` is that of the sample."""
-    model, data = subject.model, sample.activations
+    wrapped: WrappedModel, sample: Sample, method: str, count: int, seed: int
+) -> tuple[Fit, list[TextScores]]:
+    """Also gives the sample's text_scores. Each concept's `share` is that of the sample."""
+    model, data = wrapped.model, sample.activations
     try:
         with torch.enable_grad():
             concepts = METHODS[method].fit(data, model.head, count, BUDGET, seed)
     except MethodFailedError as error:
         raise InputError(f"No concepts were found, as {error}; try another layer.") from error
     explained = concepts.explained
-    by_row: dict[int, Reading] = {}
+    by_row: dict[int, TextScores] = {}
     for rows, hidden in data.batches("scoring words"):
         encoded = [sample.encoded[row] for row in rows]
-        found = read_batch(model, concepts, explained, hidden, encoded)
+        found = score_batch(model, concepts, explained, hidden, encoded)
         by_row |= dict(zip(rows.tolist(), found, strict=True))
     scores = torch.stack([by_row[row].whole for row in range(len(data))])
     thresholds, mean = presence_thresholds(scores), data.mean()
@@ -127,19 +133,21 @@ def fit_concepts(
     directions = concepts.directions[explained]
     measured, control = measure_concepts(directions, present, mean, model.head, data, seed)
     ranks = sorted(range(len(explained)), key=lambda place: -measured[place].effect.mean)
-    readings = [Reading(one.whole[ranks], one.words[:, ranks]) for _, one in sorted(by_row.items())]
-    floors = torch.cat([one.words for one in readings]).median(0).values
+    text_scores = [
+        TextScores(one.whole[ranks], one.words[:, ranks]) for _, one in sorted(by_row.items())
+    ]
+    floors = torch.cat([one.words for one in text_scores]).median(0).values
     support = torch.stack([measured[place].support for place in ranks])
     order = [explained[place] for place in ranks]
-    lens = Lens(
+    scorer = ConceptScorer(
         concepts, mean, order, thresholds[ranks], floors.minimum(thresholds[ranks] / 2), support
     )
-    keywords = find_keywords([one.words for one in sample.encoded], readings, lens.thresholds)
+    keywords = find_keywords([one.words for one in sample.encoded], text_scores, scorer.thresholds)
     described = [
         Concept(
             id=rank,
             keywords=keywords[rank],
-            pushes_toward=_pushed(support[rank], subject.labels),
+            pushes_toward=_pushed(support[rank], wrapped.labels),
             effect=measured[place].effect,
             effect_where_present=round(measured[place].where_present, 6),
             beats_control=measured[place].beats_control,
@@ -147,9 +155,9 @@ def fit_concepts(
         )
         for rank, place in enumerate(ranks)
     ]
-    cautions = [UNTRAINED] * subject.untrained
+    cautions = [UNTRAINED] * wrapped.untrained
     cautions += find_cautions(described, data.probabilities, model.task)
-    return Fit(method, seed, len(data), lens, described, control, cautions), readings
+    return Fit(method, seed, len(data), scorer, described, control, cautions), text_scores
 
 
 def _pushed(support: torch.Tensor, labels: Sequence[str]) -> str | None:

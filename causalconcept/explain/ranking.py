@@ -7,9 +7,9 @@ from scipy.stats import t as student
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.explain.results import Effect
 from causalconcept.measures.erasure import erase_each, random_mixtures
 from causalconcept.models.split import Head
+from causalconcept.results import Effect
 
 EFFECT_TEXTS = 200
 PRESENT_TEXTS = 24

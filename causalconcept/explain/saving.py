@@ -10,12 +10,12 @@ import safetensors.torch
 import torch
 
 from causalconcept import __version__
+from causalconcept.attribution.scoring import ConceptScorer
 from causalconcept.concepts.storage import named_tensors, rebuild
 from causalconcept.errors import InputError
 from causalconcept.explain.fitting import METHODS, Fit
-from causalconcept.explain.lens import Lens
-from causalconcept.explain.results import Concept, Effect
-from causalconcept.models.subject import Setup, Subject
+from causalconcept.models.wrapped import Setup, WrappedModel
+from causalconcept.results import Concept, Effect
 
 FORMAT = 1
 FOLDER, SETTINGS, TENSORS = "explainer", "explainer.json", "tensors.safetensors"
@@ -40,7 +40,7 @@ class Saved:
             stored["method"],
             stored["seed"],
             stored["texts"],
-            Lens(concepts, tensors["mean"], tensors["order"].tolist(), **on_host),
+            ConceptScorer(concepts, tensors["mean"], tensors["order"].tolist(), **on_host),
             [
                 _made(Concept, one | {"effect": _made(Effect, one["effect"])})
                 for one in stored["concepts"]
@@ -50,17 +50,17 @@ class Saved:
         )
 
 
-def explainer_files(subject: Subject, fit: Fit) -> dict[str, bytes]:
+def explainer_files(wrapped: WrappedModel, fit: Fit) -> dict[str, bytes]:
     tensors = {
-        name: one.cpu().contiguous().clone() for name, one in named_tensors(fit.lens).items()
+        name: one.cpu().contiguous().clone() for name, one in named_tensors(fit.scorer).items()
     }
     content = safetensors.torch.save(tensors)
     stored = {
         "format": FORMAT,
         "version": __version__,
-        "model": subject.name,
-        "fingerprint": subject.fingerprint,
-        "setup": asdict(subject.setup),
+        "model": wrapped.name,
+        "fingerprint": wrapped.fingerprint,
+        "setup": asdict(wrapped.setup),
         "method": fit.method,
         "seed": fit.seed,
         "texts": fit.texts,

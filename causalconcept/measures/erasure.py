@@ -40,7 +40,7 @@ def erase_each(directions: Tensor, mean: Tensor, head: Head, data: Activations) 
     def erase_all(rows: Tensor, hidden: Hidden) -> Tensor:
         where = data.open_positions(rows)[..., None]
         changed = (erase(hidden.values, one, mean) for one in directions)
-        if data.spared is not None:
+        if data.ignored is not None:
             changed = (one.where(where, hidden.values) for one in changed)
         return torch.stack([head(Hidden(one, hidden.mask)) for one in changed])
 

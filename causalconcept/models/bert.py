@@ -1,27 +1,18 @@
-"""BERT, split after any of its layers."""
+"""BERT, split by hand: a faster path than hooks, behind `splitting.split_classifier`."""
 
-from functools import cached_property
 from typing import Any, Self
 
 from torch import Tensor, nn
 from transformers import BertForSequenceClassification, BertModel
 from transformers.masking_utils import create_bidirectional_mask
 
-from causalconcept.attribution.bert_lrp import BertRelevance
-from causalconcept.errors import InputError
-from causalconcept.models.split import Batch, Head, Hidden, LinearHead, SplitModel, Targets
+from causalconcept.models.split import Batch, Head, Hidden, LinearHead, SplitModel
 from causalconcept.runtime.hardware import Hardware
 
 
-def split_bert(network: BertForSequenceClassification, layer: int) -> SplitModel:
-    """The last layer gives the pooled vector that the classifier reads; others give tokens."""
-    depth = network.config.num_hidden_layers
-    if not 0 <= layer <= depth:
-        raise InputError(f"This BERT has no layer {layer}; choose one from 0 to {depth}.")
-    return PooledBert(network) if layer == depth else TokenBert(network, layer)
-
-
 class PooledBert(SplitModel):
+    relevance_rule = "bert_lrp"
+
     def __init__(self, network: BertForSequenceClassification) -> None:
         super().__init__()
         self.network = network
@@ -31,13 +22,6 @@ class PooledBert(SplitModel):
         bert: Any = self.network.bert
         first = _first_token(bert, Hidden(bert.embeddings(batch.inputs), batch.mask), 0)
         return Hidden.unpadded(bert.pooler(first)[:, None])
-
-    def relevance(self, example: Batch, targets: Targets) -> Tensor:
-        return self._lrp(example.inputs[0], targets.directions)
-
-    @cached_property
-    def _lrp(self) -> BertRelevance:
-        return BertRelevance(self.network.bert)
 
 
 class TokenBert(SplitModel):
@@ -50,9 +34,6 @@ class TokenBert(SplitModel):
     def phi(self, batch: Batch) -> Hidden:
         embedded = Hidden(self.network.bert.embeddings(batch.inputs), batch.mask)
         return Hidden(_run_layers(self.network.bert, embedded, slice(self.layer)), batch.mask)
-
-    def relevance(self, example: Batch, targets: Targets) -> Tensor:
-        return targets.score(self.phi(example).values[0]).T
 
     def on(self, hardware: Hardware) -> Self:
         self.head.hardware = hardware

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 import transformers
+from tokenizers import Tokenizer
 from torch import nn
 
 from causalconcept.errors import InputError, first_line
@@ -43,7 +44,7 @@ def load_masked(name: str, trust_remote_code: bool) -> nn.Module:
 
 
 def _config(name: str, trust_remote_code: bool) -> Any:
-    with _explained(name, "model"):
+    with explained(name, "model"):
         return transformers.AutoConfig.from_pretrained(name, trust_remote_code=trust_remote_code)
 
 
@@ -55,7 +56,7 @@ def _writer(config: Any) -> Any:
 
 def _load(loader: Any, name: str, trust_remote_code: bool) -> tuple[nn.Module, bool]:
     # Missing weights are drawn at random, and must come out the same on the next load.
-    with _explained(name, "model"), torch.random.fork_rng([]):
+    with explained(name, "model"), torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)
         network, report = loader.from_pretrained(
             name, dtype=torch.float32, trust_remote_code=trust_remote_code, output_loading_info=True
@@ -63,15 +64,35 @@ def _load(loader: Any, name: str, trust_remote_code: bool) -> tuple[nn.Module, b
     return network, bool(report["missing_keys"])
 
 
-def load_tokenizer(name: str, trust_remote_code: bool) -> Any:
-    with _explained(name, "tokenizer"):
+def load_tokenizer(name: str, trust_remote_code: bool, revision: str | None = None) -> Any:
+    with explained(name, "tokenizer"):
         tokenizer = transformers.AutoTokenizer.from_pretrained(
-            name, trust_remote_code=trust_remote_code
+            name, trust_remote_code=trust_remote_code, revision=revision
         )
     # Without its files, transformers makes one that knows only the special tokens.
     if len(set(tokenizer.get_vocab()) - set(tokenizer.all_special_tokens)) < 2:
         raise InputError(f"{name} has no tokenizer; save it there with tokenizer.save_pretrained.")
     return tokenizer
+
+
+def fast_backend(tokenizer: Any) -> Tokenizer:
+    backend = getattr(tokenizer, "backend_tokenizer", tokenizer)
+    if not isinstance(backend, Tokenizer):
+        raise InputError(
+            "The tokenizer cannot say which characters a token stands for; pass a fast Hugging "
+            "Face tokenizer or a tokenizers.Tokenizer."
+        )
+    return backend
+
+
+def max_positions(network: nn.Module) -> int | None:
+    """How many tokens the network can read, if it has a limit."""
+    positions = getattr(getattr(network, "config", None), "max_position_embeddings", None)
+    embeddings = getattr(getattr(network, "base_model", None), "embeddings", None)
+    # RoBERTa counts positions from after its padding index.
+    if positions and (reserved := getattr(embeddings, "padding_idx", None)) is not None:
+        positions -= reserved + 1
+    return positions if positions and positions > 0 else None
 
 
 def check_task(name: str, architecture: str, generates: bool) -> None:
@@ -84,7 +105,8 @@ def check_task(name: str, architecture: str, generates: bool) -> None:
 
 
 @contextmanager
-def _explained(name: str, part: str) -> Iterator[None]:
+def explained(name: str, part: str) -> Iterator[None]:
+    """Turn a failure to load the model or tokenizer `name` into an `InputError`."""
     local = Path(name).is_dir()
     if not (local or HUB_ID.fullmatch(name)) or Path(name).is_file():
         raise InputError(f"There is no model folder {name}; give a folder or a hub id.")

@@ -9,17 +9,8 @@ from typing import NamedTuple, Protocol, Self
 import torch
 from torch import Tensor, nn
 
+from causalconcept.runtime.batching import Batch as Batch
 from causalconcept.runtime.hardware import Hardware
-
-
-class Batch(NamedTuple):
-    """Token ids or images. `mask` is false at padding."""
-
-    inputs: Tensor
-    mask: Tensor
-
-    def to(self, device: str) -> "Batch":
-        return Batch(self.inputs.to(device), self.mask.to(device))
 
 
 class Hidden(NamedTuple):
@@ -127,20 +118,19 @@ class LinearHead(Head):
 
 
 class SplitModel(nn.Module, ABC):
-    """A classifier cut in two at one layer. Calling it gives logits."""
+    """A classifier split at one layer into φ and ψ (`head`). Calling it gives logits.
+
+    `relevance_rule` names the rule in `attribution.rules` that traces its concepts back to the
+    input. A subclass may instead bring its own, as a method `relevance(example, targets)`.
+    """
 
     head: Head
     hardware = Hardware()
+    relevance_rule = "token_scores"
 
     @abstractmethod
-    def phi(self, batch: Batch) -> Hidden: ...
-
-    @abstractmethod
-    def relevance(self, example: Batch, targets: Targets) -> Tensor:
-        """What each token or pixel of one unpadded example gives to each target.
-
-        The result is `[targets, tokens]` or `[targets, height, width]`.
-        """
+    def phi(self, batch: Batch) -> Hidden:
+        """φ: the activations of `batch` at the layer."""
 
     def forward(self, batch: Batch) -> Tensor:
         return self.head.logits(self.phi(batch))

@@ -8,9 +8,8 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers import T5ForConditionalGeneration
 
-from causalconcept.attribution.attention import encoder_decoder_relevance, weighted_attention
 from causalconcept.errors import InputError
-from causalconcept.models.split import Batch, Head, Hidden, SplitModel, Targets
+from causalconcept.models.split import Batch, Head, Hidden, SplitModel
 
 SHORTLIST_TOKENS = 300
 SHORTLIST_SAMPLE = 1024
@@ -62,7 +61,9 @@ class LabelWordHead(Head):
 
 
 class SplitT5(SplitModel):
-    """`relevance` needs a network with eager attention, as the default returns no maps."""
+    """`attention_maps` needs a network with eager attention, as the default returns no maps."""
+
+    relevance_rule = "attention_rollout"
 
     def __init__(self, network: T5ForConditionalGeneration, label_tokens: Sequence[int]) -> None:
         super().__init__()
@@ -73,15 +74,11 @@ class SplitT5(SplitModel):
         state, _, _ = self._first_step(self.network.shared(batch.inputs), batch.mask)
         return Hidden.unpadded(state)
 
-    @torch.enable_grad()
-    def relevance(self, example: Batch, targets: Targets) -> Tensor:
+    def attention_maps(self, example: Batch) -> tuple[Tensor, list[Tensor], list[Tensor]]:
+        """The state of one text, and the encoder's and the cross-attention maps that led to it."""
         embedded = self.network.shared(example.inputs).detach().requires_grad_()
         state, encoder, decoder = self._first_step(embedded, example.mask, maps=True)
-        depth = len(encoder.attentions)
-        maps = weighted_attention(
-            targets.directions @ state[0, 0], [*encoder.attentions, *decoder.cross_attentions]
-        )
-        return encoder_decoder_relevance(maps[:depth], maps[depth:])
+        return state[0, 0], list(encoder.attentions), list(decoder.cross_attentions)
 
     def _first_step(
         self, embedded: Tensor, mask: Tensor, maps: bool = False

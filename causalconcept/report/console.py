@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from causalconcept.explain.results import Concept, Effect
+from causalconcept.results import Concept, Effect
 
 _KEYWORDS = 6
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from causalconcept.explain.results import Concept, Effect, Explanation
 from causalconcept.report import views
+from causalconcept.results import Concept, Effect, Explanation
 
 NOTEBOOK_TEXTS = 10
 _TEMPLATES = Environment(

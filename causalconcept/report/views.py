@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Sequence
 from typing import Any
 
-from causalconcept.explain.results import Explanation, Presence
+from causalconcept.results import Explanation, Presence
 
 MAX_ROWS = 20_000
 EXAMPLES = 3

@@ -1,7 +1,7 @@
-"""Grouping rows of similar length, so that little of a batch is padding."""
+"""Batches, and grouping rows of similar length, so that little of a batch is padding."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
@@ -11,6 +11,24 @@ from causalconcept.runtime.progress import logger
 T = TypeVar("T")
 BATCHES_PER_POOL = 50
 POSITIONS_PER_BATCH = 2048
+
+
+class Batch(NamedTuple):
+    """Token ids `[texts, tokens]` or images. `mask` is false at padding."""
+
+    inputs: Tensor
+    mask: Tensor
+    types: Tensor | None = None  # of texts: which of a pair each token belongs to
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Batch":
+        types = None if self.types is None else change(self.types)
+        return Batch(change(self.inputs), change(self.mask), types)
+
+    def to(self, device: str | torch.device) -> "Batch":
+        return self.map(lambda part: part.to(device))
+
+    def select(self, rows: Tensor | list[int], length: int) -> "Batch":
+        return self.map(lambda part: part[rows, :length])
 
 
 def sorted_batches(lengths: Tensor, max_positions: int = POSITIONS_PER_BATCH) -> list[Tensor]:

@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from causalconcept.errors import InputError
 from causalconcept.models.split import Inputs, SplitModel
 
 
@@ -31,10 +32,16 @@ class Classifier(ABC):
     def load(self, folder: Path) -> None: ...
 
     @abstractmethod
-    def split(self, layer: int) -> SplitModel: ...
+    def split(self, layer: int | str) -> SplitModel:
+        """Split it after a numbered layer, or after the "last"."""
 
     @abstractmethod
     def inputs(self, frame: pd.DataFrame) -> Inputs: ...
+
+
+def check_last_layer(name: str, layer: int | str, depth: int) -> None:
+    if layer not in ("last", depth):
+        raise InputError(f"{name} splits only after its last layer; set layer to {depth}.")
 
 
 def import_class(path: str) -> Any:

@@ -8,12 +8,11 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from causalconcept.attribution.gradcam import grad_cam
 from causalconcept.errors import InputError
-from causalconcept.models.split import Batch, DenseHead, Hidden, SplitModel, Targets, Task
+from causalconcept.models.split import Batch, DenseHead, Hidden, SplitModel, Task
 from toy_data.shapes import N_SHAPES, Scenes
 from toy_data.shapes_drawing import draw
-from workflow.classifiers.base import Classifier
+from workflow.classifiers.base import Classifier, check_last_layer
 from workflow.data.generated import scenes_of
 
 KERNEL = 5
@@ -24,12 +23,14 @@ IMAGE_LENGTH = 32
 class Cnn(SplitModel):
     """Split at the last pooled map, where each cell is one position."""
 
+    relevance_rule = "grad_cam"
+
     def __init__(
         self, size: int, channels: int, pools: Sequence[int], padding: int, hidden: int
     ) -> None:
         super().__init__()
         layers: list[nn.Module] = []
-        side, self.inset, stride = size, 0, 1
+        self.size, side, self.inset, stride = size, size, 0, 1
         for depth, pool in enumerate(pools):
             convolution = nn.Conv2d(channels if depth else 3, channels, KERNEL, padding=padding)
             layers += [convolution, nn.ReLU(), nn.MaxPool2d(pool)]
@@ -47,13 +48,15 @@ class Cnn(SplitModel):
     def phi(self, batch: Batch) -> Hidden:
         return Hidden.unpadded(self.features(batch.inputs).flatten(2).mT)
 
-    @torch.enable_grad()
-    def relevance(self, example: Batch, targets: Targets) -> Tensor:
+    def feature_map(self, example: Batch) -> tuple[Tensor, Tensor]:
+        """One image's activations summed over positions, and the unpooled map that led to them."""
         unpooled = self.features[:-1](example.inputs).detach().requires_grad_()
-        totals = self.features[-1](unpooled)[0].sum((1, 2))
-        heat = grad_cam(targets.directions @ totals, unpooled)
+        return self.features[-1](unpooled)[0].sum((1, 2)), unpooled
+
+    def over_image(self, heat: Tensor) -> Tensor:
+        """Lay heat maps of the unpooled map over the pixels that it was made from."""
         heat = nn.functional.interpolate(heat[None], self.span, mode="bicubic")[0].clamp(min=0)
-        rest = example.inputs.shape[-1] - self.inset - self.span
+        rest = self.size - self.inset - self.span
         return nn.functional.pad(heat, (self.inset, rest, self.inset, rest))
 
 
@@ -79,10 +82,8 @@ class CnnClassifier(Classifier):
         self._build()
         self.network.load_state_dict(load_file(folder / "model.safetensors"))
 
-    def split(self, layer: int) -> SplitModel:
-        depth = len(self.settings["architecture"]["pools"])
-        if layer != depth:
-            raise InputError(f"The CNN splits after its last convolution; set layer to {depth}.")
+    def split(self, layer: int | str) -> SplitModel:
+        check_last_layer("The CNN", layer, len(self.settings["architecture"]["pools"]))
         return self.network
 
     def inputs(self, frame: pd.DataFrame) -> ShapeImages:

@@ -8,11 +8,9 @@ from safetensors.torch import load_model, save_model
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from causalconcept.attribution.attention import rollout, weighted_attention
-from causalconcept.errors import InputError
-from causalconcept.models.split import Batch, Hidden, LinearHead, SplitModel, Targets
-from causalconcept.models.texts import TokenizedTexts
-from workflow.classifiers.base import Classifier
+from causalconcept.models.split import Batch, Hidden, LinearHead, SplitModel
+from causalconcept.text.tokens import TextEncoder, TokenizedTexts
+from workflow.classifiers.base import Classifier, check_last_layer
 from workflow.classifiers.vocabulary import build_tokenizer
 
 
@@ -40,6 +38,8 @@ class Block(nn.Module):
 class Transformer(SplitModel):
     """Split at the mean of the last layer's tokens."""
 
+    relevance_rule = "attention_rollout"
+
     def __init__(
         self, vocabulary: int, classes: int, width: int, depth: int, heads: int, dropout: float
     ) -> None:
@@ -53,12 +53,11 @@ class Transformer(SplitModel):
     def phi(self, batch: Batch) -> Hidden:
         return Hidden.unpadded(self._encode(self.embed(batch.inputs), batch.mask)[0])
 
-    @torch.enable_grad()
-    def relevance(self, example: Batch, targets: Targets) -> Tensor:
+    def attention_maps(self, example: Batch) -> tuple[Tensor, list[Tensor], list[Tensor]]:
+        """The pooled vector of one text, the maps that led to it, and no cross-attention."""
         embedded = self.embed(example.inputs).detach().requires_grad_()
         pooled, maps = self._encode(embedded, example.mask)
-        # The mean reads every position alike, so every row of the rollout counts.
-        return rollout(weighted_attention(targets.directions @ pooled[0, 0], maps)).mean(1)
+        return pooled[0, 0], maps, []
 
     def embed(self, ids: Tensor) -> Tensor:
         width = self.embedding.embedding_dim
@@ -88,14 +87,13 @@ class TransformerClassifier(Classifier):
         self._build(Tokenizer.from_file(str(folder / "tokenizer.json")))
         load_model(self.network, folder / "model.safetensors")
 
-    def split(self, layer: int) -> SplitModel:
-        depth = len(self.network.blocks)
-        if layer != depth:
-            raise InputError(f"The Transformer splits after its last layer; set layer to {depth}.")
+    def split(self, layer: int | str) -> SplitModel:
+        check_last_layer("The Transformer", layer, len(self.network.blocks))
         return self.network
 
     def inputs(self, frame: pd.DataFrame) -> TokenizedTexts:
-        return TokenizedTexts(frame["text"].tolist(), self.tokenizer, self.settings["max_length"])
+        encoder = TextEncoder(self.tokenizer, self.settings["max_length"], as_corpus=True)
+        return TokenizedTexts(frame["text"].tolist(), encoder)
 
     def _build(self, tokenizer: Tokenizer) -> None:
         self.tokenizer = tokenizer

@@ -12,8 +12,8 @@ from causalconcept.concepts.contract import Concepts, all_input_scores
 from causalconcept.errors import MethodFailedError
 from causalconcept.measures.edits import changed_words, squared_errors
 from causalconcept.measures.rationales import Rationale, matches
-from causalconcept.models.texts import TokenizedTexts
 from causalconcept.runtime.progress import progress
+from causalconcept.text.tokens import TokenizedTexts
 from workflow.evidence.examination import Examination, Measures, ratio
 
 

@@ -8,7 +8,7 @@ from wordcloud import STOPWORDS
 from causalconcept.attribution.tracing import strongest_rows
 from causalconcept.attribution.words import causal_importance, keywords
 from causalconcept.concepts.contract import Concepts
-from causalconcept.models.texts import TokenizedTexts
+from causalconcept.text.tokens import TokenizedTexts
 from workflow.classifiers.base import labels_of
 from workflow.job import running
 from workflow.site import Site, Values, each_run

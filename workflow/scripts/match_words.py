@@ -6,8 +6,8 @@ import pandas as pd
 
 from causalconcept.attribution.words import causal_importance
 from causalconcept.measures.rationales import match_scores
-from causalconcept.models.texts import TokenizedTexts
 from causalconcept.runtime.progress import progress
+from causalconcept.text.tokens import TokenizedTexts
 from workflow.data.studies import read_study
 from workflow.job import running
 from workflow.site import Site, Values, each_run

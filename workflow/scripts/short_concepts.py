@@ -5,8 +5,8 @@ from typing import cast
 import pandas as pd
 
 from causalconcept.attribution.words import causal_importance
-from causalconcept.models.texts import TokenizedTexts
 from causalconcept.runtime.progress import progress
+from causalconcept.text.tokens import TokenizedTexts
 from workflow.job import running
 from workflow.site import Site, Values, each_run
 from workflow.socrat.short_reviews import precisions, shortest

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,11 @@ from causalconcept.activations import Activations, collect
 from causalconcept.concepts.causal import CausalConcept
 from causalconcept.concepts.contract import Budget
 from causalconcept.measures.erasure import erase, erase_each
-from causalconcept.models.bert import split_bert
-from causalconcept.models.texts import TokenizedTexts
+from causalconcept.models.split import SplitModel
+from causalconcept.models.splitting import split_classifier
 from causalconcept.runtime.batching import sorted_batches
 from causalconcept.runtime.hardware import Hardware, cpu_has_bf16
+from causalconcept.text.tokens import TextEncoder, TokenizedTexts
 from workflow.speed.plain import plain_fit
 from workflow.speed.timing import Comparison, compare, seconds
 
@@ -33,11 +34,18 @@ class Bert:
     network: Any
     tokenizer: Any
 
+    @cached_property
+    def encoder(self) -> TextEncoder:
+        return TextEncoder(self.tokenizer.backend_tokenizer, MAX_LENGTH, as_corpus=True)
+
+    def split(self, layer: int | str) -> SplitModel:
+        return split_classifier(self.network, layer, self.encoder.probe())
+
     def inputs(self, texts: list[str]) -> TokenizedTexts:
-        return TokenizedTexts(texts, self.tokenizer.backend_tokenizer, MAX_LENGTH)
+        return TokenizedTexts(texts, self.encoder)
 
     def pooled(self, texts: list[str], folder: Path, precision: str = "fp32") -> Activations:
-        model = split_bert(self.network, self.network.config.num_hidden_layers)
+        model = self.split("last")
         model.on(Hardware("cpu", precision))
         return collect(model, self.inputs(texts), Path(tempfile.mkdtemp(dir=folder), "pooled"))
 
@@ -45,7 +53,7 @@ class Bert:
 def fit(bert: Bert, train: Activations) -> Comparison:
     """With the paper's batch size and decoder."""
     method, budget = CausalConcept(), Budget(FIT_STEPS)
-    head = split_bert(bert.network, bert.network.config.num_hidden_layers).head
+    head = bert.split("last").head
     values = train.batch(torch.arange(len(train))).values[:, 0]
     plain = (values, train.probabilities, bert.network.classifier, CONCEPTS, method.hidden_units)
     ours = partial(method.fit, train, head, CONCEPTS, budget, 0)
@@ -85,14 +93,17 @@ def _best_pipeline(
 @torch.no_grad()
 def removal(bert: Bert, texts: list[str]) -> Comparison:
     """Both start from the tokens, and must end with the same probabilities."""
-    model, inputs, found = split_bert(bert.network, LAYER), bert.inputs(texts), []
+    model, inputs, found = bert.split(LAYER), bert.inputs(texts), []
     directions = torch.randn(CONCEPTS, bert.network.config.hidden_size)
     batches, mean = sorted_batches(inputs.lengths), torch.zeros(directions.shape[1])
     order = torch.cat(batches)
 
     def ours() -> None:
         hidden = (model.phi(inputs.batch(rows)) for rows in batches)
-        values, lengths = torch.cat([one.values[one.mask] for one in hidden]), inputs.lengths[order]
+        values, lengths = (
+            torch.cat([values[mask] for values, mask in hidden]),
+            inputs.lengths[order],
+        )
         # Neither side is timed on the probabilities before erasing.
         unknown = torch.zeros(len(texts), bert.network.config.num_labels)
         data = Activations(values, lengths.cumsum(0) - lengths, lengths, unknown)
@@ -101,7 +112,7 @@ def removal(bert: Bert, texts: list[str]) -> Comparison:
     def erased(direction: Tensor) -> Tensor:
         layer = bert.network.bert.encoder.layer[LAYER - 1]
         with layer.register_forward_hook(lambda _, __, values: erase(values, direction, mean)):
-            outputs = [bert.network(*inputs.batch(rows)).logits for rows in batches]
+            outputs = [bert.network(*inputs.batch(rows)[:2]).logits for rows in batches]
         return torch.cat(outputs).softmax(1)
 
     def theirs() -> None:

@@ -11,12 +11,12 @@ import torch
 
 from baselines.pca import Pca
 from causalconcept.activations import Activations
+from causalconcept.attribution.keywords import find_keywords
+from causalconcept.attribution.scoring import presence_thresholds, score_batch
 from causalconcept.concepts.contract import Budget
-from causalconcept.explain.keywords import find_keywords
-from causalconcept.explain.lens import presence_thresholds, read_batch
-from causalconcept.models.encoding import batch_of, lengths_of
-from causalconcept.models.subject import Setup, Subject, open_subject
+from causalconcept.models.wrapped import Setup, WrappedModel, wrap_model
 from causalconcept.runtime.batching import sorted_batches
+from causalconcept.text.tokens import batch_of, lengths_of
 from workflow.speed.cases import BATCH_SIZES, CONCEPTS, LAYER, trial_texts
 from workflow.speed.timing import Comparison, seconds, share_in_products
 
@@ -27,8 +27,8 @@ _NEEDS = ("nltk", "nnsight>=0.7,<0.8", "jaxtyping<=0.2.36", "beartype", "matplot
 
 def concepts(folder: Path, texts: list[str], environment: Path) -> Comparison:
     """Neither side is timed on importing, or on loading the model in `folder`."""
-    subject = open_subject(folder, None, Setup(layer=LAYER), "cpu", False)
-    work = partial(_keywords, subject, texts)
+    wrapped = wrap_model(folder, None, Setup(layer=LAYER), "cpu", False)
+    work = partial(_keywords, wrapped, texts)
     # The profile comes first, and so warms our side up as a trial does theirs.
     in_products, ours = share_in_products(work), seconds(work)
     task = {"model": str(folder), "texts": texts, "layer": LAYER, "concepts": CONCEPTS}
@@ -48,21 +48,21 @@ def concepts(folder: Path, texts: list[str], environment: Path) -> Comparison:
 
 
 @torch.no_grad()
-def _keywords(subject: Subject, texts: list[str]) -> list[list[str]]:
-    model, encoded = subject.model, subject.encoder([(text,) for text in texts])
+def _keywords(wrapped: WrappedModel, texts: list[str]) -> list[list[str]]:
+    model, encoded = wrapped.model, wrapped.encoder([(text,) for text in texts])
     batches = [[encoded[row] for row in rows] for rows in sorted_batches(lengths_of(encoded))]
     hidden = [model.phi(batch_of(one)) for one in batches]
     ordered = [one for batch in batches for one in batch]
     values, lengths = torch.cat([one.values[one.mask] for one in hidden]), lengths_of(ordered)
     data = Activations(values, lengths.cumsum(0) - lengths, lengths, torch.empty(len(texts), 0))
     found = Pca().fit(data, model.head, CONCEPTS, Budget(len(texts)), 0)
-    readings = [
-        reading
+    text_scores = [
+        scored
         for pair in zip(hidden, batches, strict=True)
-        for reading in read_batch(model, found, found.explained, *pair)
+        for scored in score_batch(model, found, found.explained, *pair)
     ]
-    levels = presence_thresholds(torch.stack([one.whole for one in readings]))
-    return find_keywords([one.words for one in ordered], readings, levels)
+    levels = presence_thresholds(torch.stack([one.whole for one in text_scores]))
+    return find_keywords([one.words for one in ordered], text_scores, levels)
 
 
 def _python(environment: Path) -> Path:

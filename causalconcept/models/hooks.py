@@ -15,12 +15,15 @@ Change = Callable[[Tensor], Tensor]
 
 
 @dataclass(frozen=True)
-class Tap:
+class HookPoint:
+    """The output of the named module, or its input."""
+
     module: str
     at_input: bool = False
     # For a numbered layer: the list of blocks, and how many of them ψ has no use for.
     blocks: str | None = None
     below: int = 0
+    pooled: bool = False  # whether the module is the final linear layer, and so all of ψ
 
     def attach(self, network: nn.Module, change: Change) -> RemovableHandle:
         module = network.get_submodule(self.module)
@@ -35,22 +38,30 @@ def default_layer(network: nn.Module) -> int:
     return max(1, round(_blocks(network)[1] / 3))
 
 
-def find_tap(network: nn.Module, layer: int | str) -> Tap:
+def find_hook_point(network: nn.Module, layer: int | str) -> HookPoint:
     """Layer k is what the k-th block gives, so 0 is the embeddings. A name is that module's."""
     if isinstance(layer, str):
         names = [name for name, _ in network.named_modules() if name]
         if layer not in names:
             close = ", ".join(get_close_matches(layer, names, 3, 0))
             raise InputError(f"The model has no layer called '{layer}'; the closest are {close}.")
-        return Tap(layer)
+        return HookPoint(layer)
     blocks, depth = _blocks(network)
     if not 0 <= layer <= depth:
         raise InputError(f"The model has no layer {layer}; choose one from 0 to {depth}.")
     block = min(layer, depth - 1)
-    return Tap(f"{blocks}.{block}", layer < depth, blocks, block)
+    return HookPoint(f"{blocks}.{block}", layer < depth, blocks, block)
 
 
-def reader(network: Any) -> nn.Module:
+def pooled_hook_point(network: Any) -> HookPoint:
+    """The vector that the final linear layer of a Hugging Face classifier reads."""
+    for name, module in reversed(list(network.named_modules())):
+        if isinstance(module, nn.Linear) and module.out_features == network.config.num_labels:
+            return HookPoint(name, at_input=True, pooled=True)
+    raise InputError("The model does not end in a linear layer; choose a lower layer.")
+
+
+def input_module(network: Any) -> nn.Module:
     """The part that the input's tokens go into."""
     config = getattr(network, "config", None)
     return network.get_encoder() if getattr(config, "is_encoder_decoder", False) else network
@@ -59,7 +70,7 @@ def reader(network: Any) -> nn.Module:
 def _blocks(network: Any) -> tuple[str, int]:
     """The name and length of the list of blocks. In an encoder-decoder, the encoder's."""
     config = getattr(network, "config", None)
-    inside, depth = set(reader(network).modules()), getattr(config, "num_hidden_layers", None)
+    inside, depth = set(input_module(network).modules()), getattr(config, "num_hidden_layers", None)
     for name, module in network.named_modules():
         if isinstance(module, nn.ModuleList) and module in inside and len(module) == depth:
             return name, len(module)

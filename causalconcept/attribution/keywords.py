@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from causalconcept.explain.lens import Reading
+from causalconcept.attribution.scoring import TextScores
 from causalconcept.text.words import plain_word
 
 KEYWORDS = 10
@@ -17,7 +17,7 @@ def keyword_form(word: str) -> str:
 
 
 def find_keywords(
-    texts: Sequence[list[str]], readings: Sequence[Reading], levels: Tensor
+    texts: Sequence[list[str]], text_scores: Sequence[TextScores], levels: Tensor
 ) -> list[list[str]]:
     """A keyword passes its concept's level in many texts, and in most of those that have it.
 
@@ -26,11 +26,11 @@ def find_keywords(
     """
     numbers: dict[str, int] = {}
     found, excess = [], []
-    for words, reading in zip(texts, readings, strict=True):
+    for words, scored in zip(texts, text_scores, strict=True):
         own = [numbers.setdefault(keyword_form(word), len(numbers)) for word in words]
         distinct, places = torch.tensor(own, dtype=torch.long).unique(return_inverse=True)
         best = torch.zeros(len(distinct), len(levels))
-        best.scatter_reduce_(0, places[:, None].expand_as(reading.words), reading.words, "amax")
+        best.scatter_reduce_(0, places[:, None].expand_as(scored.words), scored.words, "amax")
         found.append(distinct)
         excess.append((best - levels).relu())
     index, above = torch.cat(found), torch.cat(excess)

@@ -1,4 +1,4 @@
-"""Fitted concepts as a way to read a text: which are present, in which words, and to what end."""
+"""Scoring texts with fitted concepts: which are present, in which words, and for which class."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,17 +7,21 @@ import torch
 from torch import Tensor
 
 from causalconcept.attribution.tracing import trace
+from causalconcept.attribution.words import word_scores
 from causalconcept.concepts.contract import Concepts
-from causalconcept.models.encoding import Encoded, batch_of
+from causalconcept.models.hooked import HookedModel
 from causalconcept.models.split import Hidden
-from causalconcept.models.tapped import TappedModel
+from causalconcept.text.tokens import Encoded, batch_of
 
 _TRACED_CONCEPTS = 3
 
 
 @dataclass(frozen=True)
-class Lens:
-    """Everything but `concepts` and `mean` is indexed by a concept's id, and is on the host."""
+class ConceptScorer:
+    """Ranked concepts, with what it takes to turn their scores into an explanation.
+
+    Everything but `concepts` and `mean` is indexed by a concept's id, and is on the host.
+    """
 
     concepts: Concepts
     mean: Tensor  # what erasing moves an activation to
@@ -40,39 +44,37 @@ class Lens:
 
 
 @dataclass(frozen=True)
-class Reading:
+class TextScores:
     """The concepts' scores in one text."""
 
     whole: Tensor  # [concepts]
     words: Tensor  # [words, concepts]
 
 
-def read_batch(
-    model: TappedModel,
+def score_batch(
+    model: HookedModel,
     concepts: Concepts,
     order: list[int],
     hidden: Hidden,
     encoded: Sequence[Encoded],
-) -> Iterator[Reading]:
+) -> Iterator[TextScores]:
+    """Score each text of a batch, and its words, with the concepts in `order`."""
     scores = concepts.encode(hidden.values)[..., order].cpu()
-    spared = model.spared.in_batch(hidden, batch_of(encoded))
-    for tokens, mask, text in zip(scores, (hidden.mask & ~spared).cpu(), encoded, strict=True):
+    ignored = model.ignored.in_batch(hidden, batch_of(encoded))
+    for tokens, mask, text in zip(scores, (hidden.mask & ~ignored).cpu(), encoded, strict=True):
         whole, tokens = tokens[mask].amax(0), tokens * mask[:, None]
         if model.pooled:
             tokens = _traced(model, concepts, order, whole, text)
-        token, word = text.links
-        words = tokens.new_zeros(len(text.words), len(order))
-        places = word[:, None].expand(-1, len(order))
-        yield Reading(whole, words.scatter_reduce_(0, places, tokens[token], "amax"))
+        yield TextScores(whole, word_scores(tokens, text))
 
 
 def _traced(
-    model: TappedModel, concepts: Concepts, order: list[int], whole: Tensor, text: Encoded
+    model: HookedModel, concepts: Concepts, order: list[int], whole: Tensor, text: Encoded
 ) -> Tensor:
     """Share the strongest concepts' scores among the tokens, so that the best token has it all."""
     top = whole.topk(min(_TRACED_CONCEPTS, len(order))).indices
     example = batch_of([text]).to(model.hardware.device)
-    relevance = trace(model, concepts, example, [order[one] for one in top]).relu().T
+    relevance = trace(model, concepts, example, [order[place] for place in top]).relu().T
     tokens = torch.zeros(len(text.tokens), len(order))
     tokens[:, top] = whole[top] * relevance / relevance.amax(0).clamp(min=1e-30)
     return tokens

@@ -15,13 +15,14 @@ from causalconcept.errors import InputError
 from causalconcept.models import callers, pretrained
 from causalconcept.models.copies import fingerprint, own_copy
 from causalconcept.models.devices import choose_device
-from causalconcept.models.encoding import PLACEHOLDERS, TextEncoder, batch_of
+from causalconcept.models.hooked import HookedModel
+from causalconcept.models.hooks import default_layer, find_hook_point
+from causalconcept.models.ignored import find_ignored
 from causalconcept.models.label_words import keep_label_words, label_tokens
-from causalconcept.models.spared import find_spared
 from causalconcept.models.split import Task
-from causalconcept.models.tapped import TappedModel, split_at
-from causalconcept.models.taps import default_layer, find_tap
+from causalconcept.models.splitting import split_network
 from causalconcept.runtime.hardware import Hardware
+from causalconcept.text.tokens import PLACEHOLDERS, TextEncoder
 
 Model = str | os.PathLike[str] | nn.Module
 DEFAULT_MAX_LENGTH = 512
@@ -29,7 +30,7 @@ DEFAULT_MAX_LENGTH = 512
 
 @dataclass(frozen=True)
 class Setup:
-    """How a network is read as a classifier. `open_subject` fills in what is None."""
+    """How a network is read as a classifier. `wrap_model` fills in what is None."""
 
     layer: int | str | None = None
     max_length: int | None = None
@@ -41,10 +42,10 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Subject:
+class WrappedModel:
     name: str  # the hub id or folder; empty if it has neither
     original: nn.Module
-    model: TappedModel
+    model: HookedModel
     encoder: TextEncoder
     setup: Setup
     fingerprint: str
@@ -55,14 +56,14 @@ class Subject:
         return self.setup.label_names or ()
 
 
-def open_subject(
+def wrap_model(
     source: Model,
     tokenizer: Any,
     setup: Setup,
     device: str | None,
     trust_remote_code: bool,
     expected: str | None = None,
-) -> Subject:
+) -> WrappedModel:
     """A model whose fingerprint is not the `expected` one is refused."""
     # Always fp32, as bf16's rounding would make results depend on the batch.
     hardware, generates = Hardware(choose_device(device)), setup.label_words is not None
@@ -78,7 +79,7 @@ def open_subject(
         raise InputError("The model does not say where it came from; pass its tokenizer as well.")
     if tokenizer is None:
         tokenizer = pretrained.load_tokenizer(name, trust_remote_code)
-    backend = _backend(tokenizer)
+    backend = pretrained.fast_backend(tokenizer)
     found = fingerprint(original, backend)
     if expected not in (None, found):
         raise InputError(
@@ -89,20 +90,20 @@ def open_subject(
     setup = _with_defaults(setup, network, tokenizer)
     encoder = TextEncoder(backend, setup.max_length or 0, setup.prompt)
     caller = _caller(network, tokenizer, encoder, setup)
-    probe = batch_of(encoder.probe(setup.pair)).to(hardware.device)
+    probe = encoder.probe(setup.pair).to(hardware.device)
     task = Task.MULTI_LABEL if setup.multi_label else Task.SINGLE_LABEL
-    tap = find_tap(network, setup.layer or 0)
-    model = split_at(network, caller, tap, task, probe).on(hardware)
+    point = find_hook_point(network, setup.layer or 0)
+    model = split_network(network, caller, point, probe, task).on(hardware)
     with torch.no_grad():
         classes = model(probe).shape[1]
         # In other networks, a long vector may well be an important word.
         if isinstance(network, PreTrainedModel) and not model.pooled:
             prompted, ending = setup.prompt is not None, len(encoder.ending)
-            model.spared = find_spared(model.phi(probe), probe, prompted, ending)
+            model.ignored = find_ignored(model.phi(probe), probe, prompted, ending)
     setup = replace(setup, label_names=_label_names(setup, network, classes))
     name = str(Path(name).resolve()) if name and Path(name).is_dir() else name
     untrained = incomplete or (not generates and _head_is_fresh(original))
-    return Subject(name, original, model, encoder, setup, found, untrained)
+    return WrappedModel(name, original, model, encoder, setup, found, untrained)
 
 
 def _check_prompt(setup: Setup) -> None:
@@ -112,19 +113,9 @@ def _check_prompt(setup: Setup) -> None:
             "'Review: {text} Sentiment:' and a word for each class."
         )
     wanted = [1, int(setup.pair)]
-    if setup.prompt is not None and [setup.prompt.count(one) for one in PLACEHOLDERS] != wanted:
+    if setup.prompt is not None and [setup.prompt.count(name) for name in PLACEHOLDERS] != wanted:
         names = " and ".join(PLACEHOLDERS[: sum(wanted)])
         raise InputError(f"The prompt does not say where the text goes; put {names} in it once.")
-
-
-def _backend(tokenizer: Any) -> Tokenizer:
-    backend = getattr(tokenizer, "backend_tokenizer", tokenizer)
-    if not isinstance(backend, Tokenizer):
-        raise InputError(
-            "The tokenizer cannot say which characters a token stands for; pass a fast Hugging "
-            "Face tokenizer or a tokenizers.Tokenizer."
-        )
-    return backend
 
 
 def _with_defaults(setup: Setup, network: nn.Module, tokenizer: Any) -> Setup:
@@ -132,12 +123,8 @@ def _with_defaults(setup: Setup, network: nn.Module, tokenizer: Any) -> Setup:
     problem = getattr(config, "problem_type", None)
     if problem == "regression":
         raise InputError("The model predicts a number and not a class; use a classifier.")
-    positions = getattr(config, "max_position_embeddings", None)
-    embeddings = getattr(getattr(network, "base_model", None), "embeddings", None)
-    # RoBERTa counts positions from after its padding index.
-    if positions and (reserved := getattr(embeddings, "padding_idx", None)) is not None:
-        positions -= reserved + 1
-    limits = [one for one in (positions, getattr(tokenizer, "model_max_length", 0)) if one]
+    positions = pretrained.max_positions(network)
+    limits = list(filter(None, (positions, getattr(tokenizer, "model_max_length", 0))))
     if isinstance(tokenizer, Tokenizer):
         limits.append((tokenizer.truncation or {}).get("max_length", DEFAULT_MAX_LENGTH))
         limits.append((tokenizer.padding or {}).get("length") or DEFAULT_MAX_LENGTH)
@@ -158,29 +145,21 @@ def _caller(
 ) -> callers.ClassifierCaller:
     """Also tells `encoder` what to put after a text."""
     accepted = signature(network.forward).parameters
-    flexible = any(one.kind is Parameter.VAR_KEYWORD for one in accepted.values())
+    flexible = any(given.kind is Parameter.VAR_KEYWORD for given in accepted.values())
     if not (isinstance(network, PreTrainedModel) and (flexible or "return_dict" in accepted)):
         if setup.label_words:
             raise InputError("Label words need a Hugging Face language model; leave them out.")
         padding = tokenizer.padding if isinstance(tokenizer, Tokenizer) else None
         encoder.filler = padding["pad_id"] if padding and padding["length"] else None
         return callers.ModuleCaller(0)
-    last_token = int(encoder.probe(setup.pair)[0].tokens[-1, 0])
-    config = network.config
-    config.use_cache = False
-    if getattr(config, "pad_token_id", None) is None:
-        # A decoder's head reads the last token that is not padding, so take one that ends no text.
-        spare = (getattr(tokenizer, f"{name}_token_id", None) for name in ("pad", "eos", "unk"))
-        config.pad_token_id = next(one for one in (*spare, 0, 1) if one not in (None, last_token))
-    if setup.label_words:
-        after = None if config.is_encoder_decoder else setup.prompt
-        lead, tokens = label_tokens(encoder.tokenizer, setup.label_words, after)
-        keep_label_words(network, tokens)
-        encoder.ending = lead if after else []
-        return callers.LabelWordCaller(config.pad_token_id, lead=tuple(lead))
-    has_types = getattr(config, "type_vocab_size", 0) > 1
-    typed = has_types and "token_type_ids" in accepted
-    return callers.ClassifierCaller(config.pad_token_id, typed)
+    caller = callers.classifier_caller(network, tokenizer, encoder.probe(setup.pair))
+    if not setup.label_words:
+        return caller
+    after = None if network.config.is_encoder_decoder else setup.prompt
+    lead, tokens = label_tokens(encoder.tokenizer, setup.label_words, after)
+    keep_label_words(network, tokens)
+    encoder.ending = lead if after else []
+    return callers.LabelWordCaller(caller.padding, lead=tuple(lead))
 
 
 def _label_names(setup: Setup, network: nn.Module, classes: int) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""The two-layer perceptron that the trained methods use."""
+"""The two-layer MLP that the trained methods use."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ HIDDEN_UNITS = 500
 
 
 @dataclass(frozen=True)
-class Perceptron:
+class Mlp:
     hidden_weight: Tensor
     hidden_bias: Tensor
     output_weight: Tensor
@@ -24,7 +24,7 @@ class Perceptron:
         outputs: int,
         generator: torch.Generator,
         device: torch.device,
-    ) -> "Perceptron":
+    ) -> "Mlp":
         """Start as `nn.Linear` does."""
 
         def uniform(fan_in: int, *shape: int) -> Tensor:

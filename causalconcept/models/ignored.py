@@ -18,7 +18,7 @@ _OUTSIZED = 8  # times the median length
 
 
 @dataclass(frozen=True)
-class Spared:
+class IgnoredPositions:
     longest: float = inf
     # The prompt's tokens before the text and after it.
     before: Sequence[int] = ()
@@ -27,29 +27,29 @@ class Spared:
 
     def at(self, values: Tensor, ids: Tensor | None) -> Tensor:
         """`[texts, positions]`, with padding on either side."""
-        spared = values.norm(dim=-1) > self.longest
+        ignored = values.norm(dim=-1) > self.longest
         if ids is not None and (self.before or self.after):
-            for row, tokens in zip(spared, ids.tolist(), strict=True):
+            for row, tokens in zip(ignored, ids.tolist(), strict=True):
                 row[: _end_of(self.before, tokens)] = True
                 last = _end_of(self.after[::-1], tokens[::-1])
                 last = last or _end_of(self.after[::-1][self.ending :], tokens[::-1])
                 row[len(tokens) - last :] = True
-        return spared
+        return ignored
 
     def in_batch(self, hidden: Hidden, batch: Batch) -> Tensor:
         """Never all of a text."""
-        spared = self.at(hidden.values, batch.inputs[..., 0].masked_fill(~batch.mask, -1))
-        return spared & (hidden.mask & ~spared).any(1, keepdim=True)
+        ignored = self.at(hidden.values, batch.inputs.masked_fill(~batch.mask, -1))
+        return ignored & (hidden.mask & ~ignored).any(1, keepdim=True)
 
 
-def find_spared(hidden: Hidden, probe: Batch, prompted: bool, ending: int) -> Spared:
+def find_ignored(hidden: Hidden, probe: Batch, prompted: bool, ending: int) -> IgnoredPositions:
     """What all the probe's inputs start and end with is the prompt."""
     longest = _OUTSIZED * float(hidden.values[hidden.mask].norm(dim=-1).median())
     if not prompted:
-        return Spared(longest)
-    rows = [tokens[mask, 0].tolist() for tokens, mask in zip(*probe, strict=True)]
+        return IgnoredPositions(longest)
+    rows = [ids[mask].tolist() for ids, mask in zip(probe.inputs, probe.mask, strict=True)]
     after = _shared_start([row[::-1] for row in rows])[::-1]
-    return Spared(longest, _shared_start(rows), after, ending)
+    return IgnoredPositions(longest, _shared_start(rows), after, ending)
 
 
 def _shared_start(rows: list[list[int]]) -> list[int]:

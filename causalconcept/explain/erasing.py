@@ -1,0 +1,41 @@
+"""A network with some concepts switched off."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from causalconcept.attribution.scoring import ConceptScorer
+from causalconcept.models.copies import own_copy
+from causalconcept.models.hooks import input_module
+from causalconcept.models.ignored import IgnoredPositions
+from causalconcept.models.wrapped import WrappedModel
+
+
+def erasing_copy(wrapped: WrappedModel, scorer: ConceptScorer, ids: list[int]) -> nn.Module:
+    network = own_copy(wrapped.original, share_weights=False)
+    if ids:
+        # Erasing them in turn would put back part of one with the next, as they overlap.
+        _, sizes, axes = torch.linalg.svd(scorer.directions[ids], full_matrices=False)
+        eraser = _Eraser(axes[sizes > 1e-5 * sizes[0]], scorer.mean, wrapped.model.ignored)
+        wrapped.model.point.attach(network, eraser.erase)
+        if wrapped.setup.prompt:
+            input_module(network).register_forward_pre_hook(eraser.note_tokens, with_kwargs=True)
+    return network
+
+
+@dataclass(eq=False)
+class _Eraser:
+    basis: Tensor
+    mean: Tensor
+    ignored: IgnoredPositions
+    tokens: Tensor | None = None
+
+    def note_tokens(self, _: nn.Module, args: Any, kwargs: dict[str, Any]) -> None:
+        self.tokens = args[0] if args else kwargs.get("input_ids")
+
+    def erase(self, values: Tensor) -> Tensor:
+        basis, ignored = self.basis.to(values), self.ignored.at(values, self.tokens)
+        erased = values - (values - self.mean.to(values)) @ basis.T @ basis
+        return torch.where(ignored[..., None], values, erased)
