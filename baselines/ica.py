@@ -43,7 +43,9 @@ class Ica(ConceptMethod):
         if not reduced.std(0).min() > 0:
             raise MethodFailedError(f"the activations have fewer than {n_concepts} components")
         ica = FastICA(random_state=seed, max_iter=500).fit(reduced.double().cpu().numpy())
-        unmixing, mixing = (torch.tensor(one).to(reduced) for one in (ica.components_, ica.mixing_))
+        unmixing, mixing = (
+            torch.tensor(array).to(reduced) for array in (ica.components_, ica.mixing_)
+        )
         signs = upward_signs(reduced @ unmixing.T)[:, None]
         return Sources(
             pca.mean, signs * unmixing @ pca.components, signs * mixing.T @ pca.components

@@ -39,7 +39,9 @@ class Pca(ConceptMethod):
         if n_concepts > min(sample.shape):
             raise MethodFailedError(f"the activations have only {min(sample.shape)} components")
         pca = PCA(n_concepts, random_state=seed).fit(sample.cpu().numpy())
-        mean, components = (torch.tensor(one).to(sample) for one in (pca.mean_, pca.components_))
+        mean, components = (
+            torch.tensor(array).to(sample) for array in (pca.mean_, pca.components_)
+        )
         if train.lengths.max() > 1:
             components *= upward_signs(sample @ components.T)[:, None]
         return Components(mean, components)

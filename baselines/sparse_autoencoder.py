@@ -71,7 +71,7 @@ class SparseAutoencoder(ConceptMethod):
         scale = spread * train.width**0.5
         features = Features(mean, scale, encoder, bias, decoder, min(self.active, size), [])
         optimiser = torch.optim.Adam(
-            [one.requires_grad_() for one in parameters], budget.learning_rate, fused=True
+            [weight.requires_grad_() for weight in parameters], budget.learning_rate, fused=True
         )
         batches = shuffled_batches(
             torch.ones(len(sample)), budget.batch_positions(train), generator

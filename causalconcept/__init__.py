@@ -1,6 +1,7 @@
 """Concept explanations for neural classifiers.
 
-The names in `__all__` are the stable interface. The modules below this package are internal.
+The stable interface is the names in `__all__`, those of `causalconcept.socrat`, and the contract
+for concept methods that docs/python.md lists. All else is internal.
 """
 
 from importlib import import_module

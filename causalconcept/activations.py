@@ -20,16 +20,25 @@ _VALUES, _INDEX = "values.float32", "index.safetensors"
 
 @dataclass(frozen=True)
 class Activations:
-    """Example i is `values[starts[i] : starts[i] + lengths[i]]`."""
+    """φ of many examples. Example i is `values[starts[i] : starts[i] + lengths[i]]`.
 
-    values: Tensor  # [positions of all examples, width]
+    Attributes:
+        values: `[positions of all examples, width]`.
+        starts: Where each example starts in `values`.
+        lengths: How many positions each has.
+        probabilities: ψ(φ(x)) of each example. Batches go to the device that this is on.
+        ignored: For each position, whether concepts are to leave it alone; or None.
+    """
+
+    values: Tensor
     starts: Tensor
     lengths: Tensor
-    probabilities: Tensor  # ψ(φ(x)) of each example; batches go to the device that this is on
-    ignored: Tensor | None = None  # for each position, whether concepts are to leave it alone
+    probabilities: Tensor
+    ignored: Tensor | None = None
 
     @classmethod
     def load(cls, folder: Path) -> "Activations":
+        """Map the activations that `collect` wrote to `folder` into memory."""
         index = load_file(folder / _INDEX)
         shape = tuple(index.pop("shape").tolist())
         values = np.memmap(folder / _VALUES, np.float32, mode="c", shape=shape)
@@ -40,34 +49,39 @@ class Activations:
 
     @property
     def width(self) -> int:
+        """The size of one activation."""
         return self.values.shape[1]
 
     @property
     def device(self) -> torch.device:
+        """Where batches are put, and where a method's tensors belong."""
         return self.probabilities.device
 
     def to(self, device: str) -> "Activations":
-        """Values that would take over half of a GPU's free memory stay mapped on the host."""
+        """Move to `device`. Values that would take over half of a GPU's free memory stay put."""
         fits = device != "cuda" or 2 * self.values.nbytes < torch.cuda.mem_get_info()[0]
         values = self.values.to(device) if fits else self.values
         return replace(self, values=values, probabilities=self.probabilities.to(device))
 
     def first(self, count: int | None) -> "Activations":
+        """Take the first `count` examples, or all for None."""
         return self.select(slice(count))
 
     def select(self, rows: Tensor | slice) -> "Activations":
+        """Take the examples at `rows`, without copying their values."""
         starts, lengths, probabilities = self.starts, self.lengths, self.probabilities
         return Activations(
             self.values, starts[rows], lengths[rows], probabilities[rows], self.ignored
         )
 
     def batch(self, rows: Tensor) -> Hidden:
+        """Give the examples at `rows` as padded `[examples, positions, width]`, with a mask."""
         index, mask = self._places(rows)
         values = self.values[index.to(self.values.device, non_blocking=True)]
-        return Hidden(*(one.to(self.device, non_blocking=True) for one in (values, mask)))
+        return Hidden(*(part.to(self.device, non_blocking=True) for part in (values, mask)))
 
-    def open_positions(self, rows: Tensor) -> Tensor:
-        """The mask of a batch, without the ignored positions."""
+    def scored_positions(self, rows: Tensor) -> Tensor:
+        """Give the mask of the batch at `rows`, without the ignored positions."""
         index, mask = self._places(rows)
         return (mask if self.ignored is None else mask & ~self.ignored[index]).to(self.device)
 
@@ -78,24 +92,28 @@ class Activations:
         return self.starts[rows, None] + offsets.minimum(lengths - 1), offsets < lengths
 
     def batches(self, label: str) -> Iterator[tuple[Tensor, Hidden]]:
+        """Yield each batch of examples with its rows. `label` names the progress bar."""
         for rows in progress(sorted_batches(self.lengths), label):
             yield rows, self.batch(rows)
 
     def map(self, label: str, work: Callable[[Tensor, Hidden], T]) -> Iterator[tuple[Tensor, T]]:
-        """Like `batches`, for work that may run out of memory."""
+        """Call `work` on each batch's rows and values, in smaller batches if memory runs out.
+
+        It yields the rows with each result. `label` names the progress bar.
+        """
         batches = progress(sorted_batches(self.lengths), label)
         return each_batch(batches, lambda rows: work(rows, self.batch(rows)))
 
     def mean(self) -> Tensor:
-        """Over every position that is neither padding nor ignored."""
+        """Average the activations over every position that is neither padding nor ignored."""
         total, count = torch.zeros(self.width, dtype=torch.double, device=self.device), 0
         for rows, (values, _) in self.batches("mean"):
-            total += (chosen := values[self.open_positions(rows)]).double().sum(0)
+            total += (chosen := values[self.scored_positions(rows)]).double().sum(0)
             count += len(chosen)
         return (total / count).float()
 
     def sample(self, count: int, seed: int) -> Tensor:
-        """Up to `count` positions `[count, width]`, drawn without replacement."""
+        """Draw up to `count` positions `[count, width]` without replacement, by `seed`."""
         ends = self.lengths.cumsum(0)
         drawn = torch.randperm(int(ends[-1]), generator=torch.Generator().manual_seed(seed))[:count]
         rows = torch.searchsorted(ends, drawn, right=True)

@@ -5,46 +5,86 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Effect:
-    """The mean change in the real model's probabilities when a direction is erased."""
+    """The change in the real model's probabilities when a direction is erased.
+
+    Attributes:
+        mean: The absolute change, averaged over classes and texts.
+        low: The lower end of its 95% interval over texts.
+        high: The upper end.
+    """
 
     mean: float
-    low: float  # the ends of a 95% interval over texts
+    low: float
     high: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class Concept:
-    id: int  # its place in the ranking by effect, from 0
+    """A direction in the model's activations, with the words that show it and its effect.
+
+    Attributes:
+        id: Its place in the ranking by effect, from 0.
+        keywords: Up to ten words that show it, best first.
+        pushes_toward: The class that erasing it lowers most, or None if it lowers none.
+        effect: What erasing it does, over all texts.
+        effect_where_present: The mean effect on the texts that have it.
+        beats_control: Whether its effect is clearly larger than a random direction's.
+        share: The share of the texts that have it, from 0 to 1.
+    """
+
+    id: int
     keywords: list[str]
     pushes_toward: str | None
     effect: Effect
     effect_where_present: float
     beats_control: bool
-    share: float  # of the texts in which it is present
+    share: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class Presence:
-    """A concept in one text."""
+    """A concept in one text.
+
+    Attributes:
+        id: The concept's id.
+        score: Its highest score in the text.
+        words: The places in `Explanation.words` of up to four words that show it most.
+    """
 
     id: int
     score: float
-    words: list[int]  # the places in `Explanation.words` that show it most
+    words: list[int]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
-    row: int  # the text's place in the input, from 0
+    """The model's prediction for one text, and the words and concepts behind it.
+
+    Attributes:
+        row: The text's place in the input, from 0.
+        text: The whole text.
+        text_pair: The second text of a pair, or None.
+        prediction: The predicted class; a list for a multi-label model.
+        probabilities: The probability of each class, by name.
+        label: The true class or classes, or None if none was given.
+        words: The words that the model read.
+        scores: One for each word. Higher means more support for the prediction.
+        concepts: Those that are present, by id.
+        cut: Whether the text was too long, and lost its end.
+    """
+
+    row: int
     text: str
     text_pair: str | None
-    prediction: str | list[str]  # a list for a multi-label model
+    prediction: str | list[str]
     probabilities: dict[str, float]
     label: str | list[str] | None
     words: list[str]
-    scores: list[float]  # higher means more support for the prediction
-    concepts: list[Presence]  # those that are present, by id
+    scores: list[float]
+    concepts: list[Presence]
     cut: bool
 
     @property
     def wrong(self) -> bool:
+        """Whether the text has a label that is not the prediction."""
         return self.label is not None and self.label != self.prediction

@@ -11,7 +11,7 @@ import torch
 from torch.testing import assert_close
 
 from baselines.conceptshap import CosineConcepts
-from causalconcept.activations import Activations, collect
+from causalconcept.activations import collect
 from causalconcept.concepts.bottleneck import Objective
 from causalconcept.concepts.causal import CausalConcept, CausalConcepts
 from causalconcept.concepts.contract import Budget
@@ -21,6 +21,7 @@ from causalconcept.explain.fitting import draw_sample
 from causalconcept.measures.effects import measure_effects
 from causalconcept.measures.erasure import erase_each
 from causalconcept.reading.rows import Row
+from causalconcept.runtime.batching import Batch
 from causalconcept.runtime.hardware import Hardware
 from tests.helpers import Axes, planted_clusters, untrained
 from tests.tiny_models import TEXTS
@@ -137,19 +138,24 @@ def test_training_and_activations_halve_their_batch_and_give_the_same_values(mon
     assert_close(*found, atol=1e-4, rtol=1e-4)
 
 
-def test_explaining_halves_its_batch(explainer, monkeypatch):
+def test_explaining_halves_its_batch_and_gives_the_same_values(explainer, monkeypatch):
     roomy = explainer.explain(TEXTS[:10])
-    assert not (refused := cramp(explainer._wrapped.model, "phi", 3, monkeypatch))
-    for one, other in zip(explainer.explain(TEXTS[:10]), roomy, strict=True):
-        assert_close(one.scores, other.scores, atol=1e-4, rtol=0)
-    assert refused == [10, 5]
+    refused = cramp(explainer._wrapped.model, "phi", 3, monkeypatch)
+    halved = explainer.explain(TEXTS[:10])
+    assert refused == [10, 5] and len(halved) == 10
+    for found, wanted in zip(halved, roomy, strict=True):
+        assert (found.row, found.words) == (wanted.row, wanted.words)
+        assert_close(found.probabilities, wanted.probabilities, atol=1e-4, rtol=0)
+        assert_close(found.scores, wanted.scores, atol=1e-4, rtol=0)
 
 
 def test_an_explainers_sample_lies_on_its_models_device(explainer, monkeypatch):
-    wrapped, moved = explainer._wrapped, []
-    monkeypatch.setattr(Activations, "to", lambda _, device: moved.append(device))
-    draw_sample(wrapped, [Row(0, (TEXTS[0],), None)], 0)
-    assert moved == [wrapped.model.hardware.device]
+    # The model only claims the device, as nothing could be read back from it there.
+    monkeypatch.setattr(explainer._wrapped.model, "hardware", Hardware("meta"))
+    monkeypatch.setattr(Batch, "to", lambda batch, _: batch)
+    data = draw_sample(explainer._wrapped, [Row(0, (TEXTS[0],), None)], 0).activations
+    assert data.values.is_meta and data.probabilities.is_meta
+    assert data.batch(torch.tensor([0])).mask.is_meta
 
 
 def _take_gpu(taken, leave):

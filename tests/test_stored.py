@@ -1,15 +1,17 @@
-"""Explainers of each released format still open. The files in tests/stored are never rewritten."""
+"""Files of each released format still open. Those in tests/stored are never rewritten."""
 
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from pytest import approx
 from tokenizers import Tokenizer, models, pre_tokenizers
 from torch import nn
+from transformers import BertConfig, BertForSequenceClassification
 
-from causalconcept import Explainer
+from causalconcept import Explainer, socrat
 
 STORED = Path(__file__).parent / "stored"
 WORDS = ["?", "good", "fine", "bad", "poor", "the", "film", "was", "very"]
@@ -28,16 +30,57 @@ class Fixed(nn.Module):
         return self.out(self.embedding(ids).mean(1))
 
 
+def fixed_bert():
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 2}
+    config = BertConfig(vocab_size=len(WORDS), num_attention_heads=2, **sizes)
+    network = BertForSequenceClassification(config)
+    for name, weight in network.named_parameters():
+        steps = torch.arange(weight.numel()) + sum(name.encode())
+        weight.data = (steps**3 % 23 - 11).view_as(weight) / 16
+    return network
+
+
+def socrat_result():
+    def black_box(texts):
+        return [" ".join(reversed(text.split())) for text in texts]
+
+    options = {"perturber": socrat.Edits("word"), "time_limit": None, "node_limit": 20}
+    return socrat.explain(black_box, "the film was very good", n_chunks=2, **options)
+
+
 def tokenizer():
     made = Tokenizer(models.WordLevel({word: number for number, word in enumerate(WORDS)}, "?"))
     made.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     return made
 
 
-@pytest.mark.parametrize("name", ["format1-reliance", "format1-causalconcept"])
-def test_a_stored_explainer_explains_as_it_did(name):
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [("format1-reliance", Fixed), ("format1-causalconcept", Fixed), ("format1-bert", fixed_bert)],
+)
+def test_a_stored_explainer_explains_and_is_saved_as_it_was(name, model, tmp_path):
     wanted = json.loads((STORED / name / "expected.json").read_bytes())
-    explainer = Explainer.load(STORED / name, Fixed(), tokenizer=tokenizer())
+    explainer = Explainer.load(STORED / name, model(), tokenizer=tokenizer())
     (found,) = explainer.explain([wanted["text"]])
     assert found.scores == approx(wanted["scores"], abs=1e-4)
     assert [concept.keywords for concept in explainer.concepts] == wanted["keywords"]
+    explainer.save(tmp_path)
+    saved, stored = (folder / "tensors.safetensors" for folder in (tmp_path, STORED / name))
+    assert saved.read_bytes() == stored.read_bytes()
+
+
+def test_a_socrat_result_is_written_as_it_was():
+    stored = json.loads((STORED / "format1-socrat/explanation.json").read_bytes())
+    found = socrat_result().as_json()
+    for key in ("weights", "uncertainty"):
+        assert np.array(found.pop(key)) == approx(np.array(stored.pop(key)), abs=1e-4)
+    assert found.pop("selection") == approx(stored.pop("selection"), abs=1e-4)
+    for chunk, wanted in zip(found.pop("chunks"), stored.pop("chunks"), strict=True):
+        assert chunk == {key: approx(value, abs=1e-4) for key, value in wanted.items()}
+    assert found == stored
+
+
+def test_a_stored_vae_perturbs_as_it_did():
+    wanted = json.loads((STORED / "format1-vae/expected.json").read_bytes())
+    vae = socrat.SentenceVae.load(STORED / "format1-vae", device="cpu")
+    assert vae(wanted["text"], 3) == wanted["perturbations"]

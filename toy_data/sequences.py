@@ -61,5 +61,5 @@ def _sentence(generator: random.Random) -> dict[str, Any]:
 
 
 def _exchange(generator: random.Random) -> dict[str, Any]:
-    start, verb, noun = (generator.choice(list(one)) for one in (_REPLIES, _VERBS, _NOUNS))
+    start, verb, noun = (generator.choice(list(choices)) for choices in (_REPLIES, _VERBS, _NOUNS))
     return {"source": f"{start} you {verb} this {noun} ?", "target": _REPLIES[start]}

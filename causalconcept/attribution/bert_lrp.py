@@ -25,10 +25,10 @@ class LayerTrace(NamedTuple):
 
 
 class BertRelevance:
-    """Works on one unpadded text at a time.
+    """Traces directions to the tokens of one unpadded text.
 
-    The rules divide by sums that can be near zero, which would magnify the rounding
-    differences between one batch and another.
+    It takes no batches: the rules divide by sums that can be near zero, which would magnify the
+    rounding differences between one batch and another.
     """
 
     def __init__(self, bert: Any) -> None:

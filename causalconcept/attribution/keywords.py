@@ -12,17 +12,18 @@ KEYWORDS = 10
 
 
 def keyword_form(word: str) -> str:
-    """A symbol such as $ or an emoji can be a keyword too."""
+    """Give the form in which a word is counted. A symbol such as $ can be a keyword too."""
     return plain_word(word) or word
 
 
 def find_keywords(
     texts: Sequence[list[str]], text_scores: Sequence[TextScores], levels: Tensor
 ) -> list[list[str]]:
-    """A keyword passes its concept's level in many texts, and in most of those that have it.
+    """Find each concept's keywords, as `explain` shows them. Not in the paper.
 
-    That leaves out "the" in any language without a list of stop words, which would hide a
-    shortcut such as "however".
+    A keyword's score passes the concept's entry in `levels` in many texts, and in most of those
+    that have the word. That leaves out "the" in any language without a list of stop words, which
+    would hide a shortcut such as "however".
     """
     numbers: dict[str, int] = {}
     found, excess = [], []

@@ -23,10 +23,11 @@ def cosines_with(unit: Tensor, values: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class Bottleneck(Concepts):
-    """A subclass says how cosines become scores.
+    """Concept vectors, and an MLP that decodes their scores (§3.2).
 
-    The decoder's output is in units of the activations' spread around their mean. Otherwise it
-    would start, and step, far too coarsely for T5, whose states are tiny.
+    A subclass says how cosines become scores. The decoder's output is in units of the activations'
+    spread around their mean. Otherwise it would start, and step, far too coarsely for T5, whose
+    states are tiny.
     """
 
     vectors: Tensor
@@ -99,6 +100,7 @@ class Objective:
         model_probabilities: Tensor,
         generator: torch.Generator,
     ) -> Tensor:
+        """Eq. 7 on one batch."""
         directions = concepts.directions
         cosines = cosines_with(directions, hidden.values)
         total = self.regularizer(directions, Hidden(cosines, hidden.mask))
@@ -125,6 +127,7 @@ class Objective:
         return total
 
     def regularizer(self, unit: Tensor, cosines: Hidden) -> Tensor:
+        """Eq. 4, with a quarter of the batch as each concept's neighbours."""
         if not (self.nearness or self.separation):
             return unit.new_zeros(())
         neighbours = max(1, len(cosines.values) // 4)

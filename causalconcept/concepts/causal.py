@@ -16,6 +16,8 @@ from causalconcept.models.split import Head
 
 
 class CausalConcepts(Bottleneck):
+    """Scores are the softmax of the cosines, and 0 below the threshold (§3.2)."""
+
     def scores(self, cosines: Tensor) -> Tensor:
         shares = cosines.softmax(-1)
         return shares * (shares >= self.threshold)
@@ -28,7 +30,22 @@ class CausalConcepts(Bottleneck):
 
 @dataclass(frozen=True)
 class CausalConcept(Objective, ConceptMethod):
-    """Learn to reconstruct; then freeze the decoder and add the causal loss for the second half."""
+    """The paper's method: concept vectors and a decoder, trained on Eq. 7.
+
+    The first half of the steps learns to reconstruct. Then the decoder is frozen, and the causal
+    loss is added.
+
+    Args:
+        prediction: The weight of the reconstruction loss (Eq. 3).
+        nearness: λ₁ of the regularizer (Eq. 4).
+        separation: λ₂ of the regularizer.
+        autoencoding: λₑ, the weight of the auto-encoding loss (Eq. 5).
+        causality: λ_c, the weight of the causal loss (Eq. 6).
+        masking: Which concepts Eq. 6 removes: "random", "max" or "all".
+        mask_probability: Each concept's chance of removal under random masking.
+        relative_autoencoding: Divide Eq. 5 by the activations' variance. Not in the paper.
+        hidden_units: The width of the decoder's hidden layer.
+    """
 
     concepts_class = CausalConcepts
     hidden_units: int = HIDDEN_UNITS

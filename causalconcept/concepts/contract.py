@@ -16,18 +16,27 @@ LARGEST_SAMPLE = 100_000_000
 
 
 class Concepts(ABC):
-    """Write one as a frozen dataclass of tensors, numbers and such dataclasses, so it can be saved.
+    """Fitted concepts: a map from activations to scores, and one back.
 
-    `encode` and `decode` treat each position alone and keep any leading axes.
+    Write a subclass as a frozen dataclass of tensors, numbers and such dataclasses, so that it can
+    be saved. `encode` and `decode` treat each position alone and keep any leading axes.
     """
 
     @abstractmethod
     def encode(self, values: Tensor) -> Tensor:
-        """Activations `[..., width]` to scores `[..., concepts]`."""
+        """Score the concepts, `[..., concepts]`: the paper's p_C (§3.2).
+
+        Args:
+            values: Activations `[..., width]`.
+        """
 
     @abstractmethod
     def decode(self, scores: Tensor) -> Tensor:
-        """Scores to activations."""
+        """Reconstruct the activations, `[..., width]`: the paper's g_θ (§3.2).
+
+        Args:
+            scores: As from `encode`, with 0 for a concept that was removed.
+        """
 
     @property
     @abstractmethod
@@ -40,33 +49,58 @@ class Concepts(ABC):
         return list(range(len(self.directions)))
 
     def reported(self, probabilities: Tensor) -> Tensor:
-        """The surrogate's output as ICE reads it."""
+        """Give the surrogate's output as ICE (Eq. 8) should read it; by default, unchanged.
+
+        Args:
+            probabilities: ψ of the decoded scores, `[..., classes]`.
+        """
         return probabilities
 
 
 @dataclass(frozen=True)
 class Budget:
-    """What every method may spend."""
+    """The training that every method may spend, so that they are compared fairly.
+
+    Attributes:
+        steps: Optimiser steps.
+        batch_size: Examples in a step.
+        learning_rate: Adam's rate.
+        warmup_steps: Extra steps at the start with only the losses that need no ψ, for when ψ is
+            expensive.
+        checkpoint: Where a method whose steps take long may save its state, or None.
+    """
 
     steps: int
     batch_size: int = 128
     learning_rate: float = 3e-4
-    # Extra steps at the start with only the losses that need no ψ, for when ψ is expensive.
     warmup_steps: int = 0
-    checkpoint: Checkpoint | None = None  # for a method whose steps take long
+    checkpoint: Checkpoint | None = None
 
     def batch_positions(self, train: Activations) -> int:
-        """How many positions a batch of examples holds, on average."""
+        """Count the positions that a batch of examples holds, on average.
+
+        Args:
+            train: The training activations.
+        """
         return round(self.batch_size * float(train.lengths.double().mean()))
 
     def sample(self, train: Activations, seed: int) -> Tensor:
-        """As many different positions as the steps would read, for a method that needs no ψ."""
+        """Draw as many positions `[count, width]` as the steps would read, for a method without
+        steps.
+
+        Args:
+            train: The training activations.
+            seed: Decides which are drawn.
+        """
         read = (self.steps + self.warmup_steps) * self.batch_positions(train)
         return train.sample(min(read, LARGEST_SAMPLE // train.width), seed)
 
 
 class ConceptMethod(ABC):
-    """Write one as a frozen dataclass of its settings."""
+    """A way to find concepts. Write a subclass as a frozen dataclass of its settings.
+
+    Set `concepts_class` to the class that `fit` returns, so that saved concepts can be loaded.
+    """
 
     concepts_class: ClassVar[type[Concepts]]
 
@@ -74,7 +108,18 @@ class ConceptMethod(ABC):
     def fit(
         self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
     ) -> Concepts:
-        """Raise `MethodFailedError` if these activations allow no result."""
+        """Find concepts in a classifier's activations.
+
+        Args:
+            train: The training activations, with the model's probabilities for each example.
+            head: ψ, from activations to probabilities. It can be differentiated.
+            n_concepts: How many concepts to return at most.
+            budget: The steps, batch size and learning rate that the method may use.
+            seed: The only source of randomness.
+
+        Raises:
+            MethodFailedError: If these activations allow no result.
+        """
 
 
 def remove(scores: Tensor, concepts: list[int]) -> Tensor:

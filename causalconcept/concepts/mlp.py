@@ -47,5 +47,5 @@ class Mlp:
 
 
 def mean_and_scale(sample: Tensor) -> tuple[Tensor, Tensor]:
-    """One scale for all coordinates, so that standardising keeps the activations' geometry."""
+    """The activations' mean, and one scale for all coordinates, which keeps their geometry."""
     return sample.mean(0), sample.var(0, correction=0).mean().sqrt()

@@ -1,4 +1,4 @@
-"""Reliance: cluster the positions that the model leans on, by what the model reads in them.
+"""Reliance: cluster the positions that the model relies on, by what the model reads in them.
 
 docs/reliance.md gives the steps and their reasons.
 """
@@ -49,10 +49,18 @@ class Prototypes(Concepts):
 
 @dataclass(frozen=True)
 class Reliance(ConceptMethod):
-    """It takes no steps: each training row goes through ψ and back once."""
+    """Find concepts by clustering the activations, weighted by the model's gradients.
+
+    It is not in the paper. It trains nothing and so ignores the budget: each training example goes
+    through ψ and back once.
+
+    Args:
+        expansion: How many k-means clusters to start from for each concept, before merging.
+        max_positions: The most positions to read.
+    """
 
     concepts_class = Prototypes
-    expansion: int = 3  # clusters to start from, for each concept
+    expansion: int = 3
     max_positions: int = 50_000
 
     def fit(
@@ -112,7 +120,7 @@ def rarity(points: Tensor, owners: Tensor, seed: int) -> Tensor:
 
 
 def _power(matrix: Tensor, exponent: float, ridge: float = 0) -> Tensor:
-    """Of a positive semi-definite matrix."""
+    """Raise a positive semi-definite matrix to a power, after adding a ridge."""
     sizes, axes = torch.linalg.eigh(matrix.double())
     sizes = sizes.clamp(min=0)
     return ((axes * (sizes + ridge * sizes.mean()) ** exponent) @ axes.T).to(matrix)

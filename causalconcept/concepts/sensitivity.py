@@ -18,14 +18,14 @@ def margins(logits: Tensor, predicted: Tensor, task: Task) -> Tensor:
 
 
 def sensitivities(data: Activations, head: Head) -> Iterator[tuple[Hidden, Tensor]]:
-    """Each batch's open positions, and the gradient of the margins, which is 0 at the others."""
+    """Each batch's scored positions, and the gradient of the margins, which is 0 at the others."""
 
     @torch.enable_grad()
     def differentiate(rows: Tensor, hidden: Hidden) -> tuple[Hidden, Tensor]:
         predicted = head.task.predict(data.probabilities[rows])
         leaf = hidden.values.detach().requires_grad_()
         total = margins(head.logits(Hidden(leaf, hidden.mask)), predicted, head.task).sum()
-        mask = data.open_positions(rows)
+        mask = data.scored_positions(rows)
         return Hidden(hidden.values, mask), torch.autograd.grad(total, leaf)[0] * mask[..., None]
 
     return (found for _, found in data.map("sensitivity", differentiate))

@@ -36,14 +36,16 @@ class Trainer:
         self.optimiser = torch.optim.Adam(self.trained, budget.learning_rate, fused=True)
         self.max_gradient_norm = max_gradient_norm
         self.retry = OutOfMemoryRetry()
-        self._weights = {str(index): one for index, one in enumerate(self.trained)}
+        self._weights = {str(index): weight for index, weight in enumerate(self.trained)}
         self._steps_per_pass = max(1, len(train) // budget.batch_size)
         self._planned = self._done = 0
         self._before_pass = self.generator.get_state()
         self._resume()
 
     def freeze(self, parameters: list[Tensor]) -> None:
-        self.trained = [one for one in self.trained if all(one is not it for it in parameters)]
+        self.trained = [
+            weight for weight in self.trained if all(weight is not frozen for frozen in parameters)
+        ]
 
     def warm_up(self, objective: Objective) -> None:
         self.run("warm-up", replace(objective, prediction=0, causality=0), self.budget.warmup_steps)
@@ -72,7 +74,9 @@ class Trainer:
             checkpoint.save(self._done, self._weights, self.optimiser, random)
 
     def _resume(self) -> None:
-        """One generator orders each pass and draws the removals, so it has two states."""
+        """Go on from a checkpoint. One generator orders the passes and draws the removals, so two
+        of its states are restored.
+        """
         if self.budget.checkpoint:
             self._done, random = self.budget.checkpoint.restore(self._weights, self.optimiser)
         if self._done:
@@ -83,7 +87,7 @@ class Trainer:
             self.generator.set_state(random["now"])
 
     def _gradients(self, objective: Objective, parts: Sequence[Tensor]) -> None:
-        """In parts, Eq. 4 takes each part's nearest quarter, which is close to the batch's."""
+        """Accumulate a batch's gradients. In parts, Eq. 4 takes each part's nearest quarter."""
         for parameter in self.trained:
             parameter.grad = None
         for rows in parts:

@@ -31,7 +31,7 @@ def explain_rows(
 def _stream(
     wrapped: WrappedModel, fit: Fit, rows: Sequence[Row], batch_size: int | None
 ) -> Iterator[Explanation]:
-    """In any order. No activation outlives its batch."""
+    """Yield the rows' explanations in any order, keeping no activation beyond its batch."""
     step = max(_ROWS_AT_ONCE, batch_size or 0)
     # Rows of a like length share a part, so that little of a batch is padding.
     rows = sorted(rows, key=lambda row: -sum(map(len, row.parts)))

@@ -14,6 +14,7 @@ from causalconcept.models.wrapped import WrappedModel
 
 
 def erasing_copy(wrapped: WrappedModel, scorer: ConceptScorer, ids: list[int]) -> nn.Module:
+    """Copy the user's network, with a hook that erases the concepts `ids`."""
     network = own_copy(wrapped.original, share_weights=False)
     if ids:
         # Erasing them in turn would put back part of one with the next, as they overlap.

@@ -26,7 +26,7 @@ from causalconcept.writing.files import write_together
 
 
 class Explainer:
-    """Concepts that one classifier relies on. Make one with `fit` or `load`."""
+    """The concepts that one text classifier relies on. Make one with `fit` or `load`."""
 
     def __init__(self, wrapped: WrappedModel, fit: fitting.Fit) -> None:
         self._wrapped, self._fit = wrapped, fit
@@ -53,10 +53,39 @@ class Explainer:
         seed: int = 0,
         trust_remote_code: bool = False,
     ) -> Self:
-        """Find and rank the concepts, and explain `texts` with them.
+        """Find the concepts that `model` relies on, rank them, and explain `texts` with them.
 
-        `model` is a hub id, a folder or a torch module, which is never changed. `labels` only
-        mark the mistakes; the concepts do not depend on them.
+        Args:
+            model: A Hugging Face hub id, a folder that `save_pretrained` wrote, or a torch module
+                that maps token ids to logits. It is never changed.
+            texts: Strings, or pairs of strings; best some hundreds. Empty ones are skipped.
+            labels: The true class of each text, by name or number. They only mark the model's
+                mistakes; the concepts do not depend on them.
+            tokenizer: A fast Hugging Face tokenizer or a `tokenizers.Tokenizer`. By default, the
+                one that lies with the model.
+            layer: Where to look for concepts: the output of that many blocks, so 0 is the
+                embeddings, or a module's name. By default a third of the way up.
+            n_concepts: How many concepts to find, from 2 to 100.
+            method: "reliance", or "causalconcept" for the paper's method, which is slower and keeps
+                one concept for context.
+            prompt: What to put around each text, with `{text}` in it, and `{text_pair}` for pairs.
+                A language model needs one, such as "Review: {text} Sentiment:".
+            label_words: For a language model, the word that it answers with for each class.
+            label_names: A name for each class, in the model's order. By default the model's own.
+            multi_label: Whether a text can have several classes, if the config does not say so.
+            max_length: The most tokens to read; a longer text loses its end. By default the model's
+                limit, up to 512.
+            batch_size: Texts to explain at once; by default about 2,048 tokens. The concepts do not
+                depend on it.
+            device: "cpu", "cuda" or "cuda:N". By default a GPU, if there is one.
+            seed: For the sample of texts and for the fit.
+            trust_remote_code: Let a model from the hub or a folder run code of its own.
+
+        Returns:
+            An explainer. See its `concepts`, `cautions` and `explanations`.
+
+        Raises:
+            InputError: If the model, the texts or a setting cannot be used.
         """
         check_whole("number of concepts", n_concepts, 2, MAX_CONCEPTS)
         check_whole("seed", seed, 0, 2**32 - 1)
@@ -67,7 +96,7 @@ class Explainer:
                 f"There is no method '{method}'; choose {' or '.join(fitting.METHODS)}."
             )
         parts = read_texts(texts)
-        distinct = {one for one in parts if not is_empty(one)}
+        distinct = {text for text in parts if not is_empty(text)}
         if len(distinct) < (needed := max(MIN_TEXTS, 2 * n_concepts)):
             raise InputError(
                 f"{len(distinct)} different texts are too few for {n_concepts} concepts; give at "
@@ -106,7 +135,16 @@ class Explainer:
         device: str | None = None,
         trust_remote_code: bool = False,
     ) -> Self:
-        """Without `model`, it is loaded from where it was when fitted. Any other is refused."""
+        """Open an explainer that `save` or `Explanations.write` stored.
+
+        Args:
+            folder: The explainer's folder, or the report's folder that holds it.
+            model: The model that it was fitted on, as for `fit`. By default it is loaded from where
+                it was then. Other weights or another vocabulary are refused.
+            tokenizer: The model's tokenizer, if it does not lie with the model.
+            device: "cpu", "cuda" or "cuda:N". By default a GPU, if there is one.
+            trust_remote_code: Let the model run code of its own.
+        """
         saved = saving.read_saved(Path(folder))
         if model is None and not saved.model:
             raise InputError("The explainer's model had no hub id or folder; pass it to load.")
@@ -123,7 +161,7 @@ class Explainer:
 
     @property
     def concepts(self) -> list[Concept]:
-        """Ranked by their effect on the real model."""
+        """The concepts, by falling effect on the real model."""
         return list(self._fit.concepts)
 
     @property
@@ -133,12 +171,12 @@ class Explainer:
 
     @property
     def cautions(self) -> list[str]:
-        """Why the explanation is weak. Empty if no reason was found."""
+        """Sentences on why the explanation is weak. Empty if no reason was found."""
         return list(self._fit.cautions)
 
     @property
     def explanations(self) -> Explanations:
-        """Those of the texts given to `fit`."""
+        """The explanations of the texts given to `fit`. A loaded explainer has none."""
         if self._explanations is None:
             raise InputError("A saved explainer keeps no texts; call explain with them.")
         return self._explanations
@@ -150,6 +188,13 @@ class Explainer:
         *,
         batch_size: int | None = None,
     ) -> Explanations:
+        """Explain new texts with the fitted concepts.
+
+        Args:
+            texts: Strings, or pairs if it was fitted on pairs. Empty ones are skipped.
+            labels: The true class of each text, by name or number, to mark the mistakes.
+            batch_size: Texts at once; by default about 2,048 tokens.
+        """
         check_whole("batch size", batch_size, 1)
         parts = read_texts(texts)
         rows = _rows(self._wrapped, parts, labels)
@@ -158,17 +203,28 @@ class Explainer:
         return Explanations(self._wrapped, self._fit, found, len(parts) - len(rows))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """It holds the concepts and their keywords, and neither the model nor any text."""
+        """Store the concepts and their keywords for `load`, without the model or any text.
+
+        Args:
+            folder: Where to write explainer.json and tensors.safetensors. It is made if need be.
+        """
         files = saving.explainer_files(self._wrapped, self._fit)
         write_together(Path(folder), {name: [content] for name, content in files.items()})
 
     def without(self, concepts: Iterable[int | Concept]) -> nn.Module:
-        """A copy of the model, in evaluation mode, that erases these concepts as it runs."""
+        """Make a copy of the model, in evaluation mode, that erases some concepts as it runs.
+
+        The copy is called like the original. The erasing is a hook, which `save_pretrained` does
+        not keep.
+
+        Args:
+            concepts: Those to erase, as ids or as `Concept`s.
+        """
         if not isinstance(concepts, Iterable):
             raise InputError("The concepts are not a list; write without([0]) for one concept.")
-        ids = [one.id if isinstance(one, Concept) else one for one in concepts]
-        for one in ids:
-            check_whole("concept's id", one, 0, len(self._fit.concepts) - 1)
+        ids = [concept.id if isinstance(concept, Concept) else concept for concept in concepts]
+        for concept_id in ids:
+            check_whole("concept's id", concept_id, 0, len(self._fit.concepts) - 1)
         return erasing_copy(self._wrapped, self._fit.scorer, ids)
 
     def __repr__(self) -> str:
@@ -212,12 +268,12 @@ def _fit_and_explain(
     seed: int,
     batch_size: int | None,
 ) -> tuple[fitting.Fit, list[Explanation]]:
-    """The sample's texts go through the model only once."""
+    """Fit on a sample and explain every row. The sample goes through the model only once."""
     sample = fitting.draw_sample(wrapped, rows, seed)
     fit, text_scores = fitting.fit_concepts(wrapped, sample, method, count, seed)
     outputs = sample.activations.probabilities.cpu()
     known = zip(sample.rows, sample.encoded, text_scores, outputs, strict=True)
-    found = [applying.explain_row(wrapped, fit, *one) for one in known]
+    found = [applying.explain_row(wrapped, fit, *scored) for scored in known]
     sampled = {row.number for row in sample.rows}
     rest = [row for row in rows if row.number not in sampled]
     return fit, found + applying.explain_rows(wrapped, fit, rest, batch_size)

@@ -20,15 +20,22 @@ _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 class Explanations(Sequence[Explanation]):
-    """One `Explanation` for each text that is not empty, in input order."""
+    """A sequence with one `Explanation` for each text that is not empty, in input order.
+
+    `Explainer.explain` makes it.
+
+    Attributes:
+        skipped: How many texts were empty.
+        cut: How many were too long, and lost their end.
+    """
 
     def __init__(
         self, wrapped: WrappedModel, fit: Fit, items: list[Explanation], skipped: int
     ) -> None:
         self._wrapped, self._fit = wrapped, fit
-        self._items = sorted(items, key=lambda one: one.row)
+        self._items = sorted(items, key=lambda item: item.row)
         self.skipped = skipped
-        self.cut = sum(one.cut for one in items)
+        self.cut = sum(item.cut for item in items)
 
     @overload
     def __getitem__(self, index: int) -> Explanation: ...
@@ -52,16 +59,21 @@ class Explanations(Sequence[Explanation]):
     @property
     def concepts(self) -> list[Concept]:
         """The explainer's concepts, each with its `share` of these texts."""
-        counts = Counter(concept.id for one in self._items for concept in one.concepts)
+        counts = Counter(concept.id for item in self._items for concept in item.concepts)
         return [
             replace(concept, share=round(counts[concept.id] / max(1, len(self)), 6))
             for concept in self._fit.concepts
         ]
 
     def write(self, folder: str | os.PathLike[str]) -> Path:
-        """Write the report, the two data files and the explainer. Returns the report's path.
+        """Write report.html, concepts.json, explanations.jsonl and the explainer.
 
-        Other files in `folder` stay, and so does an earlier result if writing fails.
+        Args:
+            folder: Where to write. Other files in it stay, and so does an earlier result if writing
+                fails.
+
+        Returns:
+            The report's path.
         """
         summary = self._summary()
         saved = explainer_files(self._wrapped, self._fit)
@@ -93,6 +105,6 @@ class Explanations(Sequence[Explanation]):
         }
 
     def _lines(self) -> Iterator[bytes]:
-        for one in self._items:
-            fields = vars(one) | {"concepts": [vars(concept) for concept in one.concepts]}
+        for item in self._items:
+            fields = vars(item) | {"concepts": [vars(concept) for concept in item.concepts]}
             yield f"{json.dumps(fields, ensure_ascii=False).translate(_LINE_BREAKS)}\n".encode()

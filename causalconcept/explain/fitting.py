@@ -31,7 +31,7 @@ METHODS: dict[str, ConceptMethod] = {
     "reliance": Reliance(),
     "causalconcept": CausalConcept(relative_autoencoding=True),
 }
-# Only CausalConcept takes steps.
+# Only CausalConcept trains, so Reliance has no use for it.
 BUDGET = Budget(steps=200, batch_size=6, learning_rate=1e-3, warmup_steps=1000)
 SAMPLE_TOKENS = 100_000
 _ENCODED_AT_ONCE = 100
@@ -60,7 +60,10 @@ class Sample:
 
 
 def draw_sample(wrapped: WrappedModel, rows: Sequence[Row], seed: int) -> Sample:
-    """Its batches are fixed, as clustering would magnify the rounding of another batch size."""
+    """Run φ on a random sample of `rows`.
+
+    It ignores the user's batch size, as clustering would magnify the rounding differences.
+    """
     order = torch.randperm(len(rows), generator=torch.Generator().manual_seed(seed))
     chosen: list[Row] = []
     encoded: list[Encoded] = []
@@ -76,8 +79,8 @@ def draw_sample(wrapped: WrappedModel, rows: Sequence[Row], seed: int) -> Sample
 
 def encode_rows(wrapped: WrappedModel, rows: Sequence[Row]) -> list[Encoded]:
     encoded = wrapped.encoder([row.parts for row in rows])
-    for row, one in zip(rows, encoded, strict=True):
-        if not len(one.tokens):
+    for row, text in zip(rows, encoded, strict=True):
+        if not len(text.tokens):
             raise InputError(f"The tokenizer makes no token of row {row.number}; remove that text.")
     return encoded
 
@@ -89,21 +92,21 @@ def _activations(wrapped: WrappedModel, encoded: list[Encoded]) -> Activations:
     starts, values, probabilities = lengths.cumsum(0) - lengths, torch.empty(0), []
     ignored = torch.zeros(int(lengths.sum()), dtype=torch.bool)
 
-    def read(rows: Tensor) -> list[Tensor]:
+    def forward(rows: Tensor) -> list[Tensor]:
         batch = batch_of([encoded[row] for row in rows]).to(model.hardware.device)
         hidden = model.phi(batch)
         return [
-            one.cpu()
-            for one in (*hidden, model.ignored.in_batch(hidden, batch), model.head(hidden))
+            tensor.cpu()
+            for tensor in (*hidden, model.ignored.in_batch(hidden, batch), model.head(hidden))
         ]
 
-    for rows, (found, mask, left, outputs) in each_batch(
-        progress(batches, "reading the texts"), read
+    for rows, (found, mask, skipped, outputs) in each_batch(
+        progress(batches, "reading the texts"), forward
     ):
         if not len(values):
             values = torch.empty(int(lengths.sum()), found.shape[-1])
         places = (starts[rows, None] + torch.arange(mask.shape[1]))[mask]
-        values[places], ignored[places] = found[mask], left[mask]
+        values[places], ignored[places] = found[mask], skipped[mask]
         probabilities.append(outputs)
     in_order = torch.cat(probabilities)[torch.cat(batches).argsort()]
     if not in_order.isfinite().all():
@@ -114,7 +117,7 @@ def _activations(wrapped: WrappedModel, encoded: list[Encoded]) -> Activations:
 def fit_concepts(
     wrapped: WrappedModel, sample: Sample, method: str, count: int, seed: int
 ) -> tuple[Fit, list[TextScores]]:
-    """Also gives the sample's text_scores. Each concept's `share` is that of the sample."""
+    """Fit, rank and describe the concepts, and give their scores in each text of the sample."""
     model, data = wrapped.model, sample.activations
     try:
         with torch.enable_grad():
@@ -134,15 +137,18 @@ def fit_concepts(
     measured, control = measure_concepts(directions, present, mean, model.head, data, seed)
     ranks = sorted(range(len(explained)), key=lambda place: -measured[place].effect.mean)
     text_scores = [
-        TextScores(one.whole[ranks], one.words[:, ranks]) for _, one in sorted(by_row.items())
+        TextScores(scored.whole[ranks], scored.words[:, ranks])
+        for _, scored in sorted(by_row.items())
     ]
-    floors = torch.cat([one.words for one in text_scores]).median(0).values
+    floors = torch.cat([scored.words for scored in text_scores]).median(0).values
     support = torch.stack([measured[place].support for place in ranks])
     order = [explained[place] for place in ranks]
     scorer = ConceptScorer(
         concepts, mean, order, thresholds[ranks], floors.minimum(thresholds[ranks] / 2), support
     )
-    keywords = find_keywords([one.words for one in sample.encoded], text_scores, scorer.thresholds)
+    keywords = find_keywords(
+        [text.words for text in sample.encoded], text_scores, scorer.thresholds
+    )
     described = [
         Concept(
             id=rank,

@@ -29,7 +29,10 @@ class Measured:
 def measure_concepts(
     directions: Tensor, present: Tensor, mean: Tensor, head: Head, sample: Activations, seed: int
 ) -> tuple[list[Measured], Effect]:
-    """`sample` is in random order, and `present` is `[texts, concepts]`. Also gives the control."""
+    """Measure what erasing each direction does, and what erasing random ones does.
+
+    `sample` is in random order, and `present` is `[texts, concepts]`.
+    """
     generator = torch.Generator().manual_seed(seed)
     controls = random_mixtures(sample.sample(_MIXED_POSITIONS, seed), CONTROLS, generator)
     erased = erase_each(torch.cat([directions, controls]), mean, head, sample.first(EFFECT_TEXTS))

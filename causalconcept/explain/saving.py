@@ -33,7 +33,10 @@ class Saved:
     tensors: dict[str, torch.Tensor]
 
     def fit(self, device: str) -> Fit:
-        stored, tensors = self.stored, {key: one.to(device) for key, one in self.tensors.items()}
+        stored, tensors = (
+            self.stored,
+            {key: tensor.to(device) for key, tensor in self.tensors.items()},
+        )
         concepts = rebuild(METHODS[stored["method"]].concepts_class, tensors, "concepts.")
         on_host = {name: self.tensors[name] for name in _ON_HOST}
         return Fit(
@@ -42,8 +45,8 @@ class Saved:
             stored["texts"],
             ConceptScorer(concepts, tensors["mean"], tensors["order"].tolist(), **on_host),
             [
-                _made(Concept, one | {"effect": _made(Effect, one["effect"])})
-                for one in stored["concepts"]
+                _made(Concept, concept | {"effect": _made(Effect, concept["effect"])})
+                for concept in stored["concepts"]
             ],
             _made(Effect, stored["control"]),
             stored["cautions"],
@@ -52,7 +55,8 @@ class Saved:
 
 def explainer_files(wrapped: WrappedModel, fit: Fit) -> dict[str, bytes]:
     tensors = {
-        name: one.cpu().contiguous().clone() for name, one in named_tensors(fit.scorer).items()
+        name: tensor.cpu().contiguous().clone()
+        for name, tensor in named_tensors(fit.scorer).items()
     }
     content = safetensors.torch.save(tensors)
     stored = {
@@ -73,7 +77,7 @@ def explainer_files(wrapped: WrappedModel, fit: Fit) -> dict[str, bytes]:
 
 
 def read_saved(folder: Path) -> Saved:
-    """`folder` is the explainer's own, or the one that holds it beside a report."""
+    """Read and check an explainer, from its own folder or the report's that holds it."""
     if not (folder / SETTINGS).is_file() and (folder / FOLDER).is_dir():
         folder = folder / FOLDER
     if not (folder / SETTINGS).is_file():
@@ -97,19 +101,20 @@ def read_saved(folder: Path) -> Saved:
     if stored["method"] not in METHODS:
         raise InputError(f"The explainer in {folder} is of a newer method; upgrade causalconcept.")
     setup: dict[str, Any] = {
-        key: tuple(one) if isinstance(one, list) else one for key, one in stored["setup"].items()
+        key: tuple(value) if isinstance(value, list) else value
+        for key, value in stored["setup"].items()
     }
     tensors = safetensors.torch.load(content)
     return Saved(stored["model"], stored["fingerprint"], _made(Setup, setup), stored, tensors)
 
 
 def _made(kind: Any, stored: dict[str, Any]) -> Any:
-    """Keys that a later version added are left out. One that mattered would raise the format."""
+    """Build a dataclass without later versions' keys. One that mattered raises the format."""
     known = {field.name for field in fields(kind)}
     return kind(**{key: value for key, value in stored.items() if key in known})
 
 
 def _checksum(stored: dict[str, Any], tensors: bytes) -> str:
-    """Without the model's place, which a user may correct by hand after moving it."""
-    checked = {key: one for key, one in stored.items() if key not in ("checksum", "model")}
+    """Hash both files, without the model's place, which a user may correct by hand."""
+    checked = {key: value for key, value in stored.items() if key not in ("checksum", "model")}
     return hashlib.sha256(json.dumps(checked, sort_keys=True).encode() + tensors).hexdigest()

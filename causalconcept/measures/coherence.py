@@ -1,4 +1,4 @@
-"""Topic coherence of concepts' keywords (Röder et al., 2015), through gensim."""
+"""Topic coherence of concepts' keywords (Röder et al., 2015), as in the paper's Appendix F."""
 
 from collections.abc import Sequence
 

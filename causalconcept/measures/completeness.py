@@ -1,4 +1,4 @@
-"""The completeness score of Yeh et al. (2020), and each concept's Shapley value for it."""
+"""Completeness and its Shapley values (Yeh et al., 2020). Not in the CausalConcept paper."""
 
 from collections.abc import Callable, Sequence
 from itertools import combinations

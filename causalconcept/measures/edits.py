@@ -1,4 +1,4 @@
-"""Concepts against edits of a text: which words changed, and what that did to the model."""
+"""Concepts against edits of a text: what changed, and what that did. Not in the paper."""
 
 from difflib import SequenceMatcher
 

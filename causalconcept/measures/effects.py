@@ -20,7 +20,7 @@ _GLANCE_ROWS = 8
 
 @dataclass(frozen=True)
 class Effects:
-    """Kept for each example, so that the examples can be resampled."""
+    """What removing each concept does to each example, so that examples can be resampled."""
 
     concepts: list[int]
     agreement: Tensor  # [examples]: the share of the model's predictions that the surrogate gives
@@ -29,19 +29,22 @@ class Effects:
 
     @property
     def racc(self) -> float:
+        """RAcc (§4.2, unnumbered): how often the surrogate gives the model's prediction."""
         return float(self.agreement.mean())
 
     @property
     def ice(self) -> dict[int, float]:
+        """ICE (Eq. 8) of each concept, as a mean over examples and classes."""
         return dict(zip(self.concepts, self.change.mean(1).tolist(), strict=True))
 
     @property
     def ace(self) -> float:
+        """ACE (Eq. 8): the mean of ICE over concepts."""
         return float(self.change.mean())
 
     @property
     def delta_acc(self) -> float:
-        """Eq. 9, as a mean over concepts."""
+        """ΔAcc (Eq. 9): the change in RAcc when a concept is removed, as a mean over concepts."""
         return float((self.agreement - self.agreement_without).mean(1).abs().mean())
 
 
@@ -49,7 +52,7 @@ class Effects:
 def surrogate_probabilities(
     concepts: Concepts, head: Head, data: Activations, removals: Sequence[list[int]]
 ) -> tuple[Tensor, Tensor]:
-    """With every concept `[examples, classes]`, and after each removal `[removals, ...]`."""
+    """Run the surrogate with every concept `[examples, classes]`, and after each removal."""
     whole = torch.empty_like(data.probabilities)
     without = whole.new_empty(len(removals), *whole.shape)
 
@@ -72,7 +75,7 @@ def surrogate_probabilities(
 
 
 def measure_effects(concepts: Concepts, head: Head, data: Activations) -> Effects:
-    """Raises `MethodFailedError` where the surrogate ignores its input."""
+    """Remove each concept in turn (Eq. 8 and 9). A constant surrogate is a `MethodFailedError`."""
     whole, without = _remove_each(concepts, head, data, concepts.explained)
     predicted, wanted = head.task.predict(whole), head.task.predict(data.probabilities)
     if (predicted == predicted[0]).all() and (wanted != wanted[0]).any():
@@ -83,14 +86,16 @@ def measure_effects(concepts: Concepts, head: Head, data: Activations) -> Effect
 
 
 def drop_unused(concepts: Concepts, head: Head, train: Activations) -> Pruned:
-    """Remove the concepts whose effect on the training rows is next to nothing."""
+    """Remove the concepts with next to no effect on the training rows (§3.2, post-processing)."""
     unused = concepts.explained
     # An effect is a sum of terms that are never negative, so a few rows can already clear it.
     for part in (train.first(_GLANCE_ROWS), train):
         if unused:
             whole, without = _remove_each(concepts, head, part, unused)
             least = (_change(concepts, whole, without).sum(1) / len(train)).tolist()
-            unused = [one for one, ice in zip(unused, least, strict=True) if ice < UNUSED_BELOW]
+            unused = [
+                concept for concept, ice in zip(unused, least, strict=True) if ice < UNUSED_BELOW
+            ]
     if unused == concepts.explained:
         raise MethodFailedError("it collapsed: no concept has any effect")
     return Pruned(concepts, unused)
@@ -99,7 +104,7 @@ def drop_unused(concepts: Concepts, head: Head, train: Activations) -> Pruned:
 def _remove_each(
     concepts: Concepts, head: Head, data: Activations, chosen: list[int]
 ) -> tuple[Tensor, Tensor]:
-    return surrogate_probabilities(concepts, head, data, [[one] for one in chosen])
+    return surrogate_probabilities(concepts, head, data, [[concept] for concept in chosen])
 
 
 def _change(concepts: Concepts, whole: Tensor, without: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""What the real model does when a direction is erased. No decoder takes part."""
+"""What the real model does when a direction is erased, with no decoder. Not in the paper."""
 
 from dataclasses import dataclass
 
@@ -38,11 +38,11 @@ def erase_each(directions: Tensor, mean: Tensor, head: Head, data: Activations) 
     erased = data.probabilities.new_empty(len(directions), *data.probabilities.shape)
 
     def erase_all(rows: Tensor, hidden: Hidden) -> Tensor:
-        where = data.open_positions(rows)[..., None]
-        changed = (erase(hidden.values, one, mean) for one in directions)
+        where = data.scored_positions(rows)[..., None]
+        changed = (erase(hidden.values, direction, mean) for direction in directions)
         if data.ignored is not None:
-            changed = (one.where(where, hidden.values) for one in changed)
-        return torch.stack([head(Hidden(one, hidden.mask)) for one in changed])
+            changed = (values.where(where, hidden.values) for values in changed)
+        return torch.stack([head(Hidden(values, hidden.mask)) for values in changed])
 
     for rows, found in data.map("erasing concepts", erase_all):
         erased[:, rows] = found

@@ -1,4 +1,7 @@
-"""How well word scores match the words that people marked, and how well people agree."""
+"""How well word scores match the words that people marked, and how well people agree.
+
+The paper's human study (§5.3) reports the mean CI and Cohen's κ. The other measures are not in it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,10 +27,10 @@ class Rationale:
 def matches(
     rationales: Sequence[Rationale], scores: Sequence[Sequence[float]]
 ) -> dict[str, np.ndarray]:
-    """Values for each text. A word is marked if anybody marked it; one that was cut off scores 0.
+    """Measure each text. A word is marked if anybody marked it; one that was cut off scores 0.
 
-    Scoring every word 1 gets the best `ci`, but the same `ci_other`, and an average precision
-    of just the share of marked words.
+    Scoring every word 1 gets the best `ci`, but the same `ci_other`, and an average precision of
+    just the share of marked words.
     """
     measures: dict[str, list[float]] = {"ci": [], "ci_other": [], "average_precision": []}
     for rationale, read in zip(rationales, scores, strict=True):
@@ -52,7 +55,9 @@ def kappa(rationales: Sequence[Rationale]) -> float | None:
 
     None if no text was marked twice, or if everybody marked everything.
     """
-    pairs = [np.stack(pair) for one in rationales for pair in combinations(one.marks(), 2)]
+    pairs = [
+        np.stack(pair) for rationale in rationales for pair in combinations(rationale.marks(), 2)
+    ]
     if not pairs or (marks := np.hstack(pairs)).all():
         return None
     # Counted both ways round, because the people's order within a text means nothing.

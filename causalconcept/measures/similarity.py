@@ -1,4 +1,4 @@
-"""How alike directions are, within one set of concepts and between two."""
+"""How alike directions are, within one set of concepts and between two. Not in the paper."""
 
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
@@ -10,7 +10,7 @@ def absolute_cosines(first: Tensor, second: Tensor) -> Tensor:
 
 
 def largest_cosine(directions: Tensor) -> float:
-    """Near 1, two concepts erase the same thing, and its effect is counted twice."""
+    """The largest absolute cosine of two directions. Near 1, one effect is counted twice."""
     return float(absolute_cosines(directions, directions).triu(1).max())
 
 

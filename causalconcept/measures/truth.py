@@ -1,4 +1,4 @@
-"""Concepts against the known factors of an input, such as a shape or a group of words."""
+"""Concepts against an input's known factors, such as a shape. Not in the paper."""
 
 from dataclasses import dataclass
 

@@ -41,7 +41,7 @@ class TokenBert(SplitModel):
 
 
 class UpperLayers(Head):
-    """Unlike a linear head, this one costs enough to be worth mixed precision."""
+    """ψ from a layer of tokens on. Unlike a linear head, it is worth mixed precision."""
 
     hardware = Hardware()
 

@@ -18,7 +18,9 @@ def own_copy(network: nn.Module, share_weights: bool = True) -> nn.Module:
     Shared weights take no memory and are frozen.
     """
     # An embedding with `max_norm` rewrites its weights as it runs.
-    rewritten = {id(one.weight) for one in network.modules() if getattr(one, "max_norm", None)}
+    rewritten = {
+        id(module.weight) for module in network.modules() if getattr(module, "max_norm", None)
+    }
     known = {
         id(weight): nn.Parameter(weight.detach(), requires_grad=False)
         for weight in network.parameters()
@@ -34,7 +36,7 @@ def own_copy(network: nn.Module, share_weights: bool = True) -> nn.Module:
 
 
 def fingerprint(network: nn.Module, tokenizer: Any) -> str:
-    """Of the weights and the vocabulary. Their names and order, which libraries change, are not."""
+    """Hash the weights and the vocabulary, but not their names or order, which libraries change."""
     digests = {
         hashlib.sha256(weight.detach().to("cpu", torch.float32).numpy().tobytes()).hexdigest()
         for weight in network.parameters()

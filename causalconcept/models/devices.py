@@ -6,7 +6,7 @@ from causalconcept.errors import InputError
 
 
 def choose_device(device: str | None) -> str:
-    """By default a GPU, if there is one."""
+    """Check that `device` exists. For None, take a GPU if there is one."""
     devices = ["cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
     devices += ["cuda"] if len(devices) > 1 else []
     if device is not None and str(device) not in devices:

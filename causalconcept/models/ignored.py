@@ -26,7 +26,7 @@ class IgnoredPositions:
     ending: int = 0  # how many of the last are the label words' own, which a user may leave out
 
     def at(self, values: Tensor, ids: Tensor | None) -> Tensor:
-        """`[texts, positions]`, with padding on either side."""
+        """Mark the ignored positions `[texts, positions]`. Padding may be on either side."""
         ignored = values.norm(dim=-1) > self.longest
         if ids is not None and (self.before or self.after):
             for row, tokens in zip(ignored, ids.tolist(), strict=True):
@@ -37,13 +37,13 @@ class IgnoredPositions:
         return ignored
 
     def in_batch(self, hidden: Hidden, batch: Batch) -> Tensor:
-        """Never all of a text."""
+        """Mark a batch's ignored positions, but none in a text that would have no other."""
         ignored = self.at(hidden.values, batch.inputs.masked_fill(~batch.mask, -1))
         return ignored & (hidden.mask & ~ignored).any(1, keepdim=True)
 
 
 def find_ignored(hidden: Hidden, probe: Batch, prompted: bool, ending: int) -> IgnoredPositions:
-    """What all the probe's inputs start and end with is the prompt."""
+    """Learn the usual length, and the prompt: what all the probe's texts start and end with."""
     longest = _OUTSIZED * float(hidden.values[hidden.mask].norm(dim=-1).median())
     if not prompted:
         return IgnoredPositions(longest)
@@ -58,7 +58,7 @@ def _shared_start(rows: list[list[int]]) -> list[int]:
 
 
 def _end_of(prompt: Sequence[int], tokens: list[int]) -> int:
-    """0 if it is not there. Its last token may have merged with the text's first."""
+    """Find where `prompt` ends, or 0. Its last token may have merged with the text's first."""
     for wanted in (list(prompt), list(prompt[:-1])):
         for start in range(len(tokens) if wanted else 0):
             if tokens[start : start + len(wanted)] == wanted:

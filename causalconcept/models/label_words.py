@@ -27,7 +27,7 @@ def label_tokens(
     spelt = [ids(start + word.strip())[len(before) :] for word in words]
     alike = takewhile(lambda step: len(set(step)) == 1, zip(*spelt, strict=False))
     lead = [step[0] for step in alike]
-    tokens = [tuple(one[len(lead) : len(lead) + 1]) for one in spelt]
+    tokens = [tuple(spelling[len(lead) : len(lead) + 1]) for spelling in spelt]
     pairs = zip(words, tokens, strict=True)
     if clashing := [word for word, token in pairs if not token or tokens.count(token) > 1]:
         raise InputError(

@@ -65,7 +65,7 @@ def _load(loader: Any, name: str, trust_remote_code: bool) -> tuple[nn.Module, b
 
 
 def load_tokenizer(name: str, trust_remote_code: bool, revision: str | None = None) -> Any:
-    with explained(name, "tokenizer"):
+    with explained(name, "tokenizer", revision):
         tokenizer = transformers.AutoTokenizer.from_pretrained(
             name, trust_remote_code=trust_remote_code, revision=revision
         )
@@ -105,7 +105,7 @@ def check_task(name: str, architecture: str, generates: bool) -> None:
 
 
 @contextmanager
-def explained(name: str, part: str) -> Iterator[None]:
+def explained(name: str, part: str, revision: str | None = None) -> Iterator[None]:
     """Turn a failure to load the model or tokenizer `name` into an `InputError`."""
     local = Path(name).is_dir()
     if not (local or HUB_ID.fullmatch(name)) or Path(name).is_file():
@@ -128,5 +128,6 @@ def explained(name: str, part: str) -> Iterator[None]:
             problem += "download it again."
         else:
             problem = f"The {part} {name} is no folder here and could not be fetched from the hub; "
-            problem += "check its name, your connection and your access to it."
+            problem += f"check its name, {f'its revision {revision}, ' if revision else ''}"
+            problem += "your connection and your access to it."
         raise InputError(problem) from error

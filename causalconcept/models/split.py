@@ -14,13 +14,19 @@ from causalconcept.runtime.hardware import Hardware
 
 
 class Hidden(NamedTuple):
-    """Activations `[examples, positions, width]`. `mask` is false at padding."""
+    """A batch of activations.
+
+    Attributes:
+        values: `[examples, positions, width]`.
+        mask: `[examples, positions]`, false at padding.
+    """
 
     values: Tensor
     mask: Tensor
 
     @classmethod
     def unpadded(cls, values: Tensor) -> "Hidden":
+        """Wrap `values` `[examples, positions, width]` in which no position is padding."""
         return cls(values, values.new_ones(values.shape[:2], dtype=torch.bool))
 
 
@@ -31,7 +37,8 @@ class Inputs(Protocol):
     def lengths(self) -> Tensor:
         """The size of each row in tokens, or in whatever else sets its cost."""
 
-    def batch(self, rows: Tensor) -> Batch: ...
+    def batch(self, rows: Tensor) -> Batch:
+        """The examples at `rows`, padded."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,8 @@ class Targets:
 
 
 class Task(Enum):
+    """Whether an example has one class or any number of them."""
+
     SINGLE_LABEL = "single_label"
     MULTI_LABEL = "multi_label"
 
@@ -68,23 +77,31 @@ class Task(Enum):
 
 
 class Head(nn.Module, ABC):
-    """ψ. Calling it gives class probabilities."""
+    """ψ: the part of a classifier above the split. Calling it gives class probabilities."""
 
     task = Task.SINGLE_LABEL
 
     @abstractmethod
-    def logits(self, hidden: Hidden) -> Tensor: ...
+    def logits(self, hidden: Hidden) -> Tensor:
+        """Give the logits `[examples, classes]` of the activations `hidden`."""
 
     def forward(self, hidden: Hidden) -> Tensor:
+        """Give the probabilities `[examples, classes]` of the activations `hidden`."""
         return self.task.probabilities(self.logits(hidden))
 
     def logits_after(self, features: Hidden, weight: Tensor, bias: Tensor | None) -> Tensor:
-        """The logits of a linear map of `features`, which a head may know a shorter way to."""
+        """Give the logits of `features @ weight.T + bias`, which a head may know a shorter way to.
+
+        Args:
+            features: A decoder's hidden units.
+            weight: Its output layer's weight, `[width, units]`.
+            bias: Its output layer's bias, or None.
+        """
         values = nn.functional.linear(features.values, weight, bias)
         return self.logits(Hidden(values, features.mask))
 
     def for_fitting(self, sample: Tensor) -> "Head":
-        """A cheaper head that is close to this one near `sample` `[positions, width]`."""
+        """Give a cheaper head that is close to this one near `sample` `[positions, width]`."""
         return self
 
 

@@ -61,7 +61,7 @@ class LabelWordHead(Head):
 
 
 class SplitT5(SplitModel):
-    """`attention_maps` needs a network with eager attention, as the default returns no maps."""
+    """T5, split as in the paper. For `attention_maps`, load it with eager attention."""
 
     relevance_rule = "attention_rollout"
 

@@ -43,6 +43,8 @@ class Setup:
 
 @dataclass(frozen=True)
 class WrappedModel:
+    """A user's network, with its split copy, its tokenizer and its settings."""
+
     name: str  # the hub id or folder; empty if it has neither
     original: nn.Module
     model: HookedModel
@@ -64,7 +66,7 @@ def wrap_model(
     trust_remote_code: bool,
     expected: str | None = None,
 ) -> WrappedModel:
-    """A model whose fingerprint is not the `expected` one is refused."""
+    """Load or copy a user's model and split it. A fingerprint other than `expected` is refused."""
     # Always fp32, as bf16's rounding would make results depend on the batch.
     hardware, generates = Hardware(choose_device(device)), setup.label_words is not None
     _check_prompt(setup)
@@ -143,7 +145,7 @@ def _with_defaults(setup: Setup, network: nn.Module, tokenizer: Any) -> Setup:
 def _caller(
     network: Any, tokenizer: Any, encoder: TextEncoder, setup: Setup
 ) -> callers.ClassifierCaller:
-    """Also tells `encoder` what to put after a text."""
+    """Choose how the network is called, and tell `encoder` what to put after a text."""
     accepted = signature(network.forward).parameters
     flexible = any(given.kind is Parameter.VAR_KEYWORD for given in accepted.values())
     if not (isinstance(network, PreTrainedModel) and (flexible or "return_dict" in accepted)):
@@ -175,7 +177,7 @@ def _label_names(setup: Setup, network: nn.Module, classes: int) -> tuple[str, .
 
 
 def _head_is_fresh(network: nn.Module) -> bool:
-    """transformers starts a head's bias at exactly 0, and any training moves it."""
+    """Whether the head is untrained: transformers starts its bias at 0, and training moves it."""
     linear = [module for module in network.modules() if isinstance(module, nn.Linear)]
     if not (isinstance(network, PreTrainedModel) and linear):
         return False

@@ -50,4 +50,6 @@ def notebook_texts(texts: Sequence[Explanation]) -> str:
 
 def _scale(concepts: list[dict[str, Any]], control: dict[str, float]) -> dict[str, float]:
     """The effect that fills a bar."""
-    return {"full": max(1e-6, control["high"], *(one["effect"]["high"] for one in concepts))}
+    return {
+        "full": max(1e-6, control["high"], *(concept["effect"]["high"] for concept in concepts))
+    }

@@ -14,27 +14,29 @@ _CONTEXT_WORDS = 9
 
 def rows(texts: Sequence[Explanation]) -> list[dict[str, Any]]:
     """The mistakes first, and of those the most confident."""
-    ordered = sorted(texts, key=lambda one: (-one.wrong * _confidence(one), not one.wrong, one.row))
+    ordered = sorted(
+        texts, key=lambda text: (-text.wrong * _confidence(text), not text.wrong, text.row)
+    )
     return [
         {
-            "row": one.row,
-            "words": _spaced(one),
-            "shades": _shades(one.scores),
-            "prediction": _listed(one.prediction),
-            "confidence": round(100 * _confidence(one)),
-            "label": None if one.label is None else _listed(one.label),
-            "wrong": one.wrong,
-            "cut": one.cut,
-            "concepts": [[found.id, found.words] for found in one.concepts],
+            "row": text.row,
+            "words": _spaced(text),
+            "shades": _shades(text.scores),
+            "prediction": _listed(text.prediction),
+            "confidence": round(100 * _confidence(text)),
+            "label": None if text.label is None else _listed(text.label),
+            "wrong": text.wrong,
+            "cut": text.cut,
+            "concepts": [[found.id, found.words] for found in text.concepts],
         }
-        for one in ordered[:MAX_ROWS]
+        for text in ordered[:MAX_ROWS]
     ]
 
 
 def mistakes(texts: Sequence[Explanation]) -> dict[str, int]:
     return {
-        "labelled": sum(one.label is not None for one in texts),
-        "wrong": sum(one.wrong for one in texts),
+        "labelled": sum(text.label is not None for text in texts),
+        "wrong": sum(text.wrong for text in texts),
     }
 
 
@@ -84,7 +86,7 @@ def _shades(scores: list[float]) -> list[int]:
 def _confidence(text: Explanation) -> float:
     if isinstance(text.prediction, str):
         return text.probabilities[text.prediction]
-    return min(max(one, 1 - one) for one in text.probabilities.values())
+    return min(max(chance, 1 - chance) for chance in text.probabilities.values())
 
 
 def _listed(label: str | list[str]) -> list[str]:

@@ -36,9 +36,9 @@ class Checkpoint:
         groups |= optimiser.state_dict()["state"]
         # Copies, as safetensors refuses tied weights.
         tensors = {
-            f"{group}/{name}": one.detach().to("cpu", copy=True).contiguous()
+            f"{group}/{name}": tensor.detach().to("cpu", copy=True).contiguous()
             for group, members in groups.items()
-            for name, one in members.items()
+            for name, tensor in members.items()
         }
         with atomic(self.file) as draft:
             save_file(tensors, draft)
@@ -54,9 +54,9 @@ class Checkpoint:
                 groups[group][name] = tensor.clone()
         except (FileNotFoundError, SafetensorError):
             return 0, {}
-        for name, one in weights.items():
-            one.copy_(groups["weights"][name])
-        state = {int(group): one for group, one in groups.items() if group.isdecimal()}
+        for name, weight in weights.items():
+            weight.copy_(groups["weights"][name])
+        state = {int(group): members for group, members in groups.items() if group.isdecimal()}
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
         logger.info("going on from step %d", steps := int(groups["run"]["steps"]))
         return steps, groups["random"]

@@ -17,10 +17,14 @@ _KINDS = (0.6, 0.3, 0.1)
 
 
 class Edits:
-    """Random edits, after the neighbours from `dictionary`, which take at most half the places.
+    """A perturber that replaces, deletes and inserts tokens at random.
 
-    New tokens come from `alphabet`: a to z by default, and without one words are only deleted.
-    `max_edits` is 2 for characters, and a third of the text for words.
+    Args:
+        unit: The tokens to edit: "character" or "word".
+        max_edits: The most edits in a text. By default 2 characters, or a third of the words.
+        alphabet: The tokens to put in. By default a to z for characters; words are only deleted.
+        dictionary: Real words. Those within `max_edits` of the text come first, and make up at most
+            half of the perturbations.
     """
 
     def __init__(
@@ -40,11 +44,19 @@ class Edits:
             raise InputError("A dictionary's neighbours differ in characters; use that unit.")
 
     def __call__(self, text: str, count: int, seed: int = 0) -> list[str]:
+        """Give up to `count` different perturbations of `text`.
+
+        Args:
+            text: The text to perturb.
+            count: How many to make. A short text may allow fewer.
+            seed: Decides which are drawn.
+        """
         tokens, generator = read_text(text, self.unit), np.random.default_rng(seed)
         neighbours = generator.permutation(self.neighbours(text))[: count // 2].tolist()
         return distinct(text, chain(neighbours, self._edited(tokens, generator)), count)
 
     def neighbours(self, text: str) -> list[str]:
+        """List the dictionary's other words within `max_edits` of `text`."""
         near = process.extract_iter(
             text, self.dictionary, scorer=Levenshtein.distance, score_cutoff=self.max_edits
         )

@@ -38,10 +38,30 @@ def explain(
     node_limit: int | None = None,
     seed: int = 0,
 ) -> SequenceExplanation:
-    """Which tokens of `text` each token of the black box's output depends on.
+    """Find which tokens of `text` each token of a black box's output depends on.
 
-    `black_box` takes a list of texts, each after `prefix`, and returns a text for each. What it
-    answers is added to `answers`, and what is already there is not asked again.
+    Args:
+        black_box: A function from a list of texts to a list with an answer for each.
+        text: The input to explain, of up to 200 tokens.
+        prefix: A task prompt that is put before every query, and never perturbed.
+        perturber: A function from a text, a count and a seed to similar texts. By default
+            `MaskedWords()` for words, and `Edits()` for characters.
+        perturbations: How many to ask for; about five for each token of a long text.
+        budget: The most texts to send to the black box.
+        batch_size: Texts in one call of it.
+        answers: A dict of its answers so far, by query. They are not asked again, and new ones are
+            added.
+        unit: The input's tokens: "word" or "character".
+        output_unit: The output's tokens, likewise.
+        n_chunks: How many chunks; by default one for every three tokens of the shorter side.
+        gamma: Γ, the number of cut edges that may be heavier than estimated by their uncertainty.
+        time_limit: Seconds for the exact solver: 0 for the heuristic alone, None for no limit.
+        node_limit: The most branch-and-bound nodes. With `time_limit=None`, results repeat exactly.
+        seed: For the perturber.
+
+    Raises:
+        BlackBoxError: If the black box fails.
+        NoVariationError: If its output is empty or never changes.
     """
     check_request(text, perturbations, budget, batch_size, seed, unit)
     check_selection(n_chunks, gamma, time_limit, node_limit)
@@ -80,7 +100,7 @@ def check_request(
 
 
 def _check_output(text: str, output: str, unit: Unit, output_unit: Unit) -> None:
-    """Before any more of the budget is spent."""
+    """Refuse an empty or overlong output before any more of the budget is spent."""
     if not output.strip():
         estimate_graph(text, {text: output}, unit=unit, output_unit=output_unit)
     if len(tokenize(output, output_unit)) > MAX_OUTPUT_TOKENS:

@@ -10,7 +10,7 @@ from causalconcept.models.devices import choose_device
 
 
 class Generator:
-    """It decodes greedily, so one input has one answer. A chat model gets its template."""
+    """A model as a black box. It decodes greedily, and a chat model gets its template."""
 
     def __init__(
         self, name: str, max_new_tokens: int, device: str | None, trust_remote_code: bool = False
@@ -48,7 +48,9 @@ class Generator:
         )[:, length if self.continues else 1 :]
         special = self.tokenizer.all_special_ids
         self.cut |= {text for text, row in zip(texts, ids, strict=True) if row[-1] not in special}
-        return [one.strip() for one in self.tokenizer.batch_decode(ids, skip_special_tokens=True)]
+        return [
+            answer.strip() for answer in self.tokenizer.batch_decode(ids, skip_special_tokens=True)
+        ]
 
     def _encode(self, texts: list[str]) -> Any:
         options = {"padding": True, "return_tensors": "pt"}

@@ -13,7 +13,12 @@ _DECIMALS = 6
 
 
 class NoVariationError(InputError):
-    """The output was empty, or kept all its tokens under every perturbation."""
+    """The output was empty, or kept all its tokens under every perturbation.
+
+    Attributes:
+        message: What went wrong, as `str(error)` gives it.
+        answers: All that the black box answered, to pass to `explain` again.
+    """
 
     def __init__(self, message: str) -> None:
         super().__init__(message)
@@ -22,16 +27,32 @@ class NoVariationError(InputError):
 
 @dataclass(frozen=True, eq=False)
 class Graph:
+    """How much each output token depends on each input token.
+
+    Attributes:
+        input: The input's tokens.
+        output: The output's tokens.
+        weights: `[input, output]`: what an input token adds to an output token's log-odds.
+        uncertainty: The weights' standard deviations.
+    """
+
     input: list[str]
     output: list[str]
-    weights: np.ndarray  # [input, output]: what an input token adds to an output's log-odds
-    uncertainty: np.ndarray  # the weights' standard deviations
+    weights: np.ndarray
+    uncertainty: np.ndarray
 
 
 def estimate_graph(
     text: str, answers: Mapping[str, str], *, unit: Unit = "word", output_unit: Unit = "word"
 ) -> Graph:
-    """`answers` has the black box's output for `text` and for its perturbations."""
+    """Estimate the dependencies by Bayesian logistic regression (step 2).
+
+    Args:
+        text: The input to explain.
+        answers: The black box's output for `text` and for each of its perturbations.
+        unit: The input's tokens: "word" or "character".
+        output_unit: The output's tokens, likewise.
+    """
     if text not in answers:
         raise InputError("The answers lack the one for the text itself; add it.")
     source, output = tokenize(text, unit).words, tokenize(answers[text], output_unit).words

@@ -24,9 +24,14 @@ _AT_ONCE = 32
 
 
 class MaskedWords:
-    """Up to a third of the tokens change, each to a word that fits the original around it.
+    """A perturber that replaces up to a third of the tokens by words that fit their context.
 
     The model reads the text once for each token, however many perturbations are asked for.
+
+    Args:
+        model: The hub id or folder of a masked language model for the text's language.
+        device: "cpu", "cuda" or "cuda:N". By default a GPU, if there is one.
+        trust_remote_code: Let the model run code of its own.
     """
 
     def __init__(
@@ -43,6 +48,13 @@ class MaskedWords:
             raise InputError(f"{name} has no mask token; give a masked language model, like BERT.")
 
     def __call__(self, text: str, count: int, seed: int = 0) -> list[str]:
+        """Give up to `count` different perturbations of `text`.
+
+        Args:
+            text: The text to perturb.
+            count: How many to make. A short text may allow fewer.
+            seed: Decides which are drawn.
+        """
         tokens = read_text(text, "word")
         return distinct(text, self._drawn(tokens, np.random.default_rng(seed)), count)
 

@@ -18,12 +18,19 @@ DRAWS_PER_TEXT = 20
 
 @dataclass(frozen=True)
 class Spread:
-    """How many perturbations there were, and how far they strayed."""
+    """How many perturbations there were, and how far they lie from the text.
+
+    Attributes:
+        asked: How many were asked for.
+        distinct: How many different ones were used.
+        mean_distance: Their mean edit distance in tokens, as a share of the text's tokens.
+        never_changed: The places of the tokens that none changed, whose weights say nothing.
+    """
 
     asked: int
     distinct: int
-    mean_distance: float  # the edit distance in tokens, as a share of the text's tokens
-    never_changed: list[int]  # nothing can be learned about these tokens
+    mean_distance: float
+    never_changed: list[int]
 
 
 def read_text(text: str, unit: Unit) -> Tokens:
@@ -59,7 +66,7 @@ def places_to_change(
 ) -> Iterator[list[int]]:
     """Sets of 1 to `most` places, by default to a third of them.
 
-    They are dealt like cards, so that all are changed equally often.
+    Places are drawn without replacement until all are used, so that all change equally often.
     """
     most = most or max(2, size // 3)
     deck: list[int] = []
@@ -72,7 +79,7 @@ def places_to_change(
 
 
 def spread(text: str, perturbed: Sequence[str], asked: int, unit: Unit) -> Spread:
-    edits = sum(distance(text, one, unit) for one in perturbed)
+    edits = sum(distance(text, variant, unit) for variant in perturbed)
     strayed = edits / max(1, len(perturbed)) / len(tokenize(text, unit))
     untouched = np.flatnonzero(presence(text, [text, *perturbed], unit).all(0)).tolist()
     return Spread(asked, len(set(perturbed)), round(float(strayed), 6), untouched)

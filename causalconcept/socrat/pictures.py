@@ -93,7 +93,10 @@ def _figure(width: float, columns: int, height: float, rows: int) -> Figure:
 
 def _label(word: str) -> str:
     """XML has no way to write a control character."""
-    shown = "".join(one if one.isprintable() or one == "\u200d" else "\ufffd" for one in word)
+    shown = "".join(
+        character if character.isprintable() or character == "\u200d" else "\ufffd"
+        for character in word
+    )
     return shown if len(shown) <= _LONGEST_LABEL else shown[: _LONGEST_LABEL - 1] + "…"
 
 

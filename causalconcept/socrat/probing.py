@@ -22,7 +22,11 @@ def probe(
     texts = list(dict.fromkeys([text, *perturbed]))
     if len(texts) == 1:
         raise InputError("The perturbation model made no other text; try another one.")
-    queries.ask([prefix + one for one in texts])
-    known = {one: queries.answers[prefix + one] for one in texts if prefix + one in queries.answers}
+    queries.ask([prefix + variant for variant in texts])
+    known = {
+        variant: queries.answers[prefix + variant]
+        for variant in texts
+        if prefix + variant in queries.answers
+    }
     graph = estimate_graph(text, known, unit=unit, output_unit=output_unit)
     return graph, spread(text, list(known)[1:], asked, unit)

@@ -24,18 +24,18 @@ def solve(
     cut, excess, level = blocks[2].reshape(n, m), blocks[3].reshape(n, m), blocks[4]
     rows = _Rows(ends[-1])
     for side, largest in zip((inputs, outputs), problem.largest, strict=True):
-        rows.add([(1, one) for one in side.T], 1, 1)
-        rows.add([(1, one) for one in side], 1, largest)
+        rows.add([(1, part) for part in side.T], 1, 1)
+        rows.add([(1, token) for token in side], 1, largest)
     source, target, edge = np.broadcast_arrays(inputs[:, None], outputs, cut[..., None])
     rows.add([(1, edge), (-1, source), (1, target)], 0)
     rows.add([(1, edge), (1, source), (-1, target)], 0)
     # Otherwise the solver would collect a negative weight without cutting its edge.
     negative = problem.weights < 0
-    rows.add([(1, one[negative]) for one in (edge, source, target)], 0, 2)
+    rows.add([(1, variables[negative]) for variables in (edge, source, target)], 0, 2)
     rows.add([(1, excess), (1, level), (-problem.uncertainty, cut)], 0)
     # Implied by the rest for whole numbers, but they lift the relaxation's bound a long way.
-    rows.add([(1, one) for one in cut.T], m - problem.largest[1], m - 1)
-    rows.add([(1, one) for one in cut], n - problem.largest[0], n - 1)
+    rows.add([(1, column) for column in cut.T], m - problem.largest[1], m - 1)
+    rows.add([(1, row) for row in cut], n - problem.largest[0], n - 1)
 
     cost, upper = np.zeros(ends[-1]), np.ones(ends[-1])
     cost[cut], cost[excess], cost[level] = problem.weights, 1, problem.gamma

@@ -11,7 +11,13 @@ _SHOWN_CHARACTERS = 200
 
 
 class BlackBoxError(InputError):
-    """The black box failed on `text`. `answers` has all that it answered before."""
+    """The black box failed, or did not answer each text with a text.
+
+    Args:
+        message: What went wrong.
+        text: The query that it failed on.
+        answers: All that it answered before, to pass to `explain` again.
+    """
 
     def __init__(self, message: str, text: str = "", answers: Answers | None = None) -> None:
         super().__init__(message)
@@ -19,7 +25,7 @@ class BlackBoxError(InputError):
 
 
 class Queries:
-    """`budget` caps the texts that are sent. Those in `answers` are free."""
+    """Asks a black box at most `budget` texts. Those in `answers` are not asked again."""
 
     def __init__(self, box: BlackBox, answers: Answers, budget: int, batch_size: int) -> None:
         self.box, self.answers, self.budget, self.batch_size = box, answers, budget, batch_size
@@ -63,13 +69,13 @@ class Queries:
             given = f"{len(outputs)} answers" if listed else f"a {type(found).__name__}"
             raise self._failure(batch, f"gave {given} and not a list with a text for each input")
         self._keep(batch, outputs)
-        for text, one in zip(batch, outputs, strict=True):
-            if not isinstance(one, str):
-                raise self._failure([text], f"gave a {type(one).__name__} and not a text")
+        for text, output in zip(batch, outputs, strict=True):
+            if not isinstance(output, str):
+                raise self._failure([text], f"gave a {type(output).__name__} and not a text")
 
     def _keep(self, batch: list[str], outputs: list[object]) -> None:
         pairs = zip(batch, outputs, strict=False)
-        self.answers.update((text, one) for text, one in pairs if isinstance(one, str))
+        self.answers.update((text, output) for text, output in pairs if isinstance(output, str))
 
     def _failure(self, batch: list[str], what: str) -> BlackBoxError:
         shown = (

@@ -18,6 +18,19 @@ FORMAT = 1
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SequenceExplanation:
+    """One explained output of a black box, as `explain` returns it.
+
+    Attributes:
+        text: The input.
+        prefix: The prompt that was put before it.
+        output_text: The black box's answer.
+        graph: How much each output token depends on each input token.
+        selection: The graph's chunks.
+        spread: How many perturbations there were, and how far they lie from the text.
+        queries: How many texts were sent to the black box.
+        repeatable: Whether it gave the same answer to the text twice.
+    """
+
     text: str
     prefix: str
     output_text: str
@@ -28,7 +41,7 @@ class SequenceExplanation:
     repeatable: bool
 
     def as_json(self) -> dict[str, Any]:
-        """What explanation.json holds."""
+        """Give what explanation.json holds, as a dict."""
         selection, graph = asdict(self.selection), self.graph
         return {
             "format": FORMAT,
@@ -47,7 +60,11 @@ class SequenceExplanation:
         }
 
     def write(self, folder: str | os.PathLike[str]) -> None:
-        """explanation.json, and heatmap and chunks as PNG and SVG."""
+        """Write explanation.json, and the pictures heatmap and chunks as PNG and SVG.
+
+        Args:
+            folder: Where to write. It is made if need be.
+        """
         text = json.dumps(self.as_json(), ensure_ascii=False) + "\n"
         # A lone surrogate from a black box becomes JSON's own escape for it.
         files = self._pictures("png", "svg") | {

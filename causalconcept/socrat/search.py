@@ -10,23 +10,23 @@ KICKS = 25
 
 
 def search(problem: CutProblem) -> Labels:
-    """Its random starts are fixed, so one graph always gets one answer."""
+    """Find a cheap cut by local search. The starts are seeded, so a graph has one answer."""
     generator = np.random.default_rng(0)
     found = []
     for _ in range(RESTARTS):
         start = generator.permutation(len(problem.weights)) % problem.parts
-        best = _descend(problem, start)
+        best = _local_search(problem, start)
         for _ in range(KICKS):
             kicked = best[1][0].copy()
             moved = generator.integers(len(kicked), size=3)
             kicked[moved] = generator.integers(problem.parts, size=3)
-            best = min(_descend(problem, kicked), best, key=lambda one: one[0])
+            best = min(_local_search(problem, kicked), best, key=lambda result: result[0])
         found.append(best)
-    return min(found, key=lambda one: one[0])[1]
+    return min(found, key=lambda result: result[0])[1]
 
 
-def _descend(problem: CutProblem, inputs: np.ndarray) -> tuple[float, Labels]:
-    """`inputs` need not keep to the parts' sizes; the result does."""
+def _local_search(problem: CutProblem, inputs: np.ndarray) -> tuple[float, Labels]:
+    """Improve a cut until it gains nothing. `inputs` need not keep to the parts' sizes."""
     costs, best = problem.weights, (np.inf, (inputs, inputs))
     while True:
         outputs = _place(costs.T, inputs, problem.parts, problem.largest[1])

@@ -22,18 +22,37 @@ _ROUNDING = 1e-5
 
 @dataclass(frozen=True)
 class Chunk:
+    """Input and output tokens that belong together.
+
+    Attributes:
+        input: Their places in `Graph.input`.
+        output: Their places in `Graph.output`.
+        weight: The weight of the edges inside the chunk.
+        lost: The weight of the edges that were cut from it.
+    """
+
     input: list[int]
     output: list[int]
-    weight: float  # of the edges inside it
-    lost: float  # of the edges that were cut from it
+    weight: float
+    lost: float
 
 
 @dataclass(frozen=True)
 class Selection:
-    chunks: list[Chunk]  # those that lose least come first
+    """A graph's partition into chunks.
+
+    Attributes:
+        chunks: Those that lose least come first.
+        cost: The weight of the cut edges, with the Γ most uncertain ones made heavier.
+        bound: No partition costs less.
+        gap: Their difference, as a share of the larger; 0 proves that this is the best.
+        found_by: "heuristic" or "solver".
+    """
+
+    chunks: list[Chunk]
     cost: float
-    bound: float  # no partition costs less
-    gap: float  # their difference, as a share of the larger; 0 proves that this is the best
+    bound: float
+    gap: float
     found_by: str
 
 
@@ -46,10 +65,15 @@ def select_chunks(
     time_limit: float | None = TIME_LIMIT,
     node_limit: int | None = None,
 ) -> Selection:
-    """Run the heuristic and the solver, and keep the better partition.
+    """Cut a graph into the chunks that lose least weight (step 3), by a heuristic and a solver.
 
-    Γ is the number of cut edges that may be heavier than estimated by their uncertainty.
-    Negative weights count as 0, unless `signed` lets the partition gain by cutting them.
+    Args:
+        graph: As from `estimate_graph`.
+        n_chunks: How many chunks; by default one for every three tokens of the shorter side.
+        signed: Let the partition gain by cutting negative weights, which otherwise count as 0.
+        gamma: Γ, the number of cut edges that may be heavier than estimated by their uncertainty.
+        time_limit: Seconds for the exact solver: 0 for the heuristic alone, None for no limit.
+        node_limit: The most branch-and-bound nodes. With `time_limit=None`, results repeat exactly.
     """
     check_selection(n_chunks, gamma, time_limit, node_limit)
     problem = pose(graph, n_chunks, gamma, signed)
@@ -100,7 +124,7 @@ def _ranked(problem: CutProblem, labels: Labels) -> list[Chunk]:
         inputs, outputs = (side == part for side in labels)
         touched = inputs[:, None] | outputs
         weight, lost = (
-            round(float(problem.weights[touched & one].sum()), 6) for one in (~cut, cut)
+            round(float(problem.weights[touched & edges].sum()), 6) for edges in (~cut, cut)
         )
         places = (np.flatnonzero(side).tolist() for side in (inputs, outputs))
         chunks.append(Chunk(next(places), next(places), weight, lost))

@@ -62,7 +62,7 @@ def tokenize(text: str, unit: Unit = "word") -> Tokens:
     spans: list[tuple[int, int]] = []
     for word in find_words(text):
         pieces = _PIECES[unit].finditer(_kinds(word[0], unit))
-        spans += [(word.start() + one.start(), word.start() + one.end()) for one in pieces]
+        spans += [(word.start() + piece.start(), word.start() + piece.end()) for piece in pieces]
     return Tokens(text, spans)
 
 
@@ -89,7 +89,9 @@ def counterparts(original: Sequence[str], other: Sequence[str], moves: bool = Fa
     """
     places = np.full(len(original), -1)
     # Replacements keep a copy in its place, but may pass over a token that has merely shifted.
-    alignments = (one.opcodes(original, other).as_matching_blocks() for one in (Levenshtein, Indel))
+    alignments = (
+        metric.opcodes(original, other).as_matching_blocks() for metric in (Levenshtein, Indel)
+    )
     for block in max(alignments, key=lambda blocks: sum(block.size for block in blocks)):
         places[block.a : block.a + block.size] = range(block.b, block.b + block.size)
     if moves:

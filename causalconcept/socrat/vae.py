@@ -28,7 +28,13 @@ _DECODED_AT_ONCE = 128
 
 
 class SentenceVae:
-    """Make one with `train` or `load`. `alpha` scales the posterior's variance."""
+    """A perturber that decodes samples from around a sentence in a VAE's latent space.
+
+    Make one with `train` or `load`. It writes in lower case, and only words that it knows.
+
+    Attributes:
+        alpha: Scales the posterior's variance, so more gives samples further from the sentence.
+    """
 
     def __init__(self, network: VaeNetwork, vocabulary: Vocabulary, alpha: float = ALPHA) -> None:
         self._network, self._vocabulary, self.alpha = network.eval(), vocabulary, alpha
@@ -45,23 +51,46 @@ class SentenceVae:
         device: str | None = None,
         seed: int = 0,
     ) -> Self:
+        """Train a VAE from random weights.
+
+        Args:
+            sentences: Texts like those that it is to perturb.
+            steps: Optimiser steps, of 64 sentences each.
+            width: The size of the GRUs' states.
+            vocabulary_size: How many of the commonest words it knows.
+            device: "cpu", "cuda" or "cuda:N". By default a GPU, if there is one.
+            seed: For the weights and the batches.
+        """
         check_whole("number of steps", steps, 1)
         check_whole("width", width, 4)
         check_whole("vocabulary's size", vocabulary_size, 1)
-        texts = [] if isinstance(sentences, str) else [one for one in sentences if one.strip()]
+        texts = [] if isinstance(sentences, str) else [text for text in sentences if text.strip()]
         if not texts:
             raise InputError("There are no sentences to train on; give a list of them.")
         return cls(*train_vae(texts, steps, width, vocabulary_size, choose_device(device), seed))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
+        """Store the VAE for `load`.
+
+        Args:
+            folder: Where to write vae.json and vae.safetensors. It is made if need be.
+        """
         width, tokens = self._network.out.in_features, self._vocabulary.tokens
         config = {"format": FORMAT, "alpha": self.alpha, "width": width, "vocabulary": tokens}
-        weights = {name: one.cpu().clone() for name, one in self._network.state_dict().items()}
+        weights = {
+            name: weight.cpu().clone() for name, weight in self._network.state_dict().items()
+        }
         files = {"vae.json": [json.dumps(config).encode()], "vae.safetensors": [save(weights)]}
         write_together(Path(folder), files)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], *, device: str | None = None) -> Self:
+        """Open a VAE that `save` stored.
+
+        Args:
+            folder: Where it was saved.
+            device: "cpu", "cuda" or "cuda:N". By default a GPU, if there is one.
+        """
         try:
             config = json.loads(Path(folder, "vae.json").read_bytes())
             newer = config["format"] > FORMAT
@@ -86,6 +115,13 @@ class SentenceVae:
         return cls(network.to(choose_device(device)), vocabulary, alpha)
 
     def __call__(self, text: str, count: int, seed: int = 0) -> list[str]:
+        """Give up to `count` different perturbations of `text`.
+
+        Args:
+            text: The text to perturb.
+            count: How many to make. A short text may allow fewer.
+            seed: Decides which are drawn.
+        """
         read_text(text, "word")
         if not 0 <= self.alpha < math.inf:
             raise InputError(f"Alpha cannot be {self.alpha!r}; give a number of 0 or more.")

@@ -34,7 +34,9 @@ class Vocabulary:
         return [*(self._numbers.get(token, UNKNOWN) for token in _forms(text, self.unit)), END]
 
     def decode(self, numbers: list[int]) -> str:
-        written = [self._written[one] for one in numbers[: [*numbers, END].index(END)] if one]
+        written = [
+            self._written[number] for number in numbers[: [*numbers, END].index(END)] if number
+        ]
         if self.unit == "character":
             return "".join(written)
         elided = [len(word) > 1 and word.endswith("'") for word in written]

@@ -15,7 +15,7 @@ def plain_word(word: str) -> str:
     if not (core := _CORE.search(word.lower())):
         return ""
     # An accent or a vowel sign can be a character of its own.
-    marks = takewhile(lambda one: category(one)[0] == "M", core.string[core.end() :])
+    marks = takewhile(lambda character: category(character)[0] == "M", core.string[core.end() :])
     return core[0] + "".join(marks)
 
 

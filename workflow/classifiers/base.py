@@ -15,7 +15,7 @@ from causalconcept.models.split import Inputs, SplitModel
 
 
 class Classifier(ABC):
-    """Call `create` or `load` first."""
+    """A classifier of the benchmark, from its config entry. Call `create` or `load` first."""
 
     def __init__(self, settings: dict[str, Any], dataset: dict[str, Any]) -> None:
         self.settings = settings
@@ -59,5 +59,5 @@ def labels_of(frame: pd.DataFrame) -> Tensor:
 
 
 def chance_accuracy(dataset: dict[str, Any]) -> float:
-    """Of guessing among the label names; the shapes have none, as each label is yes or no."""
+    """The accuracy of guessing. The shapes have no label names, as each label is yes or no."""
     return 1 / len(dataset["labels"]) if "labels" in dataset else 0.5

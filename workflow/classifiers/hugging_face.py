@@ -89,7 +89,7 @@ class HuggingFaceClassifier(Classifier):
     def _download(self, checkpoint: str, revision: str | None) -> None:
         tokenizer = load_tokenizer(checkpoint, False, revision)
         options = {"revision": revision, "dtype": torch.float32, **self.options()}
-        with explained(checkpoint, "model"):
+        with explained(checkpoint, "model", revision):
             # A head with another number of labels is drawn anew.
             self.network = self._loader().from_pretrained(
                 checkpoint, ignore_mismatched_sizes=True, **options

@@ -50,13 +50,13 @@ def main(data_dir: str | None = None) -> None:
     print(f"On {Hardware().name} with {torch.get_num_threads()} threads:")
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
-        for one in comparisons(data_dir, Path(scratch)):
+        for timed in comparisons(data_dir, Path(scratch)):
             print(
-                f"{one.case}: {one.ours:.1f} s ({one.in_products:.0%} in matrix products), "
-                f"and {one.theirs:.1f} s with {one.baseline}",
+                f"{timed.case}: {timed.ours:.1f} s ({timed.in_products:.0%} in matrix products), "
+                f"and {timed.theirs:.1f} s with {timed.baseline}",
                 flush=True,
             )
-            rows.append((one.case, one.baseline, round(one.theirs / one.ours, 2)))
+            rows.append((timed.case, timed.baseline, round(timed.theirs / timed.ours, 2)))
     table = pd.DataFrame(rows, columns=["case", "baseline", "ratio"])
     write_text(RESULTS / "published" / "speed.csv", table.to_csv(index=False, lineterminator="\n"))
 

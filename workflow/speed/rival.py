@@ -51,9 +51,12 @@ def concepts(folder: Path, texts: list[str], environment: Path) -> Comparison:
 def _keywords(wrapped: WrappedModel, texts: list[str]) -> list[list[str]]:
     model, encoded = wrapped.model, wrapped.encoder([(text,) for text in texts])
     batches = [[encoded[row] for row in rows] for rows in sorted_batches(lengths_of(encoded))]
-    hidden = [model.phi(batch_of(one)) for one in batches]
-    ordered = [one for batch in batches for one in batch]
-    values, lengths = torch.cat([one.values[one.mask] for one in hidden]), lengths_of(ordered)
+    hidden = [model.phi(batch_of(batch)) for batch in batches]
+    ordered = [text for batch in batches for text in batch]
+    values, lengths = (
+        torch.cat([states.values[states.mask] for states in hidden]),
+        lengths_of(ordered),
+    )
     data = Activations(values, lengths.cumsum(0) - lengths, lengths, torch.empty(len(texts), 0))
     found = Pca().fit(data, model.head, CONCEPTS, Budget(len(texts)), 0)
     text_scores = [
@@ -61,8 +64,8 @@ def _keywords(wrapped: WrappedModel, texts: list[str]) -> list[list[str]]:
         for pair in zip(hidden, batches, strict=True)
         for scored in score_batch(model, found, found.explained, *pair)
     ]
-    levels = presence_thresholds(torch.stack([one.whole for one in text_scores]))
-    return find_keywords([one.words for one in ordered], text_scores, levels)
+    levels = presence_thresholds(torch.stack([scored.whole for scored in text_scores]))
+    return find_keywords([text.words for text in ordered], text_scores, levels)
 
 
 def _python(environment: Path) -> Path:
@@ -71,8 +74,8 @@ def _python(environment: Path) -> Path:
     if not ready.is_file():
         subprocess.run([sys.executable, "-m", "venv", environment], check=True)
         same = [
-            f"{one}=={version(one).partition('+')[0]}"
-            for one in ("torch", "transformers", "scikit-learn")
+            f"{package}=={version(package).partition('+')[0]}"
+            for package in ("torch", "transformers", "scikit-learn")
         ]
         for packages in ([*same, *_NEEDS], ["--no-deps", INTERPRETO]):
             subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)

@@ -30,15 +30,15 @@ def in_turns(
 ) -> tuple[float, float]:
     """Each one's best time, as other work on the machine can only add to it."""
     times = [(seconds(ours), seconds(theirs)) for _ in range(rounds)]
-    return min(one for one, _ in times), min(one for _, one in times)
+    return min(first for first, _ in times), min(second for _, second in times)
 
 
 def share_in_products(work: Callable[[], Any]) -> float:
     """The rest is all that tuning can save, unless it leaves out a product."""
     with profile(activities=[ProfilerActivity.CPU]) as profiled:
         whole = seconds(work)
-    products = (one for one in profiled.key_averages() if one.key in _PRODUCTS)
-    return sum(one.cpu_time_total for one in products) / 1e6 / whole
+    products = (event for event in profiled.key_averages() if event.key in _PRODUCTS)
+    return sum(event.cpu_time_total for event in products) / 1e6 / whole
 
 
 def compare(
