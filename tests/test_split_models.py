@@ -11,7 +11,7 @@ from causalconcept.activations import collect
 from causalconcept.attribution.rules import relevance
 from causalconcept.errors import InputError
 from causalconcept.models.split import Batch, Head, Hidden, LinearHead, Targets
-from causalconcept.models.t5 import LabelWordHead, SplitT5, first_tokens
+from causalconcept.models.t5 import LabelWordHead, SplitT5
 from causalconcept.runtime.hardware import Hardware
 from tests.helpers import untrained, word_piece_tokenizer
 from toy_data.shapes import Scenes
@@ -180,9 +180,12 @@ def test_t5s_head_for_fitting_keeps_the_likely_tokens():
     assert_close(short(hidden), head(hidden), atol=0.01, rtol=0)
 
 
-def test_label_words_must_start_with_different_tokens():
-    with pytest.raises(InputError, match="unbelievable, unable"):
-        first_tokens(word_piece_tokenizer(), ["unbelievable", "unable", "film"])
+@pytest.mark.parametrize("labels", [["unbelievable", "unable", "film"], ["unbelievable", "unable"]])
+def test_label_words_must_start_with_different_tokens(labels):
+    classifier, _ = untrained("t5")
+    classifier.tokenizer, classifier.dataset = word_piece_tokenizer(), {"labels": labels}
+    with pytest.raises(InputError, match="the same token"):
+        classifier.split("last")
 
 
 @pytest.mark.parametrize("has_bias", [True, False])

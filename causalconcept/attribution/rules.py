@@ -4,17 +4,14 @@ A model names its rule, and holds none of this code, so an edit here trains noth
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
 
-from causalconcept.attribution.attention import (
-    encoder_decoder_relevance,
-    rollout,
-    weighted_attention,
-)
+from causalconcept.attribution import attention
 from causalconcept.attribution.bert_lrp import BertRelevance
 from causalconcept.attribution.gradcam import grad_cam
 from causalconcept.errors import InputError
@@ -47,11 +44,11 @@ def _bert_lrp(model: Any, example: Batch, targets: Targets) -> Tensor:
 @torch.enable_grad()
 def _attention_rollout(model: Any, example: Batch, targets: Targets) -> Tensor:
     state, encoder, cross = model.attention_maps(example)
-    maps = weighted_attention(targets.directions @ state, encoder + cross)
+    maps = attention.weighted_attention(targets.directions @ state, encoder + cross)
     if cross:
-        return encoder_decoder_relevance(maps[: len(encoder)], maps[len(encoder) :])
+        return attention.encoder_decoder_relevance(maps[: len(encoder)], maps[len(encoder) :])
     # A mean over tokens reads every position alike, so every row of the rollout counts.
-    return rollout(maps).mean(1)
+    return attention.rollout(maps).mean(1)
 
 
 @torch.enable_grad()
@@ -81,10 +78,9 @@ def _gradient_x_input(model: Any, example: Batch, targets: Targets) -> Tensor:
 
     with HookPoint(max(tables, key=tables.__getitem__)).attach(model.network, watch):
         outputs = targets.directions @ model.phi(example).values[0, 0]
-    gradients = [
-        torch.autograd.grad(output, embedded[0], retain_graph=True)[0] for output in outputs
-    ]
-    return (torch.stack(gradients) * embedded[0].detach()).sum(-1).flatten(1)
+    gradient = partial(torch.autograd.grad, inputs=embedded[0], retain_graph=True)
+    gradients = torch.stack([gradient(output)[0] for output in outputs])
+    return (gradients * embedded[0].detach()).sum(-1).flatten(1)
 
 
 _RULES: dict[str, Callable[[Any, Batch, Targets], Tensor]] = {

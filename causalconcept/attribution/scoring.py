@@ -50,6 +50,9 @@ class TextScores:
     whole: Tensor  # [concepts]
     words: Tensor  # [words, concepts]
 
+    def select(self, concepts: list[int]) -> "TextScores":
+        return TextScores(self.whole[concepts], self.words[:, concepts])
+
 
 def score_batch(
     model: HookedModel,

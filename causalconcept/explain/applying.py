@@ -50,23 +50,17 @@ def _explain_batch(
     model, texts = wrapped.model, [encoded[place] for place in places]
     hidden = model.phi(batch_of(texts).to(model.hardware.device))
     text_scores = score_batch(model, fit.scorer.concepts, fit.scorer.order, hidden, texts)
-    outputs = zip(places, texts, text_scores, model.head(hidden).cpu(), strict=True)
-    return [
-        explain_row(wrapped, fit, rows[place], text, scored, probabilities)
-        for place, text, scored, probabilities in outputs
-    ]
+    part = [rows[place] for place in places]
+    scored = zip(part, texts, text_scores, model.head(hidden).cpu(), strict=True)
+    return [explain_row(wrapped, fit, *row) for row in scored]
 
 
 def explain_row(
-    wrapped: WrappedModel,
-    fit: Fit,
-    row: Row,
-    text: Encoded,
-    scored: TextScores,
-    probabilities: Tensor,
+    wrapped: WrappedModel, fit: Fit, row: Row, text: Encoded, scored: TextScores, output: Tensor
 ) -> Explanation:
+    """Describe one text, from its concepts' scores and the model's probabilities, `output`."""
     labels, task = wrapped.labels, wrapped.model.task
-    predicted = task.predict(probabilities)
+    predicted = task.predict(output)
     prediction: str | list[str]
     if task is Task.SINGLE_LABEL:
         prediction, classes = labels[predicted], torch.eye(len(labels))[predicted]
@@ -79,7 +73,7 @@ def explain_row(
         text=row.parts[0],
         text_pair=row.parts[1] if len(row.parts) > 1 else None,
         prediction=prediction,
-        probabilities=dict(zip(labels, _rounded(probabilities), strict=True)),
+        probabilities=dict(zip(labels, _rounded(output), strict=True)),
         label=row.label,
         words=text.words,
         scores=_rounded(fit.scorer.word_support(scored.words, classes)),

@@ -21,7 +21,7 @@ from causalconcept.reading.labels import match_labels
 from causalconcept.reading.limits import MAX_CONCEPTS, MIN_TEXTS
 from causalconcept.reading.rows import Parts, Row, Text, is_empty, number_rows, read_texts
 from causalconcept.report import console, page
-from causalconcept.results import Concept, Effect, Explanation
+from causalconcept.results import Concept, Effect
 from causalconcept.writing.files import write_together
 
 
@@ -112,11 +112,18 @@ class Explainer:
             multi_label=multi_label,
         )
         with torch.inference_mode(False), torch.no_grad():
-            wrapped = _open(model, tokenizer, setup, device, trust_remote_code)
+            wrapped = wrap_model(model, tokenizer, setup, device, trust_remote_code)
+            _warn_if_untrained(wrapped)
             rows = _rows(wrapped, parts, labels)
-            fit, explanations = _fit_and_explain(
-                wrapped, rows, method, int(n_concepts), int(seed), batch_size
-            )
+            sample = fitting.draw_sample(wrapped, rows, int(seed))
+            fit, scores = fitting.fit_concepts(wrapped, sample, method, int(n_concepts), int(seed))
+            # The sample goes through the model only once.
+            outputs = sample.activations.probabilities.cpu()
+            known = zip(sample.rows, sample.encoded, scores, outputs, strict=True)
+            explanations = [applying.explain_row(wrapped, fit, *scored) for scored in known]
+            sampled = {row.number for row in sample.rows}
+            rest = [row for row in rows if row.number not in sampled]
+            explanations += applying.explain_rows(wrapped, fit, rest, batch_size)
         explainer = cls(wrapped, fit)
         skipped = len(parts) - len(rows)
         # A concept's share is of all the texts, and not only of those that it was fitted on.
@@ -154,9 +161,10 @@ class Explainer:
             )
         source = saved.model if model is None else model
         with torch.inference_mode(False):
-            wrapped = _open(
+            wrapped = wrap_model(
                 source, tokenizer, saved.setup, device, trust_remote_code, saved.fingerprint
             )
+            _warn_if_untrained(wrapped)
             return cls(wrapped, saved.fit(wrapped.model.hardware.device))
 
     @property
@@ -234,18 +242,9 @@ class Explainer:
         return page.notebook_concepts(self._fit.concepts, self.control, self.cautions)
 
 
-def _open(
-    model: Model,
-    tokenizer: Any,
-    setup: Setup,
-    device: str | None,
-    trust_remote_code: bool,
-    fingerprint: str | None = None,
-) -> WrappedModel:
-    wrapped = wrap_model(model, tokenizer, setup, device, trust_remote_code, fingerprint)
+def _warn_if_untrained(wrapped: WrappedModel) -> None:
     if wrapped.untrained:
         warnings.warn(UNTRAINED, stacklevel=3)
-    return wrapped
 
 
 def _rows(wrapped: WrappedModel, parts: list[Parts], labels: Iterable[Any] | None) -> list[Row]:
@@ -258,25 +257,6 @@ def _rows(wrapped: WrappedModel, parts: list[Parts], labels: Iterable[Any] | Non
         form = "pairs of texts" if setup.pair else "single texts"
         raise InputError(f"The explainer was fitted on {form}; give it {form}.")
     return rows
-
-
-def _fit_and_explain(
-    wrapped: WrappedModel,
-    rows: list[Row],
-    method: str,
-    count: int,
-    seed: int,
-    batch_size: int | None,
-) -> tuple[fitting.Fit, list[Explanation]]:
-    """Fit on a sample and explain every row. The sample goes through the model only once."""
-    sample = fitting.draw_sample(wrapped, rows, seed)
-    fit, text_scores = fitting.fit_concepts(wrapped, sample, method, count, seed)
-    outputs = sample.activations.probabilities.cpu()
-    known = zip(sample.rows, sample.encoded, text_scores, outputs, strict=True)
-    found = [applying.explain_row(wrapped, fit, *scored) for scored in known]
-    sampled = {row.number for row in sample.rows}
-    rest = [row for row in rows if row.number not in sampled]
-    return fit, found + applying.explain_rows(wrapped, fit, rest, batch_size)
 
 
 def _names(names: Sequence[str] | None) -> tuple[str, ...] | None:

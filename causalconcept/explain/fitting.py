@@ -7,13 +7,9 @@ import torch
 from torch import Tensor
 
 from causalconcept.activations import Activations
+from causalconcept.attribution import scoring
 from causalconcept.attribution.keywords import find_keywords
-from causalconcept.attribution.scoring import (
-    ConceptScorer,
-    TextScores,
-    presence_thresholds,
-    score_batch,
-)
+from causalconcept.attribution.scoring import ConceptScorer, TextScores
 from causalconcept.concepts.causal import CausalConcept
 from causalconcept.concepts.contract import Budget, ConceptMethod
 from causalconcept.concepts.reliance import Reliance
@@ -95,14 +91,11 @@ def _activations(wrapped: WrappedModel, encoded: list[Encoded]) -> Activations:
     def forward(rows: Tensor) -> list[Tensor]:
         batch = batch_of([encoded[row] for row in rows]).to(model.hardware.device)
         hidden = model.phi(batch)
-        return [
-            tensor.cpu()
-            for tensor in (*hidden, model.ignored.in_batch(hidden, batch), model.head(hidden))
-        ]
+        found = (*hidden, model.ignored.in_batch(hidden, batch), model.head(hidden))
+        return [tensor.cpu() for tensor in found]
 
-    for rows, (found, mask, skipped, outputs) in each_batch(
-        progress(batches, "reading the texts"), forward
-    ):
+    shown = progress(batches, "reading the texts")
+    for rows, (found, mask, skipped, outputs) in each_batch(shown, forward):
         if not len(values):
             values = torch.empty(int(lengths.sum()), found.shape[-1])
         places = (starts[rows, None] + torch.arange(mask.shape[1]))[mask]
@@ -128,27 +121,23 @@ def fit_concepts(
     by_row: dict[int, TextScores] = {}
     for rows, hidden in data.batches("scoring words"):
         encoded = [sample.encoded[row] for row in rows]
-        found = score_batch(model, concepts, explained, hidden, encoded)
+        found = scoring.score_batch(model, concepts, explained, hidden, encoded)
         by_row |= dict(zip(rows.tolist(), found, strict=True))
     scores = torch.stack([by_row[row].whole for row in range(len(data))])
-    thresholds, mean = presence_thresholds(scores), data.mean()
+    thresholds, mean = scoring.presence_thresholds(scores), data.mean()
     present = scores > thresholds
     directions = concepts.directions[explained]
     measured, control = measure_concepts(directions, present, mean, model.head, data, seed)
     ranks = sorted(range(len(explained)), key=lambda place: -measured[place].effect.mean)
-    text_scores = [
-        TextScores(scored.whole[ranks], scored.words[:, ranks])
-        for _, scored in sorted(by_row.items())
-    ]
+    text_scores = [by_row[row].select(ranks) for row in range(len(data))]
     floors = torch.cat([scored.words for scored in text_scores]).median(0).values
     support = torch.stack([measured[place].support for place in ranks])
     order = [explained[place] for place in ranks]
     scorer = ConceptScorer(
         concepts, mean, order, thresholds[ranks], floors.minimum(thresholds[ranks] / 2), support
     )
-    keywords = find_keywords(
-        [text.words for text in sample.encoded], text_scores, scorer.thresholds
-    )
+    words = [text.words for text in sample.encoded]
+    keywords = find_keywords(words, text_scores, scorer.thresholds)
     described = [
         Concept(
             id=rank,

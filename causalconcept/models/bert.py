@@ -10,33 +10,28 @@ from causalconcept.models.split import Batch, Head, Hidden, LinearHead, SplitMod
 from causalconcept.runtime.hardware import Hardware
 
 
-class PooledBert(SplitModel):
-    relevance_rule = "bert_lrp"
+class SplitBert(SplitModel):
+    """φ gives the tokens after `layer`, or for None the pooled vector that the classifier reads."""
 
-    def __init__(self, network: BertForSequenceClassification) -> None:
+    def __init__(self, network: BertForSequenceClassification, layer: int | None) -> None:
         super().__init__()
-        self.network = network
-        self.head = LinearHead(network.classifier, network.dropout)
+        self.network, self.layer = network, layer
+        if layer is None:
+            self.head = LinearHead(network.classifier, network.dropout)
+            self.relevance_rule = "bert_lrp"
+        else:
+            self.head = UpperLayers(network, layer)
 
     def phi(self, batch: Batch) -> Hidden:
         bert: Any = self.network.bert
-        first = _first_token(bert, Hidden(bert.embeddings(batch.inputs), batch.mask), 0)
-        return Hidden.unpadded(bert.pooler(first)[:, None])
-
-
-class TokenBert(SplitModel):
-    def __init__(self, network: BertForSequenceClassification, layer: int) -> None:
-        super().__init__()
-        self.network = network
-        self.layer = layer
-        self.head: UpperLayers = UpperLayers(network, layer)
-
-    def phi(self, batch: Batch) -> Hidden:
-        embedded = Hidden(self.network.bert.embeddings(batch.inputs), batch.mask)
-        return Hidden(_run_layers(self.network.bert, embedded, slice(self.layer)), batch.mask)
+        embedded = Hidden(bert.embeddings(batch.inputs), batch.mask)
+        if self.layer is None:
+            return Hidden.unpadded(bert.pooler(_first_token(bert, embedded, 0))[:, None])
+        return Hidden(_run_layers(bert, embedded, slice(self.layer)), batch.mask)
 
     def on(self, hardware: Hardware) -> Self:
-        self.head.hardware = hardware
+        if isinstance(self.head, UpperLayers):
+            self.head.hardware = hardware
         return super().on(hardware)
 
 
@@ -47,8 +42,7 @@ class UpperLayers(Head):
 
     def __init__(self, network: BertForSequenceClassification, layer: int) -> None:
         super().__init__()
-        self.network = network
-        self.layer = layer
+        self.network, self.layer = network, layer
 
     def logits(self, hidden: Hidden) -> Tensor:
         with self.hardware.autocast():

@@ -5,7 +5,7 @@ hook point, which is the real model only if nothing passes around it. `splitting
 """
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -27,18 +27,13 @@ def _stop(values: Tensor) -> Tensor:
     raise _Reached(values)
 
 
-def _groups(mask: Tensor, pads: bool) -> Iterator[tuple[Tensor, int]]:
-    """Rows that may run together, and their length."""
+def _by_length(mask: Tensor, pads: bool, work: Callable[[Tensor, int], Tensor]) -> Tensor:
+    """Run `work(rows, length)` on all rows at once, or on those of each length if not `pads`."""
     if pads:
-        yield torch.arange(len(mask), device=mask.device), mask.shape[1]
-        return
+        return work(torch.arange(len(mask), device=mask.device), mask.shape[1])
     lengths = mask.sum(1)
-    for length in lengths.unique().tolist():
-        yield (lengths == length).nonzero()[:, 0], length
-
-
-def _in_order(parts: list[Tensor], rows: list[Tensor]) -> Tensor:
-    return parts[0] if len(parts) == 1 else torch.cat(parts)[torch.cat(rows).argsort()]
+    parts = [work((lengths == size).nonzero()[:, 0], size) for size in lengths.unique().tolist()]
+    return torch.cat(parts)[lengths.argsort(stable=True).argsort()]
 
 
 def _two_classes_for_one(logits: Tensor, task: Task) -> Tensor:
@@ -60,17 +55,16 @@ class HookedHead(Head):
             del blocks[skipped.start : skipped.stop]
 
     def logits(self, hidden: Hidden) -> Tensor:
-        parts, places = [], []
-        self.stand_in = self.stand_in.to(hidden.values.device)
-        for rows, length in _groups(hidden.mask, self.caller.pads):
+        def run(rows: Tensor, length: int) -> Tensor:
             values = hidden.values[rows, :length]
             self._values = values[:, 0] if self.pooled else values
             # cuDNN's recurrent layers have no backward pass in evaluation mode.
             with torch.backends.cudnn.flags(enabled=False):
-                parts.append(self.caller(self.network, self._tokens(hidden.mask[rows, :length])))
-            places.append(rows)
-        self._values = None
-        return _two_classes_for_one(_in_order(parts, places), self.task)
+                return self.caller(self.network, self._tokens(hidden.mask[rows, :length]))
+
+        self.stand_in = self.stand_in.to(hidden.values.device)
+        logits, self._values = _by_length(hidden.mask, self.caller.pads, run), None
+        return _two_classes_for_one(logits, self.task)
 
     def _tokens(self, mask: Tensor) -> Batch:
         if self.pooled:
@@ -97,13 +91,12 @@ class HookedModel(SplitModel):
         self.network, self.caller, self.point, self.task = network, caller, point, task
 
     def phi(self, batch: Batch) -> Hidden:
-        parts, places = [], []
-        for rows, length in _groups(batch.mask, self.caller.pads):
+        def run(rows: Tensor, length: int) -> Tensor:
             values = self.activations(batch.select(rows, length))
             missing = batch.mask.shape[1] - length
-            parts.append(values[:, None] if self.pooled else pad(values, (0, 0, 0, missing)))
-            places.append(rows)
-        values = _in_order(parts, places)
+            return values[:, None] if self.pooled else pad(values, (0, 0, 0, missing))
+
+        values = _by_length(batch.mask, self.caller.pads, run)
         return Hidden.unpadded(values) if self.pooled else Hidden(values, batch.mask)
 
     def activations(self, batch: Batch) -> Tensor:

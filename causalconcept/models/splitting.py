@@ -25,9 +25,9 @@ def split_classifier(network: Any, layer: int | str, probe: Batch) -> SplitModel
     point = pooled_hook_point(network) if pooled else find_hook_point(network, layer)
     if config.model_type == "bert" and not config.is_decoder and (pooled or point.blocks):
         # The paper's relevance rule is BERT's own, and by hand the last layer costs little.
-        from causalconcept.models.bert import PooledBert, TokenBert
+        from causalconcept.models.bert import SplitBert
 
-        return PooledBert(network) if pooled else TokenBert(network, int(layer))
+        return SplitBert(network, None if pooled else int(layer))
     return split_network(network.eval(), classifier_caller(network, None, probe), point, probe)
 
 

@@ -4,27 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers import T5ForConditionalGeneration
 
-from causalconcept.errors import InputError
 from causalconcept.models.split import Batch, Head, Hidden, SplitModel
 
 SHORTLIST_TOKENS = 300
 SHORTLIST_SAMPLE = 1024
 _SCORES_AT_ONCE = 2**22
-
-
-def first_tokens(tokenizer: Tokenizer, words: Sequence[str]) -> list[int]:
-    tokens = [tokenizer.encode(word, add_special_tokens=False).ids[0] for word in words]
-    clashing = [word for word, token in zip(words, tokens, strict=True) if tokens.count(token) > 1]
-    if clashing:
-        raise InputError(
-            f"The label words {', '.join(clashing)} start with the same token, so T5's first "
-            "output cannot tell them apart; choose other words."
-        )
-    return tokens
 
 
 class LabelWordHead(Head):

@@ -25,6 +25,7 @@ ALPHA = 1.0
 # With the ELBO's own weight of 1, the decoder ignores the latent and samples stray anywhere.
 KL_WEIGHT = 0.1
 _DECODED_AT_ONCE = 128
+_DAMAGE = (OSError, ValueError, LookupError, TypeError, RuntimeError, SafetensorError)
 
 
 class SentenceVae:
@@ -99,14 +100,7 @@ class SentenceVae:
                 with torch.device("meta"):
                     network = VaeNetwork(len(vocabulary), config["width"])
                 network.load_state_dict(load_file(Path(folder, "vae.safetensors")), assign=True)
-        except (
-            OSError,
-            ValueError,
-            LookupError,
-            TypeError,
-            RuntimeError,
-            SafetensorError,
-        ) as error:
+        except _DAMAGE as error:
             raise InputError(
                 f"The VAE in {folder} is missing or damaged; save it again."
             ) from error

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 from unicodedata import category
 
 import torch
@@ -22,8 +22,7 @@ _CHARACTERS_PER_TOKEN = 100
 _TEXTS_AT_ONCE = 2000
 
 
-@dataclass(frozen=True)
-class Encoded:
+class Encoded(NamedTuple):
     """One text or pair as a model reads it."""
 
     tokens: Tensor  # [tokens, 2]: the id and the type
@@ -32,8 +31,7 @@ class Encoded:
     cut: bool
 
 
-@dataclass(frozen=True)
-class _Span:
+class _Span(NamedTuple):
     """Where a token lies in one of the parts."""
 
     token: int
@@ -115,22 +113,27 @@ class TextEncoder:
 
     def _tokens(self, encoding: Encoding, kept: list[int]) -> Tensor:
         pairs = list(zip(encoding.ids, encoding.type_ids, strict=True))
-        after = (
-            self.ending if self.filler is None else [self.filler] * (self.max_length - len(kept))
-        )
+        room = self.max_length - len(kept)
+        after = self.ending if self.filler is None else [self.filler] * room
         tokens = [pairs[token] for token in kept] + [(token, 0) for token in after]
         return torch.tensor(tokens, dtype=torch.long).view(-1, 2)
 
     def _words(
         self, parts: Parts, spans: list[list[_Span]], kept: list[int], cut: bool
     ) -> tuple[list[str], Tensor]:
+        """The words that were read, and the links from the `kept` tokens to them."""
         words: list[str] = []
         links = []
         for part, its_spans in zip(parts, spans, strict=False):
-            reached = self._find_words(part[: self.max_length * _CHARACTERS_PER_TOKEN])
-            found, pairs = _link(part, list(reached), its_spans, cut)
-            links += [(bisect_left(kept, token), len(words) + word) for token, word in pairs]
-            words += found
+            found = list(self._find_words(part[: self.max_length * _CHARACTERS_PER_TOKEN]))
+            starts, ends = [word.start() for word in found], [word.end() for word in found]
+            for token, start, end in its_spans:
+                for word in range(bisect_right(ends, start), bisect_left(starts, end)):
+                    # Punctuation that clings to a word does not speak for it.
+                    if _has_letter(part[start:end]) or not _has_letter(found[word][0]):
+                        links.append((bisect_left(kept, token), len(words) + word))
+            read = bisect_left(starts, its_spans[-1].end) if cut and its_spans else len(found)
+            words += [word[0] for word in found[:read]]
         return words, torch.tensor(links, dtype=torch.long).view(-1, 2).T
 
     def probe(self, pair: bool = False) -> Batch:
@@ -179,22 +182,6 @@ def _spans(encoding: Encoding, places: list[tuple[int, int, int]]) -> list[list[
         ]
         for wanted, first, last in places
     ]
-
-
-def _link(
-    text: str, words: list[re.Match[str]], spans: list[_Span], cut: bool
-) -> tuple[list[str], list[tuple[int, int]]]:
-    """The words that were read, and pairs of a token and a word."""
-    starts, ends = [word.start() for word in words], [word.end() for word in words]
-    links = [
-        (span.token, word)
-        for span in spans
-        for word in range(bisect_right(ends, span.start), bisect_left(starts, span.end))
-        # Punctuation that clings to a word does not speak for it.
-        if _has_letter(text[span.start : span.end]) or not _has_letter(words[word][0])
-    ]
-    read = bisect_left(starts, spans[-1].end) if cut and spans else len(words)
-    return [word[0] for word in words[:read]], links
 
 
 def _has_letter(text: str) -> bool:

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from causalconcept.errors import InputError
+from causalconcept.models.label_words import label_tokens
 from causalconcept.models.split import SplitModel
-from causalconcept.models.t5 import SplitT5, first_tokens
+from causalconcept.models.t5 import SplitT5
 from workflow.classifiers.base import check_last_layer
 from workflow.classifiers.hugging_face import HuggingFaceClassifier
 
@@ -16,4 +18,7 @@ class T5Classifier(HuggingFaceClassifier):
 
     def split(self, layer: int | str) -> SplitModel:
         check_last_layer("T5's decoder", layer, self.network.config.num_decoder_layers)
-        return SplitT5(self.network, first_tokens(self.tokenizer, self.dataset["labels"]))
+        shared, tokens = label_tokens(self.tokenizer, self.dataset["labels"], None)
+        if shared:
+            raise InputError("All the labels start with the same token; choose other words for T5.")
+        return SplitT5(self.network, tokens)

@@ -16,7 +16,7 @@ from causalconcept.activations import Activations, collect
 from causalconcept.concepts.causal import CausalConcept
 from causalconcept.concepts.contract import Budget
 from causalconcept.measures.erasure import erase, erase_each
-from causalconcept.models.split import SplitModel
+from causalconcept.models.split import Hidden, SplitModel
 from causalconcept.models.splitting import split_classifier
 from causalconcept.runtime.batching import sorted_batches
 from causalconcept.runtime.hardware import Hardware, cpu_has_bf16
@@ -71,6 +71,14 @@ def activations(bert: Bert, name: str, texts: list[str], folder: Path) -> Iterat
         yield compare("activations", baseline, ours, theirs, 1)
 
 
+def packed(batches: list[Hidden], classes: int) -> Activations:
+    """Activations without the model's probabilities, on which neither side is timed."""
+    values = torch.cat([values[mask] for values, mask in batches])
+    lengths = torch.cat([mask.sum(1) for _, mask in batches])
+    unknown = torch.zeros(len(lengths), classes)
+    return Activations(values, lengths.cumsum(0) - lengths, lengths, unknown)
+
+
 def trial_texts(texts: list[str]) -> list[str]:
     """Those on which a baseline's best batch size is found."""
     return texts[: min(len(texts) // 4, 3 * max(BATCH_SIZES))]
@@ -96,17 +104,10 @@ def removal(bert: Bert, texts: list[str]) -> Comparison:
     model, inputs, found = bert.split(LAYER), bert.inputs(texts), []
     directions = torch.randn(CONCEPTS, bert.network.config.hidden_size)
     batches, mean = sorted_batches(inputs.lengths), torch.zeros(directions.shape[1])
-    order = torch.cat(batches)
+    classes = bert.network.config.num_labels
 
     def ours() -> None:
-        hidden = (model.phi(inputs.batch(rows)) for rows in batches)
-        values, lengths = (
-            torch.cat([values[mask] for values, mask in hidden]),
-            inputs.lengths[order],
-        )
-        # Neither side is timed on the probabilities before erasing.
-        unknown = torch.zeros(len(texts), bert.network.config.num_labels)
-        data = Activations(values, lengths.cumsum(0) - lengths, lengths, unknown)
+        data = packed([model.phi(inputs.batch(rows)) for rows in batches], classes)
         found.append(erase_each(directions, mean, model.head, data).probabilities)
 
     def erased(direction: Tensor) -> Tensor:

@@ -10,14 +10,13 @@ from pathlib import Path
 import torch
 
 from baselines.pca import Pca
-from causalconcept.activations import Activations
 from causalconcept.attribution.keywords import find_keywords
 from causalconcept.attribution.scoring import presence_thresholds, score_batch
 from causalconcept.concepts.contract import Budget
 from causalconcept.models.wrapped import Setup, WrappedModel, wrap_model
 from causalconcept.runtime.batching import sorted_batches
 from causalconcept.text.tokens import batch_of, lengths_of
-from workflow.speed.cases import BATCH_SIZES, CONCEPTS, LAYER, trial_texts
+from workflow.speed.cases import BATCH_SIZES, CONCEPTS, LAYER, packed, trial_texts
 from workflow.speed.timing import Comparison, seconds, share_in_products
 
 INTERPRETO = "interpreto==0.5.2"
@@ -34,11 +33,7 @@ def concepts(folder: Path, texts: list[str], environment: Path) -> Comparison:
     task = {"model": str(folder), "texts": texts, "layer": LAYER, "concepts": CONCEPTS}
     task |= {"batch_sizes": BATCH_SIZES, "threads": torch.get_num_threads()}
     task |= {"trial": trial_texts(texts)}
-    command: list[str | Path] = [
-        _python(environment),
-        "-I",
-        Path(__file__).with_name("with_interpreto.py"),
-    ]
+    command = [str(_python(environment)), "-I", str(Path(__file__).with_name("with_interpreto.py"))]
     done = subprocess.run(
         command, input=json.dumps(task), stdout=subprocess.PIPE, text=True, check=True
     )
@@ -53,11 +48,7 @@ def _keywords(wrapped: WrappedModel, texts: list[str]) -> list[list[str]]:
     batches = [[encoded[row] for row in rows] for rows in sorted_batches(lengths_of(encoded))]
     hidden = [model.phi(batch_of(batch)) for batch in batches]
     ordered = [text for batch in batches for text in batch]
-    values, lengths = (
-        torch.cat([states.values[states.mask] for states in hidden]),
-        lengths_of(ordered),
-    )
-    data = Activations(values, lengths.cumsum(0) - lengths, lengths, torch.empty(len(texts), 0))
+    data = packed(hidden, 0)
     found = Pca().fit(data, model.head, CONCEPTS, Budget(len(texts)), 0)
     text_scores = [
         scored
