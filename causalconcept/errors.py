@@ -1,17 +1,29 @@
-"""The two failures that are reported as a sentence instead of a traceback."""
+"""The failures and doubts that are reported as a sentence instead of a traceback."""
 
 import errno
 import os
+import warnings
 from numbers import Integral
 from typing import Any
+
+from causalconcept.writing.escaping import terminal
 
 
 class InputError(ValueError):
     """A setting or file cannot be used. The message names the cause and the fix."""
 
+    def __str__(self) -> str:
+        # It quotes users' texts and file names, and a traceback prints it as it is.
+        return "\n".join(map(terminal, super().__str__().split("\n")))
+
 
 class MethodFailedError(RuntimeError):
     """A concept method ran but gave nothing that can be measured. The message says why."""
+
+
+def warn(message: str) -> None:
+    """Warn of a doubt about the user's input, which the message may quote."""
+    warnings.warn(terminal(message), stacklevel=2)
 
 
 def first_line(error: BaseException) -> str:

@@ -151,6 +151,11 @@ def test_the_summary_names_the_cause_of_a_one_word_answer():
     assert "heaviest: four -> yes" in repr(found)
 
 
+def test_the_summary_spells_out_a_black_boxs_escape_sequences():
+    found = explain(lambda texts: [f"\x1b[2J {text}" for text in texts], TEXT)
+    assert "\x1b" not in repr(found) and r"Output: \x1b[2J" in repr(found)
+
+
 def test_tokens_that_no_perturbation_changed_are_named():
     found = explain(perturber=lambda *_: ["one two three four five", "two three four five six"])
     assert found.spread.never_changed == [1, 2, 3, 4]

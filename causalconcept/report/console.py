@@ -3,20 +3,22 @@
 from collections.abc import Sequence
 
 from causalconcept.results import Concept, Effect
+from causalconcept.writing.escaping import terminal
 
 _KEYWORDS = 6
 
 
 def overview(concepts: Sequence[Concept], control: Effect, cautions: Sequence[str]) -> str:
-    toward = [concept.pushes_toward or "-" for concept in concepts]
+    """Return a line for each concept, then the control's effect and the cautions."""
+    toward = [terminal(concept.pushes_toward or "-") for concept in concepts]
     width = max(map(len, [*toward, "Toward"]))
     lines = [f"Id  Effect  Texts  {'Toward':{width}}  Keywords"]
     lines += [
-        f"{one.id:2}  {one.effect.mean:6.3f}  {one.share:5.0%}  {label:{width}}  "
-        + " ".join(one.keywords[:_KEYWORDS])
-        for one, label in zip(concepts, toward, strict=True)
+        f"{concept.id:2}  {concept.effect.mean:6.3f}  {concept.share:5.0%}  {label:{width}}  "
+        + " ".join(concept.keywords[:_KEYWORDS])
+        + ("" if concept.beats_control else "  (may be chance)")
+        for concept, label in zip(concepts, toward, strict=True)
     ]
     lines.append(f"    {control.mean:6.3f}  for a random direction")
     lines += [f"Weak: {caution}" for caution in cautions]
-    # A text's control characters must not steer the terminal.
-    return "\n".join("".join(filter(str.isprintable, line)) for line in lines)
+    return "\n".join(map(terminal, lines))

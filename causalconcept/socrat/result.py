@@ -11,6 +11,7 @@ from typing import Any
 from causalconcept.socrat.graph import Graph
 from causalconcept.socrat.perturbing import Spread
 from causalconcept.socrat.selection import Selection
+from causalconcept.writing.escaping import terminal
 from causalconcept.writing.files import write_together
 
 FORMAT = 1
@@ -91,7 +92,7 @@ class SequenceExplanation:
         if spread.never_changed:
             words = " ".join(graph.input[place] for place in spread.never_changed)
             lines.append(f"Never changed, so their weights say nothing: {words}")
-        return "\n".join(lines)
+        return "\n".join(map(terminal, lines))
 
     def _repr_html_(self) -> str:
         return "".join(

@@ -2,11 +2,11 @@
 
 import errno
 import os
-import shutil
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+
+from causalconcept.writing.scratch import clear_abandoned, scratch_folder
 
 
 @contextmanager
@@ -14,16 +14,13 @@ def atomic(target: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a path to write a file or folder at; it replaces `target` if the block succeeds."""
     final = Path(target)
     final.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=final.parent))
-    try:
+    with scratch_folder(final.parent) as scratch:
         draft = scratch / final.name
         yield draft
         if final.is_dir():
             # A rename cannot replace a folder that has files in it.
             final.rename(scratch / f"{final.name}.old")
         draft.replace(final)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def write_text(target: str | os.PathLike[str], text: str) -> None:
@@ -34,7 +31,8 @@ def write_text(target: str | os.PathLike[str], text: str) -> None:
 def write_together(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:
     """Write all of these files into `folder`, or else leave it as it was."""
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
+    clear_abandoned(folder)
+    with scratch_folder(folder) as scratch:
         moves = []
         for number, (name, chunks) in enumerate(files.items()):
             draft, final = Path(scratch, str(number)), folder / name
@@ -47,6 +45,7 @@ def write_together(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:
                 os.fsync(file.fileno())
             moves += [(final, draft.with_suffix(".old"))] * final.exists() + [(draft, final)]
         _move_all(moves)
+    clear_abandoned(folder, replaced={Path(name).parts[0] for name in files})
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:
