@@ -11,7 +11,9 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from causalconcept import Concept, Effect, Explainer
 from causalconcept.cli.main import main
+from causalconcept.report.console import overview
 from tests.tiny_models import LABELS, TEXTS
 from workflow.sources import ROOT
 
@@ -75,6 +77,57 @@ def test_labels_that_do_not_fit_stop_the_run_only_if_they_were_asked_for(folder,
     assert main(["explain", "model", "stars.csv", *QUICK]) == 0
     assert "the column 'label' is not used" in capsys.readouterr().err
     assert lines(folder / "why")[0]["label"] is None
+
+
+def test_one_line_says_what_was_read_and_flags_settle_it(folder, capsys):
+    rows = [f"{text} café~{(-1, 1)[row % 2]}" for row, text in enumerate(TEXTS[:30])]
+    (folder / "a.csv").write_text("\n".join(["Films", "said~mark", *rows]), encoding="cp850")
+    (folder / "why/.partial-killed").mkdir(parents=True)
+    flags = ["--encoding", "cp850", "--delimiter", "~", "--header-row", "2", "--label-column", "2"]
+    assert main(["explain", "model", "a.csv", *QUICK, *flags, "--label-names", "bad,good"]) == 0
+    assert [line for line in capsys.readouterr().err.splitlines() if line.startswith("Read")] == [
+        "Read 30 rows in cp850, with the header at line 2: texts from 'said', labels from 'mark' "
+        "(-1 -> bad, 1 -> good)."
+    ]
+    assert sorted(path.name for path in (folder / "why").iterdir()) == OUTPUT
+    assert main(["apply", "why", "a.csv", "--out", "new", *flags, "--label-map=-1=good,1="]) == 0
+    assert [(row["text"], row["label"]) for row in lines(folder / "new")[:2]] == [
+        (f"{TEXTS[0]} café", "good"),
+        (f"{TEXTS[1]} café", None),
+    ]
+
+
+def test_fit_reads_stars_as_the_command_does(folder):
+    options = {"layer": 0, "n_concepts": 2, "label_names": ["1 star", "2 stars"]}
+    with pytest.warns(UserWarning, match="could be '2 stars'"):
+        explainer = Explainer.fit("model", TEXTS[:30], [1] * 30, **options)
+    assert {explanation.label for explanation in explainer.explanations} == {"1 star"}
+
+
+def test_escape_sequences_stay_text(folder, capsys):
+    red = "\x1b[31m\x9b"
+    texts = [f"{red}{text}" for text in TEXTS[:30]]
+    pd.DataFrame({f"said{red}": texts, "label": red}).to_csv(f"{red}.csv", index=False)
+    names = ["--label-names", f"a{red},b{red}", "--text-column", f"said{red}"]
+    assert main(["explain", "model", f"{red}.csv", *QUICK, *names, "--out", red]) == 0
+    assert main(["apply", red, f"lost{red}.csv", "--out", "new"]) == 1
+    with pytest.raises(SystemExit):
+        main(["apply", red, "few.csv", "--out", "new", red])
+    printed = "".join(capsys.readouterr())
+    assert "\x1b" not in printed and "\x9b" not in printed
+    for start in ("'said", "label '", "Open ", "file lost", "arguments: "):
+        assert rf"{start}\x1b[31m\x9b" in printed
+
+
+def test_the_console_marks_concepts_that_may_be_chance():
+    effect = Effect(mean=0.1, low=0, high=0.2)
+    shared = {"pushes_toward": "a\nb", "effect": effect, "effect_where_present": 0, "share": 1}
+    concepts = [
+        Concept(id=number, keywords=["soup"], beats_control=not number, **shared)
+        for number in range(2)
+    ]
+    sure, unsure = overview(concepts, effect, []).splitlines()[1:3]
+    assert sure.endswith(r"a\nb    soup") and unsure.endswith("soup  (may be chance)")
 
 
 @pytest.mark.parametrize(

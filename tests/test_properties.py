@@ -96,6 +96,7 @@ WRITERS = {
 
 @seeded
 @pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.filterwarnings("ignore:The quotation mark at line")
 @given(written=st.lists(texts, min_size=1, max_size=5), labelled=st.booleans())
 def test_any_texts_are_read_as_they_were_written(tmp_path, name, written, labelled):
     grid = [["text", "label"], *([text, "positive"] for text in written)]
@@ -104,6 +105,7 @@ def test_any_texts_are_read_as_they_were_written(tmp_path, name, written, labell
 
 
 @seeded
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("name", WRITERS)
 @given(start=st.floats(0, 1), noise=st.binary(max_size=6), cut=st.booleans())
 def test_a_damaged_file_is_read_or_refused_and_never_crashes(tmp_path, name, start, noise, cut):

@@ -40,12 +40,21 @@ def test_the_form_asks_about_the_prediction_and_runs_no_formula(tmp_path):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("é", "e\u0301"),
         f"My answers\n\n{CLEAN}\n,\n",
+        f"```csv\n{CLEAN}```\n",
+        f'"My answers\nAnswer,yes,no\n{CLEAN}',
+        "| id | answer |\n|--|--|\n| 1 | putin, Café |\n| 2 | shares 1,200 |\n| 3 | NA |",
         " ID ;Answer\n1;putin, Café\n2.0;shares 1,200\n3;NA\n",
         'answer\tid\n"putin\nCafé"\t1\nshares 1,200\t2\nNA\t3',
     ],
 )
 def test_answers_are_read_however_they_were_saved(tmp_path, content):
     assert answers(tmp_path, content) == EXPECTED
+
+
+def test_a_stray_quote_swallows_no_answer(tmp_path):
+    with pytest.warns(UserWarning, match="quotation mark at line 2"):
+        found = answers(tmp_path, 'id,answer\n1,"opens\n2,fall\n3,NA"\n')
+    assert [rationale.text for rationale in found] == TEXTS
 
 
 def test_people_are_told_apart_by_file_or_by_column(tmp_path):

@@ -1,19 +1,23 @@
 """Every form of a file gives the same texts and labels as the clean one."""
 
+import bz2
 import csv
+import gzip
 import io
 import json
+import lzma
 import sys
+import zipfile
 
 import openpyxl
 import pandas as pd
 import pytest
 
 from causalconcept import InputError
-from causalconcept.reading import grids, records
-from causalconcept.reading.labels import NamedNumber, match_labels
+from causalconcept.reading import limits
+from causalconcept.reading.labels import match_labels
 from causalconcept.reading.rows import read_texts
-from causalconcept.reading.sources import Choice, read_dataset
+from causalconcept.reading.sources import Choice, read_dataset, read_texts_and_labels
 
 TEXTS = ['Café, "très" bon; €5', "two\nlines", "NA", "null", "007", "", "=1+1", "a\ttab | here"]
 NAMES = ["negative", "positive"]
@@ -37,6 +41,14 @@ def workbook(*sheets):
         for cell in (cell for row in sheet for cell in row if cell.data_type == "f"):
             cell.data_type = "s"
     book.save(file)
+    return file.getvalue()
+
+
+def zipped(**members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(f"{name}.csv", content)
     return file.getvalue()
 
 
@@ -70,6 +82,15 @@ FORMS = {
         f"{form}.json": FRAME.to_json(orient=form)
         for form in ("columns", "split", "table", "index")
     },
+    "packed.CSV.gz": gzip.compress(delimited(encoding="utf-16")),
+    "packed.tsv.bz2": bz2.compress(delimited(delimiter="\t")),
+    "packed.jsonl.xz": lzma.compress(FRAME.to_json(orient="records", lines=True).encode()),
+    "packed.zip": zipped(reviews=delimited()),
+    "joined-boms.csv": delimited(GRID[:4], "utf-8-sig")
+    + delimited(GRID[:1] + GRID[4:], "utf-8-sig"),
+    "fence.csv": b"```csv\n" + delimited() + b"```\n",
+    "fence.json": f"~~~\n{FRAME.to_json(orient='records', indent=1)}\n~~~",
+    "bars.csv": delimited(delimiter="|"),
     "clean.parquet": FRAME.replace("", None).to_parquet(),
     "clean.xlsx": workbook(GRID),
     "second.xlsx": workbook([["Notes"], ["See the next sheet"]], TITLED),
@@ -97,6 +118,7 @@ def test_each_form_reads_as_the_clean_file(tmp_path, name):
         ("a.csv", 'text\nfirst\n""\n \nthird\n', ["first", "", "third"]),
         ("a.txt", "Café 很好\nbad ".encode() + b"\xe2\x80", ["Café 很好", "bad \ufffd"]),
         ("a.xlsx", workbook([["Column", "Description"], ["text", "its words"]], GRID), TEXTS),
+        ("a.csv", "text,id\nfixed width\0,1\n" + "no,2\n" * 50, ["fixed width\0", *["no"] * 50]),
         ("a.json", '["one", 1.50, null]', ["one", "1.50", ""]),
         ("a.xlsx", workbook([["text"], [42]]), ["42"]),
     ],
@@ -119,32 +141,40 @@ def test_columns_can_be_named_in_any_case(tmp_path):
         ("a.csv", "title,body\nso very good,it was very good\n", {}, "'title' or 'body'"),
         ("a.csv", "a,b\n1,2\n", {"text_column": "c"}, "no column 'c'; choose from 'a' or 'b'"),
         ("a.csv", "text,Text \nx,y\n", {"text_column": "TEXT"}, "2 columns called"),
-        ("a.csv", "It was very good.,1\nIt was very bad.,0\n", {}, "not a header"),
-        ("a.csv", 'text,label\ngood,1\n"open,0\nmore,1\n', {}, "line 3"),
+        ("a.csv", 'text,label\ngood,1\n"open, shut,0\nmore,1\n', {}, "line 3"),
         ("a.csv", "text,label\nfine,1\nok,1\nyes, good,1\n", {}, "Line 4 .* more cells"),
         ("a.csv", "id,label\n1,good\n", {}, "no texts in 'id' or 'label'"),
-        ("a.csv", "The soup was cold,0\nWe all loved it,1\n", {}, "not a header"),
         ("a.csv", "", {}, "has no texts"),
         ("a.csv", workbook(GRID), {}, "not a text file"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', {}, "Line 3 .* not valid JSON"),
         ("a.json", '[{"text": ["a"]}]', {}, "nested value"),
         ("a.parquet", FORMS["clean.parquet"][:-9], {}, "not a whole .parquet"),
         ("a.xlsx", "text\n", {}, "not a whole .xlsx"),
+        ("a.csv.gz", FORMS["packed.CSV.gz"][:-9], {}, "not a whole .gz"),
+        ("a.zip", zipped(a="text", b="text"), {}, "holds 2 files"),
+        ("a.csv", "```\ntext\na\n```\n```\ntext\nb\n```", {}, "several Markdown code"),
+        ("a.csv", "text,label\na,1\n", {"header_row": 9}, "No row starts at line 9"),
+        ("a.csv", "id,text\n1,yes, good\n2,no, bad\n", {}, "Line 2 .* more cells"),
+        ("a.csv", "3,Oil is up again,It rose by a third\n" * 2, {}, "'2' or '3'.*--text-column"),
+        ("a.csv", "Slow start,the cast is good\nToo long,a weak script", {}, "--delimiter none"),
         ("a.pdf", "text\n", {}, "no known format"),
     ],
     ids=lambda value: str(value)[:12],
 )
+@pytest.mark.filterwarnings("ignore:Line 1 of")
 def test_a_file_that_cannot_be_read_names_its_fault(tmp_path, name, content, choice, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, name, content, **choice)
 
 
-@pytest.mark.parametrize("name", ["clean.csv", "lines.jsonl", "clean.parquet", "clean.xlsx"])
+@pytest.mark.parametrize(
+    "name", ["clean.csv", "lines.jsonl", "clean.parquet", "clean.xlsx", "packed.zip"]
+)
 def test_too_many_rows_or_bytes_are_refused(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(records, "MAX_ROWS", 3)
+    monkeypatch.setattr(limits, "MAX_ROWS", 3)
     with pytest.raises(InputError, match="over 3 rows"):
         read(tmp_path, name, FORMS[name])
-    monkeypatch.setattr(grids, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 10)
     with pytest.raises(InputError, match="GB; pass a sample"):
         read(tmp_path, name, FORMS[name])
 
@@ -175,16 +205,88 @@ def test_a_data_set_gives_its_test_split_and_its_names_for_the_labels(tmp_path, 
         read_dataset("nobody/nothing", Choice())
 
 
-def test_labels_are_names_or_numbers():
-    given = [" \uff30ositive.", 0, 1.0, "1,0", True, "", float("nan"), NamedNumber(1, "neg", 2)]
-    wanted = ["positive", "negative", *["positive"] * 3, None, None, "negative"]
-    assert match_labels(given, NAMES, False) == wanted
-    assert match_labels([1, "3"], ["1", "2", "3"], False) == ["1", "3"]
-    several = ["c; a", [1, 0, 1], "['a', 'c']", [0, 2], ""]
-    assert match_labels(several, "abc", True) == [["a", "c"]] * 4 + [[]]
-    assert match_labels([None], "abc", True) == [None]
-    assert match_labels([NamedNumber(1, "good", 2)], NAMES, False) == ["positive"]
-    with pytest.raises(InputError, match="'good' of row 0"):
-        match_labels([NamedNumber(1, "good", 2)], ["negative", "neutral", "positive"], False)
-    with pytest.raises(InputError, match="'2' of row 1 is none of the model's"):
-        match_labels([1, 2], NAMES, False)
+@pytest.mark.parametrize(("name", "pack"), [("a.csv.gz", gzip.compress), ("a.zip", zipped)])
+def test_a_small_archive_of_too_much_is_refused_before_it_is_decoded(
+    tmp_path, monkeypatch, name, pack
+):
+    content = b"text\n" * 10**5
+    packed = pack(a=content) if pack is zipped else pack(content)
+    monkeypatch.setattr("chardet.detect_all", None)
+    monkeypatch.setattr(limits, "MAX_LINES", 1000)
+    with pytest.raises(InputError, match="over 1,000 lines"):
+        read(tmp_path, name, packed)
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 2 * len(packed))
+    with pytest.raises(InputError, match="GB; pass a sample"):
+        read(tmp_path, name, packed)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "It’s a naïve “café”"),
+        ("cp1250", "Obsługa była bardzo miła, a zupa świetna"),
+        ("cp1251", "Обслуживание было очень медленным"),
+        ("koi8-r", "Обслуживание было очень медленным"),
+        ("cp866", "Обслуживание было очень медленным"),
+        ("cp1253", "Η σούπα ήταν υπέροχη και ζεστή"),
+        ("cp1254", "Çorba çok güzeldi, teşekkür ederiz"),
+        ("cp1255", "המרק היה טעים מאוד והשירות מהיר"),
+        ("cp1256", "كان الحساء لذيذا والخدمة سريعة"),
+        ("cp874", "อาหารอร่อยมากและบริการดี"),
+        ("shift_jis", "スープはとても美味しかったです"),
+        ("euc_jp", "スープはとても美味しかったです"),
+        ("gbk", "汤很好喝，服务也很好"),
+        ("big5", "湯很好喝，服務也很好"),
+        ("euc_kr", "수프가 정말 맛있었어요"),
+        ("mac_roman", "Le café était très bon"),
+        ("utf-16-be", "汤很好喝"),
+        ("utf-32", "Café 😀"),
+        ("utf-8", "\x1b[31mé\x1b[0m"),
+    ],
+)
+def test_the_encoding_is_found(tmp_path, encoding, text):
+    content = delimited([["text", "label"], [text, 1], [f"{text}!", 0]], encoding)
+    assert read(tmp_path, "a.csv", content).texts == [text, f"{text}!"]
+
+
+def test_a_late_accent_is_found_and_shown_and_a_named_encoding_wins(tmp_path):
+    content = ("text\n" + "The soup was cold\n" * 15_000 + "A nice café here\n").encode("cp1252")
+    data = read(tmp_path, "a.csv", content)
+    assert data.texts[-1] == "A nice café here"
+    assert "15,001 rows in Windows-1252 (a guess that gives 'café'" in data.summary
+    assert read(tmp_path, "a.csv", content, encoding="cp1251").texts[-1] == "A nice cafй here"
+    with pytest.warns(UserWarning, match="1 damaged"):
+        assert (
+            read(tmp_path, "a.csv", content, encoding="utf-8").texts[-1] == "A nice caf\ufffd here"
+        )
+
+
+def test_a_folder_from_save_to_disk_gives_its_texts_and_its_labels(tmp_path):
+    import datasets
+
+    rows = datasets.Dataset.from_dict({"text": ["fine", "awful"], "label": [0, 1]})
+    rows = rows.cast_column("label", datasets.ClassLabel(names=["pos", "neg"]))
+    rows.with_format("numpy").save_to_disk(tmp_path / "one")
+    datasets.DatasetDict(train=rows.select([1]), test=rows).save_to_disk(tmp_path / "several")
+    for folder in ("one", "several"):
+        data = read_dataset(str(tmp_path / folder), Choice())
+        assert data.texts == ["fine", "awful"]
+        assert match_labels(data.labels, NAMES, False) == ["positive", "negative"]
+    assert read_dataset(str(tmp_path / "several"), Choice(split="train")).texts == ["awful"]
+    assert read_texts_and_labels(tmp_path / "one") == (["fine", "awful"], [0, 1])
+
+
+def test_each_file_in_a_classs_folder_is_one_text(tmp_path):
+    files = {
+        "test/neg/1.txt": b"Cold\r\n\r\nand late\r\n",
+        "test/neg/.DS_Store": b"\0\1",
+        "test/pos/2": "Très bon".encode("utf-16"),
+        "test/urls.txt": b"not a review",
+        "train/pos/3.txt": b"Fine",
+    }
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    for folder in (tmp_path, tmp_path / "test"):
+        assert read_texts_and_labels(folder) == (["Cold\n\nand late", "Très bon"], ["neg", "pos"])
+    assert read_dataset(str(tmp_path), Choice(split="train")).texts == ["Fine"]

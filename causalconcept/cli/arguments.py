@@ -5,11 +5,12 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from causalconcept import __version__
+from causalconcept.writing.escaping import terminal
 
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"Error: {message}; see {self.prog} --help.\n")
+        self.exit(2, f"Error: {terminal(message)}; see {self.prog} --help.\n")
 
 
 def build_parser() -> ArgumentParser:
@@ -46,17 +47,19 @@ def _add_shared(parser: ArgumentParser) -> None:
     parser.add_argument(
         "data",
         metavar="DATA",
-        help="a CSV, TSV, JSON, JSON Lines, Parquet, xlsx or .txt file, or a hub data set",
+        help="a CSV, TSV, JSON, JSON Lines, Parquet, xlsx or .txt file, a folder or a hub data set",
     )
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder for the results")
     add = parser.add_argument_group("the data").add_argument
     add("--text-column", metavar="NAME", help="default: the one that holds texts")
     add("--pair-column", metavar="NAME", help="the second text, for a model that reads pairs")
     add("--label-column", metavar="NAME", help="default: one called label or the like, if any")
+    add("--label-map", type=_label_map, metavar="A=X,B=Y", help="the class that each label means")
+    add("--encoding", type=_encoding, metavar="NAME", help="such as cp1252; default: detected")
+    add("--delimiter", type=_delimiter, metavar="CHAR", help="or tab, or none; default: detected")
+    add("--header-row", type=_line, metavar="N", help="its line, or 0 for none; default: detected")
     add("--subset", metavar="NAME", help="a hub data set's configuration")
-    add(
-        "--split", metavar="NAME", help="a hub data set's split; default: test, validation or train"
-    )
+    add("--split", metavar="NAME", help="a data set's split; default: test, validation or train")
     add("--max-rows", type=_count, metavar="N", help="use a random sample of N texts; default: all")
     add = parser.add_argument_group("running").add_argument
     add("--batch-size", type=_count, metavar="N", help="texts at once; default: 2,048 tokens")
@@ -108,6 +111,32 @@ def _count(text: str) -> int:
     if not (text.isdecimal() and int(text) > 0):
         raise ArgumentTypeError(f"'{text}' is not a whole number above 0")
     return int(text)
+
+
+def _line(text: str) -> int:
+    return 0 if text == "0" else _count(text)
+
+
+def _encoding(name: str) -> str:
+    try:
+        b"test".decode(name, errors="replace")
+    except (LookupError, ValueError) as error:
+        raise ArgumentTypeError(f"'{name}' is no encoding, such as utf-8 or cp1252") from error
+    return name
+
+
+def _delimiter(text: str) -> str:
+    character = {"tab": "\t", "\\t": "\t", "none": ""}.get(text, text)
+    if len(character) > 1 or character in ('"', "\\", "\n", "\r"):
+        raise ArgumentTypeError(f"'{text}' is not one separating character, tab or none")
+    return character
+
+
+def _label_map(text: str) -> dict[str, str]:
+    pairs = [pair.partition("=") for pair in _words(text)]
+    if not all(label and sign for label, sign, _ in pairs):
+        raise ArgumentTypeError(f"'{text}' is not a list such as 1=negative,2=positive")
+    return {label.strip(): name.strip() for label, _, name in pairs}
 
 
 def _layer(text: str) -> int | str:

@@ -9,6 +9,12 @@ from importlib import import_module
 
 from causalconcept.cli.arguments import build_parser
 from causalconcept.errors import InputError, is_disk_full
+from causalconcept.writing.escaping import terminal
+
+
+class _PlainText(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return terminal(" ".join(record.getMessage().split()))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -18,6 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     logger, handler = logging.getLogger("causalconcept"), logging.StreamHandler()
+    handler.setFormatter(_PlainText())
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
@@ -32,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         if not (sentence := _sentence(error)):
             raise
-        print(f"Error: {' '.join(sentence.split())}", file=sys.stderr)
+        print(terminal(f"Error: {' '.join(sentence.split())}"), file=sys.stderr)
         return 1
     finally:
         logger.removeHandler(handler)

@@ -7,11 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from causalconcept.cli.preparing import check_out, quieten_libraries
+from causalconcept.cli.preparing import prepare_out, quieten_libraries
 from causalconcept.socrat import Edits, explain
 from causalconcept.socrat.explaining import check_request
 from causalconcept.socrat.perturbing import Perturber
 from causalconcept.socrat.selection import check_selection
+from causalconcept.writing.escaping import terminal
 from causalconcept.writing.files import write_text
 
 logger = logging.getLogger("causalconcept")
@@ -25,7 +26,7 @@ def socrat(arguments: Namespace) -> int:
     request, selection = (
         {name: getattr(arguments, name) for name in names} for names in (_REQUEST, _SELECTION)
     )
-    check_out(out)
+    prepare_out(out)
     check_request(text, **request)
     check_selection(**selection, node_limit=None)
     quieten_libraries()
@@ -55,7 +56,7 @@ def socrat(arguments: Namespace) -> int:
         (out / ANSWERS).unlink()
     if arguments.prefix + text in model.cut:
         logger.warning("Warning: the output was cut; --max-new-tokens allows a longer one.")
-    print(found, f"See {out / 'heatmap.png'} and {out / 'chunks.png'}", sep="\n")
+    print(found, terminal(f"See {out / 'heatmap.png'} and {out / 'chunks.png'}"), sep="\n")
     return 0
 
 
@@ -76,5 +77,6 @@ def _kept_answers(file: Path, owner: dict[str, Any]) -> dict[str, str]:
     with suppress(OSError, ValueError, LookupError, AttributeError):
         kept = json.loads(file.read_bytes())
         if owner.items() <= kept.items():
-            return {text: one for text, one in kept["answers"].items() if isinstance(one, str)}
+            answers = kept["answers"].items()
+            return {text: answer for text, answer in answers if isinstance(answer, str)}
     return {}

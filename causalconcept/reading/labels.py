@@ -1,16 +1,16 @@
 """Matching a user's labels, as names or numbers, to the model's classes."""
 
 import re
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from causalconcept.errors import InputError
-from causalconcept.reading.cells import as_text, is_missing
+from causalconcept.errors import InputError, warn
+from causalconcept.reading.classes import Classes, label_key, whole_number
+from causalconcept.reading.table import NO_VALUE, as_text, is_missing
 
 Label = str | list[str] | None
-_WHOLE_NUMBER = re.compile(r"(\d{1,9})(?:[.,]0*)?")
+_FLAGS = {"0": False, "1": True, "false": False, "true": True}
 
 
 class LabelError(InputError):
@@ -29,59 +29,176 @@ class NamedNumber:
         return self.name
 
 
+@dataclass(frozen=True)
+class LabelColumn:
+    """A file's labels, with what the command adds. It is told how they were matched."""
+
+    cells: list[Any]
+    renames: Mapping[str, str]  # to a class's name, or to "" for no label
+    on_match: Callable[[dict[str, str]], None]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.cells)
+
+
 def match_labels(cells: Iterable[Any], names: Sequence[str], multi_label: bool) -> list[Label]:
-    """A missing label gives None. For a multi-label model, an empty text means no labels."""
+    """Return each label as the name of the model's class, by the rules in docs/data.md.
+
+    Args:
+        cells: One label for each text. A missing one gives None.
+        names: The model's classes, in its order.
+        multi_label: Whether a cell holds any number of labels, so that an empty one holds none.
+    """
     if isinstance(cells, str) or not isinstance(cells, Iterable):
         raise InputError("The labels are not a list; pass one label for each text.")
-    known = {str(number): name for number, name in enumerate(names)}
-    if len(names) == 2:
-        known |= {"false": names[0], "true": names[1]}
-    # Names that are numbers, such as stars from 1 to 5, must not be mixed with places from 0.
-    known = {} if all(map(str.isdigit, names)) else known
-    known |= {_key(name): name for name in names}
-
-    def match(cell: Any, row: int) -> str:
-        if isinstance(cell, NamedNumber):
-            # Some data sets shorten their names, as in "neg".
-            longer = [name for name in names if _key(name).startswith(_key(cell.name))]
-            if len(longer) == 1:
-                return longer[0]
-            cell = (
-                cell.number if _key(cell.name) not in known and cell.classes == len(names) else cell
-            )
-        key = _key(cell)
-        if key not in known and (number := _WHOLE_NUMBER.fullmatch(key)):
-            key = str(int(number[1]))
-        if key not in known:
-            raise LabelError(
-                f"The label '{as_text(cell)[:40]}' of row {row} is none of the model's "
-                f"({', '.join(names[:12])}); use its names or numbers from 0, or rename its "
-                "classes with the option for label names."
-            )
-        return known[key]
-
+    classes = Classes(names)
+    rows = _split_several(list(cells), classes) if multi_label else list(map(_single, cells))
+    found = _find_classes(rows, classes, cells.renames if isinstance(cells, LabelColumn) else {})
+    if isinstance(cells, LabelColumn):
+        cells.on_match({str(label): name for label, name in found.items() if name})
     matched: list[Label] = []
-    for row, given in enumerate(cells):
-        cell = given.tolist() if hasattr(given, "tolist") else given
-        if is_missing(cell):
-            matched.append(None)
-        elif multi_label:
-            chosen = {match(one, row) for one in _several(cell, len(names))}
+    for row in rows:
+        chosen = {found[label] for label in row or ()}
+        if multi_label and row is not None:
             matched.append([name for name in names if name in chosen])
         else:
-            matched.append(match(cell, row) if as_text(cell) else None)
+            matched.append(next(iter(chosen), None))
     return matched
 
 
-def _key(label: Any) -> str:
-    return unicodedata.normalize("NFKC", as_text(label)).casefold().removesuffix(".")
+# A row's labels, or None if they are missing.
+_Row = list[str | NamedNumber] | None
 
 
-def _several(cell: Any, classes: int) -> list[Any]:
-    if not isinstance(cell, list | tuple | set):
-        pieces = re.split(r"[,;|]", as_text(cell).strip("[]"))
-        cell = [piece.strip(" '\"") for piece in pieces if piece.strip()]
-    flags = [as_text(one).removesuffix(".0").casefold() for one in cell]
-    if len(flags) == classes and set(flags) <= {"0", "1", "false", "true"}:
-        return [number for number, flag in enumerate(flags) if flag in ("1", "true")]
-    return list(cell)
+def _plain(cell: Any) -> Any:
+    return cell.tolist() if hasattr(cell, "tolist") else cell
+
+
+def _single(cell: Any) -> _Row:
+    if isinstance(cell, NamedNumber):
+        return [cell]
+    return [text] if (text := as_text(_plain(cell))) else None
+
+
+def _find_classes(
+    rows: list[_Row], classes: Classes, renames: Mapping[str, str]
+) -> dict[str | NamedNumber, str | None]:
+    """Return the class of each distinct label, which is None where it stands for no label."""
+    first_rows: dict[str | NamedNumber, int] = {}
+    for number, row in enumerate(rows):
+        for label in row or ():
+            first_rows.setdefault(label, number)
+    targets = {_rename_key(label): name for label, name in renames.items()}
+    found: dict[str | NamedNumber, str | None] = {}
+    numbers = {}
+    for label in first_rows:
+        if (target := targets.get(_rename_key(label))) is not None:
+            found[label] = _renamed(target, classes)
+        elif name := _by_name(label, classes):
+            found[label] = name
+        elif (value := whole_number(label)) is not None:
+            numbers[label] = value
+        elif label_key(label) in NO_VALUE:
+            found[label] = None
+    scale = classes.by_number(numbers.values(), len(rows))
+    found |= {label: scale[value] for label, value in numbers.items() if value in scale}
+    for label, number in first_rows.items():
+        if label not in found:
+            raise LabelError(
+                f"The label '{str(label)[:40]}' of row {number} is none of the model's "
+                f"({', '.join(classes.names[:12])}); use its names or numbers from 0, or say what "
+                "each label stands for with --label-map."
+            )
+    return found
+
+
+def _rename_key(label: Any) -> str | int:
+    return label_key(label) if (number := whole_number(label)) is None else number
+
+
+def _renamed(target: str, classes: Classes) -> str | None:
+    if target and not classes.by_name(target):
+        raise InputError(
+            f"The model has no class '{target}'; in --label-map, use "
+            f"{' or '.join(classes.names[:12])}."
+        )
+    return classes.by_name(target) if target else None
+
+
+def _by_name(label: str | NamedNumber, classes: Classes) -> str | None:
+    """None for a number that only the whole column can place."""
+    is_number = whole_number(label) is not None
+    if is_number and classes.ratings:
+        return None
+    name = classes.by_name(label)
+    if name or not isinstance(label, NamedNumber):
+        return name
+    # Some data sets shorten their names.
+    longer = [name for name in classes.names if label_key(name).startswith(label_key(label))]
+    if len(longer) == 1 and not is_number:
+        return longer[0]
+    return classes.names[label.number] if label.classes == len(classes.names) else None
+
+
+def _split_several(cells: list[Any], classes: Classes) -> list[_Row]:
+    """A cell lists its classes, or has a flag for each class."""
+    rows = [_pieces(_plain(cell), classes) for cell in cells]
+    flags = [_flags(row, len(classes.names)) for row in rows]
+    # With two classes, 0;1 is both of them by number, or the flags of the second alone.
+    doubtful = [
+        number
+        for number, row in enumerate(rows)
+        if flags[number] and sorted(map(str, map(whole_number, row or ()))) == ["0", "1"]
+    ]
+    if doubtful and not _are_flags(cells, rows, flags, doubtful, classes.names):
+        for number in doubtful:
+            flags[number] = None
+    return [
+        row if on is None else [name for name, flag in zip(classes.names, on, strict=True) if flag]
+        for row, on in zip(rows, flags, strict=True)
+    ]
+
+
+def _pieces(cell: Any, classes: Classes) -> _Row:
+    if is_missing(cell):
+        return None
+    if isinstance(cell, list | tuple | set):
+        return [label for item in cell for label in _single(item) or ()]
+    if isinstance(cell, NamedNumber) or as_text(cell) in classes.names:
+        return _single(cell)
+    if (text := as_text(cell)) and label_key(text) in NO_VALUE:
+        return None
+    text = text[1:-1] if text[:1] + text[-1:] in ("[]", "()", "{}") else text
+    # NumPy prints an array with spaces alone.
+    separator = r"[,;|]" if re.search(r"[^\d.\s]", text) else r"\s"
+    return [label for piece in re.split(separator, text) if (label := piece.strip(" '\""))]
+
+
+def _flags(row: _Row, count: int) -> list[bool] | None:
+    keys = [label_key(label).removesuffix(".0") for label in row or ()]
+    is_flags = len(keys) == count and set(keys) <= _FLAGS.keys()
+    return [_FLAGS[key] for key in keys] if is_flags else None
+
+
+def _are_flags(
+    cells: list[Any],
+    rows: list[_Row],
+    flags: list[list[bool] | None],
+    doubtful: list[int],
+    names: list[str],
+) -> bool:
+    """Let the other rows decide: only numbers come alone, and only flags repeat."""
+    alone = any(row and len(row) == 1 and whole_number(row[0]) is not None for row in rows)
+    repeated = any(on and on[0] == on[1] for on in flags)
+    if alone != repeated:
+        return repeated
+    descending = any(flags[number] == [True, False] for number in doubtful)
+    first = cells[doubtful[0]]
+    if not alone and (descending or hasattr(first, "tolist")):
+        return True
+    doubt = f"The labels 0 and 1 of row {doubtful[0]} could be both classes, or flags for one"
+    remedy = f"write the classes' names, as in '{';'.join(names)}'"
+    if alone or isinstance(first, str):
+        raise LabelError(f"{doubt}; {remedy}.")
+    warn(f"{doubt}, and were read as flags; {remedy}.")
+    return True

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from causalconcept.errors import InputError
-from causalconcept.reading.cells import is_missing
 from causalconcept.reading.labels import Label
 from causalconcept.reading.limits import MAX_CHARACTERS, MAX_ROWS
+from causalconcept.reading.table import is_missing
 
 # One text, or the two of a pair.
 Parts = tuple[str, ...]
@@ -24,7 +24,7 @@ class Row:
 
 
 def read_texts(texts: Iterable[Text]) -> list[Parts]:
-    """Each as a tuple. A missing text becomes an empty one."""
+    """Check the texts, and return each as a tuple. A missing text becomes an empty one."""
     if isinstance(texts, str) or hasattr(texts, "columns") or not isinstance(texts, Iterable):
         raise InputError(
             "The texts are not a list; pass a list of texts, or one column of a table."
@@ -46,7 +46,7 @@ def is_empty(parts: Parts) -> bool:
 
 
 def number_rows(texts: Sequence[Parts], labels: Sequence[Label] | None) -> list[Row]:
-    """Without the empty texts."""
+    """Give each text its row number and its label, and leave out the empty ones."""
     if labels is not None and len(labels) != len(texts):
         raise InputError(
             f"There are {len(texts)} texts and {len(labels)} labels; give one for each."

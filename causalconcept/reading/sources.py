@@ -1,29 +1,37 @@
-"""From a file or a hub data set to its texts and labels."""
+"""From a file, a folder or a hub data set to its texts and labels."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from causalconcept.errors import InputError, first_line
-from causalconcept.reading import columns, grids, records
-from causalconcept.reading.cells import Table, as_text, column_key
-from causalconcept.reading.delimited import decode
+from causalconcept.reading import columns, data_sets, decoding, delimited, limits, markdown
 from causalconcept.reading.hub import HUB_ID
+from causalconcept.reading.json_tables import read_json, table_of_columns
+from causalconcept.reading.labels import NamedNumber
+from causalconcept.reading.layout import Layout
+from causalconcept.reading.table import Table, as_text, column_key
+from causalconcept.reading.workbooks import read_workbook
 
-FORMATS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx", ".txt")
-_OTHER_FILES = (".xls", ".ods", ".gz", ".zip", ".pdf", ".docx")
+_JSON = (".jsonl", ".ndjson", ".json")
+_TEXT_FORMATS = (".csv", ".tsv", *_JSON, ".txt", ".md")
+FORMATS = (*_TEXT_FORMATS, ".parquet", ".xlsx")
+_FILE_ENDINGS = (*FORMATS, *decoding.COMPRESSIONS, ".xls", ".ods", ".pdf", ".docx")
 
 
 @dataclass(frozen=True)
 class Choice:
-    """What the user said about the source. The rest is guessed."""
+    """What the user said about the source, as the command's options. The rest is guessed."""
 
     text_column: str | None = None
     pair_column: str | None = None
     label_column: str | None = None
     subset: str | None = None
     split: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None  # empty for one column
+    header_row: int | None = None  # 0 if there is none
 
 
 @dataclass(frozen=True)
@@ -32,12 +40,34 @@ class Dataset:
     labels: list[Any] | None
     text_column: str
     label_column: str | None
+    summary: str  # the rows, encoding and columns, in words
+
+
+def read_texts_and_labels(
+    path: str | os.PathLike[str], text_column: str | None = None, label_column: str | None = None
+) -> tuple[list[str], list[Any] | None]:
+    """Read a table in any format of docs/data.md, with no model to match its labels to.
+
+    Args:
+        path: A file or a folder.
+        text_column: The name of the texts' column. By default it is guessed.
+        label_column: The name of the labels' column. By default it is guessed.
+
+    Returns:
+        A text for each row, empty where it is missing, and the labels as they are stored, or None
+        if there is no such column. CSV and JSON give strings, even for numbers.
+    """
+    data = read_dataset(os.fspath(path), Choice(text_column, label_column=label_column))
+    labels = data.labels and [
+        label.number if isinstance(label, NamedNumber) else label for label in data.labels
+    ]
+    return list(map(str, data.texts)), labels
 
 
 def read_dataset(source: str, choice: Choice) -> Dataset:
-    names = {column_key(choice.text_column)} if choice.text_column else columns.TEXT_NAMES
-    table = _read_table(source, choice, names)
-    records.check_rows(len(table.rows), source)
+    """Read the texts and labels of `source`, a path or a hub id, as `choice` directs."""
+    table = _read_table(source, choice)
+    limits.check_rows(len(table.rows), source)
     if not table.rows:
         raise InputError(f"{source} has no texts; check that it is the right file.")
     text, pair, label = (
@@ -54,7 +84,22 @@ def read_dataset(source: str, choice: Choice) -> Dataset:
         None if label is None else table.column(label),
         table.header[text],
         None if label is None else table.header[label],
+        _summary(table, text, pair, label),
     )
+
+
+def _summary(table: Table, text: int, pair: int | None, label: int | None) -> str:
+    def column(index: int) -> str:
+        name = table.header[index][:40]
+        return f"'{name}'" if name and table.has_header else f"column {index + 1}"
+
+    rows = f"{len(table.rows):,} row{'s' * (len(table.rows) > 1)}"
+    encoding = f" in {table.encoding}" if table.encoding else ""
+    header = f", with the header at line {table.header_line}" if table.header_line > 1 else ""
+    texts = " and ".join(column(index) for index in (text, pair) if index is not None)
+    labels = "no labels" if label is None else f"labels from {column(label)}"
+    header = header if table.has_header else ", with no header"
+    return f"{rows}{encoding}{header}: texts from {texts}, {labels}"
 
 
 def _texts(table: Table, index: int, source: str) -> list[str]:
@@ -68,40 +113,66 @@ def _texts(table: Table, index: int, source: str) -> list[str]:
     return list(map(as_text, cells))
 
 
-def _read_table(source: str, choice: Choice, names: Collection[str]) -> Table:
-    path, suffix = Path(source), Path(source).suffix.lower()
-    on_hub = HUB_ID.fullmatch(source) and suffix not in (*FORMATS, *_OTHER_FILES)
+def _read_table(source: str, choice: Choice) -> Table:
+    path = Path(source)
+    if path.is_dir() and (
+        table := data_sets.read_class_folders(path, choice.split, choice.encoding)
+    ):
+        return table
+    on_hub = HUB_ID.fullmatch(source) and path.suffix.lower() not in _FILE_ENDINGS
     if path.is_dir() or (on_hub and not path.exists()):
-        return records.read_hub(source, choice.subset, choice.split)
+        return data_sets.read_data_set(source, choice.subset, choice.split)
     if not path.is_file():
         raise InputError(f"There is no file {source}; check the path.")
-    if suffix not in FORMATS:
-        raise InputError(f"{source} is in no known format; save it as {', '.join(FORMATS)}.")
-    grids.check_size(path.stat().st_size, source)
+    limits.check_size(path.stat().st_size, source)
     try:
-        if suffix == ".xlsx":
-            return grids.read_workbook(path, names)
-        if suffix == ".parquet":
-            return records.read_parquet(path)
-        return _read_text(path, suffix, names)
-    except (InputError, PermissionError):
+        return _read_file(path, choice)
+    except (InputError, PermissionError, MemoryError, Warning):
         raise
-    except Exception as error:  # pyarrow, zipfile and openpyxl raise a dozen kinds for a bad file
+    except Exception as error:  # pyarrow, openpyxl and the archives raise a dozen kinds
         raise InputError(
-            f"{source} is not a whole {suffix} file ({first_line(error)}); save it again."
+            f"{source} is not a whole {path.suffix.lower()} file ({first_line(error)}); save it "
+            "again."
         ) from error
 
 
-def _read_text(path: Path, suffix: str, names: Collection[str]) -> Table:
-    text = decode(path.read_bytes()).rstrip("\0\x1a")
-    if text.startswith(("PK\x03\x04", "PAR1")) or text[:2000].count("\0") > 20:
-        raise InputError(f"{path} is not a text file; give it the ending of its real format.")
-    if suffix in (".csv", ".tsv"):
-        return grids.read_delimited(text, str(path), names)
-    if suffix != ".txt":
-        return records.read_json(text, str(path))
-    lines = [line for line in as_text(text).split("\n") if line.strip()]
-    # Excel saves "Unicode Text" as a TSV with this ending.
-    if lines and "\t" in lines[0] and any(column_key(one) in names for one in lines[0].split("\t")):
-        return grids.read_delimited(text, str(path), names)
-    return Table(["text"], [[line] for line in lines])
+def _read_file(path: Path, choice: Choice) -> Table:
+    layout = _layout(choice)
+    if path.suffix.lower() == ".xlsx":
+        return read_workbook(path, layout)
+    if path.suffix.lower() == ".parquet":
+        return _read_parquet(path)
+    if (suffix := decoding.format_suffix(path)) not in _TEXT_FORMATS:
+        raise InputError(f"{path} is in no known format; save it as {', '.join(FORMATS)}.")
+    text, encoding = decoding.read_text(path, choice.encoding)
+    text = markdown.strip_fence(text, str(path))
+    if suffix in _JSON:
+        table = read_json(text, str(path))
+    else:
+        read = delimited.read_plain if suffix == ".txt" else delimited.read_delimited
+        table = read(text, str(path), layout)
+    return replace(table, encoding=encoding)
+
+
+def _layout(choice: Choice) -> Layout:
+    layout = Layout(header_row=choice.header_row, delimiter=choice.delimiter)
+    # A small number gives a column's place, and would be found among the labels.
+    text, label = (
+        None if not name or (name.isdecimal() and len(name) < 3) else column_key(name)
+        for name in (choice.text_column, choice.label_column)
+    )
+    return replace(
+        layout,
+        text_names={text} if text else layout.text_names,
+        other_names={label or "label", *layout.other_names} - {text},
+    )
+
+
+def _read_parquet(path: Path) -> Table:
+    from pyarrow import parquet
+
+    with parquet.ParquetFile(path) as file:
+        groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
+        limits.check_size(sum(group.total_byte_size for group in groups), path)
+        limits.check_rows(file.metadata.num_rows, path)
+        return table_of_columns(file.read().to_pydict())

@@ -68,14 +68,14 @@ def _locate(answer: str, text: str, where: str) -> list[int]:
     if not 1 <= len(set(chosen)) <= MAX_WORDS:
         raise InputError(f"{where} has {len(set(chosen))} words; give 1 to {MAX_WORDS}.")
     words, marked = list(map(_comparable, text.split())), set()
-    for one in chosen:
-        part = re.compile(rf"\b{re.escape(one)}\b")
-        places = [index for index, word in enumerate(words) if word == one]
+    for choice in chosen:
+        part = re.compile(rf"\b{re.escape(choice)}\b")
+        places = [index for index, word in enumerate(words) if word == choice]
         places = places or [index for index, word in enumerate(words) if part.search(word)]
         if not places:
             raise InputError(
-                f"{where} has the word '{one}', which is not in that question's text; correct it, "
-                "or use the scale that the questionnaire came from."
+                f"{where} has the word '{choice}', which is not in that question's text; correct "
+                "it, or use the scale that the questionnaire came from."
             )
         marked.update(places)
     return sorted(marked)

@@ -1,0 +1,125 @@
+"""Which of a model's classes a name or a number stands for."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from causalconcept.errors import warn
+from causalconcept.reading.table import as_text, column_key
+
+_WHOLE_NUMBER = re.compile(r"([-+]?\d{1,9})(?:[.,]0*)?(?:e\+?0+)?")
+_RATING = re.compile(r"(\D*?)((?<!\w)-\d{1,9}|\d{1,9})(?:\.0)?(\D*| ?(?:/|out of|of) ?\d+\D*)")
+_COUNTS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_POLARITIES = {"neg": -1, "negative": -1, "neu": 0, "neutral": 0, "pos": 1, "positive": 1}
+_TRUTHS = {"false": -1, "no": -1, "true": 1, "yes": 1}
+
+
+def label_key(label: Any) -> str:
+    """Return a label without what does not tell two apart, such as its case or a full stop."""
+    text = unicodedata.normalize("NFKC", as_text(label)).replace("−", "-")
+    return text.casefold().removesuffix(".")
+
+
+def whole_number(label: Any) -> int | None:
+    match = _WHOLE_NUMBER.fullmatch(label_key(label))
+    return int(match[1]) if match else None
+
+
+class Classes:
+    """A model's class names, in its order."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = list(names)
+        self._keys = {label_key(name): name for name in names}
+        self.ratings = self._find_ratings()
+
+    def by_name(self, label: Any) -> str | None:
+        """Return the class with this name, or with one that is only written differently."""
+        key = label_key(label)
+        if key in self._keys:
+            return self._keys[key]
+        if key in _TRUTHS and len(self.names) == 2:
+            return self._signs()[_TRUTHS[key]]
+        if (rating := _rating(key)) and rating[1] == "star" and self._counts_stars():
+            return self.ratings.get(rating[0])
+        polarity = _POLARITIES.get(key, "none")
+        alike = [
+            name
+            for known, name in self._keys.items()
+            if column_key(known) == column_key(key) or _POLARITIES.get(known) == polarity
+        ]
+        return alike[0] if len(alike) == 1 else None
+
+    def by_number(self, numbers: Collection[int], rows: int) -> dict[int, str]:
+        """Return the class of each number, on the scale that all of a column's `numbers` fit.
+
+        One number cannot tell: 1 is the first class on a scale of stars, the second counting from
+        0, and the last beside -1.
+        """
+        found, count = set(numbers), len(self.names)
+        from_zero, from_one = dict(enumerate(self.names)), dict(enumerate(self.names, 1))
+        if -1 in found and len(found) > 1 and not found <= self.ratings.keys():
+            signs = self._signs()
+            if found <= signs.keys():
+                return signs
+        if self.ratings and self.ratings != from_zero:
+            if found <= self.ratings.keys():
+                if not any(map(str.isdecimal, self.names)):
+                    _warn_of_other_scale(found, self.ratings, from_zero)
+                return self.ratings
+            # Data sets such as Yelp's count their stars from 0.
+            from_lowest = dict(enumerate(self.ratings[number] for number in sorted(self.ratings)))
+            return from_lowest if 0 in found and found <= from_lowest.keys() else self.ratings
+        if found <= from_zero.keys():
+            if len(found) > 1:
+                _warn_of_other_scale(found, from_zero, from_one)
+            return from_zero
+        if {1, count} <= found <= from_one.keys() and rows > count:
+            return from_one
+        return from_zero
+
+    def _find_ratings(self) -> dict[int, str]:
+        """The classes by the number in their names, if they are a scale like "1 star"."""
+        found = [_rating(key) for key in self._keys]
+        ratings = [rating for rating in found if rating]
+        leading = all(re.match(r"-?\d+\b", key) for key in self._keys)
+        alike = leading or len({unit for _, unit in ratings}) == 1
+        if not alike or len({number for number, _ in ratings}) < max(2, len(self.names)):
+            return {}
+        return {number: name for (number, _), name in zip(ratings, self.names, strict=True)}
+
+    def _counts_stars(self) -> bool:
+        rating = _rating(label_key(self.names[0]))
+        return rating is not None and rating[1] in ("star", "")
+
+    def _signs(self) -> dict[int, str]:
+        """The classes of -1, 0 and 1, by their names where those tell, as orders differ."""
+        signs = {2: (-1, 1), 3: (-1, 0, 1)}.get(len(self.names), ())
+        words = _POLARITIES | _TRUTHS
+        named = {words[key]: name for key, name in self._keys.items() if key in words}
+        if named.keys() == set(signs):
+            return named
+        # Beside three classes such as entailment's, -1 means that the label is missing.
+        ordered = len(signs) == 2 or (signs and self.ratings)
+        return dict(zip(signs, self.names, strict=True)) if ordered else {}
+
+
+def _rating(key: str) -> tuple[int, str] | None:
+    """The one number in a name, and the words around it: (2, "star") for "2 stars" or "★★"."""
+    if re.fullmatch("[★⭐]+☆*", stars := key.replace("\ufe0f", "")):
+        return len(stars.rstrip("☆")), "star"
+    spelled = rf"^({'|'.join(_COUNTS)})(?=[ _-]?stars?$)"
+    key = re.sub(spelled, lambda word: str(_COUNTS.index(word[0])), key)
+    if not (match := _RATING.fullmatch(key)):
+        return None
+    return int(match[2]), column_key(f"{match[1]} {match[3]}").removesuffix("s")
+
+
+def _warn_of_other_scale(found: set[int], used: dict[int, str], other: dict[int, str]) -> None:
+    if found and found <= other.keys() and used[lowest := min(found)] != other[lowest]:
+        pairs = ",".join(f"{number}={other[number]}" for number in sorted(found)[:12])
+        warn(
+            f"The label {lowest} was read as '{used[lowest]}', but could be '{other[lowest]}'; for "
+            f"that, give the classes' names, or pass --label-map '{pairs}'."
+        )

@@ -1,0 +1,232 @@
+"""Titles, index columns, missing headers and stray quotes leave the clean file's rows."""
+
+import csv
+import warnings
+
+import pandas as pd
+import pytest
+
+from tests.test_reading import delimited, read, workbook
+
+TEXTS = [
+    "The plot drags, but the cast is good",
+    "Nobody laughed at all",
+    'A so-called "comedy" of errors',
+    "Superb",
+    "I left after 20 minutes",
+    "Worth seeing twice; bring a friend",
+]
+LABELS = ["good", "bad", "bad", "good", "bad", "good"]
+ROWS = [list(row) for row in zip(TEXTS, LABELS, strict=True)]
+STARS = [[text, str(1 + number % 5)] for number, text in enumerate(TEXTS)]
+PLAIN = [text.replace(",", "").replace('"', "") for text in TEXTS]
+TITLES = [
+    [["Sentiment", "Films"]],
+    [["Description", "Reviews of our films"]],
+    [["Review"], []],
+    [["Text", "Films", "2024", "final"]],
+    [["Columns", "text", "label"]],
+    [["Film reviews, spring; all cinemas"]],
+    [["# exported by a tool"], ["# rows: 6"]],
+    [["Number of rows", "6"], ["Exported by", "Ann Lee"], ["Date", "2024-03-01"], []],
+    [["Class", "B"], ["Comment", "for the second term only"]],
+    [[f"Setting {number}", "on"] for number in range(25)],
+]
+SAVERS = {
+    "a.csv": delimited,
+    "b.csv": lambda grid: delimited(grid, delimiter=";", lineterminator="\r\n"),
+    "padded.csv": lambda grid: delimited([row + [""] * (4 - len(row)) for row in grid]),
+    "a.tsv": lambda grid: delimited(grid, delimiter="\t"),
+    "a.txt": lambda grid: delimited(grid, delimiter="\t"),
+    "a.xlsx": workbook,
+}
+
+
+@pytest.fixture(autouse=True)
+def no_unexpected_doubts():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        yield
+
+
+@pytest.mark.parametrize("name", SAVERS)
+@pytest.mark.parametrize("title", TITLES, ids=lambda title: title[0][0])
+def test_titles_above_a_header_are_skipped(tmp_path, name, title):
+    for header in (["text", "label"], ["Review", "Sentiment"]):
+        data = read(tmp_path, name, SAVERS[name]([*title, header, *ROWS]))
+        assert (data.texts, data.labels) == (TEXTS, LABELS)
+        assert f"header at line {len(title) + 1}" in data.summary
+
+
+@pytest.mark.parametrize("name", SAVERS)
+@pytest.mark.parametrize(
+    "title", [[], *TITLES[:3], *TITLES[5:9]], ids=lambda title: str(title)[:20]
+)
+def test_titles_above_a_header_of_unknown_names_are_skipped(tmp_path, name, title):
+    data = read(tmp_path, name, SAVERS[name]([*title, ["What did you think?", "Mark"], *STARS]))
+    assert (data.texts, data.text_column) == (TEXTS, "What did you think?")
+
+
+@pytest.mark.parametrize("name", SAVERS)
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ROWS,
+        ROWS[3:] + ROWS[:3],
+        STARS,
+        [row[::-1] for row in ROWS],
+        [[number, *row] for number, row in enumerate(ROWS)],
+        [[text, "review", label] for text, label in STARS],
+    ],
+    ids=["labels", "short first", "stars", "label first", "ids", "a name as a value"],
+)
+def test_a_file_without_a_header_keeps_its_first_row(tmp_path, name, rows):
+    data = read(tmp_path, name, SAVERS[name](rows))
+    assert data.texts == [next(cell for cell in row if cell in TEXTS) for row in rows]
+    assert list(map(str, data.labels)) == [
+        next(cell for cell in row if cell in [*LABELS, *"12345"]) for row in rows
+    ]
+
+
+def r_table(separator, header):
+    quoted = [[f'"{cell}"' for cell in header]]
+    for number, (text, label) in enumerate(ROWS, 1):
+        text = text.replace('"', '\\"')
+        quoted.append([f'"{number}"', f'"{text}"', f'"{label}"'][: len(header) + 1])
+    return "\n".join(map(separator.join, quoted))
+
+
+FRAME = pd.DataFrame(ROWS, columns=["text", "label"])
+INDEXED = {
+    "pandas.csv": FRAME.set_axis([7, 3, 90, 4, 12, 5]).to_csv(),
+    "twice.csv": FRAME.reset_index(names="Unnamed: 0").to_csv(),
+    "no-label.csv": FRAME.to_csv(index_label=False),
+    "alone.tsv": FRAME[["text"]].to_csv(sep="\t"),
+    "alone.txt": FRAME[["text"]].to_csv(sep="\t"),
+    "alone-no-label.csv": FRAME[["text"]].to_csv(index_label=False),
+    "series.csv": pd.Series(TEXTS).to_csv(),
+    "unnamed.csv": pd.DataFrame(ROWS).to_csv(index=False),
+    "write-csv.csv": FRAME.to_csv(quoting=csv.QUOTE_ALL),
+    "write-table.tsv": r_table("\t", ["text", "label"]),
+    "write-table.txt": r_table(" ", ["text", "label"]),
+    "write-table.csv": r_table(",", ["text"]),
+    "apostrophes.csv": FRAME.to_csv(quoting=csv.QUOTE_ALL, quotechar="'", index=False),
+    "bars.md": "# Films\n\n" + FRAME.to_markdown(),
+    "bars.txt": f"```\n{FRAME.to_markdown(index=False)}\n```",
+    "fence.txt": f"```csv\n{FRAME.to_csv(index=False)}```",
+    "fasttext.txt": "\n".join(f"__label__{label} {text}" for text, label in ROWS),
+}
+
+
+@pytest.mark.parametrize("name", INDEXED)
+def test_what_other_programs_write_is_read(tmp_path, name):
+    data = read(tmp_path, name, INDEXED[name])
+    assert data.texts == TEXTS
+    assert data.labels == (LABELS if "label" in INDEXED[name] else None)
+
+
+def test_a_fence_is_stripped_around_the_data_and_kept_inside_a_text(tmp_path):
+    chat = f"Here is your table:\n\n```\n{FRAME.to_csv(index=False)}```\n\nAnything else?"
+    with pytest.warns(UserWarning, match="Only the code block"):
+        assert read(tmp_path, "a.csv", chat).texts == TEXTS
+    code = ["It fails:\n```python\nprint(1)\n```\nWhy?", "a | b\n---|---\n1 | 2"]
+    assert read(tmp_path, "a.csv", delimited([["text"], *zip(code)])).texts == code
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("numbered", [False, True])
+@pytest.mark.parametrize(("opens", "closes"), [(0, 3), (1, 2), (4, None), (0, 5), (2, 2)])
+def test_stray_quotes_swallow_no_rows(tmp_path, separator, numbered, opens, closes):
+    warnings.filterwarnings("ignore", "A quotation mark at line")
+    texts = [text.replace(";", "") for text in PLAIN]
+    texts[opens] = f'"{texts[opens]}'
+    if closes is not None:
+        texts[closes] += '"' if closes != opens else '" he said'
+    rows = [["id", "text"], *enumerate(texts)] if numbered else [["text", "label"]]
+    rows += [] if numbered else zip(texts, LABELS, strict=True)
+    content = "Films\n" + "\n".join(separator.join(map(str, row)) for row in rows)
+    assert read(tmp_path, "a.csv", content).texts == texts
+
+
+def test_texts_of_several_lines_are_not_taken_for_rows(tmp_path):
+    texts = ["First, good\nthen, bad", "It cost 1,000\nor more", "Rated, 1\nthen, 2\nnow", "Fine"]
+    grid = [["text", "label"], *zip(texts, ["good", "1", "2", "bad"], strict=True)]
+    assert read(tmp_path, "a.csv", delimited(grid)).texts == texts
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.txt"])
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["Slow start, fine ending", "Good cast, weak script", "Too long, far too loud"],
+        ["Yes, yes, and yes again", "No commas in this one", "It cost 1,000 pounds; too much"],
+        ["Comment, then leave the room", "Review, rate and share it", "Well, so it goes"],
+        ["Seats rose to 1,000", "Prices fell by 2,500", "It now costs 3,000"],
+        ["Loved it", "Slow start, weak script", "Good cast, weak script"],
+        ["这家店的汤很好喝", "服务太慢了, 不会再来", "价格便宜"],
+    ],
+    ids=lambda texts: texts[0][:8],
+)
+def test_one_column_is_not_cut_at_its_commas(tmp_path, name, texts):
+    warnings.filterwarnings("ignore", "(Each line|Line 1) of")
+    assert read(tmp_path, name, "\n".join(texts)).texts == texts
+    assert read(tmp_path, "b.csv", "\n".join(["review", *texts])).texts == texts
+
+
+@pytest.mark.parametrize(
+    "top", ["Guest opinion", "Free Form", "What did you think of it?", "Spring survey\n\nsaid"]
+)
+def test_one_column_may_have_any_heading(tmp_path, top):
+    with pytest.warns(UserWarning, match="as the header.*--header-row 0"):
+        assert read(tmp_path, "a.csv", f"{top}\n".encode() + delimited(zip(TEXTS))).texts == TEXTS
+
+
+def test_a_txt_file_with_labels_after_a_separator_is_a_table(tmp_path):
+    texts = [text.replace(";", "") for text in PLAIN]
+    data = read(tmp_path, "a.txt", "\n".join(map(";".join, zip(texts, LABELS, strict=True))))
+    assert (data.texts, data.labels) == (texts, LABELS)
+
+
+@pytest.mark.parametrize(
+    ("content", "texts", "flag", "choice", "other_texts"),
+    [
+        (
+            "Superb\nI liked it",
+            ["I liked it"],
+            "header-row 0",
+            {"header_row": 0},
+            ["Superb", "I liked it"],
+        ),
+        (
+            "What was said\nfine",
+            ["What was said", "fine"],
+            "header-row 1",
+            {"header_row": 1},
+            ["fine"],
+        ),
+        (
+            "said, heard\nIt was, so\nWe did, too",
+            ["It was, so", "We did, too"],
+            "delimiter ','",
+            {"delimiter": ",", "text_column": "heard"},
+            ["so", "too"],
+        ),
+    ],
+)
+def test_a_doubt_names_the_flag_for_the_other_reading(
+    tmp_path, content, texts, flag, choice, other_texts
+):
+    with pytest.warns(UserWarning) as doubts:
+        assert read(tmp_path, "a.csv", content).texts == texts
+    assert any(f"--{flag}" in str(doubt.message) for doubt in doubts)
+    assert read(tmp_path, "a.csv", content, **choice).texts == other_texts
+
+
+def test_columns_without_a_header_are_chosen_by_number(tmp_path):
+    content = "3,Oil is up again,It rose by a third\n2,A late goal wins,The match was dull\n" * 2
+    data = read(tmp_path, "a.csv", content, text_column="3")
+    assert data.texts == ["It rose by a third", "The match was dull"] * 2
+    assert data.labels == ["3", "2"] * 2
+    assert (
+        read(tmp_path, "a.csv", content, delimiter="", header_row=0).texts == content.splitlines()
+    )
