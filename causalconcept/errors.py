@@ -2,11 +2,13 @@
 
 import errno
 import os
+import re
 import warnings
 from numbers import Integral
 from typing import Any
 
-from causalconcept.writing.escaping import terminal
+# Control characters, line separators, marks that reverse the direction, and half characters.
+_CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class InputError(ValueError):
@@ -14,16 +16,21 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         # It quotes users' texts and file names, and a traceback prints it as it is.
-        return "\n".join(map(terminal, super().__str__().split("\n")))
+        return "\n".join(map(printable, super().__str__().split("\n")))
 
 
 class MethodFailedError(RuntimeError):
     """A concept method ran but gave nothing that can be measured. The message says why."""
 
 
+def printable(text: str) -> str:
+    """Return one line in which control characters are spelled out, so that none is obeyed."""
+    return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
+
+
 def warn(message: str) -> None:
     """Warn of a doubt about the user's input, which the message may quote."""
-    warnings.warn(terminal(message), stacklevel=2)
+    warnings.warn(printable(message), stacklevel=2)
 
 
 def first_line(error: BaseException) -> str:

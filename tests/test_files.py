@@ -7,7 +7,7 @@ from itertools import islice
 import pytest
 import torch
 
-from causalconcept.errors import InputError
+from causalconcept.errors import InputError, printable
 from causalconcept.runtime.batching import shuffled_batches, sorted_batches
 from causalconcept.runtime.hardware import Hardware
 from causalconcept.writing import escaping
@@ -117,7 +117,7 @@ def test_bf16_is_used_only_where_it_is_faster(monkeypatch, capabilities, precisi
 
 
 def test_text_stays_text():
-    assert escaping.terminal("\x1b[2J\x9b\r\n\u202eé 👩\u200d🎨") == (
+    assert printable("\x1b[2J\x9b\r\n\u202eé 👩\u200d🎨") == (
         r"\x1b[2J\x9b\r\n\u202e" + "é 👩\u200d🎨"
     )
     assert str(InputError("no file \x1b]0;title\a")) == r"no file \x1b]0;title\x07"

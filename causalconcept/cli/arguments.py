@@ -5,12 +5,12 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from causalconcept import __version__
-from causalconcept.writing.escaping import terminal
+from causalconcept.errors import printable
 
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"Error: {terminal(message)}; see {self.prog} --help.\n")
+        self.exit(2, f"Error: {printable(message)}; see {self.prog} --help.\n")
 
 
 def build_parser() -> ArgumentParser:

@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import causalconcept
 from causalconcept.cli.preparing import prepare_out, quieten_libraries
-from causalconcept.errors import InputError
+from causalconcept.errors import InputError, printable
 from causalconcept.reading.classes import whole_number
 from causalconcept.reading.labels import LabelColumn, LabelError
 from causalconcept.reading.rows import read_texts
 from causalconcept.reading.sources import Choice, read_dataset
-from causalconcept.writing.escaping import terminal
 
 if TYPE_CHECKING:
     from causalconcept import Explanations
@@ -85,7 +84,7 @@ def _run(
         found.skipped,
         found.cut,
     )
-    print(found, terminal(f"Open {report}"), sep="\n")
+    print(found, printable(f"Open {report}"), sep="\n")
     return 0
 
 

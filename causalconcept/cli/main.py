@@ -8,13 +8,12 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from causalconcept.cli.arguments import build_parser
-from causalconcept.errors import InputError, is_disk_full
-from causalconcept.writing.escaping import terminal
+from causalconcept.errors import InputError, is_disk_full, printable
 
 
 class _PlainText(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return terminal(" ".join(record.getMessage().split()))
+        return printable(" ".join(record.getMessage().split()))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -39,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         if not (sentence := _sentence(error)):
             raise
-        print(terminal(f"Error: {' '.join(sentence.split())}"), file=sys.stderr)
+        print(printable(f"Error: {' '.join(sentence.split())}"), file=sys.stderr)
         return 1
     finally:
         logger.removeHandler(handler)

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from causalconcept.cli.preparing import prepare_out, quieten_libraries
+from causalconcept.errors import printable
 from causalconcept.socrat import Edits, explain
 from causalconcept.socrat.explaining import check_request
 from causalconcept.socrat.perturbing import Perturber
 from causalconcept.socrat.selection import check_selection
-from causalconcept.writing.escaping import terminal
 from causalconcept.writing.files import write_text
 
 logger = logging.getLogger("causalconcept")
@@ -56,7 +56,7 @@ def socrat(arguments: Namespace) -> int:
         (out / ANSWERS).unlink()
     if arguments.prefix + text in model.cut:
         logger.warning("Warning: the output was cut; --max-new-tokens allows a longer one.")
-    print(found, terminal(f"See {out / 'heatmap.png'} and {out / 'chunks.png'}"), sep="\n")
+    print(found, printable(f"See {out / 'heatmap.png'} and {out / 'chunks.png'}"), sep="\n")
     return 0
 
 

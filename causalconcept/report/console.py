@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
+from causalconcept.errors import printable
 from causalconcept.results import Concept, Effect
-from causalconcept.writing.escaping import terminal
 
 _KEYWORDS = 6
 
 
 def overview(concepts: Sequence[Concept], control: Effect, cautions: Sequence[str]) -> str:
     """Return a line for each concept, then the control's effect and the cautions."""
-    toward = [terminal(concept.pushes_toward or "-") for concept in concepts]
+    toward = [printable(concept.pushes_toward or "-") for concept in concepts]
     width = max(map(len, [*toward, "Toward"]))
     lines = [f"Id  Effect  Texts  {'Toward':{width}}  Keywords"]
     lines += [
@@ -21,4 +21,4 @@ def overview(concepts: Sequence[Concept], control: Effect, cautions: Sequence[st
     ]
     lines.append(f"    {control.mean:6.3f}  for a random direction")
     lines += [f"Weak: {caution}" for caution in cautions]
-    return "\n".join(map(terminal, lines))
+    return "\n".join(map(printable, lines))

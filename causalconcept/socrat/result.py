@@ -8,10 +8,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from causalconcept.errors import printable
 from causalconcept.socrat.graph import Graph
 from causalconcept.socrat.perturbing import Spread
 from causalconcept.socrat.selection import Selection
-from causalconcept.writing.escaping import terminal
 from causalconcept.writing.files import write_together
 
 FORMAT = 1
@@ -92,7 +92,7 @@ class SequenceExplanation:
         if spread.never_changed:
             words = " ".join(graph.input[place] for place in spread.never_changed)
             lines.append(f"Never changed, so their weights say nothing: {words}")
-        return "\n".join(map(terminal, lines))
+        return "\n".join(map(printable, lines))
 
     def _repr_html_(self) -> str:
         return "".join(

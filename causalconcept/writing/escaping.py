@@ -1,4 +1,4 @@
-"""Keeping text as text on the terminal and in spreadsheets, Markdown and LaTeX."""
+"""Keeping text as text in spreadsheets, Markdown and LaTeX."""
 
 import re
 
@@ -18,13 +18,6 @@ _LATEX = {
     "²": r"$^2$",
     "×": r"$\times$",
 }
-# Control characters, line separators, marks that reverse the direction, and half characters.
-_CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def terminal(text: str) -> str:
-    """Return one line in which control characters are spelled out, so that none is obeyed."""
-    return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
 
 
 def spreadsheet(text: str) -> str:
