@@ -13,9 +13,11 @@ from causalconcept.results import Effect
 
 EFFECT_TEXTS = 200
 PRESENT_TEXTS = 24
-CONTROLS = 5
+CONTROLS_PER_TEXT = 5
 _MIXED_POSITIONS = 4096
 _NEGLIGIBLE = 1e-4
+# The rule of three: what n draws never show may still have a chance of 3 / n, at 95%.
+_UNSEEN_DRAWS = 3
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,12 @@ def measure_concepts(
 
     `sample` is in random order, and `present` is `[texts, concepts]`.
     """
-    generator = torch.Generator().manual_seed(seed)
-    controls = random_mixtures(sample.sample(_MIXED_POSITIONS, seed), CONTROLS, generator)
-    erased = erase_each(torch.cat([directions, controls]), mean, head, sample.first(EFFECT_TEXTS))
-    control, before = erased.change[-CONTROLS:].mean(0), sample.probabilities.cpu()
+    texts, before = sample.first(EFFECT_TEXTS), sample.probabilities.cpu()
+    erased = erase_each(directions, mean, head, texts)
+    draws = erase_each(_random_directions(sample, len(texts), seed), mean, head, texts).change
+    control = draws.mean(0)
+    # Draws that all missed a rare flip have no spread, but do not show that the control is 0.
+    unseen = _UNSEEN_DRAWS * float(torch.cat([erased.change, draws]).max()) / draws.numel()
     measured = []
     for index, direction in enumerate(directions):
         rows = present[:, index].nonzero()[:, 0]
@@ -47,18 +51,34 @@ def measure_concepts(
             after = torch.cat([after, extra.probabilities[0]])
         lost = before[rows[: len(after)]] - after
         change = erased.change[index]
-        beats = _interval(change - control)[1] > _NEGLIGIBLE
+        beats = _interval(change - control, unseen)[1] > _NEGLIGIBLE
         size, support = lost.abs().mean().nan_to_num(), lost.mean(0).nan_to_num()
         measured.append(Measured(_effect(change), beats, float(size), support))
-    return measured, _effect(control)
+    return measured, _effect(control, unseen)
 
 
-def _interval(values: Tensor) -> tuple[float, float, float]:
+def _random_directions(sample: Activations, texts: int, seed: int) -> Tensor:
+    """Draw directions `[draws, texts, width]`, so that no two texts share one.
+
+    On a confident model, most directions change nothing and a few flip many texts. Were they
+    shared, the mean would say only whether one of those few was drawn.
+    """
+    positions, generator = (
+        sample.sample(_MIXED_POSITIONS, seed),
+        torch.Generator().manual_seed(seed),
+    )
+    mixtures = random_mixtures(positions, CONTROLS_PER_TEXT * texts, generator)
+    return mixtures.view(CONTROLS_PER_TEXT, texts, -1)
+
+
+def _interval(values: Tensor, least_reach: float) -> tuple[float, float, float]:
+    """Give the mean and Student's 95% interval, which reaches at least `least_reach` each way."""
     mean, count = float(values.mean()), len(values)
     reach = float(student.ppf(0.975, count - 1)) * float(values.std()) / count**0.5
+    reach = max(reach, least_reach)
     return mean, mean - reach, mean + reach
 
 
-def _effect(changes: Tensor) -> Effect:
-    mean, low, high = _interval(changes)
+def _effect(changes: Tensor, least_reach: float = 0) -> Effect:
+    mean, low, high = _interval(changes, least_reach)
     return Effect(mean=round(mean, 6), low=round(max(low, 0), 6), high=round(high, 6))

@@ -13,8 +13,13 @@ PRESENT_SHARE = 0.1
 
 
 def erase(values: Tensor, direction: Tensor, mean: Tensor) -> Tensor:
-    """Move each activation to `mean` along `direction`, and leave the rest of it alone."""
-    unit = normalize(direction, dim=0)
+    """Move each activation to `mean` along `direction`, and leave the rest of it alone.
+
+    A `direction` of `[examples, width]` gives each example its own.
+    """
+    unit = normalize(direction, dim=-1)
+    if unit.ndim == 2:
+        return values - (values - mean) @ unit[:, :, None] * unit[:, None]
     return values - ((values - mean) @ unit)[..., None] * unit
 
 
@@ -35,11 +40,13 @@ class Erasure:
 
 @torch.no_grad()
 def erase_each(directions: Tensor, mean: Tensor, head: Head, data: Activations) -> Erasure:
+    """Erase each of `directions` in turn: `[directions, width]`, or with an axis of examples."""
     erased = data.probabilities.new_empty(len(directions), *data.probabilities.shape)
 
     def erase_all(rows: Tensor, hidden: Hidden) -> Tensor:
         where = data.scored_positions(rows)[..., None]
-        changed = (erase(hidden.values, direction, mean) for direction in directions)
+        own = directions if directions.ndim == 2 else directions[:, rows]
+        changed = (erase(hidden.values, direction, mean) for direction in own)
         if data.ignored is not None:
             changed = (values.where(where, hidden.values) for values in changed)
         return torch.stack([head(Hidden(values, hidden.mask)) for values in changed])
