@@ -178,8 +178,8 @@ def test_a_plain_module_needs_its_layer_named():
     [
         ("Café  naïve,\te\u0301", ["Café", "naïve,", "e\u0301"]),
         ("ok 👩‍👩‍👧 👍🏽!", ["ok", "👩‍👩‍👧", "👍🏽!"]),
-        ("很好吃 abc", ["很", "好", "吃", "abc"]),
-        ("อร่อยมาก", ["อร่อยมาก"]),
+        ("很好吃 abc", ["很好", "吃", "abc"]),
+        ("อร่อยมาก", ["อร่อย", "มาก"]),
     ],
 )
 def test_words_keep_their_characters_and_each_has_a_token(text, words):

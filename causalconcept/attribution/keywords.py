@@ -23,7 +23,7 @@ def find_keywords(
 
     A keyword's score passes the concept's entry in `levels` in many texts, and in most of those
     that have the word. That leaves out "the" in any language without a list of stop words, which
-    would hide a shortcut such as "however".
+    would hide a shortcut such as "however". `texts` has each text's terms.
     """
     numbers: dict[str, int] = {}
     found, excess = [], []
@@ -31,7 +31,8 @@ def find_keywords(
         own = [numbers.setdefault(keyword_form(word), len(numbers)) for word in words]
         distinct, places = torch.tensor(own, dtype=torch.long).unique(return_inverse=True)
         best = torch.zeros(len(distinct), len(levels))
-        best.scatter_reduce_(0, places[:, None].expand_as(scored.words), scored.words, "amax")
+        scores = scored.words if scored.terms is None else scored.terms
+        best.scatter_reduce_(0, places[:, None].expand_as(scores), scores, "amax")
         found.append(distinct)
         excess.append((best - levels).relu())
     index, above = torch.cat(found), torch.cat(excess)

@@ -49,9 +49,11 @@ class TextScores:
 
     whole: Tensor  # [concepts]
     words: Tensor  # [words, concepts]
+    terms: Tensor | None = None  # [terms, concepts], where they are not the words
 
     def select(self, concepts: list[int]) -> "TextScores":
-        return TextScores(self.whole[concepts], self.words[:, concepts])
+        terms = None if self.terms is None else self.terms[:, concepts]
+        return TextScores(self.whole[concepts], self.words[:, concepts], terms)
 
 
 def score_batch(
@@ -68,7 +70,8 @@ def score_batch(
         whole, tokens = tokens[mask].amax(0), tokens * mask[:, None]
         if model.pooled:
             tokens = _traced(model, concepts, order, whole, text)
-        yield TextScores(whole, word_scores(tokens, text))
+        terms = None if text.terms is None else word_scores(tokens, text.by_terms())
+        yield TextScores(whole, word_scores(tokens, text), terms)
 
 
 def _traced(

@@ -136,7 +136,7 @@ def fit_concepts(
     scorer = ConceptScorer(
         concepts, mean, order, thresholds[ranks], floors.minimum(thresholds[ranks] / 2), support
     )
-    words = [text.words for text in sample.encoded]
+    words = [text.by_terms().words for text in sample.encoded]
     keywords = find_keywords(words, text_scores, scorer.thresholds)
     described = [
         Concept(

@@ -3,9 +3,11 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 from unicodedata import category
 
+import numpy as np
 import torch
 from tokenizers import Encoding, Tokenizer
 from torch import Tensor
@@ -13,13 +15,15 @@ from torch.nn.utils.rnn import pad_sequence
 
 from causalconcept.errors import InputError
 from causalconcept.runtime.batching import Batch
-from causalconcept.text.words import find_words
+from causalconcept.text.segmentation import Span, spaced_spans, term_spans, word_spans
 
 Parts = tuple[str, ...]  # one text, or the two of a pair
 PLACEHOLDERS = ("{text}", "{text_pair}")
 # No token is longer, so what lies beyond this many characters for each need not be tokenized.
 _CHARACTERS_PER_TOKEN = 100
 _TEXTS_AT_ONCE = 2000
+# A space, as SentencePiece and byte-level vocabularies write it.
+_SPACE_TOKENS = ("▁", "Ġ")
 
 
 class Encoded(NamedTuple):
@@ -29,12 +33,17 @@ class Encoded(NamedTuple):
     words: list[str]  # those that the model reads
     links: Tensor  # [2, links]: a token, and a word that it is part of
     cut: bool
+    terms: tuple[list[str], Tensor] | None = None  # words and links, where keywords need finer ones
+
+    def by_terms(self) -> "Encoded":
+        """Give the same text with the terms, which keywords are chosen from, as its words."""
+        return self if self.terms is None else Encoded(self.tokens, *self.terms, self.cut)
 
 
-class _Span(NamedTuple):
+class _Token(NamedTuple):
     """Where a token lies in one of the parts."""
 
-    token: int
+    number: int
     start: int
     end: int
 
@@ -54,7 +63,7 @@ class TextEncoder:
         as_corpus: bool = False,
     ) -> None:
         self.max_length, self.prompt = max_length, prompt
-        self._find_words = re.compile(r"\S+").finditer if as_corpus else find_words
+        self._as_corpus = as_corpus
         self.tokenizer = Tokenizer.from_str(tokenizer.to_str())
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
@@ -84,8 +93,8 @@ class TextEncoder:
                 dropped = self._drop(spans, excess)
                 kept = [token for token in range(len(encoding)) if token not in dropped]
                 cut = bool(dropped) or any(len(part) > reach for part in parts)
-                words, links = self._words(parts, spans if with_words else [], kept, cut)
-                encoded.append(Encoded(self._tokens(encoding, kept), words, links, cut))
+                read = list(zip(parts, spans, strict=True)) if with_words else []
+                encoded.append(self._encoded(encoding, read, kept, cut))
         return encoded
 
     def _place(self, parts: Parts) -> tuple[str | Parts, list[tuple[int, int, int]]]:
@@ -102,14 +111,14 @@ class TextEncoder:
             whole += piece
         return whole, places
 
-    def _drop(self, spans: list[list[_Span]], count: int) -> set[int]:
+    def _drop(self, spans: list[list[_Token]], count: int) -> set[int]:
         """Take `count` tokens out of `spans`, each from the end of the longer part."""
         if count > 0 and count > sum(max(0, len(part) - 1) for part in spans):
             raise InputError(
                 f"A length of {self.max_length} tokens leaves no room for the text; raise the "
                 "length limit or shorten the prompt."
             )
-        return {max(spans, key=len).pop().token for _ in range(count)}
+        return {max(spans, key=len).pop().number for _ in range(count)}
 
     def _tokens(self, encoding: Encoding, kept: list[int]) -> Tensor:
         pairs = list(zip(encoding.ids, encoding.type_ids, strict=True))
@@ -118,23 +127,36 @@ class TextEncoder:
         tokens = [pairs[token] for token in kept] + [(token, 0) for token in after]
         return torch.tensor(tokens, dtype=torch.long).view(-1, 2)
 
-    def _words(
-        self, parts: Parts, spans: list[list[_Span]], kept: list[int], cut: bool
-    ) -> tuple[list[str], Tensor]:
-        """The words that were read, and the links from the `kept` tokens to them."""
-        words: list[str] = []
-        links = []
-        for part, its_spans in zip(parts, spans, strict=False):
-            found = list(self._find_words(part[: self.max_length * _CHARACTERS_PER_TOKEN]))
-            starts, ends = [word.start() for word in found], [word.end() for word in found]
-            for token, start, end in its_spans:
-                for word in range(bisect_right(ends, start), bisect_left(starts, end)):
-                    # Punctuation that clings to a word does not speak for it.
-                    if _has_letter(part[start:end]) or not _has_letter(found[word][0]):
-                        links.append((bisect_left(kept, token), len(words) + word))
-            read = bisect_left(starts, its_spans[-1].end) if cut and its_spans else len(found)
-            words += [word[0] for word in found[:read]]
-        return words, torch.tensor(links, dtype=torch.long).view(-1, 2).T
+    def _encoded(
+        self, encoding: Encoding, read: list[tuple[str, list[_Token]]], kept: list[int], cut: bool
+    ) -> Encoded:
+        """Put the `kept` tokens together with the words of each part that was `read`."""
+        tokens = self._tokens(encoding, kept)
+        words = [self._read_words(part, its_tokens, cut) for part, its_tokens in read]
+        if self._as_corpus:
+            return Encoded(tokens, *_link(read, words, kept), cut)
+        read = [(part, found[self._adds_space(part, found, encoding) :]) for part, found in read]
+        terms = [
+            list(term_spans(part, spans)) for (part, _), spans in zip(read, words, strict=True)
+        ]
+        finer = None if terms == words else _link(read, terms, kept)
+        return Encoded(tokens, *_link(read, words, kept), cut, finer)
+
+    def _read_words(self, part: str, tokens: list[_Token], cut: bool) -> list[Span]:
+        find = spaced_spans if self._as_corpus else word_spans
+        end = tokens[-1].end if cut and tokens else len(part)
+        found = find(part[: self.max_length * _CHARACTERS_PER_TOKEN])
+        return list(takewhile(lambda word: word[0] < end, found))
+
+    def _adds_space(self, part: str, tokens: list[_Token], encoding: Encoding) -> bool:
+        """Whether the first token is a space that would be no part of a word, had it been typed.
+
+        The tokenizer gives it the first character's offsets, so it would shift that word's score.
+        """
+        if not tokens or encoding.tokens[tokens[0].number] not in _SPACE_TOKENS:
+            return False
+        typed = self.tokenizer.encode(f" {part.lstrip()[:20]}", add_special_tokens=False)
+        return part[0] not in _SPACE_TOKENS and any(end <= 1 for _, end in typed.offsets[:1])
 
     def probe(self, pair: bool = False) -> Batch:
         """Three inputs of different lengths, made of whatever the vocabulary has."""
@@ -172,17 +194,35 @@ def lengths_of(encoded: Sequence[Encoded]) -> Tensor:
     return torch.tensor([len(text.tokens) for text in encoded])
 
 
-def _spans(encoding: Encoding, places: list[tuple[int, int, int]]) -> list[list[_Span]]:
+def _spans(encoding: Encoding, places: list[tuple[int, int, int]]) -> list[list[_Token]]:
     tokens = list(enumerate(zip(encoding.sequence_ids, encoding.offsets, strict=True)))
     return [
         [
-            _Span(token, max(start - first, 0), min(end, last) - first)
+            _Token(token, max(start - first, 0), min(end, last) - first)
             for token, (sequence, (start, end)) in tokens
-            if sequence == wanted and start < last and end > first
+            # A space's offsets may be trimmed to nothing, and then lie just after it.
+            if sequence == wanted and end > first and (start < last or end == last)
         ]
         for wanted, first, last in places
     ]
 
 
+def _link(
+    read: list[tuple[str, list[_Token]]], spans: list[list[Span]], kept: list[int]
+) -> tuple[list[str], Tensor]:
+    """Give the words at each part's `spans`, and the links from the `kept` tokens to them."""
+    words: list[str] = []
+    links = []
+    for (part, tokens), found in zip(read, spans, strict=True):
+        first, starts, ends = len(words), [span[0] for span in found], [span[1] for span in found]
+        words += [part[start:end] for start, end in found]
+        for number, start, end in tokens:
+            for word in range(first + bisect_right(ends, start), first + bisect_left(starts, end)):
+                # Punctuation that clings to a word does not speak for it.
+                if _has_letter(part[start:end]) or not _has_letter(words[word]):
+                    links.append((bisect_left(kept, number), word))
+    return words, torch.from_numpy(np.array(links, np.int64).reshape(-1, 2).T)
+
+
 def _has_letter(text: str) -> bool:
-    return any(category(character)[0] in "LNM" for character in text)
+    return text[-1:].isalnum() or any(category(character)[0] in "LNM" for character in text)

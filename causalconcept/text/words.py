@@ -1,4 +1,4 @@
-"""Splitting a text into words, and the form in which they are counted."""
+"""The form in which words are counted, and a split into words that needs no dictionary."""
 
 import re
 from itertools import takewhile
@@ -20,5 +20,8 @@ def plain_word(word: str) -> str:
 
 
 def find_words(text: str) -> list[re.Match[str]]:
-    """Split at spaces. Chinese and Japanese have none, so each of their characters is a word."""
+    """Split at spaces, and make each Chinese or Japanese character a word.
+
+    SOCRAT's stored vocabularies rest on this split. `explain` uses `segmentation.word_spans`.
+    """
     return list(_WORD.finditer(text))

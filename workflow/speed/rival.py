@@ -56,7 +56,7 @@ def _keywords(wrapped: WrappedModel, texts: list[str]) -> list[list[str]]:
         for scored in score_batch(model, found, found.explained, *pair)
     ]
     levels = presence_thresholds(torch.stack([scored.whole for scored in text_scores]))
-    return find_keywords([text.words for text in ordered], text_scores, levels)
+    return find_keywords([text.by_terms().words for text in ordered], text_scores, levels)
 
 
 def _python(environment: Path) -> Path:

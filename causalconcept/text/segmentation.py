@@ -1,0 +1,86 @@
+"""Where a text's words lie in any script, and the terms in them that can be keywords.
+
+docs/words.md has the rules with examples.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import regex
+from icu4py.breakers import WordBreaker
+
+Span = tuple[int, int]
+
+_BETWEEN_SPACES = re.compile(r"\S+")
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+_WIDE_PUNCTUATION = regex.compile(r"(?=\p{P})[\p{ea=W}\p{ea=F}\p{ea=H}]")
+# What no word starts with: a mark or an invisible character, or a lone っ, ー or ん, which ICU
+# leaves over from an inflected Japanese word.
+_CONTINUATION = regex.compile(r"[\p{M}\p{Cf}\p{GCB=Extend}\p{GCB=SpacingMark}]|[\p{lb=CJ}ん]$")
+
+_TERM = regex.compile(
+    r"""
+    (?: https?:// | www\. ) \S+
+    | (?= \p{Extended_Pictographic} | \p{Regional_Indicator} | [\d\#*]\ufe0f?\u20e3 ) \X  # emoji
+    # Anything else starts as one of these,
+    | (?: [\w+-]{1,64} (?: \.[\w+-]{1,64} ){0,4} @ [\w-]+ (?: \.[\w-]+ )+         # a.b@c.de
+        | (?: [\w-]{1,64} \. ){1,4} (?: com | org | net | edu | gov | io ) \b     # amazon.com
+        | \p{L} (?: [./] \p{L} )+ (?: \.?['’]s )? (?! [\w'’] )                    # U.S, n/a
+        | (?: \p{Lu}\p{Ll} \. \p{Lu} | \p{Lu} \. \p{Lu}\p{Ll} ) (?= \. | $ )      # Ph.D, B.Sc
+        | [\p{L}\p{N}] [\w\p{N}\p{Cf}]* )
+    # and goes on over the marks that belong inside a word.
+      (?: (?: [-‐‑'’`´&@$·׳״] | \*+                       # don't, e-mail, AT&T, f**k
+            | (?<= \d ) [.,:/٫٬] (?= \d ) )               # 3.5, 1,000, 10:30
+          [\p{L}\p{N}] [\w\p{N}\p{Cf}]* )*
+    """,
+    regex.VERBOSE,
+)
+
+
+def spaced_spans(text: str) -> Iterator[Span]:
+    """Find the words of `text.split()`."""
+    return (found.span() for found in _BETWEEN_SPACES.finditer(text))
+
+
+def word_spans(text: str) -> Iterator[Span]:
+    """Find the words: split at spaces, and by ICU's dictionaries in scripts that have none."""
+    if text.isascii():
+        yield from spaced_spans(text)
+        return
+    for start, end in spaced_spans(text):
+        if _UNSPACED.search(text, start, end):
+            yield from _dictionary_spans(text[start:end], start)
+        else:
+            yield start, end
+
+
+def _dictionary_spans(run: str, start: int) -> Iterator[Span]:
+    """Cut a run without spaces. What is in another script, such as "e-mail", stays whole."""
+    end, previous = start, None
+    # By their lengths, as the breaker's own offsets count UTF-16 units.
+    for segment in WordBreaker(run, "und"):
+        if previous is None or not _CONTINUATION.match(segment):
+            kind = _kind(segment)
+            if previous is not None and (kind == "unspaced" or kind != previous):
+                yield start, end
+                start = end
+            previous = kind
+        end += len(segment)
+    yield start, end
+
+
+def _kind(segment: str) -> str:
+    if _UNSPACED.search(segment):
+        return "unspaced"
+    return "punctuation" if _WIDE_PUNCTUATION.match(segment) else "other"
+
+
+def term_spans(text: str, words: Iterable[Span]) -> Iterator[Span]:
+    """Find the terms: the `words`, but with those that run together, as "best.would", apart."""
+    for start, end in words:
+        word = text[start:end]
+        if word[:-1].isalnum() and word.isascii():
+            yield start, end
+        else:
+            found = [(start + term.start(), start + term.end()) for term in _TERM.finditer(word)]
+            yield from found or [(start, end)]
