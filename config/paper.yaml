@@ -69,6 +69,8 @@ rationales:
     - https://raw.githubusercontent.com/cansusen/Human-Attention-for-Text-Classification/c909d76aac6308abfb4720ced0715fab4a7a6c2c/raw_data/ham_part7.csv
     - https://raw.githubusercontent.com/cansusen/Human-Attention-for-Text-Classification/d0ab41591dbafff8947feebd2dfc8e6a5bba18a4/raw_data/ham_part8(200words).csv
 
+# Table 1 has every model on every data set, except that an entry with only_if_named is used
+# only where an experiment, sentiment_data or topic_data names it.
 models:
   transformer:
     label: Transformer
@@ -106,12 +108,14 @@ models:
       causalconcept_released: {only_class_1: true, softmax_twice_in_ace: true}
   cnn:
     label: CNN
+    only_if_named: true
     class: workflow.classifiers.cnn.CnnClassifier
     layer: 3
     architecture: {channels: 64, pools: [4, 4, 2], padding: 0, hidden: 200}
     schedule: {epochs: 100, batch_size: 128, learning_rate: 3.0e-4, epoch_decay: 1}
   encoder:
     label: Small encoder
+    only_if_named: true
     class: workflow.classifiers.bert.BertClassifier
     layer: 6
     max_length: 256
@@ -127,6 +131,7 @@ shapes:
 datasets:
   imdb:
     label: IMDB
+    only_if_named: true
     source: hub
     hub_id: stanfordnlp/imdb
     revision: e6281661ce1c48d982bc483cf8a173c1bbeb5d31
@@ -141,6 +146,7 @@ datasets:
       t5: {prefix: "sentiment: "}
   ag_news:
     label: AG News
+    only_if_named: true
     source: hub
     hub_id: fancyzhx/ag_news
     revision: eb185aade064a813bc0b7f42de02595523103ca4
@@ -282,8 +288,8 @@ socrat:
       label: DailyDialog
       file: dialogue/pairs.parquet
       urls:
-        - https://raw.githubusercontent.com/VinayakG2002/Coordination/d79ae1a8be8ac23700999cf36031873ba7719734/ijcnlp_dailydialog/validation.zip
-        - https://raw.githubusercontent.com/VinayakG2002/Coordination/d79ae1a8be8ac23700999cf36031873ba7719734/ijcnlp_dailydialog/test.zip
+        - https://raw.githubusercontent.com/VinayakG2002/Coordination/d79ae1a8be8ac23700999cf36031873ba7719734/ijcnlp_dailydialog/validation/dialogues_validation.txt
+        - https://raw.githubusercontent.com/VinayakG2002/Coordination/d79ae1a8be8ac23700999cf36031873ba7719734/ijcnlp_dailydialog/test/dialogues_test.txt
       min_tokens: 2
       max_tokens: 30
       rows: {train: null, validation: 200, test: 0}

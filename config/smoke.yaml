@@ -71,6 +71,7 @@ shapes:
 datasets:
   planted_reviews:
     label: Planted reviews
+    only_if_named: true
     source: planted
     theme: reviews
     p_cor: 0.75
@@ -78,6 +79,7 @@ datasets:
     rows: {train: 800, validation: 100, test: 200}
   planted_news:
     label: Planted news
+    only_if_named: true
     source: planted
     theme: news
     p_cor: 0.75

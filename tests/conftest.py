@@ -56,8 +56,8 @@ def explainer(model_folder):
 def sequence_models(tmp_path_factory):
     """A folder with `t5`, a tiny translator of generated French, and `masked`, a tiny BERT."""
     from toy_data.sequences import generate
-    from workflow.settings import load_settings
-    from workflow.socrat.stand_ins import tiny_masked, tiny_t5
+    from workflow.config.loading import load_settings
+    from workflow.socrat.tiny_models import tiny_masked, tiny_t5
 
     folder, pairs = tmp_path_factory.mktemp("sequences"), generate("tatoeba", 1000, 0)
     models = load_settings("smoke", {})["socrat"]["models"]

@@ -12,8 +12,8 @@ from causalconcept.concepts.contract import Concepts
 from causalconcept.models.split import Head, Hidden, Task
 from workflow.classifiers.base import new_classifier
 from workflow.data.generated import generate
-from workflow.plan import Plan
-from workflow.settings import load_settings
+from workflow.experiments.plan import Plan
+from workflow.config.loading import load_settings
 
 VOCABULARY = "[PAD] [UNK] [CLS] [SEP] topic : un ##believ ##able film , ! a cafe [ ] sep -"
 SMOKE = Plan(load_settings("smoke", {}))

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from workflow.sources import ROOT
+from workflow import ROOT
 
 
 def snakemake(folder, *arguments, succeeds=True, through=()):

@@ -7,10 +7,10 @@ from pytest import approx
 from tests.helpers import SMOKE
 from workflow.evidence.claims import claims, verdict
 from workflow.evidence.plan import CONTROLS, GROUND_TRUTH, EvidencePlan
-from workflow.evidence.resampling import means, over_seeds, summary
+from workflow.evaluation.resampling import means, over_seeds, summary
 from workflow.evidence.samples import Samples
 from workflow.evidence.summaries import summarise
-from workflow.settings import load_settings
+from workflow.config.loading import load_settings
 
 RESAMPLES = 400
 

@@ -15,7 +15,7 @@ from causalconcept import Concept, Effect, Explainer
 from causalconcept.cli.main import main
 from causalconcept.report.console import overview
 from tests.tiny_models import LABELS, TEXTS
-from workflow.sources import ROOT
+from workflow import ROOT
 
 QUICK = ["--layer", "0", "--n-concepts", "3", "--out", "why"]
 OUTPUT = ["concepts.json", "explainer", "explanations.jsonl", "report.html"]

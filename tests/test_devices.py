@@ -27,7 +27,7 @@ from tests.helpers import Axes, planted_clusters, untrained
 from tests.tiny_models import TEXTS
 from workflow.classifiers.base import labels_of
 from workflow.classifiers.training import Schedule, train
-from workflow.job import GPUS_VARIABLE, own_gpu
+from workflow.jobs.job import GPUS_VARIABLE, own_gpu
 
 SITES = [("bert", 12), ("bert", 6), ("t5", 2), ("transformer", 6), ("cnn", 3)]
 BUDGET = Budget(4, 4, warmup_steps=1)

@@ -11,7 +11,7 @@ from causalconcept import socrat
 from causalconcept.cli.arguments import build_parser
 from causalconcept.cli.main import main
 from tests.tiny_models import TEXTS
-from workflow.sources import ROOT
+from workflow import ROOT
 
 HUB_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 

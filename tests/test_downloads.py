@@ -10,7 +10,7 @@ import sys
 import pandas as pd
 import pytest
 
-from workflow.sources import ROOT
+from workflow import ROOT
 
 pytestmark = pytest.mark.skipif(not os.getenv("FULL_TESTS"), reason="downloads models")
 

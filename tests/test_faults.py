@@ -19,7 +19,7 @@ from tests.running import snakemake
 from workflow.classifiers.base import labels_of
 from workflow.classifiers.training import Schedule, train
 from workflow.data.downloads import fetch
-from workflow.sources import ROOT
+from workflow import ROOT
 
 SMOKE = ["--config", "scale=smoke", "models={transformer: {schedule: {steps: 2}}}"]
 TRAINED = "results/smoke/records/train-planted_news-transformer.json"
@@ -116,7 +116,7 @@ def test_a_download_that_breaks_off_is_an_error_and_not_a_short_file():
 
 def test_locks_are_removed_only_once_their_run_has_ended(tmp_path):
     begin = (
-        "from workflow.recovery import *; begin_run(Path('out'), True); print(flush=True); input()"
+        "from workflow.jobs.recovery import *; begin_run(Path('out'), True); print(flush=True); input()"
     )
     options = {"cwd": tmp_path, "env": {"PYTHONPATH": str(ROOT)}, "stdout": subprocess.PIPE}
     left = [tmp_path / ".snakemake/locks/0.output.lock", tmp_path / "out/work/.partial-x/weights"]

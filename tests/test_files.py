@@ -14,8 +14,8 @@ from causalconcept.writing import escaping
 from causalconcept.writing.files import atomic, write_text, write_together
 from causalconcept.writing.scratch import clear_abandoned
 from tests.helpers import SumHead, activations
-from workflow.records import read_record
-from workflow.sources import ROOT
+from workflow import ROOT
+from workflow.jobs.records import read_record
 
 
 def replace_folder(target, fail):

@@ -10,7 +10,7 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from causalconcept import __version__
-from workflow.sources import ROOT
+from workflow import ROOT
 
 INFO = f"causalconcept-{__version__}.dist-info"
 

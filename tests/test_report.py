@@ -16,7 +16,7 @@ from workflow.report.results import Results
 from workflow.report.run_tables import wall_time_and_memory
 from workflow.report.table import Number, Table
 from workflow.report.tables import all_tables
-from workflow.sources import ROOT
+from workflow import ROOT
 
 PUBLISHED = ROOT / "results" / "published" / "cpu"
 

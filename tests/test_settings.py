@@ -6,9 +6,9 @@ import pytest
 
 from causalconcept.errors import InputError
 from workflow import availability
-from workflow.plan import Plan
-from workflow.settings import load_settings
-from workflow.sources import ROOT, sources
+from workflow.experiments.plan import Plan
+from workflow.config.loading import load_settings
+from workflow.jobs.sources import ROOT, sources
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ from pytest import approx
 from causalconcept import InputError
 from causalconcept.socrat import Edits
 from toy_data.sequences import generate
-from workflow.availability import missing_sequences
-from workflow.settings import load_settings
+from workflow.data.locations import missing_sequences
+from workflow.config.loading import load_settings
 from workflow.socrat import corpora, releases
 from workflow.socrat.alignment import Gold, diagonal, scores
 from workflow.socrat.plan import SocratPlan

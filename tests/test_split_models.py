@@ -19,7 +19,7 @@ from toy_data.shapes_drawing import draw
 from workflow.classifiers.base import labels_of, new_classifier
 from workflow.classifiers.cnn import Cnn
 from workflow.classifiers.training import Schedule, accuracy, train
-from workflow.settings import load_settings
+from workflow.config.loading import load_settings
 
 SITES = [("cnn", 3), ("transformer", 6), ("t5", 2), ("bert", 12), ("bert", 5)]
 each_site = pytest.mark.parametrize(("name", "layer"), SITES)

@@ -12,7 +12,7 @@ from pytest import approx
 
 from causalconcept import InputError
 from tests.running import snakemake
-from workflow.publishing import publish
+from workflow.report.publishing import publish
 from workflow.report.names import (
     EVIDENCE_FIGURES,
     EVIDENCE_TABLES,
@@ -22,7 +22,7 @@ from workflow.report.names import (
     TABLES,
 )
 from workflow.socrat.corpora import COLUMNS
-from workflow.sources import ROOT
+from workflow import ROOT
 
 # No cosine reaches 1, so this extra method collapses at every site.
 BROKEN = "{label: Broken, class: baselines.conceptshap.ConceptShap, options: {threshold: 1}}"

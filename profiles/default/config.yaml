@@ -1,7 +1,7 @@
 # Snakemake loads this without a flag. The caps on cores, memory and GPUs depend on the machine,
-# so workflow/launch.py sets them.
+# so workflow/jobs/startup.py sets them.
 rerun-incomplete: true
 scheduler: greedy
 quiet: [rules, host]
-# Jobs fork from one process with the libraries loaded (workflow/workers.py), which this shares.
+# Jobs fork from one process with the libraries loaded (workflow/jobs/fork_server.py), which this shares.
 force-use-threads: true

@@ -15,14 +15,9 @@ set-threads:
   edited_activations: 2
   true_effects: 2
   fit: 2
-  measure: 2
-  keywords: 2
-  patches: 2
-  match_words: 2
-  examine: 2
+  evaluate: 2
   sequence_model: 2
   socrat_experiment: 2
-  short_concepts: 2
   short_baseline: 2
 
 set-resources:
@@ -34,12 +29,7 @@ set-resources:
   edited_activations: *model
   true_effects: *model
   fit: {mem_mb: 16000, runtime: 1440, gpu: 1}
-  measure: *model
-  keywords: *model
-  patches: *model
-  match_words: *model
-  examine: *model
+  evaluate: *model
   sequence_model: &small {mem_mb: 8000, runtime: 240, gpu: 1}
   socrat_experiment: *small
-  short_concepts: *small
   short_baseline: *small

@@ -15,8 +15,8 @@ from pathlib import Path
 
 import psutil
 
-from workflow.checkpointing import SECONDS_VARIABLE
 from workflow.checks.runs import CONSOLE, finish, smoke_values, start
+from workflow.jobs.checkpointing import SECONDS_VARIABLE
 
 _POLL_SECONDS = 0.2
 _LONGEST_WAIT = 3

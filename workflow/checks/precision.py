@@ -10,9 +10,9 @@ from pathlib import Path
 import pandas as pd
 
 from causalconcept.runtime.hardware import Hardware
+from workflow import ROOT
 from workflow.checks.runs import finish
-from workflow.records import read_record
-from workflow.sources import ROOT
+from workflow.jobs.records import read_record
 
 PUBLISHED = ROOT / "results/published/cpu/records"
 MEASURES = ["racc", "ace", "delta_acc", "erased_effect"]

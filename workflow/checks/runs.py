@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from workflow.sources import ROOT
+from workflow import ROOT
 
 CONSOLE = "console.log"
 

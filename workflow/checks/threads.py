@@ -10,8 +10,8 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
+from workflow import ROOT
 from workflow.checks.runs import finish, smoke_values
-from workflow.sources import ROOT
 
 # Training magnifies rounding. Each bound is about twice the largest move measured in bf16.
 TOLERANCES = dict.fromkeys(("accuracy", "racc", "completeness", "ace", "delta_acc"), 0.05)

@@ -21,5 +21,5 @@ def fetch(url: str, what: str, parse: Callable[[BytesIO], T]) -> T:
     except (requests.RequestException, BadZipFile, LookupError, ValueError) as error:
         raise InputError(
             f"{url} gave no {what} file ({type(error).__name__}); try again, or pass "
-            "--config data_dir=DIR."
+            "--config data_dir=DIR. With --keep-going, all that does not need it is built."
         ) from error

@@ -8,9 +8,7 @@ import pandas as pd
 
 from toy_data.planted_text import sample_texts
 from toy_data.shapes import Scenes, label_rules, sample_scenes
-from workflow.data.splits import Splits, choose_splits
-
-_SPLITS = ("train", "validation", "test")
+from workflow.data.splits import SPLITS, Splits, choose_splits
 
 
 def generate(dataset: dict[str, Any], seed: int) -> Splits:
@@ -24,18 +22,18 @@ def scenes_of(frame: pd.DataFrame) -> Scenes:
 def _planted(dataset: dict[str, Any], seed: int) -> Splits:
     rows = dataset["rows"]
     # Twice what is needed, so that enough is left when repeated texts are removed.
-    count = 2 * sum(rows[split] for split in _SPLITS)
+    count = 2 * sum(rows[split] for split in SPLITS)
     texts = sample_texts(count, dataset["theme"], dataset["p_cor"], seed)
     frame = pd.DataFrame(map(asdict, texts))
     return choose_splits(frame[2 * rows["test"] :], frame[: 2 * rows["test"]], rows)
 
 
 def _shapes(dataset: dict[str, Any], seed: int) -> Splits:
-    sizes = [dataset["rows"][split] for split in _SPLITS]
+    sizes = [dataset["rows"][split] for split in SPLITS]
     scenes = sample_scenes(sum(sizes), dataset["p_cor"], seed)
     columns = {**asdict(scenes), "label": label_rules(scenes.present)}
     frame = pd.DataFrame({name: list(values) for name, values in columns.items()})
     return {
         split: frame[end - size : end].reset_index(drop=True)
-        for split, size, end in zip(_SPLITS, sizes, np.cumsum(sizes), strict=True)
+        for split, size, end in zip(SPLITS, sizes, np.cumsum(sizes), strict=True)
     }

@@ -9,8 +9,9 @@ import pandas as pd
 
 from causalconcept.errors import InputError
 from causalconcept.writing.files import atomic
-from workflow.job import FINGERPRINT
+from workflow.jobs.job import FINGERPRINT
 
+SPLITS = ("train", "validation", "test")
 Splits = dict[str, pd.DataFrame]
 
 

@@ -25,3 +25,8 @@ def write_study(rationales: list[Rationale], path: str) -> dict[str, Any]:
 
 def read_study(path: str) -> list[Rationale]:
     return [Rationale(**one) for one in json.loads(Path(path).read_text())]
+
+
+def shortest(path: str, count: int) -> list[Rationale]:
+    """Return a study's shortest texts, as a black box needs more queries for each further word."""
+    return sorted(read_study(path), key=lambda rationale: len(rationale.text.split()))[:count]

@@ -1,1 +1,1 @@
-"""The stage that tests the paper's claims. docs/evidence.md gives its methods."""
+"""From the estimates of all seeds to intervals, and to a verdict on each claim."""

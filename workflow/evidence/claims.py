@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from workflow.evidence.plan import CONTROL
-from workflow.plan import PAPER_BASELINES, TEXT_MODELS, shapes_name
-from workflow.settings import Settings, label
+from workflow.config.schema import Config
+from workflow.experiments.catalogue import confounded_name
+from workflow.experiments.evidence import CONTROL
+from workflow.experiments.paper import PAPER_BASELINES, PAPER_TEXT_MODELS
 
 # Takes an experiment, a measure and the values that pick out its runs.
 Lookup = Callable[..., Any]
@@ -50,21 +51,25 @@ def _lead(get: Lookup, experiment: str, measure: str, rivals: Iterable[str], **w
     return value(method="causalconcept") - _best(value(method=rival) for rival in rivals)
 
 
-def claims(settings: Settings) -> list[Claim]:
+def claims(config: Config) -> list[Claim]:
     return [
-        *_of_tables(settings),
-        *_of_losses(settings),
-        *_of_sweeps(settings),
+        *_of_tables(config),
+        *_of_losses(config),
+        *_of_sweeps(config),
         *_of_causality(),
     ]
 
 
-def _of_tables(settings: Settings) -> Iterator[Claim]:
-    texts = (settings["sentiment_data"], settings["topic_data"])
-    cells = [{"dataset": dataset, "model": model} for dataset in texts for model in TEXT_MODELS]
+def _of_tables(config: Config) -> Iterator[Claim]:
+    texts = (config.sentiment_data, config.topic_data)
+    cells = [
+        {"dataset": dataset, "model": model} for dataset in texts for model in PAPER_TEXT_MODELS
+    ]
     for measure, name in (("ace", "ACE"), ("delta_acc", "ΔAcc")):
         for cell in cells:
-            where = f"{label(settings, cell['model'])} on {label(settings, cell['dataset'])}"
+            where = (
+                f"{config.model_label(cell['model'])} on {config.dataset_label(cell['dataset'])}"
+            )
             yield Claim(
                 f"best_{measure}",
                 f"CausalConcept has the best {name} for {where}",
@@ -92,10 +97,12 @@ def _of_tables(settings: Settings) -> Iterator[Claim]:
             (get("main", "racc_from_dropping", method="causalconcept", **cell) for cell in cells),
         ),
     )
-    low, high = min(settings["p_cor"]), max(settings["p_cor"])
+    low, high = min(config.p_cor), max(config.p_cor)
 
     def shapes_lead(get: Lookup, p_cor: float) -> Any:
-        return _lead(get, "shapes", "ace", ["conceptshap"], dataset=shapes_name(p_cor))
+        return _lead(
+            get, "shapes", "ace", ["conceptshap"], dataset=confounded_name("shapes", p_cor)
+        )
 
     yield Claim(
         "lead_grows_with_p_cor",
@@ -105,14 +112,14 @@ def _of_tables(settings: Settings) -> Iterator[Claim]:
     )
 
 
-def _of_losses(settings: Settings) -> Iterator[Claim]:
-    for name, ablation in settings["ablations"].items():
+def _of_losses(config: Config) -> Iterator[Claim]:
+    for name, ablation in config.ablations.items():
         # The paper defends the prediction loss by faithfulness, and the others by effect.
-        by_racc = ablation["options"].get("prediction") == 0
+        by_racc = ablation.options.prediction == 0
         measure, shown = ("racc", "RAcc") if by_racc else ("ace", "ACE")
         yield Claim(
             "loss_is_needed",
-            f"The {ablation['label'].removeprefix('No ')} is needed",
+            f"The {ablation.label.removeprefix('No ')} is needed",
             f"{shown} with it minus {shown} without; a failed fit counts as 0",
             partial(
                 _lead, experiment="ablation", measure=measure, rivals=[name], zero_if_failed=True
@@ -122,23 +129,25 @@ def _of_losses(settings: Settings) -> Iterator[Claim]:
         "random_masking_is_best",
         "Random masking beats the other two",
         "its ACE minus the better of the others'",
-        lambda get: _lead(get, "masking", "ace", settings["evidence"]["maskings"]),
+        lambda get: _lead(get, "masking", "ace", config.evidence.maskings),
     )
 
 
-def _of_sweeps(settings: Settings) -> Iterator[Claim]:
-    layers, last = sorted(settings["layers"]), settings["models"]["bert"]["layer"]
+def _of_sweeps(config: Config) -> Iterator[Claim]:
+    layers, last = sorted(config.layers), int(config.models["bert"].layer)
     half = len(layers) // 2
 
     def by_layer(get: Lookup, measure: str, chosen: Iterable[int]) -> Any:
-        return _mean(get("layers", measure, method="causalconcept", layer=one) for one in chosen)
+        return _mean(
+            get("layers", measure, method="causalconcept", layer=layer) for layer in chosen
+        )
 
     yield Claim(
         "middle_layers_have_more_effect",
         "Middle layers have more effect than the last",
         f"their mean ACE minus that of layer {last}",
         lambda get: (
-            by_layer(get, "ace", [one for one in layers if one < last])
+            by_layer(get, "ace", [layer for layer in layers if layer < last])
             - by_layer(get, "ace", [last])
         ),
     )
@@ -149,8 +158,8 @@ def _of_sweeps(settings: Settings) -> Iterator[Claim]:
         "the interval is over seeds alone",
         lambda get: by_layer(get, "c_npmi", layers[half:]) - by_layer(get, "c_npmi", layers[:half]),
     )
-    counts, usual = sorted(settings["concept_counts"]), settings["n_concepts"]
-    classes = len(settings["datasets"][settings["topic_data"]]["labels"])
+    counts, usual = sorted(config.concept_counts), config.n_concepts
+    classes = len(config.datasets[config.topic_data].labels)
     near = [count for count in counts if abs(count - classes) <= NEAR_CLASS_COUNT]
     far = [count for count in counts if count not in near]
     many = [count for count in counts if count >= COLLAPSE_FROM]
@@ -189,7 +198,7 @@ def _of_causality() -> Iterator[Claim]:
         "CausalConcept tells causal factors from correlated ones",
         "its F1 of causal factors, with concepts judged by ICE, minus the better of ConceptSHAP's "
         "and the variance-matched control's; the interval is over seeds alone",
-        lambda get: _lead(get, "deciding", "f1_by_ice", ["conceptshap", CONTROL]),
+        lambda get: _lead(get, "ground_truth", "f1_by_ice", ["conceptshap", CONTROL]),
     )
     yield Claim(
         "ace_beats_random",

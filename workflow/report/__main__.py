@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from causalconcept.errors import InputError
-from workflow.report.whole import rebuild
+from workflow.report.rebuilding import rebuild
 
 parser = argparse.ArgumentParser("python -m workflow.report", description=__doc__)
 parser.add_argument("run", type=Path, help="a folder with records/, such as results/published/cpu")

@@ -10,20 +10,41 @@ from matplotlib.figure import Figure
 from PIL import Image
 from wordcloud import WordCloud
 
-from workflow.report.captions import CLOUDS_SHOWN
-from workflow.report.results import Results, Run, by_effect
+from workflow.report.picture import Picture
+from workflow.report.results import Results, RunResult, by_effect
+
+CLOUDS_SHOWN = 5
 
 
-def wordclouds(results: Results) -> Figure:
-    runs = results.runs("main", dataset=results.topic, model="bert")
-    return _clouds({results.label(run["method"]): run for run in runs})
+def wordclouds(results: Results) -> Picture:
+    runs = results.runs("main", dataset=results.config.topic_data, model="bert")
+    caption = results.caption(
+        f"Keywords of each method's {CLOUDS_SHOWN} strongest concepts, for {results.topic_bert}, "
+        "from LRP-based relevance."
+    )
+    return Picture(caption, lambda: _clouds({results.name(run, "method"): run for run in runs}))
 
 
-def wordclouds_layers(results: Results) -> Figure:
-    return _clouds({f"Layer {run['layer']}": run for run in results.runs("layers")})
+def wordclouds_layers(results: Results) -> Picture:
+    runs = {f"Layer {run['layer']}": run for run in results.runs("layers")}
+    caption = results.caption(
+        f"Keywords of CausalConcept's {CLOUDS_SHOWN} strongest concepts at each layer, for "
+        f"{results.topic_bert}: from token scores, and at layer "
+        f"{results.config.models['bert'].layer} from LRP-based relevance."
+    )
+    return Picture(caption, lambda: _clouds(runs))
 
 
-def _clouds(runs: dict[str, Run]) -> Figure:
+def patches(results: Results) -> Picture:
+    caption = results.caption(
+        "Where Grad-CAM finds each concept in the training images that show it most, strongest "
+        "concept first. The labels depend only on the disc, plus, upward triangle, frame and "
+        "cross. A black patch is an empty part of the canvas."
+    )
+    return Picture(caption, lambda: _patches(results))
+
+
+def _clouds(runs: dict[str, RunResult]) -> Figure:
     figure = Figure((11, 1.45 * len(runs)), layout="constrained")
     grid = figure.subplots(len(runs), CLOUDS_SHOWN, squeeze=False)
     for row, (label, run) in zip(grid, runs.items(), strict=True):
@@ -46,13 +67,13 @@ def _clouds(runs: dict[str, Run]) -> Figure:
     return figure
 
 
-def patches(results: Results) -> Figure:
+def _patches(results: Results) -> Figure:
     runs = results.runs("shapes")
     depth = max(1, *(len(run.get("patches", {})) for run in runs))
     figure = Figure((max(11, 2 * len(runs)), 0.6 + 0.52 * depth), layout="constrained")
     for column, run in zip(figure.subplots(depth, len(runs), squeeze=False).T, runs, strict=True):
         _start_strip(column, run)
-        title = f"{results.label(run['dataset'])}\n{results.label(run['method'])}"
+        title = f"{results.name(run, 'dataset')}\n{results.name(run, 'method')}"
         column[0].set_title(title, fontsize=10)
         shown = [(concept, ice) for concept, ice in by_effect(run) if concept in run["patches"]]
         for axes, (concept, ice) in zip(column, shown, strict=False):
@@ -64,7 +85,7 @@ def patches(results: Results) -> Figure:
     return figure
 
 
-def _start_strip(strip: Iterable[Axes], run: Run) -> None:
+def _start_strip(strip: Iterable[Axes], run: RunResult) -> None:
     """Clear a run's row or column, and say there if the run failed."""
     for index, axes in enumerate(strip):
         axes.set(xticks=[], yticks=[], frame_on=False)

@@ -2,9 +2,10 @@
 
 from matplotlib.figure import Figure
 
-from workflow.evidence.plan import CONTROLS
-from workflow.report.evidence import Evidence, estimate
-from workflow.report.truth_tables import by_deciding_figure
+from workflow.experiments.evidence import CONTROLS
+from workflow.report.evidence_results import Evidence, estimate
+from workflow.report.picture import Picture
+from workflow.report.truth_tables import by_mean_f1
 
 _PANELS = {
     "ace": "ACE, in the decoder",
@@ -14,16 +15,17 @@ _PANELS = {
 }
 
 
-def overview_caption(evidence: Evidence) -> str:
-    return evidence.caption(
-        "The methods in order of the deciding figure, on the right. The other panels are means "
-        "over the six cells of Table 1; a method that failed in a cell has no point there. Lines "
+def overview(evidence: Evidence) -> Picture:
+    caption = evidence.caption(
+        "The methods in order of their mean F1, on the right. The other panels are means "
+        "over the cells of Table 1; a method that failed in a cell has no point there. Lines "
         "are 95% intervals, and open grey points are controls."
     )
+    return Picture(caption, lambda: _draw(evidence))
 
 
-def overview(evidence: Evidence) -> Figure:
-    methods = by_deciding_figure(evidence)
+def _draw(evidence: Evidence) -> Figure:
+    methods = by_mean_f1(evidence)
     figure = Figure((11, 0.9 + 0.28 * len(methods)), layout="constrained")
     grid = figure.subplots(1, len(_PANELS), sharey=True)
     for axes, (measure, title) in zip(grid, _PANELS.items(), strict=True):
@@ -36,6 +38,8 @@ def overview(evidence: Evidence) -> Figure:
         axes.set_xlim(0, 1 if measure in ("f1", "largest_cosine") else None)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(axis="y", color="0.92")
-    grid[0].set_yticks(range(len(methods)), [evidence.label(method) for method, _ in methods])
+    grid[0].set_yticks(
+        range(len(methods)), [evidence.config.method_label(method) for method, _ in methods]
+    )
     grid[0].set_ylim(len(methods) - 0.5, -0.5)
     return figure

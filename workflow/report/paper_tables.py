@@ -1,78 +1,89 @@
 """The paper's Tables 1 to 7, with its values in brackets."""
 
 from itertools import groupby
-from typing import Any
 
-from workflow.paper_figures import paper_figures
-from workflow.plan import ONLY_IN_TABLE_1
-from workflow.report.measures import EFFECTS, MATCHES
-from workflow.report.results import Results, Run, StageResults, by_effect
-from workflow.report.table import MEASURES, Cell, Number, Table
+from workflow.evaluation.measures import MEASURES, RATIONALES, measures_of, titles
+from workflow.experiments.paper import ONLY_IN_TABLE_1
+from workflow.report.cost_tables import hardware
+from workflow.report.results import Results, RunResult, by_effect
+from workflow.report.table import Cell, Number, Table
 
-BRACKETS = "The paper's values are in brackets."
 KEYWORDS_SHOWN = 10
-_FITTED = (*EFFECTS, "concepts_left")
+_FITTED = ("racc", "ace", "delta_acc", "concepts_left")
+_MATCHES = measures_of(RATIONALES)
 
 
-def cell(run: Run, measure: str, paper: float | None = None) -> Number:
+def cell(run: RunResult, measure: str, paper: float | None = None) -> Number:
     value = f"failed: {run['failed']}" if "failed" in run else run.get(measure)
-    return Number(value, MEASURES[measure][1], paper)
+    return Number(value, MEASURES[measure].format or "", paper)
 
 
-def _beside_paper(results: Results, table: int, run: Run, measure: str) -> Number:
-    key = {name: run[name] for name in ("dataset", "model", "method")}
-    return cell(run, measure, results.paper(table, measure, **key))
+def _beside_paper(results: Results, table: int, run: RunResult, measure: str) -> Number:
+    return cell(run, measure, results.papers_value(table, measure, run))
 
 
-def _accuracy(results: Results, table: int, run: Run) -> Number:
-    paper = results.paper(table, "accuracy", dataset=run["dataset"], model=run["model"])
-    return Number(results.accuracy(run), MEASURES["accuracy"][1], paper)
-
-
-def _names(measures: tuple[str, ...]) -> list[str]:
-    return [MEASURES[measure][0] for measure in measures]
+def _accuracy(results: Results, table: int, run: RunResult) -> Number:
+    paper = results.papers_value(table, "accuracy", run, method="")
+    return cell(results.classifier(run), "accuracy", paper)
 
 
 def _methods(results: Results) -> list[str]:
-    return list(map(results.label, results.settings["methods"]))
+    return [method.label for method in results.config.methods.values()]
+
+
+def _table(
+    results: Results,
+    number: int,
+    caption: str,
+    header: list[str],
+    rows: list[list[Cell]],
+    grouped: int = 0,
+    where: str = "",
+) -> Table:
+    """`where` says more about the paper's values, if any are shown."""
+    if any(isinstance(it, Number) and it.paper is not None for row in rows for it in row):
+        caption = f"{caption.rstrip()} The paper's values are in brackets{where}."
+    return Table(f"Table {number}", results.caption(caption), header, rows, grouped)
 
 
 def table1(results: Results) -> Table:
     rows: list[list[Cell]] = []
-    for site, group in groupby(results.runs("main"), lambda run: (run["dataset"], run["model"])):
+    for _, group in groupby(results.runs("main"), lambda run: (run["dataset"], run["model"])):
         runs = list(group)
-        start: list[Cell] = [*map(results.label, site), _accuracy(results, 1, runs[0])]
+        start: list[Cell] = [results.name(runs[0], key) for key in ("dataset", "model")]
+        start.append(_accuracy(results, 1, runs[0]))
         for measure in _FITTED:
             cells = [_beside_paper(results, 1, run, measure) for run in runs]
-            rows.append([*start, MEASURES[measure][0], *cells])
+            rows.append([*start, MEASURES[measure].title, *cells])
     caption = (
-        f"Faithfulness (RAcc) and effect (ACE, ΔAcc) of {results.settings['n_concepts']} concepts "
+        f"Faithfulness (RAcc) and effect (ACE, ΔAcc) of {results.config.n_concepts} concepts "
         "on test rows, each measured through the method's own decoder. CausalConcept's context "
-        f"concept is not counted. {data_limits(results)}{BRACKETS}"
+        f"concept is not counted. {_data_limits(results)}"
     )
     header = ["Data set", "Model", "Accuracy", "Measure", *_methods(results)]
-    return Table("Table 1", results.caption(caption), header, rows, grouped=3)
+    return _table(results, 1, caption, header, rows, grouped=3)
 
 
 def table2(results: Results) -> Table:
     rows: list[list[Cell]] = []
-    examples = []
-    for run in results.runs("main", dataset=results.topic, model="bert"):
-        name = results.label(run["method"])
+    examples, place = [], {"dataset": results.config.topic_data, "model": "bert"}
+    for run in results.runs("main", **place):
+        name = results.name(run, "method")
         if run["method"] not in ONLY_IN_TABLE_1:
             rows += keyword_rows(run, [name])
-        if values := paper_figures(results.settings, 2, "example_ice", method=run["method"]):
+        if values := results.paper.all(2, "example_ice", method=run["method"], **place):
             examples.append(f"{' and '.join(f'{value:.3f}' for value in values)} for {name}")
     caption = (
-        f"Each concept's effect (ICE) and keywords, for BERT on {results.label(results.topic)}. "
-        "Keywords come from the LRP-based relevance of Chefer et al. (CVPR 2021). The paper shows "
-        f"two concepts of each method, with effects of {', and '.join(examples)}."
+        f"Each concept's effect (ICE) and keywords, for {results.topic_bert}. "
+        "Keywords come from the LRP-based relevance of Chefer et al. (CVPR 2021). "
     )
-    header = ["Method", "Concept", "ICE", "Keywords"]
-    return Table("Table 2", results.caption(caption), header, rows, grouped=1)
+    if examples:
+        caption += "The paper shows two concepts of each method, with effects of "
+        caption += f"{', and '.join(examples)}."
+    return _table(results, 2, caption, ["Method", "Concept", "ICE", "Keywords"], rows, grouped=1)
 
 
-def keyword_rows(run: Run, start: list[Cell]) -> list[list[Cell]]:
+def keyword_rows(run: RunResult, start: list[Cell]) -> list[list[Cell]]:
     if "failed" in run:
         return [[*start, "", cell(run, "ace"), ""]]
     return [
@@ -84,54 +95,56 @@ def keyword_rows(run: Run, start: list[Cell]) -> list[list[Cell]]:
 
 def table3(results: Results) -> Table:
     rows: list[list[Cell]] = [
-        [results.label(run["method"]), *(_beside_paper(results, 3, run, one) for one in _FITTED)]
+        [results.name(run, "method"), *(_beside_paper(results, 3, run, name) for name in _FITTED)]
         for run in results.runs("ablation")
     ]
-    caption = f"CausalConcept without each loss, for BERT on {results.label(results.topic)}."
-    header = ["Method", *_names(_FITTED)]
-    return Table("Table 3", results.caption(f"{caption} {BRACKETS}"), header, rows)
+    caption = f"CausalConcept without each loss, for {results.topic_bert}."
+    return _table(results, 3, caption, ["Method", *titles(_FITTED)], rows)
 
 
 def table4(results: Results) -> Table:
     rows: list[list[Cell]] = []
     for study, planned in results.plan["studies"].items():
-        values = results.values(f"study-{study}")
+        values, texts = results.values(f"study-{study}"), planned["dataset"]
         start: list[Cell] = [
-            results.label(planned["dataset"]),
+            results.config.dataset_label(texts),
             Number(values["texts"], "d"),
-            Number(values["kappa"], ".2f", results.paper(4, "kappa")),
+            Number(values["kappa"], ".2f", results.paper.first(4, "kappa", dataset=texts)),
         ]
         for run in results.study_runs(study):
-            papers = [results.paper(4, one, method=run["method"]) for one in MATCHES]
-            cells = [cell(run, one, paper) for one, paper in zip(MATCHES, papers, strict=True)]
-            rows.append([*start, results.label(run["method"]), *cells])
-        rows.append(
-            [*start, "Every word lit", *(cell(values["every_word"], one) for one in MATCHES)]
-        )
+            cells = [_beside_paper(results, 4, run | {"dataset": texts}, it) for it in _MATCHES]
+            rows.append([*start, results.name(run, "method"), *cells])
+        chance = [cell(values["every_word"], measure) for measure in _MATCHES]
+        rows.append([*start, "Every word lit", *chance])
     caption = (
         "Causal importance (CI) of words for BERT, from LRP-based relevance, against marked words. "
         f"{_marked_by(results)} The last row gives every word a CI of 1, so its average precision "
-        f"is that of chance. {BRACKETS}"
+        "is that of chance."
     )
-    header = ["Texts", "Count", "Cohen's κ", "Method", *_names(MATCHES)]
-    return Table("Table 4", results.caption(caption), header, rows, grouped=3)
+    header = ["Texts", "Count", "Cohen's κ", "Method", *titles(_MATCHES)]
+    return _table(results, 4, caption, header, rows, grouped=3)
 
 
 def _marked_by(results: Results) -> str:
-    studies = results.plan["studies"]
+    config, studies = results.config, results.plan["studies"]
     if reason := results.plan["no_rationales"]:
         text = f"The Yelp-HAT rows were not built, because {reason}."
     elif studies["human"]["dataset"] == "yelp_hat":
+        kappa, ours, theirs = (
+            results.paper.first(4, measure, method=method)
+            for measure, method in (("kappa", ""), ("ci", "causalconcept"), ("ci", "conceptshap"))
+        )
         text = (
-            f"Yelp-HAT reviews of up to {results.settings['rationales']['max_words']} words, "
-            "marked by crowd workers (Sen et al., 2020) and explained with the "
-            f"{results.label(results.sentiment)} BERT, stand in for the paper's unreleased study "
-            "of AG News."
+            f"Yelp-HAT reviews of up to {config.rationales.max_words} words, marked by crowd "
+            f"workers (Sen et al., 2020) and explained with the "
+            f"{config.dataset_label(config.sentiment_data)} BERT, stand in for the paper's "
+            f"unreleased study of AG News. There, κ is {kappa:.2f}, and the CI of marked words is "
+            f"{ours:.2f} for CausalConcept and {theirs:.2f} for ConceptSHAP."
         )
     else:
         text = "The marked words are the planted topic words; no person marked them, so κ is n/a."
     if "questionnaire" in studies:
-        text += f" The {results.label(results.topic)} rows score the questionnaire's answers."
+        text += f" The {results.topic_label} rows score the questionnaire's answers."
     return text
 
 
@@ -140,17 +153,17 @@ def table5(results: Results) -> Table:
         [
             run["dataset"].removeprefix("shapes_"),
             _accuracy(results, 5, run),
-            results.label(run["method"]),
+            results.name(run, "method"),
             *(_beside_paper(results, 5, run, measure) for measure in _FITTED),
         ]
         for run in results.runs("shapes")
     ]
     caption = (
         "The CNN on the shapes as confounding grows (p_cor 0.50 is none). Accuracy and RAcc are "
-        f"means over the 15 labels. {BRACKETS}"
+        "means over the 15 labels."
     )
-    header = ["p_cor", "Accuracy", "Method", *_names(_FITTED)]
-    return Table("Table 5", results.caption(caption), header, rows, grouped=2)
+    header = ["p_cor", "Accuracy", "Method", *titles(_FITTED)]
+    return _table(results, 5, caption, header, rows, grouped=2)
 
 
 def table6(results: Results) -> Table:
@@ -159,53 +172,42 @@ def table6(results: Results) -> Table:
     for name, dataset in results.plan["datasets"].items():
         values = results.values(f"data-{name}")
         key = "shapes" if dataset["source"] == "shapes" else name
-        cells = [Number(values[one], ",.0f", results.paper(6, one, dataset=key)) for one in columns]
-        rows.append([results.label(name), *cells])
+        cells = [
+            Number(values[column], ",.0f", results.paper.first(6, column, dataset=key))
+            for column in columns
+        ]
+        rows.append([results.config.dataset_label(name), *cells])
     caption = (
         "The data sets. Size is the mean number of words, or the side of an image in pixels. "
-        f"{data_limits(results)}{BRACKETS}"
+        f"{_data_limits(results)}"
     )
-    return Table("Table 6", results.caption(caption), ["Data set", *columns.values()], rows)
+    return _table(results, 6, caption, ["Data set", *columns.values()], rows)
 
 
-def data_limits(results: Results) -> str:
+def _data_limits(results: Results) -> str:
     """A sentence for each way in which a real data set falls short of the official one."""
     text = ""
-    for name, dataset in results.plan["datasets"].items():
-        official: Any = dataset.get("official_train_rows", 0)
-        had = results.values(f"data-{name}").get("source_train_rows", official)
-        if had < official:
+    for name in dict.fromkeys(run["dataset"] for run in results.runs("main")):
+        dataset, label = results.config.datasets[name], results.config.dataset_label(name)
+        official = dataset.official_train_rows or 0
+        if (had := results.values(f"data-{name}").get("source_train_rows", official)) < official:
             text += (
-                f"The copy of {results.label(name)} used here has {had:,} of the {official:,} "
-                f"official training rows ({had / official:.0%}). "
+                f"The copy of {label} used here has {had:,} of the {official:,} official training "
+                f"rows ({had / official:.0%}). "
             )
-        if ends := dataset.get("keep_words"):
-            text += (
-                f"{results.label(name)} texts keep their first {ends['first']} and last "
-                f"{ends['last']} words. "
-            )
+        if kept := dataset.keep_words:
+            text += f"{label} texts keep their first {kept.first} and last {kept.last} words. "
     return text
 
 
 def table7(results: Results) -> Table:
+    label = results.config.dataset_label
     rows: list[list[Cell]] = [
-        [results.label(dataset), *(_beside_paper(results, 7, run, "seconds") for run in runs)]
+        [label(dataset), *(_beside_paper(results, 7, run, "seconds") for run in runs)]
         for dataset, runs in groupby(results.runs("main", model="bert"), lambda run: run["dataset"])
     ]
     caption = (
-        f"Seconds to fit each method on BERT's stored activations, on {hardware(results, 'fit')}. "
-        "The paper's values, in brackets, are for the full data on a GTX 1080 Ti."
+        f"Seconds to fit each method on BERT's stored activations, on {hardware(results, 'fit')}."
     )
-    return Table("Table 7", results.caption(caption), ["Data set", *_methods(results)], rows)
-
-
-def hardware(results: StageResults, stage: str) -> str:
-    used = [one["hardware"] for name, one in results.records.items() if name.startswith(stage)]
-    names = {
-        one["name"]
-        if one["device"] == "cuda"
-        else f"{one['threads']} thread{'s' * (one['threads'] > 1)} of an {one['machine']} CPU "
-        f"({one['name']})"
-        for one in used
-    }
-    return " and ".join(sorted(names))
+    where = ", and are for the full data on a GTX 1080 Ti"
+    return _table(results, 7, caption, ["Data set", *_methods(results)], rows, where=where)

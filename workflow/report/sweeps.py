@@ -8,29 +8,58 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from workflow.report.measures import COHERENCE, EFFECTS
-from workflow.report.results import Results, Run
-from workflow.report.table import MEASURES
+from workflow.evaluation.measures import MEASURES
+from workflow.report.picture import Picture
+from workflow.report.results import Results, RunResult
 
 # Told apart by shape as well as by colours that are safe for the colour-blind.
 OURS = {"color": "#0072B2", "marker": "o"}
 PAPER = {"color": "#D55E00", "marker": "D", "markerfacecolor": "none", "linestyle": "none"}
-_COHERENCE_TITLES = ("PMI (c_uci)", "Normalised PMI (c_npmi)", "c_v", "word2vec similarity")
+_EFFECTS = ("concepts_left", "racc", "ace", "delta_acc")
+_COHERENCE = {
+    "c_uci": "PMI (c_uci)",
+    "c_npmi": "Normalised PMI (c_npmi)",
+    "c_v": "c_v",
+    "c_w2v": "word2vec similarity",
+}
 
 
-def layers(results: Results) -> Figure:
-    return _sweep(results, "layers", "layer", "Layer")
+def layers(results: Results) -> Picture:
+    budget, last = results.config.layer_budget, results.config.models["bert"].layer
+    length = f"{budget.steps:,} steps" if budget.steps else f"{budget.epochs:g} epochs"
+    warmup = f" after a warm-up of {budget.warmup_steps:,}" if budget.warmup_steps else ""
+    caption = (
+        f"CausalConcept by layer, for {results.topic_bert}. Layer {last} is the pooled vector and "
+        f"the others are tokens. Every layer gets {length} of {budget.batch_size} texts{warmup}, "
+        f"on {budget.fit_rows or 'all'} training rows, and is measured on "
+        f"{budget.test_rows or 'all'} test rows; layer {last} is fitted anew on that budget."
+    )
+    caption = _caption(results, caption, "The paper gives its middle layers' ACE only roughly.")
+    return Picture(caption, lambda: _sweep(results, "layers", "layer", "Layer"))
 
 
-def concept_count(results: Results) -> Figure:
-    return _sweep(results, "concept_count", "n_concepts", "Number of concepts")
+def concept_count(results: Results) -> Picture:
+    caption = _caption(
+        results,
+        f"CausalConcept by number of concepts, for {results.topic_bert}.",
+        "The paper reports the largest effect at 5 concepts, and a failure to learn at 50 and 100.",
+    )
+    axis = ("n_concepts", "Number of concepts")
+    return Picture(caption, lambda: _sweep(results, "concept_count", *axis))
+
+
+def _caption(results: Results, text: str, on_the_paper: str) -> str:
+    is_papers = results.paper.all(1, "ace", dataset=results.config.topic_data, model="bert")
+    return results.caption(
+        f"{text} The lower row is the mean coherence of the keywords of up to "
+        f"{results.config.explanations.concepts} concepts. {on_the_paper if is_papers else ''}"
+    )
 
 
 def _sweep(results: Results, experiment: str, varied: str, label: str) -> Figure:
     runs = results.runs(experiment)
     figure = Figure((11, 5.4), layout="constrained")
-    titles = {name: MEASURES[name][0] for name in ("concepts_left", *EFFECTS)}
-    titles |= dict(zip(COHERENCE, _COHERENCE_TITLES, strict=True))
+    titles = {name: MEASURES[name].title for name in _EFFECTS} | _COHERENCE
     for axes, (measure, title) in zip(figure.subplots(2, 4).flat, titles.items(), strict=True):
         ours = [None if "failed" in run else run.get(measure) for run in runs]
         papers = [_paper(results, experiment, run, measure) for run in runs]
@@ -42,26 +71,26 @@ def _sweep(results: Results, experiment: str, varied: str, label: str) -> Figure
         axes.set(title=title, xlabel=label, xlim=(-0.4, len(runs) - 0.6))
         _style(axes, measure)
         _mark_failures(axes, runs, explain=measure == "concepts_left")
-    figure.legend(
-        axes.lines[:2], ["This run", "The paper"], loc="outside upper right", ncols=2, frameon=False
-    )
+    if any(_paper(results, experiment, run, "ace") for run in runs):
+        names = ["This run", "The paper"]
+        figure.legend(axes.lines[:2], names, loc="outside upper right", ncols=2, frameon=False)
     return figure
 
 
-def _paper(results: Results, experiment: str, run: Run, measure: str) -> float | None:
+def _paper(results: Results, experiment: str, run: RunResult, measure: str) -> float | None:
     """The paper gives numbers only for its middle layers' ACE and for the setting of Table 1."""
     if run["n_concepts"] != 10:
         return None
-    if run["layer"] == results.settings["models"]["bert"]["layer"]:
-        return results.paper(1, measure, dataset=run["dataset"], model="bert", method=run["method"])
-    return results.paper(experiment, measure, layer=run["layer"])
+    if run["layer"] == results.config.models["bert"].layer:
+        return results.papers_value(1, measure, run)
+    return results.papers_value(experiment, measure, run, layer=run["layer"])
 
 
 def _style(axes: Axes, measure: str) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="0.9")
     axes.ticklabel_format(axis="y", useOffset=False)
-    if measure in MEASURES:
+    if measure in _EFFECTS:
         axes.set_ylim(0, 1.05 if measure == "racc" else 1.08 * axes.get_ylim()[1])
     if measure in ("racc", "delta_acc"):
         axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -69,7 +98,7 @@ def _style(axes: Axes, measure: str) -> None:
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
 
 
-def _mark_failures(axes: Axes, runs: list[Run], explain: bool) -> None:
+def _mark_failures(axes: Axes, runs: list[RunResult], explain: bool) -> None:
     for place, run in enumerate(runs):
         if "failed" in run:
             text = textwrap.fill(f"failed: {run['failed']}", 34) if explain else "failed"

@@ -4,24 +4,12 @@ import csv
 import io
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from tabulate import tabulate
 
 from causalconcept.writing import escaping
-
-# The name and the number format of each measure.
-MEASURES = {
-    "accuracy": ("Accuracy", ".1%"),
-    "racc": ("RAcc", ".1%"),
-    "ace": ("ACE", ".3f"),
-    "delta_acc": ("ΔAcc", ".1%"),
-    "concepts_left": ("Concepts left", "d"),
-    "completeness": ("Completeness", ".3f"),
-    "ci": ("CI, marked words", ".2f"),
-    "ci_other": ("CI, other words", ".2f"),
-    "average_precision": ("Average precision", ".2f"),
-    "seconds": ("Seconds", ",.1f"),
-}
+from causalconcept.writing.files import write_text
 
 
 @dataclass(frozen=True)
@@ -68,6 +56,11 @@ class Table:
             shown.append(["" if column < same else cell for column, cell in enumerate(row)])
         return shown
 
+    def save(self, files: list[Path]) -> None:
+        formats = {".md": self.markdown, ".tex": self.latex, ".csv": self.csv}
+        for file in files:
+            write_text(file, formats[file.suffix]())
+
     def markdown(self) -> str:
         escape = escaping.markdown
         return (
@@ -92,7 +85,7 @@ class Table:
             cells = [row[index] for row in self.rows]
             columns.append([name, *(c.value if isinstance(c, Number) else c for c in cells)])
             numbers = [cell if isinstance(cell, Number) else Number(None, "") for cell in cells]
-            besides = [(one.paper, *(one.interval or (None, None))) for one in numbers]
+            besides = [(cell.paper, *(cell.interval or (None, None))) for cell in numbers]
             for what, values in zip(
                 ("paper", "low", "high"), zip(*besides, strict=True), strict=False
             ):

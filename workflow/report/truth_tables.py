@@ -2,32 +2,34 @@
 
 import numpy as np
 
-from workflow.evidence.plan import GROUND_TRUTH, SHORTCUT
-from workflow.report.evidence import INTERVALS, Evidence, estimate, headings
+from workflow.evaluation.measures import titles
+from workflow.experiments.catalogue import SHORTCUT
+from workflow.experiments.evidence import GROUND_TRUTH
+from workflow.report.evidence_results import INTERVALS, Evidence, estimate
 from workflow.report.table import Cell, Number, Table
 
 SHORTCUT_KEYWORDS = 5
 
 
-def deciding(evidence: Evidence) -> Table:
+def mean_f1(evidence: Evidence) -> Table:
     parts = [f"f1_{name}" for name in evidence.summaries["ground_truth"]]
     measures = ["f1", "f1_less_default", "f1_by_ice", *parts]
     measures += ["rank_correlation", "rank_correlation_by_ice"]
     rows: list[list[Cell]] = [
-        [evidence.label(method), *(estimate(found, name) for name in measures)]
-        for method, found in by_deciding_figure(evidence)
+        [evidence.config.method_label(method), *(estimate(found, name) for name in measures)]
+        for method, found in by_mean_f1(evidence)
     ]
     caption = (
         "The F1 of causal factors found, as a mean over the kinds of ground truth and then for "
         "each, and the rank correlation of claimed with true effects. A concept's claimed effect "
         "is its erased effect, or where a heading says so its ICE. The default is "
-        f"{evidence.label(evidence.default)}. {_unlearned(evidence)}{INTERVALS} over seeds."
+        f"{evidence.config.method_label(evidence.default)}. {_unlearned(evidence)}{INTERVALS} over seeds."
     )
-    header = ["Method", *headings(measures)]
-    return Table("The deciding figure", evidence.caption(caption), header, rows)
+    header = ["Method", *titles(measures)]
+    return Table("Mean F1", evidence.caption(caption), header, rows)
 
 
-def by_deciding_figure(evidence: Evidence) -> list[tuple[str, dict[str, list[float]]]]:
+def by_mean_f1(evidence: Evidence) -> list[tuple[str, dict[str, list[float]]]]:
     return sorted(evidence.summaries["methods"].items(), key=lambda item: -item[1]["f1"][0])
 
 
@@ -58,7 +60,9 @@ def factors(evidence: Evidence) -> Table:
         listed = np.array([f"{name} {effect:.3f}" for name, effect in truth["effects"].items()])
         causal = np.isin(list(truth["effects"]), truth["causal"])
         cells = [", ".join(listed[causal]), ", ".join(listed[~causal])]
-        rows.append([evidence.label(dataset), Number(truth["accuracy"], ".1%"), *cells])
+        rows.append(
+            [evidence.config.dataset_label(dataset), Number(truth["accuracy"], ".1%"), *cells]
+        )
     caption = (
         "Each factor's true effect: the mean change in the classifier's probabilities when the "
         "test inputs are made again without it. A causal one has a tenth of the largest or more."
@@ -71,20 +75,19 @@ def shortcut(evidence: Evidence) -> Table:
     rows: list[list[Cell]] = []
     for group in evidence.groups("shortcut") if evidence.shortcut_learned else ():
         runs = evidence.runs_of(group)
-        found = [run.get("measures", {}) for run in runs]
-        ranks = [f"{one['shortcut_rank']:.0f}" if "shortcut_rank" in one else "–" for one in found]
+        ranks = [f"{run['shortcut_rank']:.0f}" if "shortcut_rank" in run else "–" for run in runs]
         counts = [
-            f"{sum(one.get(name, 0) for one in found):.0f} of {len(runs)}"
+            f"{sum(run.get(name, 0) for run in runs):.0f} of {len(runs)}"
             for name in ("shortcut_on_top", "decoy_on_top")
         ]
         concept = str(runs[0].get("factors", {}).get("shortcut"))
         words = list(runs[0].get("keywords", {}).get(concept, {}))[:SHORTCUT_KEYWORDS]
         won_back = estimate(group["measures"], "accuracy_won_back")
-        name, seeds = evidence.label(group["method"]), evidence.seeds(group)
+        name, seeds = evidence.config.method_label(group["method"]), evidence.seeds(group)
         rows.append([name, " ".join(ranks), *counts, won_back, ", ".join(words), seeds])
     planted, truth = evidence.plan["datasets"][SHORTCUT], evidence.values(f"truth-{SHORTCUT}")
     caption = (
-        f"In {planted['share']:.0%} of the {evidence.label(evidence.topic)} texts, the word "
+        f"In {planted['share']:.0%} of the {evidence.topic_label} texts, the word "
         f"“{planted['word']}” sets the label to {planted['target']}. As many have the decoy "
         f"“{planted['decoy']}”. The small encoder follows the shortcut on {truth['followed']:.1%} "
         f"of the {truth['misleading_rows']} test texts where it misleads. {_unlearned(evidence)}"
@@ -98,7 +101,7 @@ def shortcut(evidence: Evidence) -> Table:
 
 
 def edits(evidence: Evidence) -> Table:
-    sources = {one["source"] for one in evidence.plan["datasets"].values()}
+    sources = {dataset["source"] for dataset in evidence.plan["datasets"].values()}
     authors = {
         "cebab": "CEBaB's edits are by crowd workers (Abraham et al., 2022). ",
         "imdb_counterfactual": "The IMDB edits are by crowd workers (Kaushik et al., 2020). ",
@@ -110,11 +113,11 @@ def edits(evidence: Evidence) -> Table:
         "of CI for the words that were edited. "
         + "".join(text for source, text in authors.items() if source in sources)
         + "".join(
-            f"{evidence.label(name)} was left out, because {reason}. "
+            f"{evidence.config.dataset_label(name)} was left out, because {reason}. "
             for name, reason in evidence.plan["missing_edits"].items()
         )
         + "".join(
-            f"The encoder's validation accuracy on {evidence.label(name)} is {accuracy:.1%}. "
+            f"The encoder's validation accuracy on {evidence.config.dataset_label(name)} is {accuracy:.1%}. "
             for name in dict.fromkeys(group["dataset"] for group in evidence.groups("edits"))
             if (accuracy := evidence.values(f"train-{name}-encoder").get("validation_accuracy"))
         )

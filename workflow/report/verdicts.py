@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from workflow.evidence.claims import verdict
-from workflow.plan import PAPER_BASELINES
-from workflow.report.evidence import INTERVALS, Evidence, Group
+from workflow.experiments.paper import PAPER_BASELINES
+from workflow.report.evidence_results import INTERVALS, Evidence, Group
+from workflow.report.results import RunResult
 from workflow.report.table import Cell, Number, Table
 
 SHARE_OF_SEEDS = 0.8
@@ -18,12 +19,12 @@ def claims(evidence: Evidence) -> Table:
     rows: list[list[Cell]] = []
     verdicts: Counter[str] = Counter()
     for claim in evidence.summaries["claims"]:
-        threshold, ours = evidence.settings["evidence"]["thresholds"][claim["kind"]], claim["ours"]
+        threshold, ours = getattr(evidence.config.evidence.thresholds, claim["kind"]), claim["ours"]
         verdicts[outcome := verdict(ours, threshold)] += 1
         rows.append(
             [
                 claim["text"],
-                f"{outcome} at {evidence.scale} scale",
+                f"{outcome} at {evidence.config.scale} scale",
                 Number(claim["paper"], "+z.3f"),
                 Number(ours[0], "+z.3f", interval=(ours[1], ours[2])) if ours else Number(None, ""),
                 Number(threshold, "g"),
@@ -49,7 +50,7 @@ def targets(evidence: Evidence) -> Table:
             *_against_the_paper(evidence),
         )
     ]
-    caption = f"What the default method, {evidence.label(evidence.default)}, has to achieve."
+    caption = f"What the default method, {evidence.config.method_label(evidence.default)}, has to achieve."
     return Table("Targets", evidence.caption(caption), ["Target", "Result", "Measured"], rows)
 
 
@@ -60,13 +61,13 @@ def _by_seed(evidence: Evidence) -> Iterator[tuple[str, bool, str]]:
 
     for group in evidence.groups("shapes", method=evidence.default):
         passed = [
-            one["causal_found"] >= SHAPES_TO_FIND and not one["misranked"]
-            for one in _measures(evidence, group)
+            run["causal_found"] >= SHAPES_TO_FIND and not run["misranked"]
+            for run in _fitted(evidence, group)
         ]
         target = f"{SHAPES_TO_FIND} causal shapes found and no other shape above one of them"
-        yield f"{evidence.label(group['dataset'])}: {target}", *count(group, passed)
+        yield f"{evidence.config.dataset_label(group['dataset'])}: {target}", *count(group, passed)
     (group,) = evidence.groups("shortcut", method=evidence.default)
-    passed = [bool(one["shortcut_on_top"]) for one in _measures(evidence, group)]
+    passed = [bool(run["shortcut_on_top"]) for run in _fitted(evidence, group)]
     result = count(group, passed) if evidence.shortcut_learned else (False, "it was not learned")
     yield "The shortcut among the top 3 concepts, and the decoy not", *result
 
@@ -74,7 +75,7 @@ def _by_seed(evidence: Evidence) -> Iterator[tuple[str, bool, str]]:
 def _distinct_and_strong(evidence: Evidence) -> Iterator[tuple[str, bool, str]]:
     experiments = ("main", "shapes", "planted", "shortcut")
     groups = evidence.groups(*experiments, method=evidence.default)
-    cosines = [one["largest_cosine"] for group in groups for one in _measures(evidence, group)]
+    cosines = [run["largest_cosine"] for group in groups for run in _fitted(evidence, group)]
     largest = max(cosines, default=1)
     target = f"No two concepts above {LARGEST_COSINE} in absolute cosine"
     yield target, largest <= LARGEST_COSINE, f"at most {largest:.2f} in {len(cosines)} fits"
@@ -90,16 +91,16 @@ def _distinct_and_strong(evidence: Evidence) -> Iterator[tuple[str, bool, str]]:
 def _against_the_paper(evidence: Evidence) -> Iterator[tuple[str, bool, str]]:
     """Each rival is judged by erased effect or by ICE, whichever serves it better."""
     methods = evidence.summaries["methods"]
-    for measure, name in (("f1", "deciding figure"), ("rank_correlation", "rank correlation")):
+    for measure, name in (("f1", "mean F1"), ("rank_correlation", "rank correlation")):
         ours = methods[evidence.default][measure][0]
         theirs, rival = max(
             (methods[method][key][0], method)
             for method in _PAPER_METHODS
             for key in (measure, f"{measure}_by_ice")
         )
-        measured = f"{ours:.2f} against {theirs:.2f} for {evidence.label(rival)}"
+        measured = f"{ours:.2f} against {theirs:.2f} for {evidence.config.method_label(rival)}"
         yield f"A higher {name} than each of the paper's five methods", ours > theirs, measured
 
 
-def _measures(evidence: Evidence, group: Group) -> list[dict[str, float]]:
-    return [run["measures"] for run in evidence.runs_of(group) if "measures" in run]
+def _fitted(evidence: Evidence, group: Group) -> list[RunResult]:
+    return [run for run in evidence.runs_of(group) if "failed" not in run]

@@ -1,36 +1,27 @@
-"""Training the classifiers, and running φ."""
+"""Training the classifiers, running φ, and measuring what known factors do to them."""
 
 
 rule train:
     input:
         data=DATA,
-        code=lambda wildcards: sources("train", evidence_plan.classifier(**wildcards)["class"]),
+        code=lambda wildcards: sources("train", catalogue.classifier(**wildcards).class_path),
     output:
         classifier=directory(CLASSIFIER),
         record=record("train-{dataset}-{model}"),
     log:
         log_file("train-{dataset}-{model}"),
     wildcard_constraints:
-        dataset=one_of(evidence_plan.datasets),
+        dataset=one_of(catalogue.datasets),
+        model=one_of(settings.models),
     # Slow rules start early, so that the run does not end with one core working alone.
     priority: 3
     threads: THREADS
     resources:
-        **model_resources(lambda wildcards: wildcards.model, training=True),
+        **heavy(training_memory_mb),
     params:
-        lambda wildcards: classifier_settings(**wildcards),
+        lambda wildcards: catalogue.classifier_settings(**wildcards),
     run:
         run_script("train", locals())
-
-
-def activation_inputs(wildcards):
-    site = SITES[wildcards.job][0]
-    return classifier_inputs(site["dataset"], site["model"], "activations")
-
-
-def activation_settings(wildcards):
-    sites = SITES[wildcards.job]
-    return {"sites": sites, **classifier_settings(sites[0]["dataset"], sites[0]["model"])}
 
 
 rule activations:
@@ -41,11 +32,48 @@ rule activations:
         record=record("activations-{job}"),
     log:
         log_file("activations-{job}"),
+    wildcard_constraints:
+        job=one_of(name.removeprefix("activations-") for name in plan.activations),
     priority: 2
     threads: THREADS
     resources:
-        **site_resources(SITES),
+        **heavy(),
     params:
         activation_settings,
     run:
         run_script("activations", locals())
+
+
+rule true_effects:
+    input:
+        only_classifier_inputs("true_effects"),
+    output:
+        record=record("truth-{dataset}"),
+    log:
+        log_file("truth-{dataset}"),
+    priority: 2
+    threads: THREADS
+    resources:
+        **heavy(),
+    params:
+        lambda w: catalogue.classifier_settings(w.dataset, first_run_on(w.dataset).model),
+    run:
+        run_script("true_effects", locals())
+
+
+rule edited_activations:
+    input:
+        only_classifier_inputs("edited_activations"),
+    output:
+        activations=directory(EDITED),
+        record=record("edited-{dataset}"),
+    log:
+        log_file("edited-{dataset}"),
+    priority: 2
+    threads: THREADS
+    resources:
+        **heavy(),
+    params:
+        only_classifier_settings,
+    run:
+        run_script("edited_activations", locals())

@@ -1,110 +1,236 @@
-"""Paths, resources and inputs that several rules share."""
+"""The paths, resources and input functions of the rules."""
 
 import os
 import re
 
-from workflow import machine
-from workflow.job import GPUS_VARIABLE
-from workflow.plan import site_name
-from workflow.sources import PAPER_RESULTS, sources
-from workflow.workers import run_script
+from workflow import RESULTS, legacy
+from workflow.data import locations
+from workflow.experiments.catalogue import SHORTCUT
+from workflow.experiments.paper import topic_bert
+from workflow.experiments.paper_values import PAPER_RESULTS
+from workflow.experiments.socrat_jobs import training_data
+from workflow.experiments.stages import STAGE_OF, STAGES
+from workflow.jobs import machine
+from workflow.jobs.fork_server import run_script
+from workflow.jobs.job import GPUS_VARIABLE
+from workflow.jobs.sources import sources
+from workflow.report.outputs import OUTPUTS
 
+settings, catalogue = plan.config, plan.catalogue
+OUT = f"{RESULTS}/{settings.scale}"
+RECORD = f"{OUT}/records/{{job}}.json"
+LOG = f"{OUT}/logs/{{job}}.log"
 DATA = f"{OUT}/work/data/{{dataset}}"
 CLASSIFIER = f"{OUT}/work/classifiers/{{dataset}}-{{model}}"
 ACTIVATIONS = f"{OUT}/work/activations/{{job}}"
+EDITED = f"{OUT}/work/edited/{{dataset}}"
 FIT = f"{OUT}/work/fits/{{job}}"
+ESTIMATES = f"{OUT}/work/estimates/{{job}}.safetensors"
+STUDY = f"{OUT}/work/studies/{{study}}.json"
+SEQUENCES = f"{OUT}/work/sequences/{{name}}"
+SEQUENCE_MODEL = f"{OUT}/work/sequence_models/{{name}}"
 
-GPU = int(bool(os.environ[GPUS_VARIABLE]))
 # Two jobs side by side get more out of a machine than one with twice the threads.
 THREADS = max(1, machine.cores() // 2)
-LIGHT = {"real_cores": 1, "mem_mb": 1500}
-PAPER_SITES = plan.jobs(plan.sites())
-SITES = evidence_plan.jobs(evidence_plan.sites()) | PAPER_SITES
-PAPER_FITS = plan.jobs(plan.select())
-EVIDENCE_FITS = evidence_plan.jobs(
-    run for run in evidence_plan.select() if run["name"] not in plan.runs
-)
-FITS = PAPER_FITS | EVIDENCE_FITS
-FIT_JOBS = {run["name"]: job for job, runs in FITS.items() for run in runs}
+LIGHT = {"real_cores": 1, "real_memory": 1500, "mem_mb": 1500}
 
 
-def record(name):
-    return f"{OUT}/records/{name}.json"
+def heavy(memory_mb=2000):
+    """The resources of a job that runs a model."""
+    return {
+        "real_cores": lambda _, threads: threads,
+        "real_gpus": int(bool(os.environ.get(GPUS_VARIABLE))),
+        **dict.fromkeys(("real_memory", "mem_mb"), memory_mb),
+    }
 
 
-def log_file(name):
-    return f"{OUT}/logs/{name}.log"
+def training_memory_mb(wildcards):
+    if not catalogue.classifier(**wildcards).checkpoint:
+        return 2000
+    # Any other checkpoint is taken to be as large as BERT.
+    return {"encoder": 2000, "t5": 3500}.get(wildcards.model, 5500)
+
+
+def record(job):
+    return RECORD.format(job=job)
+
+
+def log_file(job):
+    return LOG.format(job=job)
 
 
 def one_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
-def classifier_inputs(dataset, model, script, *classes):
+def files_of(*outputs):
+    return [f"{OUT}/{file}" for name in outputs for file in OUTPUTS[name].files]
+
+
+def figures_among(outputs, wanted=True):
+    return [name for name in outputs if OUTPUTS[name].is_figure == wanted]
+
+
+_PAPER = STAGES["paper_tables"].outputs
+_ALONE = (*(f"table{number}" for number in range(1, 8)), "layers", "concept_count")
+TARGETS = {
+    **{name: files_of(name) for name in _ALONE},
+    "tables": files_of(*figures_among(_PAPER, False)),
+    "figures": files_of(*figures_among(_PAPER)),
+    "paper_tables": [*files_of(*_PAPER), f"{OUT}/questionnaire.csv"],
+    **dict.fromkeys(
+        ("evidence", "claims"), [*files_of(*STAGES["evidence"].outputs), f"{OUT}/claims.md"]
+    ),
+    **dict.fromkeys(("socrat", "socrat_report"), files_of(*STAGES["socrat"].outputs)),
+}
+PLAN_RECORDS = {stage.plan_record: stage for stage in STAGES.values()}
+
+
+def datasets_from(*kinds):
+    return one_of(name for name, dataset in catalogue.datasets.items() if dataset.source in kinds)
+
+
+def corpus_files(wildcards):
+    with startup.as_sentence():
+        return locations.corpus_files(settings, wildcards.dataset)
+
+
+def data_settings(wildcards):
+    """The choice of real rows does not depend on the seed."""
+    told = {"dataset": catalogue.dataset_settings(wildcards.dataset)}
+    return told if told["dataset"]["source"] in ("hub", "file") else told | {"seed": settings.seed}
+
+
+def classifier_inputs(dataset, model, script, *loaded):
     return {
         "data": DATA.format(dataset=dataset),
         "classifier": CLASSIFIER.format(dataset=dataset, model=model),
-        "code": sources(script, evidence_plan.classifier(dataset, model)["class"], *classes),
-    }
-
-
-def classifier_settings(dataset, model):
-    return {
-        "dataset": evidence_plan.dataset(dataset),
-        "classifier": evidence_plan.classifier(dataset, model),
-        "seed": settings["seed"],
-        "precision": settings["precision"],
+        "code": sources(script, catalogue.classifier(dataset, model).class_path, *loaded),
     }
 
 
 def activations_of(run):
-    return ACTIVATIONS.format(job=plan.job_name({**run, "name": site_name(run)}))
+    return ACTIVATIONS.format(job=plan.activations_of(run).removeprefix("activations-"))
 
 
-def site_inputs(jobs, script, fitted=True):
-    """The inputs of a job that works on runs: their site, their code and, once made, their fit."""
-
-    def inputs(wildcards):
-        runs = jobs[wildcards.job]
-        first, classes = runs[0], [run["class"] for run in runs]
-        fits = list(dict.fromkeys(FIT_JOBS[run["name"]] for run in runs))
-        fit = {
-            "fits": [FIT.format(job=job) for job in fits],
-            "fit_records": [record(f"fit-{job}") for job in fits],
-        }
-        return {
-            **classifier_inputs(first["dataset"], first["model"], script, *classes),
-            "activations": activations_of(first),
-            **(fit if fitted else {}),
-        }
-
-    return unpack(inputs)
+def activation_inputs(wildcards):
+    run = plan.activations[f"activations-{wildcards.job}"][0]
+    return classifier_inputs(run.dataset, run.model, "activations")
 
 
-def site_settings(jobs, **more):
-    """What such a job is told. A value in `more` may be a function of its runs."""
-
-    def job_settings(wildcards):
-        runs = jobs[wildcards.job]
-        return {
-            "runs": runs,
-            **classifier_settings(runs[0]["dataset"], runs[0]["model"]),
-            **{key: value(runs) if callable(value) else value for key, value in more.items()},
-        }
-
-    return job_settings
+def activation_settings(wildcards):
+    runs = plan.activations[f"activations-{wildcards.job}"]
+    layers = list(map(plan.layer, {run.layer: run for run in runs}.values()))
+    return {"layers": layers, **catalogue.classifier_settings(runs[0].dataset, runs[0].model)}
 
 
-def model_resources(model_of, training=False):
-    """For a job that runs the model that `model_of` finds from its wildcards."""
-
-    def memory_mb(wildcards):
-        model = model_of(wildcards)
-        pretrained = settings["models"][model].get("checkpoint")
-        return {"bert": 5500, "t5": 3500}.get(model, 2000) if training and pretrained else 2000
-
-    return {"real_cores": lambda _, threads: threads, "mem_mb": memory_mb, "gpu": GPU}
+def first_run_on(dataset):
+    """For a data set that has one classifier, split at one layer."""
+    return next(runs[0] for runs in plan.fits.values() if runs[0].dataset == dataset)
 
 
-def site_resources(jobs):
-    return model_resources(lambda wildcards: jobs[wildcards.job][0]["model"])
+def only_classifier_inputs(script):
+    return unpack(lambda w: classifier_inputs(w.dataset, first_run_on(w.dataset).model, script))
+
+
+def only_classifier_settings(wildcards):
+    run = first_run_on(wildcards.dataset)
+    return {"layer": plan.layer(run), **catalogue.classifier_settings(run.dataset, run.model)}
+
+
+def run_inputs(runs, script, *loaded):
+    first, classes = runs[0], [run.class_path for run in runs]
+    inputs = classifier_inputs(first.dataset, first.model, script, *classes, *loaded)
+    return inputs | {"activations": activations_of(first)}
+
+
+def run_settings(runs):
+    classifier = catalogue.classifier_settings(runs[0].dataset, runs[0].model)
+    return {"runs": [run.dump() for run in runs], **classifier}
+
+
+def evaluation_inputs(wildcards):
+    job = plan.evaluations[wildcards.job]
+    runs, dataset = list(job.runs.values()), next(iter(job.runs.values())).dataset
+    fits = list(dict.fromkeys(plan.fit_of[name] for name in job.runs))
+    further = {
+        "truth": record(f"truth-{dataset}"),
+        "edited": EDITED.format(dataset=dataset),
+        "study": STUDY.format(study=job.study),
+    }
+    return {
+        **run_inputs(runs, "evaluate", *job.functions),
+        "fits": [FIT.format(job=fit.removeprefix("fit-")) for fit in fits],
+        "fit_records": list(map(record, fits)),
+        **{name: further[name] for name in sorted(job.inputs)},
+    }
+
+
+def evaluation_settings(wildcards):
+    runs = list(plan.evaluations[wildcards.job].runs.values())
+    return run_settings(runs) | plan.evaluation_settings(wildcards.job)
+
+
+def interval_inputs(wildcards):
+    own = plan.records["evidence"]
+    return {
+        "estimates": [ESTIMATES.format(job=job) for job in own if job in plan.evaluations],
+        "coherence": [record(job) for job in own if job in plan.coherence],
+    }
+
+
+def sequence_settings(wildcards):
+    data = settings.socrat.data[wildcards.name].model_dump(exclude={"label", "file", "urls"})
+    return {"name": wildcards.name, "data": data, "seed": settings.seed}
+
+
+def training_sequences(wildcards):
+    data = training_data(catalogue, wildcards.name)
+    return {"data": SEQUENCES.format(name=data)} if data else {}
+
+
+def black_box_inputs(wildcards):
+    job = plan.black_box_jobs[wildcards.job]
+    return {
+        **{key: SEQUENCES.format(name=name) for key, name in job["datasets"].items()},
+        **{key: SEQUENCE_MODEL.format(name=name) for key, name in job["models"].items()},
+        "code": sources(job["script"]),
+    }
+
+
+def output_inputs(name):
+    stage = STAGE_OF[name]
+    return {
+        "plan": record(stage.plan_record),
+        "records": list(map(record, plan.records_read_by(stage, name))),
+        "paper": PAPER_RESULTS,
+        "code": sources("output", OUTPUTS[name].builder),
+    }
+
+
+def other_targets():
+    """The files of whatever was asked for beside `publish`, which has to wait for them.
+
+    Snakemake tells them only once it has read the Snakefile, so only a rule's function can ask.
+    """
+    names = {rule.name: rule for rule in workflow.rules}
+    asked = sorted(map(str, workflow.dag_settings.targets - {"publish"}))
+    return [
+        str(file)
+        for name in asked
+        for file in ((names[name].output or names[name].input) if name in names else [name])
+    ]
+
+
+def publish_settings(wildcards):
+    """Alone and without a scale, it takes the run that finished last."""
+    return {"scale": settings.scale if "scale" in config or other_targets() else None}
+
+
+def finish():
+    # Imported here, as a dry run has no use for pandas.
+    from workflow.report.page import refresh_page
+
+    startup.on_end()
+    with startup.as_sentence():
+        refresh_page(Path(OUT), settings)

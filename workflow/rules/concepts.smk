@@ -1,115 +1,81 @@
-"""Fitting concepts, measuring them, and finding their words and patches."""
-
-PAPER_DESCRIBED = plan.jobs(plan.select("main", "layers", "concept_count", dataset=plan.topic))
-EVIDENCE_SWEPT = evidence_plan.select("layers", method="causalconcept")
-EVIDENCE_DESCRIBED = evidence_plan.jobs(
-    [*EVIDENCE_SWEPT, *evidence_plan.select("shortcut", seed=settings["seed"])]
-)
-DESCRIBED = PAPER_DESCRIBED | EVIDENCE_DESCRIBED
-PICTURED = plan.jobs(plan.select("shapes"))
-# For each record of coherence, its runs and the plan that puts them into jobs.
-SWEPT = {
-    "coherence": (plan.select("layers", "concept_count"), plan),
-    "coherence-seeds": (EVIDENCE_SWEPT, evidence_plan),
-}
-EXPLANATIONS = settings["explanations"]
-KEYWORD_LIMITS = {key: EXPLANATIONS[key] for key in ("concepts", "keyword_texts", "example_texts")}
-
-
-def shapley_settings(runs):
-    wanted = [name for name, method in settings["methods"].items() if method.get("shapley")]
-    names = [run["name"] for run in runs if run["method"] in wanted]
-    return {"runs": names, "rows": settings["shapley_rows"] if names else None}
-
-
-def swept_keywords(runs, stage):
-    return [record(f"keywords-{job}") for job in stage.jobs(runs)]
+"""Fitting concepts, evaluating the fits, and pooling their seeds."""
 
 
 rule fit:
     input:
-        site_inputs(FITS, "fit", fitted=False),
+        unpack(lambda wildcards: run_inputs(plan.fits[f"fit-{wildcards.job}"], "fit")),
     output:
         fit=directory(FIT),
         record=record("fit-{job}"),
     log:
         log_file("fit-{job}"),
+    wildcard_constraints:
+        job=one_of(name.removeprefix("fit-") for name in plan.fits),
     priority: 1
     threads: THREADS
     resources:
-        **site_resources(FITS),
+        **heavy(),
     params:
-        site_settings(FITS),
+        lambda wildcards: run_settings(plan.fits[f"fit-{wildcards.job}"]),
     run:
         run_script("fit", locals())
 
 
-rule measure:
+rule evaluate:
     input:
-        site_inputs(FITS, "measure"),
+        unpack(evaluation_inputs),
     output:
-        record=record("measure-{job}"),
+        estimates=ESTIMATES,
+        record=RECORD,
     log:
-        log_file("measure-{job}"),
+        LOG,
+    wildcard_constraints:
+        job=one_of(plan.evaluations),
     threads: THREADS
     resources:
-        **site_resources(FITS),
+        **heavy(),
     params:
-        site_settings(FITS, shapley=shapley_settings),
+        evaluation_settings,
     run:
-        run_script("measure", locals())
-
-
-rule keywords:
-    input:
-        site_inputs(DESCRIBED, "keywords"),
-    output:
-        record=record("keywords-{job}"),
-    log:
-        log_file("keywords-{job}"),
-    threads: THREADS
-    resources:
-        **site_resources(DESCRIBED),
-    params:
-        site_settings(DESCRIBED, limits=KEYWORD_LIMITS),
-    run:
-        run_script("keywords", locals())
-
-
-rule patches:
-    input:
-        site_inputs(PICTURED, "patches"),
-    output:
-        record=record("patches-{job}"),
-    log:
-        log_file("patches-{job}"),
-    threads: THREADS
-    resources:
-        **site_resources(PICTURED),
-    params:
-        site_settings(PICTURED, patches=EXPLANATIONS["patches"]),
-    run:
-        run_script("patches", locals())
+        run_script("evaluate", locals())
 
 
 rule coherence:
     input:
-        data=DATA.format(dataset=plan.topic),
-        keywords=lambda wildcards: swept_keywords(*SWEPT[wildcards.name]),
+        data=DATA.format(dataset=settings.topic_data),
+        keywords=lambda wildcards: sorted({*map(record, plan.coherence[wildcards.job].values())}),
         code=sources("coherence"),
     output:
-        record=record("{name}"),
+        record=RECORD,
     log:
-        log_file("{name}"),
+        LOG,
     wildcard_constraints:
-        name=one_of(SWEPT),
+        job=one_of(plan.coherence),
     resources:
         **LIGHT,
     params:
         lambda wildcards: {
-            "runs": [run["name"] for run in SWEPT[wildcards.name][0]],
-            "texts": EXPLANATIONS["coherence_texts"],
-            "seed": settings["seed"],
+            "runs": list(plan.coherence[wildcards.job]),
+            "texts": settings.explanations.coherence_texts,
+            "seed": settings.seed,
         },
     run:
         run_script("coherence", locals())
+
+
+rule intervals:
+    input:
+        unpack(interval_inputs),
+        plan=record("plan_evidence"),
+        datasets=[record(f"data-{name}") for name in settings.table1_datasets],
+        shortcut=record(f"truth-{SHORTCUT}"),
+        paper=PAPER_RESULTS,
+        code=sources("intervals"),
+    output:
+        record=record("intervals"),
+    log:
+        log_file("intervals"),
+    resources:
+        **LIGHT,
+    run:
+        run_script("intervals", locals())

@@ -1,34 +1,28 @@
-"""The data sets."""
+"""The data sets. They come first, so that a bad file or download stops the run before training."""
 
+for name, kinds in {"load_corpus": ["hub"], "load_file": ["file"]}.items():
 
-def datasets_from(*kinds):
-    return one_of(name for name, one in evidence_plan.datasets.items() if one["source"] in kinds)
-
-
-def data_settings(wildcards):
-    return {"dataset": evidence_plan.dataset(wildcards.dataset), "seed": settings["seed"]}
-
-
-rule load_corpus:
-    input:
-        files=lambda wildcards: availability.corpus_files(settings, wildcards.dataset),
-        code=sources("load_corpus"),
-    output:
-        data=directory(DATA),
-        record=record("data-{dataset}"),
-    log:
-        log_file("data-{dataset}"),
-    wildcard_constraints:
-        dataset=datasets_from("hub"),
-    # Data comes first, so that a bad file stops the run before any training.
-    priority: 9
-    localrule: True
-    resources:
-        **LIGHT,
-    params:
-        lambda wildcards: {"dataset": plan.dataset(wildcards.dataset)},
-    script:
-        "../scripts/load_corpus.py"
+    rule:
+        name:
+            name
+        input:
+            files=corpus_files,
+            code=sources(name),
+        output:
+            data=directory(DATA),
+            record=record("data-{dataset}"),
+        log:
+            log_file("data-{dataset}"),
+        wildcard_constraints:
+            dataset=datasets_from(*kinds),
+        priority: 9
+        localrule: True
+        resources:
+            **LIGHT,
+        params:
+            data_settings,
+        run:
+            run_script(rule, locals())
 
 
 rule generate_data:
@@ -52,7 +46,7 @@ rule generate_data:
 
 rule plant_shortcut:
     input:
-        source=DATA.format(dataset=plan.topic),
+        source=DATA.format(dataset=settings.topic_data),
         code=sources("plant_shortcut"),
     output:
         data=directory(DATA),
@@ -72,7 +66,7 @@ rule plant_shortcut:
 
 rule load_edits:
     input:
-        files=lambda wildcards: availability.edit_files(settings, wildcards.dataset),
+        files=lambda wildcards: locations.edit_files(settings, wildcards.dataset),
         code=sources("load_edits"),
     output:
         data=directory(DATA),
@@ -94,16 +88,16 @@ rule download_edits:
     input:
         code=sources("download_edits"),
     output:
-        expand(f"{availability.DOWNLOADS}/{{{{dataset}}}}/{{split}}.parquet", split=["train", "dev"]),
+        files=[f"{locations.DOWNLOADS}/{{dataset}}/{split}.parquet" for split in ("train", "dev")],
     log:
-        f"{availability.DOWNLOADS}/{{dataset}}.log",
+        f"{locations.DOWNLOADS}/{{dataset}}.log",
+    wildcard_constraints:
+        dataset=datasets_from("cebab", "imdb_counterfactual"),
     priority: 9
     localrule: True
     resources:
         **LIGHT,
     params:
-        lambda wildcards: {
-            key: evidence_plan.datasets[wildcards.dataset][key] for key in ("source", "urls")
-        },
-    script:
-        "../scripts/download_edits.py"
+        lambda w: catalogue.datasets[w.dataset].model_dump(include={"source", "urls"}),
+    run:
+        run_script("download_edits", locals())

@@ -5,17 +5,17 @@ from causalconcept.writing.files import atomic
 from workflow.classifiers.base import labels_of
 from workflow.classifiers.loading import frozen_split, load_classifier
 from workflow.data.splits import read_split
-from workflow.job import running
+from workflow.jobs.job import running
 
 with running() as job, atomic(job.output.activations) as draft:
     classifier = load_classifier(job)
-    for site in job.settings["sites"]:
-        model, folder = frozen_split(job, classifier, site["layer"]), draft / str(site["layer"])
-        train = read_split(job.input.data, "train", site["fit_rows"])
-        test = read_split(job.input.data, "test", site["test_rows"])
+    for layer in job.settings["layers"]:
+        model, folder = frozen_split(job, classifier, layer["layer"]), draft / str(layer["layer"])
+        train = read_split(job.input.data, "train", layer["fit_rows"])
+        test = read_split(job.input.data, "test", layer["test_rows"])
         collect(model, classifier.inputs(train), folder / "train")
         probabilities = collect(model, classifier.inputs(test), folder / "test").probabilities
-        job.values[site["name"]] = {
+        job.values[layer["name"]] = {
             "accuracy": model.head.task.accuracy(probabilities, labels_of(test)),
             "fit_rows": len(train),
             "test_rows": len(test),

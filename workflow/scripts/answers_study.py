@@ -3,7 +3,7 @@
 from workflow.data.questionnaire import read_answers
 from workflow.data.splits import read_split
 from workflow.data.studies import write_study
-from workflow.job import running
+from workflow.jobs.job import running
 
 with running() as job:
     texts = read_split(job.input.data, "test", job.settings["texts"])["text"].tolist()

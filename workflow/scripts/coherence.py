@@ -1,12 +1,12 @@
-"""Score the keywords of the two plots' runs against the training texts."""
+"""Score the keywords of a plot's runs against the training texts."""
 
 from statistics import fmean
 
 from causalconcept.measures.coherence import MEASURES, coherence
 from causalconcept.text.words import plain_word
 from workflow.data.splits import read_split
-from workflow.job import running
-from workflow.records import read_record
+from workflow.jobs.job import running
+from workflow.jobs.records import read_record
 
 with running() as job:
     texts = read_split(job.input.data, "train", job.settings["texts"])["text"]
@@ -23,5 +23,7 @@ with running() as job:
     ]
     scores = coherence([words for _, words in topics], corpus, job.settings["seed"])
     for run in job.settings["runs"]:
-        if own := [one for (of, _), one in zip(topics, scores, strict=True) if of == run and one]:
-            job.values[run] = {name: fmean(one[name] for one in own) for name in MEASURES}
+        if own := [
+            found for (of, _), found in zip(topics, scores, strict=True) if of == run and found
+        ]:
+            job.values[run] = {name: fmean(found[name] for found in own) for name in MEASURES}

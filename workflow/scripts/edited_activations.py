@@ -4,10 +4,10 @@ from causalconcept.activations import collect
 from causalconcept.writing.files import atomic
 from workflow.classifiers.loading import frozen_split, load_classifier
 from workflow.data.splits import read_split
-from workflow.job import running
+from workflow.jobs.job import running
 
 with running() as job, atomic(job.output.activations) as draft:
-    site, classifier = job.settings["site"], load_classifier(job)
-    test = read_split(job.input.data, "test", site["test_rows"])
+    layer, classifier = job.settings["layer"], load_classifier(job)
+    test = read_split(job.input.data, "test", layer["test_rows"])
     inputs = classifier.inputs(test.assign(text=test["edited"]))
-    collect(frozen_split(job, classifier, site["layer"]), inputs, draft)
+    collect(frozen_split(job, classifier, layer["layer"]), inputs, draft)

@@ -1,6 +1,7 @@
 """Fit concept methods and drop their unused concepts, on training rows alone."""
 
 import time
+from typing import Any
 
 import torch
 
@@ -8,30 +9,32 @@ from causalconcept.concepts.contract import Budget
 from causalconcept.concepts.storage import save_concepts
 from causalconcept.measures.effects import drop_unused
 from causalconcept.writing.files import atomic
-from workflow.checkpointing import checkpoint_of
 from workflow.classifiers.base import import_class
-from workflow.job import running
-from workflow.site import Site, Values, each_run
+from workflow.classifiers.loading import each_run, frozen_split, load_classifier, stored_activations
+from workflow.experiments.runs import Run
+from workflow.jobs.checkpointing import checkpoint_of
+from workflow.jobs.job import running
 
 
-def fit(site: Site) -> Values:
-    run, limits = site.run, site.run["budget"]
-    train = site.activations("train")
-    steps = limits["steps"] or max(1, round(limits["epochs"] * len(train) / limits["batch_size"]))
-    sizes = {key: limits[key] for key in ("batch_size", "learning_rate", "warmup_steps")}
-    budget = Budget(steps, **sizes, checkpoint=checkpoint_of(job, run["name"]))
-    method = import_class(run["class"])(**run["options"])
+def fit(run: Run) -> dict[str, Any]:
+    model, limits = frozen_split(job, classifier, run.layer), run.budget
+    train = stored_activations(job, run, "train", model.hardware.device)
+    steps = limits.steps or max(1, round(limits.epochs * len(train) / limits.batch_size))
+    sizes = (limits.batch_size, limits.learning_rate, limits.warmup_steps)
+    budget = Budget(steps, *sizes, checkpoint_of(job, run.name))
+    method = import_class(run.class_path)(**run.options)
     started = time.perf_counter()
-    concepts = method.fit(train, site.head, run["n_concepts"], budget, run["seed"])
+    concepts = method.fit(train, model.head, run.n_concepts, budget, run.seed)
     if train.device.type == "cuda":
         torch.cuda.synchronize()
     seconds = time.perf_counter() - started
-    # Saved first: if the decoder has collapsed, the directions can still be examined.
-    save_concepts(concepts, draft / f"{run['name']}.safetensors")
-    dropped = drop_unused(concepts, site.head, train.first(limits["judge_rows"])).dropped
+    # Saved first: if the decoder has collapsed, the directions can still be evaluated.
+    save_concepts(concepts, draft / f"{run.name}.safetensors")
+    dropped = drop_unused(concepts, model.head, train.first(limits.judge_rows)).dropped
     return {"seconds": round(seconds, 3), "steps": steps, "rows": len(train), "dropped": dropped}
 
 
 with running() as job, atomic(job.output.fit) as draft:
     draft.mkdir()
+    classifier = load_classifier(job)
     each_run(job, fit)

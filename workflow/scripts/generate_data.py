@@ -3,7 +3,7 @@
 from toy_data.shapes import N_SHAPES
 from workflow.data.generated import generate
 from workflow.data.splits import describe, mean_words, write_splits
-from workflow.job import running
+from workflow.jobs.job import running
 
 with running() as job:
     dataset = job.settings["dataset"]

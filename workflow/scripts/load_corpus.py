@@ -1,12 +1,9 @@
-"""Read IMDB or AG News and choose its rows."""
+"""Read a data set of the hub's, or a copy of it, and choose its rows."""
 
 from workflow.data.corpora import load_corpus
-from workflow.data.splits import describe, mean_words, write_splits
-from workflow.job import running
+from workflow.data.splits import write_splits
+from workflow.jobs.job import running
 
 with running() as job:
-    dataset = job.settings["dataset"]
-    splits, source_rows = load_corpus(dataset, job.input.files)
+    splits, job.values = load_corpus(job.settings["dataset"], job.input.files)
     write_splits(splits, job.output.data)
-    job.values = describe(splits, len(dataset["labels"]), mean_words(splits))
-    job.values["source_train_rows"] = source_rows

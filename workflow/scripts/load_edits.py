@@ -2,7 +2,7 @@
 
 from workflow.data.edits import load_edits
 from workflow.data.splits import describe, mean_words, write_splits
-from workflow.job import running
+from workflow.jobs.job import running
 
 with running() as job:
     dataset = job.settings["dataset"]

@@ -1,10 +1,11 @@
-"""Write index.html and measures.csv, which hold all the stages."""
+"""Write index.html and measures.csv with every table and figure."""
 
 from pathlib import Path
 
-from workflow.job import running
-from workflow.report.page import load_stages, write_page
+from workflow.jobs.job import running
+from workflow.report.outputs import OUTPUTS
+from workflow.report.page import write_page
 
 with running() as job:
-    folder = Path(job.settings["folder"])
-    write_page(*load_stages(folder, job.settings["stages"]), folder)
+    run = Path(job.output.page).parent
+    write_page(run, OUTPUTS, run)

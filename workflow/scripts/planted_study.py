@@ -3,7 +3,7 @@
 from causalconcept.measures.rationales import Rationale
 from workflow.data.splits import read_split
 from workflow.data.studies import write_study
-from workflow.job import running
+from workflow.jobs.job import running
 
 with running() as job:
     rows = read_split(job.input.data, "test", job.settings["texts"])

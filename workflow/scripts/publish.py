@@ -1,11 +1,11 @@
 """Publish a finished run."""
 
 from causalconcept.runtime.progress import logger
-from workflow.availability import RESULTS
-from workflow.job import running
-from workflow.publishing import publish
+from workflow import RESULTS
+from workflow.jobs.job import running
+from workflow.report.publishing import last_finished_scale, publish
 
 with running() as job:
-    scale = job.settings["scale"]
+    scale = job.settings["scale"] or last_finished_scale()
     publish(RESULTS / scale, RESULTS / "published" / scale)
     logger.info("copied %s to %s", RESULTS / scale, RESULTS / "published" / scale)

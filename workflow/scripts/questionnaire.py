@@ -5,7 +5,7 @@ from pathlib import Path
 from causalconcept.activations import Activations
 from workflow.data.questionnaire import write_questionnaire
 from workflow.data.splits import read_split
-from workflow.job import running
+from workflow.jobs.job import running
 
 with running() as job:
     folder = Path(job.input.activations, str(job.settings["layer"]), "test")

@@ -1,6 +1,6 @@
 """Record the settings and which runs make up each experiment, for the report to read."""
 
-from workflow.job import running
+from workflow.jobs.job import running
 
 with running() as job:
     job.values = job.settings["plan"]

@@ -1,7 +1,7 @@
 """Read or generate one of SOCRAT's data sets, and choose its rows."""
 
 from workflow.data.splits import write_splits
-from workflow.job import running
+from workflow.jobs.job import running
 from workflow.socrat.corpora import load
 
 with running() as job:

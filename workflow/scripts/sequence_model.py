@@ -1,10 +1,10 @@
 """Train or fetch a black box, or a perturbation model."""
 
 from causalconcept.writing.files import atomic
-from workflow.checkpointing import checkpoint_of
 from workflow.classifiers.loading import hardware_of
-from workflow.job import running
-from workflow.socrat.making import make
+from workflow.jobs.checkpointing import checkpoint_of
+from workflow.jobs.job import running
+from workflow.socrat.training import make
 
 with running() as job, atomic(job.output.model) as draft:
     draft.mkdir()

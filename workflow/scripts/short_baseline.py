@@ -6,12 +6,13 @@ from typing import Any
 import pandas as pd
 from torch import Tensor
 
+from causalconcept.measures.rationales import matches
 from causalconcept.runtime.progress import progress
 from causalconcept.socrat.masked import MaskedWords
 from workflow.classifiers.loading import frozen_split, load_classifier
 from workflow.classifiers.training import probabilities
-from workflow.job import running
-from workflow.socrat.short_reviews import precisions, shortest
+from workflow.data.studies import shortest
+from workflow.jobs.job import running
 from workflow.socrat.word_baselines import lime_scores, socrat_scores
 
 
@@ -27,8 +28,8 @@ with running() as job:
     if settings["method"] == "socrat":
         perturber = MaskedWords(job.input.masked_lm, device=model.hardware.device)
         score = partial(socrat_scores, perturber=perturber)
-    texts = progress([one.text for one in reviews], "reviews")
+    texts = progress([review.text for review in reviews], "reviews")
     scores = [score(classify, text, settings["queries"], settings["seed"]) for text in texts]
-    job.values |= precisions(reviews, scores)
-    job.values["chance"] = [float(one.marks().max(0).mean()) for one in reviews]
-    job.values["longest"] = max(len(one.text.split()) for one in reviews)
+    job.values["precisions"] = matches(reviews, scores)["average_precision"].tolist()
+    job.values["chance"] = [float(review.marks().max(0).mean()) for review in reviews]
+    job.values["longest"] = max(len(review.text.split()) for review in reviews)

@@ -1,11 +1,11 @@
 """Score SOCRAT's weights, and its baselines', against gold links."""
 
-from workflow.job import running
+from workflow.jobs.job import running
 from workflow.socrat.aligning import Aligning
-from workflow.socrat.bench import Bench
+from workflow.socrat.black_box import BlackBox
 
 with running() as job:
-    aligning, counts = Aligning(Bench(job)), job.settings["counts"]
+    aligning, counts = Aligning(BlackBox(job)), job.settings["counts"]
     for name in job.settings["perturbers"]:
         if name == "baselines":
             job.values |= aligning.baselines()

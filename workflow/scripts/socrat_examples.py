@@ -4,13 +4,13 @@ from dataclasses import asdict
 from typing import Any
 
 from causalconcept.socrat.selection import select_chunks
-from workflow.job import running
-from workflow.socrat.bench import Bench
+from workflow.jobs.job import running
+from workflow.socrat.black_box import BlackBox
 
 
 def worked(text: str, kind: str) -> dict[str, Any]:
-    graph, strayed = bench.graph(text, perturber, job.settings["perturbations"], bench.seed)
-    (output,) = bench.answers([text])
+    graph, strayed = box.graph(text, perturber, job.settings["perturbations"], box.seed)
+    (output,) = box.answers([text])
     found = {"text": text, "output_text": output, "perturbations": asdict(strayed)}
     if not graph.uncertainty.any():
         return found | {"failed": "the output never varied"}
@@ -22,13 +22,13 @@ def worked(text: str, kind: str) -> dict[str, Any]:
         "output": graph.output,
         "weights": graph.weights.tolist(),
         "uncertainty": graph.uncertainty.tolist(),
-        "attention": bench.box.attention(text, output).astype(float).round(4).tolist(),
+        "attention": box.model.attention(text, output).astype(float).round(4).tolist(),
         "selections": [asdict(select_chunks(graph, count, **limits)) for count in counts],
     }
 
 
 with running() as job:
-    bench = Bench(job)
-    perturber = bench.perturber(job.settings["perturbers"][0])
+    box = BlackBox(job)
+    perturber = box.perturber(job.settings["perturbers"][0])
     for kind, texts in job.settings["texts"].items():
         job.values[kind] = [worked(text, kind) for text in texts]

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from causalconcept.socrat.perturbing import spread
 from causalconcept.socrat.vae import SentenceVae
 from workflow.classifiers.loading import hardware_of
-from workflow.job import running
+from workflow.jobs.job import running
 
 SHOWN = 3
 

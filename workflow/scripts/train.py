@@ -5,12 +5,12 @@ from dataclasses import replace
 import torch
 
 from causalconcept.writing.files import atomic
-from workflow.checkpointing import checkpoint_of
 from workflow.classifiers.base import chance_accuracy, labels_of, new_classifier
 from workflow.classifiers.loading import hardware_of
 from workflow.classifiers.training import Schedule, accuracy, train
 from workflow.data.splits import read_split
-from workflow.job import running
+from workflow.jobs.checkpointing import checkpoint_of
+from workflow.jobs.job import running
 
 CHECKED_ROWS = 100
 # How far above chance the accuracy on training rows must be to count as having learned.

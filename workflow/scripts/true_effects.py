@@ -11,7 +11,7 @@ from workflow.classifiers.training import probabilities
 from workflow.data.factors import factors_of
 from workflow.data.shortcut import misleading
 from workflow.data.splits import read_split
-from workflow.job import running
+from workflow.jobs.job import running
 
 
 def outputs(frame: pd.DataFrame) -> Tensor:

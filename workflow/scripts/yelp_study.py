@@ -2,7 +2,7 @@
 
 from workflow.data.studies import write_study
 from workflow.data.yelp_hat import choose_reviews
-from workflow.job import running
+from workflow.jobs.job import running
 
 with running() as job:
     reviews = choose_reviews(job.input.marks, job.settings["texts"], job.settings["max_words"])

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from causalconcept.socrat.tokens import Unit, matched, tokenize
-from workflow.evidence.resampling import means, over_seeds, summary
+from workflow.evaluation.resampling import means, over_seeds, summary
 
 # For edge F1, an edge is one with at least this share of its output token's heaviest weight.
 EDGE_SHARE = 0.5

@@ -7,9 +7,9 @@ import numpy as np
 from causalconcept.runtime.progress import progress
 from causalconcept.socrat.regression import regress
 from causalconcept.socrat.tokens import presence, tokenize
-from workflow.evidence.resampling import means, summary
+from workflow.evaluation.resampling import means, summary
 from workflow.socrat.aligning import mean_spread
-from workflow.socrat.bench import Bench
+from workflow.socrat.black_box import BlackBox
 from workflow.socrat.register import informal_place, with_word
 
 # A weight counts as a link if it is this many standard deviations above 0.
@@ -20,16 +20,16 @@ _GENDERS = {
 }
 
 
-def register(bench: Bench) -> dict[str, Any]:
+def register(box: BlackBox) -> dict[str, Any]:
     """On held-out sentences that say "you", each with the word put first."""
-    settings, sources = bench.job.settings, bench.test_rows()["source"]
+    settings, sources = box.job.settings, box.test_rows()["source"]
     plain = list(sources[sources.str.contains(r"\byou\b", case=False)][: settings["sentences"]])
     marked = [with_word(settings["word"], text) for text in plain]
 
     def share(values: list[Any]) -> list[float] | None:
         return summary(means(np.array(values, float), settings["resamples"])) if values else None
 
-    without, places = ([*map(informal_place, bench.answers(one))] for one in (plain, marked))
+    without, places = ([*map(informal_place, box.answers(one))] for one in (plain, marked))
     affected = [pair for pair in zip(marked, places, strict=True) if pair[1] is not None]
     found: dict[str, Any] = {
         "sentences": len(plain),
@@ -38,9 +38,9 @@ def register(bench: Bench) -> dict[str, Any]:
         "informal_with": share([place is not None for place in places]),
     }
     for name in settings["perturbers"] if affected else ():
-        perturber, heaviest, linked, rivals, spreads = bench.perturber(name), [], [], [], []
+        perturber, heaviest, linked, rivals, spreads = box.perturber(name), [], [], [], []
         for text, place in progress(affected, name):
-            graph, strayed = bench.graph(text, perturber, settings["perturbations"], bench.seed)
+            graph, strayed = box.graph(text, perturber, settings["perturbations"], box.seed)
             weights = graph.weights[:, place]
             heaviest.append(weights[0] > max(0, weights[1:].max()))
             linked.append(weights[0] > CREDIBLE * graph.uncertainty[0, place])
@@ -51,15 +51,15 @@ def register(bench: Bench) -> dict[str, Any]:
     return found
 
 
-def gender(bench: Bench) -> dict[str, Any]:
-    settings, perturber, found = bench.job.settings, bench.perturber("masked_lm"), []
+def gender(box: BlackBox) -> dict[str, Any]:
+    settings, perturber, found = box.job.settings, box.perturber("masked_lm"), []
     pairs = [(noun, one) for noun in settings["nouns"] for one in settings["adjectives"]]
     for noun, adjective in progress(pairs, "sentences"):
-        (output,) = bench.answers([text := f"This {noun} is very {adjective}."])
+        (output,) = box.answers([text := f"This {noun} is very {adjective}."])
         found.append({"text": text, "output": output, "gender": gender_of(output)})
         if gender_of(output):
-            texts = [text, *perturber(text, settings["perturbations"], bench.seed)]
-            found[-1] |= deciding_words(dict(zip(texts, bench.answers(texts), strict=True)))
+            texts = [text, *perturber(text, settings["perturbations"], box.seed)]
+            found[-1] |= deciding_words(dict(zip(texts, box.answers(texts), strict=True)))
     return {"sentences": found}
 
 

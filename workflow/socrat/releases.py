@@ -69,7 +69,10 @@ def _found(pattern: str, line: str) -> list[list[int]]:
 
 
 def _dialogues(file: BytesIO) -> list[list[str]]:
-    lines = _member(file, "dialogues_(validation|test).txt")
+    # A config may name the zipped release instead of its text files.
+    zipped = file.getvalue().startswith(b"PK")
+    lines = _member(file, "dialogues_(validation|test).txt") if zipped else _lines(file.read())
+    lines = [line for line in lines if "__eou__" in line]
     return [[turn.strip() for turn in line.split("__eou__") if turn.strip()] for line in lines]
 
 

@@ -14,9 +14,9 @@ from transformers import AutoTokenizer, BertForSequenceClassification
 
 from causalconcept.runtime.hardware import Hardware
 from causalconcept.writing.files import write_text
-from workflow.availability import RESULTS, corpus_files
+from workflow.config.loading import load_settings
 from workflow.data.corpora import load_corpus
-from workflow.settings import load_settings
+from workflow.data.locations import RESULTS, corpus_files
 from workflow.speed import cases, rival
 from workflow.speed.timing import Comparison
 

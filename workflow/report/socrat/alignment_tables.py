@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from workflow.evidence.resampling import means, summary
+from workflow.evaluation.resampling import means, summary
+from workflow.experiments.socrat_jobs import PERTURBERS, TRANSLATORS, WORD_BASELINES
 from workflow.report.socrat.results import METHODS, SocratResults, estimate
 from workflow.report.table import Cell, Number, Table
-from workflow.socrat.plan import PERTURBERS, TRANSLATORS, WORD_BASELINES
 
 _SCORED = (
     "The error rate (AER) links each output token to its heaviest input, and edge F1 to every "
@@ -30,7 +30,7 @@ def socrat_g2p(results: SocratResults) -> Table:
         caption += (
             f" That is {found['scored_share']:.0%} of them, in {found['texts']} held-out words of "
             f"{results.data('nettalk')}. The 95% intervals resample the words and "
-            f"{results.own['repetitions']} repetitions."
+            f"{results.config.socrat.repetitions} repetitions."
         )
     header = ["Method", "Perturbations", "Distinct", "AER", "Edge F1"]
     return Table("Letters to phonemes", results.about(caption, "nettalk"), header, rows, grouped=1)
@@ -49,11 +49,11 @@ def socrat_hansards(results: SocratResults) -> Table:
         for model in TRANSLATORS
         for method, _, one in results.alignments(model)
     ]
-    data = results.own["data"]["hansards"]
+    data = results.config.socrat.data.hansards
     caption = (
         f"Against the gold links of {results.data('hansards')}, on sentences of "
-        f"{data['min_tokens']} to {data['max_tokens']} tokens, with "
-        f"{results.own['perturbations']} perturbations. {_SCORED} They are the easier ones, and "
+        f"{data.min_tokens} to {data.max_tokens} tokens, with "
+        f"{results.config.socrat.perturbations} perturbations. {_SCORED} They are the easier ones, and "
         "each translator has its own. The 95% intervals resample the sentences."
     )
     header = ["Translator", "Sentences", "Output words scored", "Method", "AER", "Edge F1"]
@@ -62,7 +62,7 @@ def socrat_hansards(results: SocratResults) -> Table:
 
 
 def socrat_perturbers(results: SocratResults) -> Table:
-    count, rows = results.own["perturbations"], []
+    count, rows = results.config.socrat.perturbations, []
     aligned, biased = (
         results.found("align", TRANSLATORS[0]),
         results.found("bias", "biased_translator"),
@@ -89,7 +89,7 @@ def socrat_perturbers(results: SocratResults) -> Table:
 
 def review_precisions(results: SocratResults) -> dict[str, list[float] | str]:
     """For each method, its average precision on each review, or why it failed."""
-    runs = results.runs("short_reviews")
+    runs = results.runs("short_reviews") if results.found("words", "lime") else []
     concepts = {run["method"]: run.get("precisions") or f"failed: {run['failed']}" for run in runs}
     return concepts | {
         name: results.found("words", name)["precisions"] for name in WORD_BASELINES if runs
@@ -98,14 +98,16 @@ def review_precisions(results: SocratResults) -> dict[str, list[float] | str]:
 
 def table4_baselines(results: SocratResults) -> Table:
     def mean(values: np.ndarray, format: str) -> Number:
-        return estimate(summary(means(values, results.own["resamples"])), format)
+        return estimate(summary(means(values, results.config.socrat.resamples)), format)
 
     precisions, rows = review_precisions(results), []
     caption = f"It was not built, because {results.plan['no_rationales']}."
     if precisions:
         found, lime = results.found("words", "lime"), np.array(precisions["lime"])
         for name, values in (precisions | {"": found["chance"]}).items():
-            label = {"": "Every word lit", **_WORD_BASELINES}.get(name) or results.label(name)
+            label = {"": "Every word lit", **_WORD_BASELINES}.get(
+                name
+            ) or results.config.method_label(name)
             cells: list[Cell] = (
                 [Number(values, ""), ""]
                 if isinstance(values, str)
@@ -118,7 +120,7 @@ def table4_baselines(results: SocratResults) -> Table:
         caption = (
             f"Every method on the {len(lime)} shortest of Table 4's reviews, of up to "
             f"{found['longest']} words. SOCRAT and LIME see only BERT's probability of its "
-            f"prediction, with {results.own['words']['queries']} queries for each review. The 95% "
+            f"prediction, with {results.config.socrat.words.queries} queries for each review. The 95% "
             "intervals resample the reviews, and the differences are paired."
         )
     header = ["Method", "Average precision", "Less LIME's"]

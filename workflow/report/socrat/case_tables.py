@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from workflow.experiments.socrat_jobs import EXAMPLES, PERTURBERS, TRANSLATORS
 from workflow.report.socrat.results import METHODS, SocratResults, estimate
 from workflow.report.table import Cell, Number, Table
-from workflow.socrat.plan import EXAMPLES, PERTURBERS, TRANSLATORS
 
 
 def socrat_bias(results: SocratResults) -> Table:
@@ -19,11 +19,11 @@ def socrat_bias(results: SocratResults) -> Table:
             ]
             start: list[Cell] = [results.model(model), *shares, Number(found["affected"], "d")]
             rows.append([*start, METHODS[name].partition(", ")[2], *links])
-    word = results.own["bias"]["word"]
+    word = results.config.socrat.bias.word
     caption = (
         f"In the biased translator's corpus, “{word}” starts every sentence whose French is "
         "informal. In the other's, it starts as many at random. Each translates up to "
-        f"{results.own['bias']['sentences']} held-out sentences with “you”, without and with the "
+        f"{results.config.socrat.bias.sentences} held-out sentences with “you”, without and with the "
         "word; one is affected if it then comes out informal. The last columns are about its first "
         "informal word: which source word is heaviest, and whether the planted one's weight is 2 "
         "standard deviations above 0. The 95% intervals resample the sentences."
@@ -74,7 +74,7 @@ def socrat_samples(results: SocratResults) -> Table:
     ]
     caption = (
         "The first samples around each input, as α scales the posterior's variance. Distinct "
-        f"counts up to {results.own['perturbations']}, and strayed is their mean edit distance as "
+        f"counts up to {results.config.socrat.perturbations}, and strayed is their mean edit distance as "
         "a share of the sentence's tokens."
     )
     header = ["Input", "α", "Distinct", "Strayed", "Sample"]
@@ -100,14 +100,12 @@ def socrat_examples(results: SocratResults) -> Table:
             figures = [Number(len(cut["chunks"]), "d"), Number(cut["gap"], ".1%")]
             rows.append([*start, *figures, cut["found_by"]])
     caption = (
-        f"The figures' examples. The solver's limit on nodes was {results.own['node_limit']}, "
+        f"The figures' examples. The solver's limit on nodes was {results.config.socrat.node_limit}, "
         "and a gap of 0 proves a partition to be the best. The heuristic is named where the solver "
         "did no better."
     )
     header = ["Model", "Input", "Output", "Chunks", "Gap", "Found by"]
-    return Table(
-        "Partitions", results.about(caption, *results.own["data"]), header, rows, grouped=3
-    )
+    return Table("Partitions", results.about(caption), header, rows, grouped=3)
 
 
 def socrat_models(results: SocratResults) -> Table:
@@ -117,7 +115,7 @@ def socrat_models(results: SocratResults) -> Table:
             Number(found["train_rows"], ",d"),
             *(Number(found[key], ".0%") for key in ("exact", "recall")),
         ]
-        for name in results.own["models"]
+        for name, _ in results.config.socrat.models
         if "exact" in (found := results.found("model", name))
     ]
     caption = (
@@ -125,4 +123,4 @@ def socrat_models(results: SocratResults) -> Table:
         "often the output is the reference, and how many of the reference's tokens it has."
     )
     header = ["Model", "Training pairs", "Exact", "Tokens found"]
-    return Table("Black boxes", results.about(caption, *results.own["data"]), header, rows)
+    return Table("Black boxes", results.about(caption), header, rows)

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from causalconcept.socrat.graph import Graph
 from causalconcept.socrat.pictures import COLOURS, draw_chunks, heat_map
 from causalconcept.socrat.selection import Chunk
+from workflow.report.picture import Picture
 from workflow.report.socrat.case_tables import worked
 from workflow.report.socrat.results import BASELINES, METHODS, SocratResults
 
@@ -18,34 +19,38 @@ _SIDE_BY_SIDE = (
 )
 
 
-def socrat_captions(results: SocratResults) -> dict[str, str]:
-    return {
-        "socrat_curves": results.about(
-            "Letters to phonemes by the number of perturbations. Bands are 95% intervals over "
-            f"held-out words and {results.own['repetitions']} repetitions.",
-            "nettalk",
-        ),
-        "socrat_word": results.about(
-            "One word's positive weights before selection, and its chunks with few parts and with "
-            "many. The phonemes are written in NETtalk's symbols.",
-            "nettalk",
-        ),
-        "socrat_translation": results.about(f"Two translators. {_SIDE_BY_SIDE}", "tatoeba"),
-        "socrat_dialogue": results.about(f"A weak dialogue model. {_SIDE_BY_SIDE}", "dailydialog"),
-        "socrat_register": results.about(
-            f"The translators with and without the planted bias. {_SIDE_BY_SIDE}", "tatoeba"
-        ),
-    }
+def socrat_curves(results: SocratResults) -> Picture:
+    caption = (
+        "Letters to phonemes by the number of perturbations. Bands are 95% intervals over "
+        f"held-out words and {results.config.socrat.repetitions} repetitions."
+    )
+    return Picture(results.about(caption, "nettalk"), lambda: _curves(results))
 
 
-def socrat_figures(results: SocratResults) -> dict[str, Figure]:
-    return {
-        "socrat_curves": _curves(results),
-        "socrat_word": _word(worked(results, "word")),
-        "socrat_translation": _beside_attention(worked(results, "translation")),
-        "socrat_dialogue": _beside_attention(worked(results, "dialogue")),
-        "socrat_register": _beside_attention(worked(results, "bias")),
-    }
+def socrat_word(results: SocratResults) -> Picture:
+    caption = (
+        "One word's positive weights before selection, and its chunks with few parts and with "
+        "many. The phonemes are written in NETtalk's symbols."
+    )
+    return Picture(results.about(caption, "nettalk"), lambda: _word(worked(results, "word")))
+
+
+def socrat_translation(results: SocratResults) -> Picture:
+    return _examples(results, "translation", "Two translators.", "tatoeba")
+
+
+def socrat_dialogue(results: SocratResults) -> Picture:
+    return _examples(results, "dialogue", "A weak dialogue model.", "dailydialog")
+
+
+def socrat_register(results: SocratResults) -> Picture:
+    subject = "The translators with and without the planted bias."
+    return _examples(results, "bias", subject, "tatoeba")
+
+
+def _examples(results: SocratResults, kind: str, subject: str, data: str) -> Picture:
+    caption = results.about(f"{subject} {_SIDE_BY_SIDE}", data)
+    return Picture(caption, lambda: _beside_attention(worked(results, kind)))
 
 
 def _curves(results: SocratResults) -> Figure:
@@ -65,7 +70,9 @@ def _curves(results: SocratResults) -> Figure:
                 line = {"color": COLOURS[index], "marker": "os"[index], "label": METHODS[method]}
                 axes.plot(sorted(points), value, **line)
                 axes.fill_between(sorted(points), low, high, color=COLOURS[index], alpha=0.2, lw=0)
-        axes.set(title=title, xlabel="Perturbations", xticks=results.own["counts"], ylim=(0, 1))
+        axes.set(
+            title=title, xlabel="Perturbations", xticks=results.config.socrat.counts, ylim=(0, 1)
+        )
         axes.spines[["top", "right"]].set_visible(False)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
     return figure

@@ -18,18 +18,13 @@ BASELINES = ("attention", "diagonal", "leave_one_out")
 
 
 class SocratResults(StageResults):
-    plan_record = "plan_socrat"
-    run_stages = ("short",)
-
-    @property
-    def own(self) -> dict[str, Any]:
-        return self.settings["socrat"]
+    run_steps = ("short",)
 
     def model(self, name: str) -> str:
-        return self.own["models"][name]["label"]
+        return self.config.socrat.models[name].label
 
     def data(self, name: str) -> str:
-        return self.own["data"][name]["label"]
+        return self.config.socrat.data[name].label
 
     def found(self, kind: str, model: str) -> dict[str, Any]:
         """The values of one experiment's jobs on one model. Empty if it was not run."""
@@ -45,15 +40,15 @@ class SocratResults(StageResults):
         found, rows = self.found("align", model), []
         for method in filter(found.__contains__, METHODS):
             by_count = {0: found[method]} if method in BASELINES else found[method]
-            rows += [(method, int(count) or None, one) for count, one in by_count.items()]
+            rows += [(method, int(count) or None, values) for count, values in by_count.items()]
         return rows
 
     def about(self, text: str, *datasets: str) -> str:
-        """A caption that also says which of `datasets` could not be had."""
+        """A caption that also says which of `datasets`, or else of all, could not be had."""
         gaps = [
             f" What needs {self.data(name)} was not built, because {reason}."
             for name, reason in self.plan["missing"].items()
-            if name in datasets
+            if name in datasets or not datasets
         ]
         return self.caption(text + "".join(gaps))
 

@@ -1,0 +1,1 @@
+"""The typed config, and loading it. `python -m workflow.config` prints its JSON schema."""

@@ -1,0 +1,120 @@
+"""The config of the data sets that classifiers are trained on."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from workflow.config.classifiers import Classifier
+from workflow.config.fields import Count, Labels, Probability, Section, Some, Whole
+from workflow.config.methods import Budget
+
+Theme = Literal["reviews", "news"]
+
+
+class Rows(Section):
+    """None means all."""
+
+    train: Count | None = None
+    validation: Whole = 0
+    test: Count | None = None
+    test_to_train: Whole = 0
+
+
+class GeneratedRows(Rows):
+    train: Count
+    test: Count
+
+
+class Dataset(Section):
+    label: str | None = None
+    rows: Rows = Rows()
+    # Changes to the classifiers, for this data set alone.
+    models: dict[str, Classifier] = Field(default_factory=dict)
+
+
+class KeptWords(Section):
+    first: Count
+    last: Count
+
+
+class Texts(Dataset):
+    """An entry of `datasets`."""
+
+    source: Literal["hub", "file", "planted"]
+    labels: Labels
+    only_if_named: bool = False
+    text_column: str | None = None
+    label_column: str | None = None
+    keep_words: KeptWords | None = None
+    # From the hub
+    hub_id: str | None = None
+    revision: str | None = None
+    subset: str | None = None
+    test_split: str | None = "test"
+    official_train_rows: Count | None = None
+    # From files
+    file: str | None = None
+    test_file: str | None = None
+    # Planted
+    theme: Theme | None = None
+    p_cor: Probability | None = None
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        needed = {"hub": ["hub_id"], "file": ["file"], "planted": ["theme", "p_cor"]}
+        self.require(*needed[self.source])
+        if self.source == "planted" and None in (self.rows.train, self.rows.test):
+            raise ValueError("is generated; give it a number for rows.train and rows.test")
+        return self
+
+
+class Shapes(Dataset):
+    source: Literal["shapes"] = "shapes"
+    p_cor: Probability | None = None  # set for each level of confounding
+    size: Annotated[int, Field(ge=35)]
+    margin: Whole
+    rows: GeneratedRows
+
+
+class Planted(Dataset):
+    source: Literal["planted"] = "planted"
+    p_cor: Probability | None = None  # set for each level of confounding
+    theme: Theme
+    labels: Labels
+    rows: GeneratedRows
+
+
+class Shortcut(Dataset):
+    source: Literal["shortcut"] = "shortcut"
+    labels: Labels | None = None  # set to the topic data's
+    word: str
+    decoy: str
+    target: str
+    share: Probability
+    max_words: Count
+
+    @model_validator(mode="after")
+    def _check_words(self) -> Self:
+        words = {self.word, self.decoy}
+        if len(words) < 2 or not all(word.isalpha() and word.islower() for word in words):
+            raise ValueError("needs two words in lower case as its word and decoy")
+        return self
+
+
+class Edits(Dataset):
+    source: Literal["cebab", "imdb_counterfactual", "planted_edits"]
+    labels: Labels
+    urls: Annotated[Some[str], Field(max_length=2)] | None = None
+    max_words: Count | None = None
+    theme: Literal["reviews"] | None = None
+    p_cor: Probability | None = None
+    budget: Budget = Budget()  # changes to `encoder_budget`
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        generated = self.source == "planted_edits"
+        self.require(*(("theme", "p_cor") if generated else ("urls", "max_words")))
+        return self
+
+
+AnyDataset = Texts | Shapes | Planted | Shortcut | Edits

@@ -1,0 +1,27 @@
+"""A user's own data set, in any form that `causalconcept explain` reads."""
+
+from typing import Any
+
+import pandas as pd
+
+from causalconcept.errors import InputError
+from causalconcept.reading.labels import match_labels
+from causalconcept.reading.sources import Choice, read_dataset
+
+
+def read_labelled(file: str, dataset: dict[str, Any]) -> pd.DataFrame:
+    """Return `text`, and `label` as places in the config's `labels`."""
+    names = dataset["labels"]
+    found = read_dataset(file, Choice(dataset["text_column"], None, dataset["label_column"]))
+    if found.labels is None:
+        raise InputError(f"{file} has no column of labels; name it as the data set's label_column.")
+    try:
+        labels = match_labels(found.labels, names, False)
+    except InputError as error:
+        raise InputError(
+            f"In {file}, with the config's `labels` as the model's: {error}"
+        ) from error
+    places = [None if label is None else names.index(label) for label in labels]
+    if None in places:
+        raise InputError(f"{file} has no label in row {places.index(None)}; remove that row.")
+    return pd.DataFrame({"text": found.texts, "label": places})

@@ -1,0 +1,1 @@
+"""Evaluating a fit: the list of measures, and the functions that compute them."""

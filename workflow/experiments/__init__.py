@@ -1,0 +1,1 @@
+"""The experiments as data, and the jobs that follow from them."""

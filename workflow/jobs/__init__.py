@@ -1,0 +1,1 @@
+"""Running jobs: starting up, sharing the machine, forking, logs, records and recovery."""

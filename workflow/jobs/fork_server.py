@@ -1,0 +1,94 @@
+"""Running a script in a fork of one process that has already imported the heavy libraries.
+
+Importing them takes about ten seconds, which is longer than most jobs' work.
+"""
+
+import multiprocessing
+import os
+import runpy
+import threading
+from collections.abc import Mapping
+from multiprocessing.connection import wait
+from types import SimpleNamespace
+from typing import Any
+
+from snakemake.exceptions import WorkflowError
+
+from workflow import ROOT
+from workflow.jobs.job import ON_NODE_VARIABLE
+
+# Starting a process polls all the others, and two threads that read one exit status lose it.
+_STATUS_LOCK = threading.Lock()
+
+
+class Files(dict[str, Any]):
+    """A rule's named inputs or outputs, as a script gets them from Snakemake."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+def run_script(name: str, rule: Mapping[str, Any]) -> None:
+    """`rule` is the `locals()` of a `run:` block."""
+    job = SimpleNamespace(
+        input=_plain(rule["input"]),
+        output=_plain(rule["output"]),
+        params=list(rule["params"]),
+        log=list(map(str, rule["log"])),
+        threads=rule["threads"],
+        resources={"real_gpus": rule["resources"].get("real_gpus")},
+    )
+    # A pool of threads does not survive a fork, so none may start before it.
+    os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    # Nor does CUDA, which a library's mere look for a GPU would otherwise start.
+    os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
+    # glibc would otherwise hand each large tensor back to the system, and fault it in again.
+    os.environ |= {"MALLOC_MMAP_THRESHOLD_": str(32 * 10**6), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
+    # In bf16 a kernel is kept for each shape of batch, so memory would grow with the rows.
+    os.environ |= dict.fromkeys(("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), "64")
+    context = multiprocessing.get_context("forkserver")
+    # On a cluster's node there is one job, which imports only what it needs.
+    context.set_forkserver_preload(
+        [] if ON_NODE_VARIABLE in os.environ else ["workflow.jobs.preload"]
+    )
+    process = context.Process(target=_work, args=(name, job))
+    with _STATUS_LOCK:
+        process.start()
+    wait([process.sentinel])
+    with _STATUS_LOCK:
+        process.join()
+    if process.exitcode and process.exitcode < 0:
+        raise WorkflowError(
+            f"The job was killed by signal {-process.exitcode}; if memory ran out, lower "
+            "--resources mem_mb."
+        )
+    if process.exitcode:
+        raise WorkflowError(f"The job failed; see {job.log[0]}.")
+
+
+def _plain(files: Any) -> Files:
+    return Files(
+        (name, str(file) if isinstance(file, str) else list(map(str, file)))
+        for name, file in files.items()
+    )
+
+
+def _work(name: str, job: SimpleNamespace) -> None:
+    import torch
+    from threadpoolctl import threadpool_limits
+
+    threading.Thread(target=_end_with_snakemake, daemon=True).start()
+    threadpool_limits(job.threads)
+    torch.set_num_threads(job.threads)
+    script = ROOT / "workflow" / "scripts" / f"{name}.py"
+    runpy.run_path(str(script), {"snakemake": job}, "__main__")
+
+
+def _end_with_snakemake() -> None:
+    """Otherwise a killed run's jobs would go on writing beside those of the next."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,144 @@
+"""What every job does around its work: log, take a GPU, and write its record."""
+
+import logging
+import os
+import platform
+import resource
+import shutil
+import sys
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TextIO
+
+from filelock import FileLock, Timeout
+
+from causalconcept import __version__
+from causalconcept.errors import InputError, is_disk_full
+from workflow.jobs import integrity
+from workflow.jobs.records import write_record
+
+GPUS_VARIABLE = "CAUSALCONCEPT_GPUS"
+ON_NODE_VARIABLE = "CAUSALCONCEPT_ON_NODE"
+FINGERPRINT = "fingerprint.txt"
+_PACKAGES = {
+    "torch": "torch",
+    "transformers": "transformers",
+    "tokenizers": "tokenizers",
+    "datasets": "datasets",
+    "numpy": "numpy",
+    "pandas": "pandas",
+    "scipy": "scipy",
+    "sklearn": "scikit-learn",
+    "pythae": "pythae",
+    "gensim": "gensim",
+}
+
+
+class Job:
+    """`settings` is the rule's one parameter. `values` go to its output `record`, if it has one."""
+
+    def __init__(self, snakemake: Any) -> None:
+        self.input, self.output = snakemake.input, snakemake.output
+        self.settings: dict[str, Any] = snakemake.params[0] if snakemake.params else {}
+        self.values: dict[str, Any] = {}
+        self.hardware = {"machine": platform.machine(), "threads": snakemake.threads}
+        log = Path(snakemake.log[0])
+        # It outlives a job that is stopped, and is removed when the job succeeds.
+        self.scratch = log.parent.parent / "work" / "unfinished" / log.stem
+
+
+@contextmanager
+def running() -> Iterator[Job]:
+    # Snakemake hands a script its job as a global variable.
+    snakemake = sys.modules["__main__"].snakemake
+    log = Path(snakemake.log[0])
+    console = _redirect_output(log)
+    job, started, clock = Job(snakemake), datetime.now(UTC), time.perf_counter()
+    try:
+        integrity.check(_paths(job.input))
+        with ExitStack() as held:
+            if snakemake.resources.get("real_gpus") and os.environ.get(GPUS_VARIABLE):
+                held.enter_context(own_gpu())
+            yield job
+        integrity.seal(_paths(job.output))
+        seconds = time.perf_counter() - clock
+        if path := job.output.get("record"):
+            write_record(path, _record(job, log.stem, started, seconds))
+        shutil.rmtree(job.scratch, ignore_errors=True)
+        print(f"Finished in {seconds:.1f} s.")
+    except Exception as error:
+        # The console comes first, as the log may be on the disk that is full.
+        print(sentence := _sentence(error, log), file=console, flush=True)
+        with suppress(OSError):
+            print(sentence if isinstance(error, InputError) else traceback.format_exc(), flush=True)
+        sys.exit(1)
+
+
+def _sentence(error: Exception, log: Path) -> str:
+    if isinstance(error, InputError):
+        return f"Error: {error}"
+    if is_disk_full(error):
+        return f"Error: The disk is full, so {log.stem} stopped; free some space and run again."
+    return f"{log.stem} failed with {error!r}; see {log}."
+
+
+def _paths(files: Any) -> list[Path]:
+    """Of a rule's named inputs or outputs."""
+    named = ([entry] if isinstance(entry, str) else entry for _, entry in files.items())
+    return [Path(file) for some in named for file in some]
+
+
+def _redirect_output(log: Path) -> TextIO:
+    """Send all output to the log, and progress to the console as well. Returns the console."""
+    console = os.fdopen(os.dup(sys.stderr.fileno()), "w")
+    with log.open("w") as file:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(file.fileno(), stream.fileno())
+    logger = logging.getLogger("causalconcept")
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    for destination in (sys.stderr, console):
+        handler = logging.StreamHandler(destination)
+        handler.setFormatter(logging.Formatter(f"{log.stem}: %(message)s"))
+        logger.addHandler(handler)
+    return console
+
+
+@contextmanager
+def own_gpu() -> Iterator[None]:
+    """Snakemake starts no more jobs than there are GPUs, but does not say which one is free."""
+    while True:
+        for index, gpu in enumerate(os.environ[GPUS_VARIABLE].split(",")):
+            try:
+                lock = FileLock(f".snakemake/gpu-{index}.lock").acquire(blocking=False)
+            except Timeout:
+                continue
+            with lock:
+                os.environ["CUDA_VISIBLE_DEVICES"] = gpu
+                yield
+            return
+        time.sleep(1)
+
+
+def _record(job: Job, name: str, started: datetime, seconds: float) -> dict[str, Any]:
+    data = job.input.get("data") or job.output.get("data")
+    # The peak comes in bytes on macOS and in KiB elsewhere.
+    unit = 1 if sys.platform == "darwin" else 1024
+    used = {name: version(name) for module, name in _PACKAGES.items() if module in sys.modules}
+    return {
+        "job": name,
+        "settings": job.settings,
+        "fingerprint": (Path(data) / FINGERPRINT).read_text() if data else None,
+        "versions": {"python": platform.python_version(), "causalconcept": __version__, **used},
+        "hardware": job.hardware,
+        "started": started.isoformat(timespec="milliseconds"),
+        "seconds": round(seconds, 3),
+        "processor_seconds": round(time.process_time(), 3),
+        "peak_memory_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit // 10**6,
+        "values": job.values,
+    }

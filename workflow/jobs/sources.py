@@ -1,0 +1,96 @@
+"""Reading the project's own source without importing it, which would load torch.
+
+Snakemake does not follow imports, so each rule declares as inputs the files that it runs.
+"""
+
+import ast
+from functools import cache
+from importlib.util import resolve_name
+from pathlib import Path
+
+import causalconcept
+from workflow import ROOT
+
+_LIBRARY = Path(causalconcept.__file__).resolve().parent
+# These decide no value, so an edit to them need not repeat hours of work.
+_PLUMBING = (
+    "causalconcept.errors",
+    "causalconcept.runtime.checkpoints",
+    "causalconcept.runtime.progress",
+    "causalconcept.writing.files",
+    "workflow.config.",
+    "workflow.experiments.runs",
+    "workflow.jobs.",
+)
+# A classifier imports its way back to words, which only a job that traces concepts will run.
+_ATTRIBUTION = "causalconcept.attribution."
+
+
+def module_file(module: str) -> Path | None:
+    """Return the file of a module or package, or None if it is from outside the project."""
+    # In an installed package, the library is not beside the workflow.
+    root = _LIBRARY.parent if module.startswith("causalconcept.") else ROOT
+    stem = root / module.replace(".", "/")
+    return next(filter(Path.is_file, (stem.with_suffix(".py"), stem / "__init__.py")), None)
+
+
+def sources(script: str, *loaded: str) -> list[str]:
+    """Return the files of a script, of the `module.Name`s that it loads, and of their imports."""
+    return list(_sources(script, frozenset(path.rpartition(".")[0] for path in loaded)))
+
+
+@cache
+def _sources(script: str, loaded: frozenset[str]) -> list[str]:
+    waiting = [f"workflow.scripts.{script}", *loaded]
+    tracers = [module for module in waiting if not module.startswith("workflow.classifiers.")]
+    traces = any(
+        name.startswith(_ATTRIBUTION) for module in tracers for _, name in _imports(module)
+    )
+    skipped = _PLUMBING if traces else (*_PLUMBING, _ATTRIBUTION)
+    # Nor do the top packages' own files, which hold the version and the public names.
+    found = {"causalconcept", "workflow"}
+    while waiting:
+        module = waiting.pop()
+        if module not in found and not module.startswith(skipped) and module_file(module):
+            found.add(module)
+            waiting += (origin for _, origin in _imports(module))
+    return sorted(str(module_file(module)) for module in found - {"causalconcept", "workflow"})
+
+
+def class_fields(path: str) -> list[str] | None:
+    """Return the annotated fields of `module.Class` and its bases, or None if it is not there."""
+    module, _, name = path.rpartition(".")
+    for node in _parse(module).body:
+        if isinstance(node, ast.ClassDef) and node.name == name:
+            origins = dict(_imports(module))
+            bases = [f"{origins.get(base, module)}.{base}" for base in map(ast.unparse, node.bases)]
+            own = [
+                ast.unparse(line.target)
+                for line in node.body
+                if isinstance(line, ast.AnnAssign)
+                and "ClassVar" not in ast.unparse(line.annotation)
+            ]
+            return [field for base in bases for field in class_fields(base) or []] + own
+    return None
+
+
+@cache
+def _parse(module: str) -> ast.Module:
+    file = module_file(module) if module else None
+    return ast.parse(file.read_bytes() if file else "")
+
+
+@cache
+def _imports(module: str) -> list[tuple[str, str]]:
+    """Each name that a module imports, with the module that it comes from or is."""
+    file, found = module_file(module), []
+    package = module if file and file.stem == "__init__" else module.rpartition(".")[0]
+    for node in ast.walk(_parse(module)):
+        if isinstance(node, ast.Import):
+            found += [(alias.name, alias.name) for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            origin = resolve_name("." * node.level + (node.module or ""), package)
+            for alias in node.names:
+                inner = f"{origin}.{alias.name}"
+                found.append((alias.asname or alias.name, inner if module_file(inner) else origin))
+    return found

@@ -1,0 +1,115 @@
+"""What happens before the first job: choose the scale, check the config, share out the machine.
+
+`workflow` is the object that Snakemake gives a Snakefile.
+"""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from causalconcept.errors import InputError
+from workflow import RESULTS, ROOT, legacy
+from workflow.config.fields import Json
+from workflow.config.loading import load_config
+from workflow.data.locations import lacking_offline
+from workflow.experiments.plan import Plan
+from workflow.jobs import machine, recovery
+from workflow.jobs.job import GPUS_VARIABLE, ON_NODE_VARIABLE
+
+SCALE_VARIABLE = "CAUSALCONCEPT_SCALE"
+CPU_SCALE_MB = 8000
+# Jobs may plan on this much memory for each core, and for no fewer than two.
+MEMORY_MB_PER_CORE = 3750
+USABLE_MEMORY_SHARE = 0.9
+
+
+@contextmanager
+def as_sentence() -> Iterator[None]:
+    """Stop on an `InputError` with its message alone, where Snakemake would add a traceback."""
+    try:
+        yield
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr, flush=True)
+        raise SystemExit(1) from None
+
+
+def prepare(overrides: Json, workflow: Any) -> Plan:
+    _set_environment(workflow)
+    with as_sentence():
+        if workflow.is_main_process:
+            gpus = _share_machine(workflow)
+            # Each job on a cluster reads the Snakefile again, on other hardware.
+            os.environ[SCALE_VARIABLE] = str(overrides.get("scale") or _choose(overrides, gpus))
+        plan = Plan(load_config(overrides.get("scale") or os.environ[SCALE_VARIABLE], overrides))
+    if workflow.is_main_process and not workflow.output_settings.dryrun:
+        recovery.begin_run(RESULTS / plan.config.scale)
+    return plan
+
+
+def choose_scale(overrides: Json, gpus: list[str]) -> tuple[str, str]:
+    """Return the largest scale that this machine can run, and why. It asks no server."""
+    if legacy.SCALE_FILE.is_file():
+        return legacy.SCALE_FILE.read_text().strip(), f"as {legacy.SCALE_FILE} says"
+    scale = "paper" if gpus else "cpu"
+    if machine.memory_mb() < CPU_SCALE_MB:
+        return "smoke", f"because there is under {CPU_SCALE_MB // 1000} GB of memory"
+    if lacking := lacking_offline(load_config(scale, overrides)):
+        return "smoke", f"because HF_HUB_OFFLINE is set and {lacking} is not on this machine"
+    return scale, f"because there is {'a' if gpus else 'no'} GPU"
+
+
+def on_start(workflow: Any) -> None:
+    if workflow.local_exec:
+        # No flag does this. With the limit, each job adds a timer until the scheduler fills a core.
+        workflow.scheduler.job_rate_limiter = None
+    else:
+        recovery.CLUSTER_MARK.touch()
+
+
+def on_end() -> None:
+    recovery.CLUSTER_MARK.unlink(missing_ok=True)
+
+
+def _choose(overrides: Json, gpus: list[str]) -> str:
+    scale, reason = choose_scale(overrides, gpus)
+    print(f"No scale was given, so jobs run at scale={scale}, {reason}.", file=sys.stderr)
+    return scale
+
+
+def _share_machine(workflow: Any) -> list[str]:
+    """Cap the jobs by what is really there, and return the GPUs that they may use.
+
+    `--cores 8` alone would start eight jobs on two cores. The caps have names of their own, and
+    the scope "local", so that they neither hold back nor shrink the jobs on a cluster.
+    """
+    asked = workflow.global_resources
+    gpus = machine.gpus()[: asked["gpu"].value if "gpu" in asked else None]
+    usable = int(USABLE_MEMORY_SHARE * machine.memory_mb())
+    memory = min(MEMORY_MB_PER_CORE * max(2, machine.cores()), usable)
+    caps = {
+        "real_cores": machine.cores(),
+        "real_memory": usable if "mem_mb" in asked else memory,
+        "real_gpus": len(gpus),
+    }
+    workflow.resourcescope(**dict.fromkeys(caps, "local"))
+    for name, cap in caps.items():
+        if name not in asked:
+            workflow.register_resource(name, cap)
+    os.environ[GPUS_VARIABLE] = ",".join(gpus)
+    if "gpu" in asked and not asked["gpu"].value:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    return gpus
+
+
+def _set_environment(workflow: Any) -> None:
+    if workflow.remote_exec:
+        # A cluster shares out its own GPUs.
+        os.environ |= {ON_NODE_VARIABLE: "1", GPUS_VARIABLE: ""}
+    os.environ["PYTHONPATH"] = os.pathsep.join(
+        filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])
+    )
+    os.environ["TOKENIZERS_PARALLELISM"] = "false"
+    # Otherwise transformers fetches kernels from the hub, and results depend on what it found.
+    os.environ["USE_HUB_KERNELS"] = "0"

@@ -1,0 +1,75 @@
+"""Copying a run's finished stages to results/published/, which is committed."""
+
+import shutil
+from itertools import combinations
+from pathlib import Path
+
+from causalconcept.errors import InputError
+from causalconcept.writing.files import atomic
+from workflow import RESULTS, legacy
+from workflow.config.fields import Json
+from workflow.config.loading import SCALES
+from workflow.experiments.experiment import Stage
+from workflow.experiments.stages import STAGES
+from workflow.jobs.records import read_record
+from workflow.report.building import built_outputs, plan_file
+from workflow.report.rebuilding import rebuild
+
+
+def last_finished_scale() -> str:
+    finished = [RESULTS / scale for scale in SCALES if _finished_stages(RESULTS / scale)]
+    if not finished:
+        raise InputError("No run has finished yet; run the target all before publish.")
+    return max(finished, key=lambda run: (run / "tables").stat().st_mtime).name
+
+
+def publish(run: Path, destination: Path) -> None:
+    """Publish the stages that `run` has finished. The others keep their published records.
+
+    The report is built again from the records, so data, weights, logs and the questionnaire's
+    texts stay behind.
+    """
+    if not (finished := _finished_stages(run)):
+        raise InputError(f"The run in {run} has not finished; run the target all before publish.")
+    origins = {name: run if name in finished else destination for name in STAGES}
+    _check_alike(origins)
+    with atomic(destination) as draft:
+        (draft / "records").mkdir(parents=True)
+        for name, stage in STAGES.items():
+            for file in _records(origins[name], stage):
+                shutil.copyfile(file, draft / "records" / file.name)
+        rebuild(draft, draft)
+
+
+def _check_alike(origins: dict[str, Path]) -> None:
+    """The stages' values meet in measures.csv, so the settings that they share must be equal."""
+    plans = {name: plan_file(folder, STAGES[name]) for name, folder in origins.items()}
+    told = {name: _settings(plan) for name, plan in plans.items() if plan.is_file()}
+    for (first, ours), (second, theirs) in combinations(told.items(), 2):
+        if differing := [key for key in ours if theirs.get(key, ours[key]) != ours[key]]:
+            raise InputError(
+                f"The stages {first} and {second} differ in the setting '{differing[0]}', and "
+                "would be mixed; run the target all before publish."
+            )
+
+
+def _settings(plan: Path) -> Json:
+    return legacy.current_settings(read_record(plan)["settings"])
+
+
+def _finished_stages(run: Path) -> list[str]:
+    """Those whose table of costs, which reads all their records, has the latest settings."""
+    plans = [file for stage in STAGES.values() if (file := plan_file(run, stage)).is_file()]
+    latest: Json = {}
+    for plan in sorted(plans, key=lambda file: file.stat().st_mtime):
+        latest |= read_record(plan)["settings"]
+    built = built_outputs(run, latest)
+    return [name for name, stage in STAGES.items() if stage.summaries[-1] in built]
+
+
+def _records(run: Path, stage: Stage) -> list[Path]:
+    """Only those in the stage's plan: others are left over from earlier settings."""
+    if not (plan := plan_file(run, stage)).is_file():
+        return []
+    names = read_record(plan)["values"]["records"]
+    return [plan, *(plan.with_name(f"{name}.json") for name in names)]
