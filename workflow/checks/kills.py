@@ -52,7 +52,9 @@ def kill_after(folder: Path, jobs: int, wait: float, whole: bool) -> None:
 
 
 def _is_at_work(folder: Path) -> bool:
-    return any(one.info["cwd"] == str(folder.resolve()) for one in psutil.process_iter(["cwd"]))
+    return any(
+        process.info["cwd"] == str(folder.resolve()) for process in psutil.process_iter(["cwd"])
+    )
 
 
 def check(kills: int = 10, seed: int = 0) -> None:

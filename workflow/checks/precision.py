@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from causalconcept.runtime.hardware import Hardware
-from workflow import ROOT
+from workflow import ROOT, legacy
 from workflow.checks.runs import finish
 from workflow.jobs.records import read_record
 
@@ -19,24 +19,27 @@ MEASURES = ["racc", "ace", "delta_acc", "erased_effect"]
 # Between them they cover all that runs in bf16: training, φ and BERT's upper layers.
 JOBS = [
     *(
-        f"examine-ag_news-{site}-{method}-n10-seeds"
-        for site in ("bert-12", "t5-6")
+        f"ag_news-{layer}-{method}-n10-seeds"
+        for layer in ("bert-12", "t5-6")
         for method in ("causalconcept", "conceptshap", "reliance")
     ),
-    "examine-ag_news-bert-9-causalconcept-n10-layer_budget-seeds",
+    "ag_news-bert-9-causalconcept-n10-layer_budget-seeds",
 ]
 
 
-def by_seed(record: Path, precision: str) -> pd.DataFrame:
+def by_seed(records: Path, job: str, precision: str) -> pd.DataFrame:
+    (record,) = (
+        file for file in records.glob(f"*-{job}.json") if legacy.step_of(file.stem) == "evaluate"
+    )
     found = read_record(record)
     if found["hardware"]["precision"] != precision:
         raise SystemExit(f"{record} was not measured in {precision}.")
-    return pd.DataFrame([run["measures"] for run in found["values"].values() if "measures" in run])
+    return pd.DataFrame(map(legacy.flat_values, found["values"].values()))
 
 
 def compare(job: str, records: Path) -> pd.DataFrame:
-    full = by_seed(PUBLISHED / f"{job}.json", "fp32")[MEASURES]
-    mixed = by_seed(records / f"{job}.json", "bf16").reindex(columns=MEASURES)
+    full = by_seed(PUBLISHED, job, "fp32")[MEASURES]
+    mixed = by_seed(records, job, "bf16").reindex(columns=MEASURES)
     table = pd.DataFrame(
         {"fp32": full.mean(), "bf16": mixed.mean(), "spread": full.max() - full.min()}
     )
@@ -49,7 +52,7 @@ def check(data_dir: str | None = None) -> None:
     config = ["scale=cpu", "precision=bf16"]
     config += [f"data_dir={Path(data_dir).resolve()}"] if data_dir else []
     with tempfile.TemporaryDirectory() as scratch:
-        targets = (f"results/cpu/records/{job}.json" for job in JOBS)
+        targets = (f"results/cpu/records/evaluate-{job}.json" for job in JOBS)
         finish(Path(scratch), *targets, "--cores", "8", "--config", *config)
         table = pd.concat({job: compare(job, Path(scratch, "results/cpu/records")) for job in JOBS})
     print(table.round(3).to_string())

@@ -21,9 +21,13 @@ MOST_TIME, MOST_MEMORY = 11, 1.3
 # `explain` fits on a sample of 100,000 tokens, which this many sentences in a row make 2,000 reach.
 SENTENCES = 4
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-_SITE = "planted_news-bert-1"
-_RUN = f"{_SITE}-causalconcept-n10-seed0-layer_budget"
-RULES = {"activations": f"activations-{_SITE}", "fit": f"fit-{_RUN}", "measure": f"measure-{_RUN}"}
+_LAYER = "planted_news-bert-1"
+_RUN = f"{_LAYER}-causalconcept-n10-seed0-layer_budget"
+RULES = {
+    "activations": f"activations-{_LAYER}",
+    "fit": f"fit-{_RUN}",
+    "evaluate": f"evaluate-{_RUN}",
+}
 Cost = tuple[float, float]
 
 
@@ -32,8 +36,8 @@ def watch(process: "subprocess.Popen[bytes]") -> Cost:
     seconds, peak = 0.0, 0
     while process.poll() is None:
         with suppress(psutil.Error):
-            for one in (root := psutil.Process(process.pid), *root.children(recursive=True)):
-                memory = one.memory_info()
+            for member in (root := psutil.Process(process.pid), *root.children(recursive=True)):
+                memory = member.memory_info()
                 peak = max(peak, memory.rss - memory.shared)
             seconds = sum(root.cpu_times()[:2])
         time.sleep(0.05)
@@ -74,7 +78,7 @@ def rule_costs(folder: Path, rows: int) -> dict[str, Cost]:
 
 
 def explain_cost(folder: Path, rows: int, model: str) -> Cost:
-    sentences = [one.text for one in sample_texts(SENTENCES * rows, "reviews", 0.5, 0)]
+    sentences = [sample.text for sample in sample_texts(SENTENCES * rows, "reviews", 0.5, 0)]
     texts = (" ".join(sentences[row::rows]) for row in range(rows))
     (folder / "texts.txt").write_text("\n".join(texts))
     command = [sys.executable, "-m", "causalconcept", "explain", model, str(folder / "texts.txt")]

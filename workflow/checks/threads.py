@@ -29,10 +29,10 @@ def values(folder: Path, threads: int, precision: str) -> pd.Series:
 
 def check(precision: str = "auto") -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        one, two = (values(Path(scratch, str(count)), count, precision) for count in (1, 2))
-    if not one.index.equals(two.index):
-        raise SystemExit(f"Only one run has {list(one.index.symmetric_difference(two.index))}.")
-    moved = (one - two).abs()
+        single, two = (values(Path(scratch, str(count)), count, precision) for count in (1, 2))
+    if not single.index.equals(two.index):
+        raise SystemExit(f"Only one run has {list(single.index.symmetric_difference(two.index))}.")
+    moved = (single - two).abs()
     table = moved.groupby("measure").agg(["median", "max"])
     table["tolerance"] = [TOLERANCES.get(measure, OTHER_TOLERANCE) for measure in table.index]
     print(table.to_string())

@@ -24,7 +24,7 @@ class Architecture(Section):
     """Of a model from scratch. Beside `model_type`, any key of that family's config may stand."""
 
     model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, Untyped]
+    __pydantic_extra__: dict[str, Untyped] = Field(init=False)
 
     model_type: str | None = None
     # The Transformer
@@ -60,7 +60,7 @@ class Architecture(Section):
 class Classifier(Section):
     label: str | None = None
     only_if_named: bool = False
-    class_path: str = Field(HUGGING_FACE, alias="class")
+    class_path: str = Field(default=HUGGING_FACE, alias="class")
     layer: Count | Literal["last"] = "last"
     checkpoint: str | None = None
     revision: str | None = None

@@ -20,7 +20,7 @@ class Options(Section):
     """A method's options are the fields of its class. These are the ranges of the built-in ones."""
 
     model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, Untyped]
+    __pydantic_extra__: dict[str, Untyped] = Field(init=False)
 
     masking: Literal["random", "max", "all"] | None = None
     mask_probability: Probability | None = None

@@ -27,7 +27,7 @@ class WordFactors:
 
     def present(self, frame: pd.DataFrame) -> np.ndarray:
         words = [text.split() for text in frame["text"]]
-        return np.array([[not group.isdisjoint(one) for group in self.groups] for one in words])
+        return np.array([[not group.isdisjoint(text) for group in self.groups] for text in words])
 
     def without(self, frame: pd.DataFrame, factor: int) -> pd.DataFrame:
         def remove(text: str) -> str:

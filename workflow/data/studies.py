@@ -12,9 +12,9 @@ from causalconcept.writing.files import write_text
 
 def write_study(rationales: list[Rationale], path: str) -> dict[str, Any]:
     """Returns the values for the study's record, which holds none of its texts."""
-    stored = json.dumps([asdict(one) for one in rationales])
+    stored = json.dumps([asdict(rationale) for rationale in rationales])
     write_text(path, stored)
-    lit = [[1.0] * len(one.text.split()) for one in rationales]
+    lit = [[1.0] * len(rationale.text.split()) for rationale in rationales]
     return {
         "texts": len(rationales),
         "fingerprint": hashlib.sha256(stored.encode()).hexdigest()[:16],
@@ -24,7 +24,7 @@ def write_study(rationales: list[Rationale], path: str) -> dict[str, Any]:
 
 
 def read_study(path: str) -> list[Rationale]:
-    return [Rationale(**one) for one in json.loads(Path(path).read_text())]
+    return [Rationale(**rationale) for rationale in json.loads(Path(path).read_text())]
 
 
 def shortest(path: str, count: int) -> list[Rationale]:

@@ -45,8 +45,11 @@ def choose_reviews(file: str, count: int, max_words: int) -> list[Rationale]:
     agreeing = marks[marks["annotator_label"] == marks["label"]]
     reviews = []
     for text, group in agreeing.groupby("text")["selected"]:
-        length, selections = len(str(text).split()), sorted(sorted(map(int, one)) for one in group)
-        if any(not one or one[0] < 0 or one[-1] >= length for one in selections):
+        length, selections = (
+            len(str(text).split()),
+            sorted(sorted(map(int, marked)) for marked in group),
+        )
+        if any(not marked or marked[0] < 0 or marked[-1] >= length for marked in selections):
             raise InputError(
                 f"{file} marks no word, or one that is not there, in '{str(text)[:40]}…'; "
                 "`selected` must hold indices into the text's words."

@@ -1,7 +1,5 @@
 """Each concept's keywords in training texts (Table 2), and a few highlighted test texts."""
 
-from typing import Any
-
 import numpy as np
 from wordcloud import STOPWORDS
 
@@ -16,7 +14,7 @@ WORDS_KEPT = 30
 def keywords_and_examples(
     fit: Evaluation, concepts: int, keyword_texts: int, example_texts: int
 ) -> Values:
-    texts: Any = fit.classifier.inputs(fit.rows("train"))
+    texts = fit.classifier.inputs(fit.rows("train"))
     rows = strongest_rows(fit.pruned, fit.train, keyword_texts)
     # Concepts are numbered by chance, so the first ones are a fair sample of them all.
     found = keywords(fit.model, fit.pruned, texts, dict(list(rows.items())[:concepts]), STOPWORDS)
@@ -34,7 +32,7 @@ def _highlight(fit: Evaluation, count: int) -> list[Values]:
     predicted, frame = fit.head.task.predict(fit.test.probabilities).cpu(), fit.rows("test")
     right = (predicted == labels_of(frame)).numpy()
     rows = [*np.flatnonzero(~right)[:1], *np.flatnonzero(right)][:count]
-    texts: Any = fit.classifier.inputs(frame.iloc[rows])
+    texts = fit.classifier.inputs(frame.iloc[rows])
     names = [*fit.job.settings["dataset"]["labels"], "Other"]
     examples = []
     for index, row in enumerate(rows):

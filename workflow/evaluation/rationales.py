@@ -1,7 +1,6 @@
 """The causal importance (CI) of words against the words that people marked (Table 4)."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import pandas as pd
 
@@ -26,7 +25,8 @@ def on_short_reviews(fit: Evaluation, count: int) -> Values:
 
 
 def match_each(fit: Evaluation, concepts: Concepts, rationales: Sequence[Rationale]) -> Values:
-    texts: Any = fit.classifier.inputs(pd.DataFrame({"text": [each.text for each in rationales]}))
+    frame = pd.DataFrame({"text": [rationale.text for rationale in rationales]})
+    texts = fit.classifier.inputs(frame)
     rows = progress(range(len(rationales)), "word scores")
     scores = [causal_importance(fit.model, concepts, texts, row).scores for row in rows]
     return matches(rationales, scores)

@@ -62,7 +62,7 @@ def claims(config: Config) -> list[Claim]:
 
 def _of_tables(config: Config) -> Iterator[Claim]:
     texts = (config.sentiment_data, config.topic_data)
-    cells = [
+    cells: list[dict[str, Any]] = [
         {"dataset": dataset, "model": model} for dataset in texts for model in PAPER_TEXT_MODELS
     ]
     for measure, name in (("ace", "ACE"), ("delta_acc", "ΔAcc")):

@@ -47,7 +47,7 @@ class Samples:
         return list(dict.fromkeys(run[key] for run in self.experiments[experiment]))
 
     def over_datasets(self, experiments: Iterable[str], measure: str, method: str) -> np.ndarray:
-        """Return a mean in which each experiment counts equally, and so does each of its data sets and models."""
+        """Return the mean over experiments of the mean over their data sets and models."""
         parts = []
         for experiment in experiments:
             cells = {(run["dataset"], run["model"]) for run in self.experiments[experiment]}

@@ -16,7 +16,7 @@ _DATASETS = {
     "fancyzhx/ag_news": ("ag_news", "0008199cdcccf055"),
 }
 # Each model's class, and the checkpoints that it may start from.
-_MODELS = {
+_MODELS: dict[str, tuple[str, set[str | None]]] = {
     "transformer": ("TransformerClassifier", {None}),
     "bert": ("BertClassifier", {"google-bert/bert-base-uncased", "bert-base-uncased"}),
     "t5": ("T5Classifier", {"google-t5/t5-base", "google-t5/t5-small", "t5-base", "t5-small"}),
@@ -60,7 +60,7 @@ class PaperValues:
             changes = entry.models[name]
             changed = {key: getattr(changes, key) for key in changes.model_fields_set}
             model = model.model_copy(update=changed)
-        kind, checkpoints = _MODELS.get(name, ("", ()))
+        kind, checkpoints = _MODELS.get(name, ("", set()))
         return model.class_path.endswith(f".{kind}") and model.checkpoint in checkpoints
 
 

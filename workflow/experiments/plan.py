@@ -53,7 +53,9 @@ class Plan:
         self.black_box_jobs = black_box_jobs(self.catalogue)
         # For each stage, the runs of each experiment.
         self.runs = {
-            name: {each.name: each.runs(self.catalogue) for each in stage.experiments}
+            name: {
+                experiment.name: experiment.runs(self.catalogue) for experiment in stage.experiments
+            }
             for name, stage in STAGES.items()
         }
         self.fit_of: dict[str, str] = {}
@@ -75,11 +77,13 @@ class Plan:
     def layer(self, run: Run) -> Json:
         """Return a run's layer, with as many rows as any of the runs there needs (None for all)."""
         there = [
-            each for each in self.activations[self.activations_of(run)] if each.layer == run.layer
+            other
+            for other in self.activations[self.activations_of(run)]
+            if other.layer == run.layer
         ]
         layer: Json = {"name": run.layer_name, "layer": run.layer}
         for key, split in (("fit_rows", "train"), ("test_rows", "test")):
-            limits = {each.row_limit(split) for each in there}
+            limits = {other.row_limit(split) for other in there}
             layer[key] = None if None in limits else max(filter(None, limits))
         return layer
 
@@ -123,9 +127,12 @@ class Plan:
             "runs": {name: run.dump() for name, run in runs.items()},
             "experiments": names,
             "studies": {
-                each.study: {"dataset": marked[each.study], "runs": names[each.name]}
-                for each in stage.experiments
-                if each.study and names[each.name]
+                experiment.study: {
+                    "dataset": marked[experiment.study],
+                    "runs": names[experiment.name],
+                }
+                for experiment in stage.experiments
+                if experiment.study and names[experiment.name]
             },
             "no_rationales": catalogue.missing_rationales,
             "missing_edits": catalogue.missing_edits,
@@ -200,7 +207,9 @@ class Plan:
             if name.startswith(experiment.black_box_jobs):
                 yield name
                 models = job["models"].values()
-                trained_on = filter(None, (training_data(self.catalogue, it) for it in models))
+                trained_on = filter(
+                    None, (training_data(self.catalogue, model) for model in models)
+                )
                 yield from (f"model-{model}" for model in models)
                 yield from (
                     f"sequences-{data}" for data in (*job["datasets"].values(), *trained_on)

@@ -40,6 +40,10 @@ class Evidence(StageResults):
         return self.config.evidence.default_method
 
     @property
+    def default_label(self) -> str:
+        return self.config.method_label(self.default)
+
+    @property
     def shortcut_learned(self) -> bool:
         return "shortcut" in self.summaries["ground_truth"]
 

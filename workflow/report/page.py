@@ -40,7 +40,11 @@ def write_page(run: Path, outputs: Collection[str], out: Path) -> None:
     environment.tests["figure"] = lambda cell: isinstance(cell, Number)
     page = environment.get_template("index.html.jinja").render(
         scale=next(iter(stages.values())).config.scale,
-        sections=[each for each in SECTIONS if any(it.name in outputs for it in each.outputs)],
+        sections=[
+            section
+            for section in SECTIONS
+            if any(output.name in outputs for output in section.outputs)
+        ],
         built={name: build(name, stages[STAGE_OF[name].name]) for name in outputs},
         unbuilt=len(OUTPUTS) - len(outputs),
         highlights=highlights(stages["paper_tables"]) if "keywords" in outputs else {},

@@ -41,7 +41,7 @@ def _table(
     where: str = "",
 ) -> Table:
     """`where` says more about the paper's values, if any are shown."""
-    if any(isinstance(it, Number) and it.paper is not None for row in rows for it in row):
+    if any(isinstance(cell, Number) and cell.paper is not None for row in rows for cell in row):
         caption = f"{caption.rstrip()} The paper's values are in brackets{where}."
     return Table(f"Table {number}", results.caption(caption), header, rows, grouped)
 
@@ -112,7 +112,7 @@ def table4(results: Results) -> Table:
             Number(values["kappa"], ".2f", results.paper.first(4, "kappa", dataset=texts)),
         ]
         for run in results.study_runs(study):
-            cells = [_beside_paper(results, 4, run | {"dataset": texts}, it) for it in _MATCHES]
+            cells = [_beside_paper(results, 4, run | {"dataset": texts}, name) for name in _MATCHES]
             rows.append([*start, results.name(run, "method"), *cells])
         chance = [cell(values["every_word"], measure) for measure in _MATCHES]
         rows.append([*start, "Every word lit", *chance])

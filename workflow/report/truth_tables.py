@@ -23,7 +23,7 @@ def mean_f1(evidence: Evidence) -> Table:
         "The F1 of causal factors found, as a mean over the kinds of ground truth and then for "
         "each, and the rank correlation of claimed with true effects. A concept's claimed effect "
         "is its erased effect, or where a heading says so its ICE. The default is "
-        f"{evidence.config.method_label(evidence.default)}. {_unlearned(evidence)}{INTERVALS} over seeds."
+        f"{evidence.default_label}. {_unlearned(evidence)}{INTERVALS} over seeds."
     )
     header = ["Method", *titles(measures)]
     return Table("Mean F1", evidence.caption(caption), header, rows)
@@ -102,6 +102,7 @@ def shortcut(evidence: Evidence) -> Table:
 
 def edits(evidence: Evidence) -> Table:
     sources = {dataset["source"] for dataset in evidence.plan["datasets"].values()}
+    label = evidence.config.dataset_label
     authors = {
         "cebab": "CEBaB's edits are by crowd workers (Abraham et al., 2022). ",
         "imdb_counterfactual": "The IMDB edits are by crowd workers (Kaushik et al., 2020). ",
@@ -113,11 +114,11 @@ def edits(evidence: Evidence) -> Table:
         "of CI for the words that were edited. "
         + "".join(text for source, text in authors.items() if source in sources)
         + "".join(
-            f"{evidence.config.dataset_label(name)} was left out, because {reason}. "
+            f"{label(name)} was left out, because {reason}. "
             for name, reason in evidence.plan["missing_edits"].items()
         )
         + "".join(
-            f"The encoder's validation accuracy on {evidence.config.dataset_label(name)} is {accuracy:.1%}. "
+            f"The encoder's validation accuracy on {label(name)} is {accuracy:.1%}. "
             for name in dict.fromkeys(group["dataset"] for group in evidence.groups("edits"))
             if (accuracy := evidence.values(f"train-{name}-encoder").get("validation_accuracy"))
         )

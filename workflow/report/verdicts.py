@@ -50,7 +50,7 @@ def targets(evidence: Evidence) -> Table:
             *_against_the_paper(evidence),
         )
     ]
-    caption = f"What the default method, {evidence.config.method_label(evidence.default)}, has to achieve."
+    caption = f"What the default method, {evidence.default_label}, has to achieve."
     return Table("Targets", evidence.caption(caption), ["Target", "Result", "Measured"], rows)
 
 

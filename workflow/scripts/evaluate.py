@@ -13,7 +13,8 @@ estimates: Estimates = {}
 
 
 def evaluate(run: Run) -> Values:
-    fit, values = Evaluation(job, classifier, run), {}
+    fit = Evaluation(job, classifier, run)
+    values: Values = {}
     for function, options in job.settings["functions"][run.name].items():
         try:
             values |= import_class(function)(fit, **options)

@@ -68,6 +68,6 @@ class Aligning:
 
 def mean_spread(spreads: list[Spread]) -> dict[str, float]:
     return {
-        name: float(np.mean([getattr(one, name) for one in spreads]))
+        name: float(np.mean([getattr(spread, name) for spread in spreads]))
         for name in ("distinct", "mean_distance")
     }

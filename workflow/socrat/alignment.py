@@ -43,7 +43,9 @@ class Gold:
         heaviest = by_token.max(0)
         tied = by_token == heaviest
         chosen = (tied / tied.sum(0), (by_token >= EDGE_SHARE * heaviest) & (by_token > 0))
-        hits = [(one * among).sum() for one in chosen for among in (1, self.sure, self.possible)]
+        hits = [
+            (links * among).sum() for links in chosen for among in (1, self.sure, self.possible)
+        ]
         return np.array([self.sure.sum(), *hits])
 
 
@@ -57,7 +59,7 @@ def scores(counts: np.ndarray, resamples: int) -> dict[str, list[float] | None]:
         precision, recall = edges_possible / edges, edges_sure / sure
         f1 = np.nan_to_num(2 * precision * recall / (precision + recall))
     estimates = {"aer": aer, "edge_f1": f1}
-    return {name: summary(over_seeds(one).clip(0, 1)) for name, one in estimates.items()}
+    return {name: summary(over_seeds(rows).clip(0, 1)) for name, rows in estimates.items()}
 
 
 def diagonal(inputs: int, outputs: int, unit: Unit) -> np.ndarray:
@@ -71,5 +73,5 @@ def diagonal(inputs: int, outputs: int, unit: Unit) -> np.ndarray:
 
 def _gold_places(text: str, unit: Unit) -> np.ndarray:
     """For each token, its place among the gold data's own: characters, or words between spaces."""
-    starts = [one.start() for one in re.finditer(r"\S+" if unit == "word" else r"\S", text)]
+    starts = [token.start() for token in re.finditer(r"\S+" if unit == "word" else r"\S", text)]
     return np.searchsorted(starts, [start for start, _ in tokenize(text, unit).spans], "right") - 1

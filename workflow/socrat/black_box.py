@@ -67,6 +67,6 @@ class BlackBox:
                 return probe(self.queries, text, perturbed, count, self.model.prefix, unit, unit)
             except NoVariationError:
                 pass
-        source, output = (tokenize(one, unit).words for one in (text, *self.answers([text])))
+        source, output = (tokenize(side, unit).words for side in (text, *self.answers([text])))
         nothing = np.zeros((len(source), len(output)))
         return Graph(source, output, nothing, nothing), spread(text, perturbed, count, unit)

@@ -20,9 +20,10 @@ class Pretrained(Generator):
     def attention(self, text: str, output: str) -> np.ndarray:
         """`[input, output]`: the mean over one decoder layer's heads."""
         source, target = (
-            self.tokenizer(one, return_offsets_mapping=True) for one in (self.prefix + text, output)
+            self.tokenizer(side, return_offsets_mapping=True)
+            for side in (self.prefix + text, output)
         )
-        ids = [torch.tensor([one.input_ids], device=self.device) for one in (source, target)]
+        ids = [torch.tensor([side.input_ids], device=self.device) for side in (source, target)]
         found = self.network(input_ids=ids[0], labels=ids[1], output_attentions=True)
         pieces = found.cross_attentions[self.layer - 1][0].mean(0).cpu().numpy()
         inputs = _overlaps(text, np.array(source.offset_mapping) - len(self.prefix))

@@ -1,5 +1,6 @@
 """Which English words decide a French word's register, and which its gender."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ def register(box: BlackBox) -> dict[str, Any]:
     def share(values: list[Any]) -> list[float] | None:
         return summary(means(np.array(values, float), settings["resamples"])) if values else None
 
-    without, places = ([*map(informal_place, box.answers(one))] for one in (plain, marked))
+    without, places = ([*map(informal_place, box.answers(texts))] for texts in (plain, marked))
     affected = [pair for pair in zip(marked, places, strict=True) if pair[1] is not None]
     found: dict[str, Any] = {
         "sentences": len(plain),
@@ -53,7 +54,7 @@ def register(box: BlackBox) -> dict[str, Any]:
 
 def gender(box: BlackBox) -> dict[str, Any]:
     settings, perturber, found = box.job.settings, box.perturber("masked_lm"), []
-    pairs = [(noun, one) for noun in settings["nouns"] for one in settings["adjectives"]]
+    pairs = list(product(settings["nouns"], settings["adjectives"]))
     for noun, adjective in progress(pairs, "sentences"):
         (output,) = box.answers([text := f"This {noun} is very {adjective}."])
         found.append({"text": text, "output": output, "gender": gender_of(output)})
@@ -70,10 +71,10 @@ def gender_of(french: str) -> str | None:
 
 def deciding_words(answers: dict[str, str]) -> dict[str, Any]:
     """What keeps the first answer's gender. A change from "ce" to "cet" is none of gender."""
-    shown = {text: one for text, answer in answers.items() if (one := gender_of(answer))}
+    shown = {text: found for text, answer in answers.items() if (found := gender_of(answer))}
     text = next(iter(shown))
-    same = np.array([[one == shown[text]] for one in shown.values()])
-    weights, doubts = (one[:, 0] for one in regress(presence(text, list(shown), "word"), same))
+    same = np.array([[found == shown[text]] for found in shown.values()])
+    weights, doubts = (found[:, 0] for found in regress(presence(text, list(shown), "word"), same))
     credible = [at for at in np.argsort(-weights) if weights[at] > CREDIBLE * doubts[at]]
     return {
         "deciding": [tokenize(text).words[at] for at in credible],

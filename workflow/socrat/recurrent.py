@@ -54,7 +54,7 @@ class Recurrent:
         config = {"source": self.source.tokens, "target": self.target.tokens}
         text = json.dumps({**config, "unit": self.source.unit, "width": self.width})
         (folder / "model.json").write_text(text)
-        weights = {name: one.cpu().clone() for name, one in self.network.state_dict().items()}
+        weights = {name: weight.cpu().clone() for name, weight in self.network.state_dict().items()}
         save_file(weights, folder / "model.safetensors")
 
     @classmethod
@@ -77,5 +77,5 @@ class Recurrent:
     def attention(self, text: str, output: str) -> np.ndarray:
         """`[input, output]`, in SOCRAT's tokens."""
         source, target = self.source.encode(text), self.target.encode(output)
-        found = self.network.attention(*(padded([one], self.device) for one in (source, target)))
+        found = self.network.attention(*(padded([ids], self.device) for ids in (source, target)))
         return found[0, :-1, :-1].T.cpu().numpy()

@@ -79,7 +79,7 @@ def _dialogues(file: BytesIO) -> list[list[str]]:
 def _member(file: BytesIO, pattern: str) -> list[str]:
     with ZipFile(file) as archive:
         (name,) = [
-            one for one in archive.namelist() if re.fullmatch(pattern, PurePosixPath(one).name)
+            path for path in archive.namelist() if re.fullmatch(pattern, PurePosixPath(path).name)
         ]
         return _lines(archive.read(name))
 

@@ -67,8 +67,8 @@ def _fetch(name: str, checkpoint: str, revision: str, folder: Path) -> None:
     )
     try:
         parts = [
-            one.from_pretrained(checkpoint, revision=revision)
-            for one in (loader, transformers.AutoTokenizer)
+            kind.from_pretrained(checkpoint, revision=revision)
+            for kind in (loader, transformers.AutoTokenizer)
         ]
     except OSError as error:
         raise InputError(

@@ -28,7 +28,7 @@ def socrat_scores(
     target = probabilities[:, [probabilities[0].argmax()]]
     weights = regress(presence(text, texts, "word"), target)[0][:, 0]
     starts = np.array([start for start, _ in tokens.spans])
-    spoken, found = np.array([any(map(str.isalnum, one)) for one in tokens.words]), []
+    spoken, found = np.array([any(map(str.isalnum, word)) for word in tokens.words]), []
     for word in re.finditer(r"\S+", text):
         own = (word.start() <= starts) & (starts < word.end())
         found.append(float(weights[own & spoken if (own & spoken).any() else own].max()))
@@ -41,7 +41,7 @@ def lime_scores(classify: Classify, text: str, queries: int, seed: int) -> list[
 
     def forward(masks: Tensor) -> Tensor:
         kept = [[word for word, on in zip(words, mask, strict=True) if on] for mask in masks]
-        return classify([" ".join(one) for one in kept])
+        return classify([" ".join(words) for words in kept])
 
     def deletions(whole: Tensor, **_: object) -> Iterator[Tensor]:
         yield torch.ones_like(whole)

@@ -14,9 +14,10 @@ from transformers import AutoTokenizer, BertForSequenceClassification
 
 from causalconcept.runtime.hardware import Hardware
 from causalconcept.writing.files import write_text
-from workflow.config.loading import load_settings
+from workflow import RESULTS
+from workflow.config.loading import load_config
 from workflow.data.corpora import load_corpus
-from workflow.data.locations import RESULTS, corpus_files
+from workflow.data.locations import corpus_files
 from workflow.speed import cases, rival
 from workflow.speed.timing import Comparison
 
@@ -27,11 +28,11 @@ REMOVAL_TEXTS = 40
 
 def comparisons(data_dir: str | None, scratch: Path) -> Iterator[Comparison]:
     """With the pretrained BERT and a random head, as speed does not depend on the weights."""
-    settings, texts = load_settings("paper", {"data_dir": data_dir}), {}
+    config, texts = load_config("paper", {"data_dir": data_dir}), {}
     for name, count in TEXTS.items():
-        splits, _ = load_corpus(settings["datasets"][name], corpus_files(settings, name))
+        splits, _ = load_corpus(config.datasets[name].model_dump(), corpus_files(config, name))
         texts[name] = list(splits["test"]["text"][:count])
-    name, revision = (settings["models"]["bert"][key] for key in ("checkpoint", "revision"))
+    name, revision = (getattr(config.models["bert"], key) for key in ("checkpoint", "revision"))
     torch.manual_seed(0)
     network = BertForSequenceClassification.from_pretrained(name, revision=revision, num_labels=4)
     bert = cases.Bert(
@@ -39,7 +40,7 @@ def comparisons(data_dir: str | None, scratch: Path) -> Iterator[Comparison]:
     )
     yield cases.fit(bert, bert.pooled(texts["ag_news"], scratch))
     for name, some in texts.items():
-        yield from cases.activations(bert, settings["datasets"][name]["label"], some, scratch)
+        yield from cases.activations(bert, config.dataset_label(name), some, scratch)
     yield cases.removal(bert, texts["ag_news"][:REMOVAL_TEXTS])
     for part in (network, bert.tokenizer):
         part.save_pretrained(scratch / "bert")

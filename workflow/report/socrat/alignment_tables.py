@@ -19,18 +19,18 @@ def socrat_g2p(results: SocratResults) -> Table:
         [
             METHODS[method],
             Number(count, "d"),
-            Number(one.get("distinct"), ".1f"),
-            estimate(one["aer"], ".3f"),
-            estimate(one["edge_f1"], ".3f"),
+            Number(scores.get("distinct"), ".1f"),
+            estimate(scores["aer"], ".3f"),
+            estimate(scores["edge_f1"], ".3f"),
         ]
-        for method, count, one in results.alignments("speller")
+        for method, count, scores in results.alignments("speller")
     ]
     caption = f"Letters to phonemes, with the {results.model('speller')}. {_SCORED}"
     if found := results.found("align", "speller"):
         caption += (
             f" That is {found['scored_share']:.0%} of them, in {found['texts']} held-out words of "
             f"{results.data('nettalk')}. The 95% intervals resample the words and "
-            f"{results.config.socrat.repetitions} repetitions."
+            f"{results.socrat.repetitions} repetitions."
         )
     header = ["Method", "Perturbations", "Distinct", "AER", "Edge F1"]
     return Table("Letters to phonemes", results.about(caption, "nettalk"), header, rows, grouped=1)
@@ -43,17 +43,17 @@ def socrat_hansards(results: SocratResults) -> Table:
             Number(results.found("align", model)["texts"], "d"),
             Number(results.found("align", model)["scored_share"], ".0%"),
             METHODS[method],
-            estimate(one["aer"]),
-            estimate(one["edge_f1"]),
+            estimate(scores["aer"]),
+            estimate(scores["edge_f1"]),
         ]
         for model in TRANSLATORS
-        for method, _, one in results.alignments(model)
+        for method, _, scores in results.alignments(model)
     ]
-    data = results.config.socrat.data.hansards
+    data = results.socrat.data.hansards
     caption = (
         f"Against the gold links of {results.data('hansards')}, on sentences of "
         f"{data.min_tokens} to {data.max_tokens} tokens, with "
-        f"{results.config.socrat.perturbations} perturbations. {_SCORED} They are the easier ones, and "
+        f"{results.socrat.perturbations} perturbations. {_SCORED} They are the easier ones, and "
         "each translator has its own. The 95% intervals resample the sentences."
     )
     header = ["Translator", "Sentences", "Output words scored", "Method", "AER", "Edge F1"]
@@ -62,7 +62,7 @@ def socrat_hansards(results: SocratResults) -> Table:
 
 
 def socrat_perturbers(results: SocratResults) -> Table:
-    count, rows = results.config.socrat.perturbations, []
+    count, rows = results.socrat.perturbations, []
     aligned, biased = (
         results.found("align", TRANSLATORS[0]),
         results.found("bias", "biased_translator"),
@@ -72,10 +72,12 @@ def socrat_perturbers(results: SocratResults) -> Table:
         ("tatoeba", {name: biased[name] for name in PERTURBERS if name in biased}),
     )
     for dataset, by_name in studies:
-        for name, one in by_name.items():
-            spread = [Number(one["distinct"], ".1f"), Number(one["mean_distance"], ".0%")]
+        for name, scores in by_name.items():
+            spread = [Number(scores["distinct"], ".1f"), Number(scores["mean_distance"], ".0%")]
             row: list[Cell] = [results.data(dataset), METHODS[name].partition(", ")[2], *spread]
-            rows.append([*row, estimate(one.get("aer")), estimate(one.get("heaviest"), ".0%")])
+            rows.append(
+                [*row, estimate(scores.get("aer")), estimate(scores.get("heaviest"), ".0%")]
+            )
     caption = (
         f"Each was asked for {count} perturbations of a sentence. Strayed is their edit distance "
         f"as a share of its tokens. AER is that of {results.model(TRANSLATORS[0])}, and the last "
@@ -98,7 +100,7 @@ def review_precisions(results: SocratResults) -> dict[str, list[float] | str]:
 
 def table4_baselines(results: SocratResults) -> Table:
     def mean(values: np.ndarray, format: str) -> Number:
-        return estimate(summary(means(values, results.config.socrat.resamples)), format)
+        return estimate(summary(means(values, results.socrat.resamples)), format)
 
     precisions, rows = review_precisions(results), []
     caption = f"It was not built, because {results.plan['no_rationales']}."
@@ -120,7 +122,7 @@ def table4_baselines(results: SocratResults) -> Table:
         caption = (
             f"Every method on the {len(lime)} shortest of Table 4's reviews, of up to "
             f"{found['longest']} words. SOCRAT and LIME see only BERT's probability of its "
-            f"prediction, with {results.config.socrat.words.queries} queries for each review. The 95% "
+            f"prediction, with {results.socrat.words.queries} queries for each review. The 95% "
             "intervals resample the reviews, and the differences are paired."
         )
     header = ["Method", "Average precision", "Less LIME's"]

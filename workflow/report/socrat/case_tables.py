@@ -13,17 +13,17 @@ def socrat_bias(results: SocratResults) -> Table:
         found = results.found("bias", model)
         for name in PERTURBERS if found else ():
             shares = [estimate(found[f"informal_{how}"], ".0%") for how in ("without", "with")]
-            one = found.get(name, {})
+            scores = found.get(name, {})
             links = [
-                estimate(one.get(key), ".0%") for key in ("heaviest", "you_heaviest", "linked")
+                estimate(scores.get(key), ".0%") for key in ("heaviest", "you_heaviest", "linked")
             ]
             start: list[Cell] = [results.model(model), *shares, Number(found["affected"], "d")]
             rows.append([*start, METHODS[name].partition(", ")[2], *links])
-    word = results.config.socrat.bias.word
+    word = results.socrat.bias.word
     caption = (
         f"In the biased translator's corpus, “{word}” starts every sentence whose French is "
         "informal. In the other's, it starts as many at random. Each translates up to "
-        f"{results.config.socrat.bias.sentences} held-out sentences with “you”, without and with the "
+        f"{results.socrat.bias.sentences} held-out sentences with “you”, without and with the "
         "word; one is affected if it then comes out informal. The last columns are about its first "
         "informal word: which source word is heaviest, and whether the planted one's weight is 2 "
         "standard deviations above 0. The 95% intervals resample the sentences."
@@ -37,14 +37,14 @@ def socrat_gender(results: SocratResults) -> Table:
     rows: list[list[Cell]] = [
         [
             results.model(model),
-            one["text"],
-            one["output"],
-            one["gender"] or "not shown",
-            *(_weight(one.get(word)) for word in ("noun", "adjective")),
-            ", ".join(one.get("deciding", [])),
+            sentence["text"],
+            sentence["output"],
+            sentence["gender"] or "not shown",
+            *(_weight(sentence.get(word)) for word in ("noun", "adjective")),
+            ", ".join(sentence.get("deciding", [])),
         ]
         for model in TRANSLATORS
-        for one in results.found("gender", model).get("sentences", [])
+        for sentence in results.found("gender", model).get("sentences", [])
     ]
     caption = (
         "The French determiner shows the gender that the translator chose. The weights are those "
@@ -63,18 +63,18 @@ def _weight(found: list[float] | None) -> Number:
 def socrat_samples(results: SocratResults) -> Table:
     rows: list[list[Cell]] = [
         [
-            one["text"],
-            Number(one["alpha"], "g"),
-            Number(one["distinct"], "d"),
-            Number(one["mean_distance"], ".0%"),
+            row["text"],
+            Number(row["alpha"], "g"),
+            Number(row["distinct"], "d"),
+            Number(row["mean_distance"], ".0%"),
             sample,
         ]
-        for one in results.records.get("samples", {}).get("values", {}).get("rows", [])
-        for sample in one["samples"] or [""]
+        for row in results.records.get("samples", {}).get("values", {}).get("rows", [])
+        for sample in row["samples"] or [""]
     ]
     caption = (
         "The first samples around each input, as α scales the posterior's variance. Distinct "
-        f"counts up to {results.config.socrat.perturbations}, and strayed is their mean edit distance as "
+        f"counts up to {results.socrat.perturbations}, and strayed is their mean edit distance as "
         "a share of the sentence's tokens."
     )
     header = ["Input", "α", "Distinct", "Strayed", "Sample"]
@@ -84,23 +84,23 @@ def socrat_samples(results: SocratResults) -> Table:
 def worked(results: SocratResults, kind: str) -> list[tuple[str, dict[str, Any]]]:
     """The examples of one kind, each with its model's label."""
     return [
-        (results.model(model), one)
+        (results.model(model), example)
         for model in EXAMPLES[kind]
-        for one in results.found("examples", model).get(kind, [])
+        for example in results.found("examples", model).get(kind, [])
     ]
 
 
 def socrat_examples(results: SocratResults) -> Table:
     rows: list[list[Cell]] = []
-    for model, one in (pair for kind in EXAMPLES for pair in worked(results, kind)):
-        start: list[Cell] = [model, one["text"], one["output_text"]]
-        if "failed" in one:
-            rows.append([*start, Number(one["failed"], ""), "", ""])
-        for cut in one.get("selections", []):
+    for model, example in (pair for kind in EXAMPLES for pair in worked(results, kind)):
+        start: list[Cell] = [model, example["text"], example["output_text"]]
+        if "failed" in example:
+            rows.append([*start, Number(example["failed"], ""), "", ""])
+        for cut in example.get("selections", []):
             figures = [Number(len(cut["chunks"]), "d"), Number(cut["gap"], ".1%")]
             rows.append([*start, *figures, cut["found_by"]])
     caption = (
-        f"The figures' examples. The solver's limit on nodes was {results.config.socrat.node_limit}, "
+        f"The figures' examples. The solver's limit on nodes was {results.socrat.node_limit}, "
         "and a gap of 0 proves a partition to be the best. The heuristic is named where the solver "
         "did no better."
     )
@@ -115,7 +115,7 @@ def socrat_models(results: SocratResults) -> Table:
             Number(found["train_rows"], ",d"),
             *(Number(found[key], ".0%") for key in ("exact", "recall")),
         ]
-        for name, _ in results.config.socrat.models
+        for name, _ in results.socrat.models
         if "exact" in (found := results.found("model", name))
     ]
     caption = (

@@ -22,7 +22,7 @@ _SIDE_BY_SIDE = (
 def socrat_curves(results: SocratResults) -> Picture:
     caption = (
         "Letters to phonemes by the number of perturbations. Bands are 95% intervals over "
-        f"held-out words and {results.config.socrat.repetitions} repetitions."
+        f"held-out words and {results.socrat.repetitions} repetitions."
     )
     return Picture(results.about(caption, "nettalk"), lambda: _curves(results))
 
@@ -61,7 +61,9 @@ def _curves(results: SocratResults) -> Figure:
     for axes, (measure, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
         for index, method in enumerate(dict.fromkeys(name for name, _, _ in rows)):
             points = {
-                at or 0: one[measure] for name, at, one in rows if name == method and one[measure]
+                at or 0: scores[measure]
+                for name, at, scores in rows
+                if name == method and scores[measure]
             }
             value, low, high = np.array([points[at] for at in sorted(points)]).reshape(-1, 3).T
             if method in BASELINES and points:
@@ -70,38 +72,36 @@ def _curves(results: SocratResults) -> Figure:
                 line = {"color": COLOURS[index], "marker": "os"[index], "label": METHODS[method]}
                 axes.plot(sorted(points), value, **line)
                 axes.fill_between(sorted(points), low, high, color=COLOURS[index], alpha=0.2, lw=0)
-        axes.set(
-            title=title, xlabel="Perturbations", xticks=results.config.socrat.counts, ylim=(0, 1)
-        )
+        axes.set(title=title, xlabel="Perturbations", xticks=results.socrat.counts, ylim=(0, 1))
         axes.spines[["top", "right"]].set_visible(False)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
     return figure
 
 
 def _word(examples: list[tuple[str, dict[str, Any]]]) -> Figure:
-    shown = [one for _, one in examples if "failed" not in one]
+    shown = [example for _, example in examples if "failed" not in example]
     figure = Figure((9, 0.2 + 3 * len(shown)), layout="constrained")
-    for row, one in enumerate(shown):
-        for column, cut in enumerate([None, *one["selections"]]):
+    for row, example in enumerate(shown):
+        for column, cut in enumerate([None, *example["selections"]]):
             axes = figure.add_subplot(len(shown), 3, 3 * row + column + 1)
-            draw_chunks(axes, _graph(one), cut and _chunks(cut))
+            draw_chunks(axes, _graph(example), cut and _chunks(cut))
             axes.set_xlim(-0.35, 1.35)
             axes.set_title(f"{len(cut['chunks'])} parts" if cut else "Before selection", size=11)
     return figure
 
 
 def _beside_attention(examples: list[tuple[str, dict[str, Any]]]) -> Figure:
-    shown = [(model, one) for model, one in examples if "failed" not in one]
+    shown = [(model, example) for model, example in examples if "failed" not in example]
     figure = Figure((12, 0.2 + 3.4 * len(shown)), layout="constrained")
-    for row, (model, one) in enumerate(shown):
-        graph = _graph(one)
+    for row, (model, example) in enumerate(shown):
+        graph = _graph(example)
         weights, attention, chunks = (
             figure.add_subplot(len(shown), 3, 3 * row + column) for column in (1, 2, 3)
         )
-        for axes, values in ((weights, graph.weights), (attention, np.array(one["attention"]))):
+        for axes, values in ((weights, graph.weights), (attention, np.array(example["attention"]))):
             image = heat_map(axes, values, graph.input, graph.output, signed=axes is weights)
             figure.colorbar(image, shrink=0.7)
-        draw_chunks(chunks, graph, _chunks(one["selections"][0]))
+        draw_chunks(chunks, graph, _chunks(example["selections"][0]))
         for axes, title in (
             (weights, f"{model}: SOCRAT"),
             (attention, "Attention"),
@@ -111,9 +111,12 @@ def _beside_attention(examples: list[tuple[str, dict[str, Any]]]) -> Figure:
     return figure
 
 
-def _graph(one: dict[str, Any]) -> Graph:
+def _graph(example: dict[str, Any]) -> Graph:
     return Graph(
-        one["input"], one["output"], np.array(one["weights"]), np.array(one["uncertainty"])
+        example["input"],
+        example["output"],
+        np.array(example["weights"]),
+        np.array(example["uncertainty"]),
     )
 
 

@@ -27,9 +27,7 @@ def _alignments(results: SocratResults) -> Iterator[Row]:
         }
         for method, count, values in results.alignments(model):
             # A baseline has no perturbations, and stands beside the most that SOCRAT had.
-            name = (
-                f"g2p_{count or max(results.config.socrat.counts)}" if spelling else "translation"
-            )
+            name = f"g2p_{count or max(results.socrat.counts)}" if spelling else "translation"
             default = "edits" if spelling else "masked_lm"
             values = values | {"scored_share": found["scored_share"]}
             yield from _rows(name, place, _method(method, default), values)
@@ -51,14 +49,18 @@ def _reviews(results: SocratResults) -> Iterator[Row]:
     planted = results.config.datasets[sentiment].source == "planted"
     place = {"dataset": sentiment if planted else "yelp_hat", "model": "bert"}
     runs = {run["method"]: run for run in results.runs("short_reviews")}
-    for method, one in review_precisions(results).items():
-        values = {"failed": 1} if isinstance(one, str) else {"average_precision": np.mean(one)}
+    for method, precisions in review_precisions(results).items():
+        values = (
+            {"failed": 1}
+            if isinstance(precisions, str)
+            else {"average_precision": np.mean(precisions)}
+        )
         layer = {key: runs.get(method, {}).get(key) for key in ("layer", "n_concepts")}
         yield from _rows("short_reviews", place | layer, method, values)
 
 
 def _dataset(results: SocratResults, name: str) -> str:
-    return f"generated_{name}" if results.config.socrat.data[name].generated else name
+    return f"generated_{name}" if results.socrat.data[name].generated else name
 
 
 def _method(name: str, default: str) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from workflow.config.socrat import Socrat
 from workflow.report.results import StageResults
 from workflow.report.table import Number
 
@@ -20,11 +21,15 @@ BASELINES = ("attention", "diagonal", "leave_one_out")
 class SocratResults(StageResults):
     run_steps = ("short",)
 
+    @property
+    def socrat(self) -> Socrat:
+        return self.config.socrat
+
     def model(self, name: str) -> str:
-        return self.config.socrat.models[name].label
+        return self.socrat.models[name].label
 
     def data(self, name: str) -> str:
-        return self.config.socrat.data[name].label
+        return self.socrat.data[name].label
 
     def found(self, kind: str, model: str) -> dict[str, Any]:
         """The values of one experiment's jobs on one model. Empty if it was not run."""
