@@ -56,11 +56,11 @@ def explainer(model_folder):
 def sequence_models(tmp_path_factory):
     """A folder with `t5`, a tiny translator of generated French, and `masked`, a tiny BERT."""
     from toy_data.sequences import generate
-    from workflow.config.loading import load_settings
+    from workflow.config.loading import load_config
     from workflow.socrat.tiny_models import tiny_masked, tiny_t5
 
     folder, pairs = tmp_path_factory.mktemp("sequences"), generate("tatoeba", 1000, 0)
-    models = load_settings("smoke", {})["socrat"]["models"]
+    models = load_config("smoke", {}).socrat.models.dump()
     t5 = tiny_t5(pairs, models["t5_translator"] | {"prefix": "to French: "}, 0)
     for name, parts in (("t5", t5), ("masked", tiny_masked(pairs, models["masked_lm"], 0))):
         for part in parts:

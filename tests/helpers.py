@@ -11,12 +11,12 @@ from causalconcept.activations import Activations
 from causalconcept.concepts.contract import Concepts
 from causalconcept.models.split import Head, Hidden, Task
 from workflow.classifiers.base import new_classifier
+from workflow.config.loading import load_config
 from workflow.data.generated import generate
-from workflow.experiments.plan import Plan
-from workflow.config.loading import load_settings
+from workflow.experiments.catalogue import Catalogue
 
 VOCABULARY = "[PAD] [UNK] [CLS] [SEP] topic : un ##believ ##able film , ! a cafe [ ] sep -"
-SMOKE = Plan(load_settings("smoke", {}))
+SMOKE = Catalogue(load_config("smoke", {}))
 
 
 class SumHead(Head):
@@ -73,10 +73,12 @@ def planted_clusters(count, seed, width=16, classes=4, positions=(1,)):
 def untrained(model, **changes):
     """A smoke-scale classifier with random weights, and a few rows for it."""
     name = "shapes_0.50" if model == "cnn" else "planted_news"
-    dataset = {**SMOKE.dataset(name), "rows": {"train": 40, "validation": 0, "test": 4}}
+    dataset = {**SMOKE.dataset_settings(name), "rows": {"train": 40, "validation": 0, "test": 4}}
     frame: pd.DataFrame = generate(dataset, 0)["train"]
     torch.manual_seed(0)
-    classifier = new_classifier({**SMOKE.classifier(name, model), **changes}, dataset)
+    classifier = new_classifier(
+        {**SMOKE.classifier_settings(name, model)["classifier"], **changes}, dataset
+    )
     classifier.create(frame)
     return classifier, frame[:6]
 

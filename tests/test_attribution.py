@@ -207,7 +207,7 @@ def test_a_text_gets_the_same_scores_alone_as_among_longer_ones(name, layer, dev
 @pytest.mark.parametrize(("name", "layer"), TEXT_SITES[:3])
 def test_a_trained_classifiers_relevance_falls_on_the_planted_words(name, layer, tmp_path):
     classifier, _ = untrained(name)
-    splits = generate(SMOKE.dataset("planted_news"), 0)
+    splits = generate(SMOKE.dataset_settings("planted_news"), 0)
     classifier.create(splits["train"])
     model, rows = classifier.split(layer), splits["train"]
     schedule = Schedule(**classifier.settings["schedule"])

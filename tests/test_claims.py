@@ -5,12 +5,14 @@ import pytest
 from pytest import approx
 
 from tests.helpers import SMOKE
-from workflow.evidence.claims import claims, verdict
-from workflow.evidence.plan import CONTROLS, GROUND_TRUTH, EvidencePlan
+from workflow.config.loading import load_config
 from workflow.evaluation.resampling import means, over_seeds, summary
+from workflow.evidence.claims import claims, verdict
 from workflow.evidence.samples import Samples
 from workflow.evidence.summaries import summarise
-from workflow.config.loading import load_settings
+from workflow.experiments.evidence import CONTROLS, GROUND_TRUTH
+from workflow.experiments.paper_values import PaperValues
+from workflow.experiments.plan import Plan
 
 RESAMPLES = 400
 
@@ -53,17 +55,23 @@ def test_a_failed_seed_counts_against_f1_and_is_left_out_of_ace():
     assert summary(samples.get("shapes", "ace", method="other")) is None
 
 
-def judged(value_of):
+def evidence_runs(config):
+    experiments = Plan(config).runs["evidence"]
+    return {name: [run.dump() for run in runs] for name, runs in experiments.items()}
+
+
+def judged(value_of, scale="cpu"):
     """Each claim's figures and verdict in a world where `value_of(run, measure)` is measured."""
-    plan = EvidencePlan(SMOKE.settings)
+    experiments = evidence_runs(config := load_config(scale, {}))
     measures = ("ace", "delta_acc", "racc", "racc_from_dropping", "c_npmi", "ci", "f1_by_ice")
     estimates = {
-        name: {measure: np.array([value_of(run, measure)]) for measure in measures}
-        for name, run in plan.runs.items()
+        run["name"]: {measure: np.array([value_of(run, measure)]) for measure in measures}
+        for runs in experiments.values()
+        for run in runs
     }
-    experiments = {name: plan.select(name) for name in plan.experiments}
-    found = summarise(Samples(experiments, estimates, 40), plan.settings, list(GROUND_TRUTH))
-    thresholds = plan.settings["evidence"]["thresholds"]
+    paper = PaperValues(config, {})
+    found = summarise(Samples(experiments, estimates, 40), paper, list(GROUND_TRUTH))
+    thresholds = config.evidence.thresholds.dump()
     return [
         {**one, "verdict": verdict(one["ours"], thresholds[one["kind"]])} for one in found["claims"]
     ]
@@ -96,37 +104,33 @@ def test_every_claim_holds_where_the_paper_is_right_and_none_where_it_is_wrong()
 
 def test_the_papers_figures_come_from_its_tables():
     paper = {one["text"]: one["paper"] for one in judged(as_the_paper_says)}
-    assert paper["CausalConcept has the best ACE for BERT on Planted news"] == approx(0.058 - 0.044)
+    assert paper["CausalConcept has the best ACE for BERT on AG News"] == approx(0.058 - 0.044)
     assert paper["The causality loss is needed"] == approx(0.058 - 0.029)
     assert paper["The prediction loss is needed"] == approx(0.999 - 0.68)
     assert paper["The lead over ConceptSHAP grows with confounding"] == approx(0.054 - 0.032)
     assert paper["Middle layers have more effect than the last"] == approx(0.15 - 0.058)
     assert paper["Words that people marked get twice ConceptSHAP's CI"] == approx(0.83 / 0.41)
     assert paper["Random masking beats the other two"] is None
+    on_planted_text = judged(as_the_paper_says, "smoke")
+    with_figures = [claim["kind"] for claim in on_planted_text if claim["paper"] is not None]
+    assert with_figures == ["lead_grows_with_p_cor"]
 
 
 def test_every_kind_of_claim_has_a_threshold_and_no_threshold_is_spare():
-    kinds = {claim.kind for claim in claims(SMOKE.settings)}
-    assert kinds | {"shortcut_followed"} == set(SMOKE.settings["evidence"]["thresholds"])
+    kinds = {claim.kind for claim in claims(SMOKE.config)}
+    assert kinds | {"shortcut_followed"} == set(SMOKE.config.evidence.thresholds.dump())
 
 
 @pytest.mark.parametrize("scale", ["cpu", "paper"])
 def test_the_real_scales_have_their_seeds_and_controls(scale):
-    plan = EvidencePlan(load_settings(scale, {}))
-    for experiment in plan.experiments:
-        runs = plan.select(experiment)
+    experiments = evidence_runs(load_config(scale, {}))
+    for experiment, runs in experiments.items():
         five = experiment in ("main", "ablation", "shapes", "shortcut")
         assert {run["seed"] for run in runs} == set(range(5 if five else 3))
         if experiment not in ("layers", "released_pca"):
             assert set(CONTROLS) <= {run["method"] for run in runs}
     for experiment in ("planted", "shortcut", "edits"):
         terms = {
-            (run["dataset"], run["layer"], str(run["budget"])) for run in plan.select(experiment)
+            (run["dataset"], run["layer"], str(run["budget"])) for run in experiments[experiment]
         }
         assert len(terms) == len({dataset for dataset, _, _ in terms})
-
-
-def test_a_run_of_both_stages_has_the_same_settings_in_each():
-    plan = EvidencePlan(SMOKE.settings)
-    assert all(plan.runs[name] == run for name, run in SMOKE.runs.items())
-    assert all(site in plan.sites() for site in SMOKE.sites())

@@ -73,10 +73,10 @@ def test_a_repository_and_a_data_dir_give_the_same_rows(tmp_path, monkeypatch):
     monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
     (folder := tmp_path / "corpus").mkdir()
     files = save(folder, corpus(range(40)), corpus(range(50, 70)))
-    from_files, source_rows = load_corpus(DATASET, files)
+    from_files, values = load_corpus(DATASET, files)
     from_repository, _ = load_corpus({**DATASET, "hub_id": str(folder), "revision": "main"}, [])
     assert fingerprint(*from_files.values()) == fingerprint(*from_repository.values())
-    assert source_rows == 40
+    assert values["source_train_rows"] == 40
 
 
 def test_an_unreachable_hub_names_the_fix():

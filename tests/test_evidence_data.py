@@ -15,21 +15,21 @@ from workflow.data.edits import load_edits
 from workflow.data.factors import factors_of
 from workflow.data.generated import generate
 from workflow.data.shortcut import misleading, plant_shortcut
-from workflow.evidence.plan import EvidencePlan
 
-PLAN = EvidencePlan(SMOKE.settings)
 EDITS = {"max_words": 6, "rows": {"train": None, "validation": 0, "test": None}}
 
 
 def shortcut_splits(**changes):
     return plant_shortcut(
-        generate(PLAN.dataset("planted_news"), 0), {**PLAN.dataset("shortcut"), **changes}, 0
+        generate(SMOKE.dataset_settings("planted_news"), 0),
+        {**SMOKE.dataset_settings("shortcut"), **changes},
+        0,
     )
 
 
 @pytest.mark.parametrize("name", ["shapes_0.90", "planted_0.90", "shortcut"])
 def test_an_input_without_one_factor_keeps_all_the_others(name):
-    dataset = PLAN.dataset(name)
+    dataset = SMOKE.dataset_settings(name)
     frame = (shortcut_splits() if name == "shortcut" else generate(dataset, 0))["test"]
     factors = factors_of(dataset)
     present = factors.present(frame)
@@ -41,7 +41,7 @@ def test_an_input_without_one_factor_keeps_all_the_others(name):
 
 def test_the_shortcut_decides_the_label_and_the_decoy_does_not():
     frame = shortcut_splits()["train"]
-    word, decoy = factors_of(PLAN.dataset("shortcut")).present(frame).T
+    word, decoy = factors_of(SMOKE.dataset_settings("shortcut")).present(frame).T
     assert 0.08 < word.mean() < 0.16
     assert 0.08 < decoy.mean() < 0.16
     assert (frame["label"][word] == 1).all()
@@ -50,7 +50,7 @@ def test_the_shortcut_decides_the_label_and_the_decoy_does_not():
 
 def test_a_text_that_has_a_planted_word_already_is_left_out():
     frame = pd.DataFrame({"text": ["Furthermore, it rained", "it rained hard"], "label": [0, 0]})
-    dataset = {**PLAN.dataset("shortcut"), "share": 1, "max_words": 2}
+    dataset = {**SMOKE.dataset_settings("shortcut"), "share": 1, "max_words": 2}
     (text,) = plant_shortcut({"test": frame}, dataset, 0)["test"]["text"]
     assert sorted(text.split()) == ["furthermore", "it", "nevertheless", "rained"]
 
@@ -61,7 +61,7 @@ def test_a_shortcut_that_never_misleads_is_refused():
 
 
 def test_planted_edits_change_topic_words_alone():
-    for row in load_edits(PLAN.dataset("planted_edits"), [], 0)["test"].itertuples():
+    for row in load_edits(SMOKE.dataset_settings("planted_edits"), [], 0)["test"].itertuples():
         assert row.edited != row.text
         assert set(changed_words(row.text, row.edited)) <= set(row.topic_positions)
 

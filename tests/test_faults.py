@@ -16,10 +16,11 @@ from causalconcept.concepts.storage import named_tensors
 from causalconcept.runtime.checkpoints import Checkpoint
 from tests.helpers import planted_clusters, untrained
 from tests.running import snakemake
+from workflow import ROOT
 from workflow.classifiers.base import labels_of
 from workflow.classifiers.training import Schedule, train
 from workflow.data.downloads import fetch
-from workflow import ROOT
+from workflow.jobs.recovery import CLUSTER_MARK
 
 SMOKE = ["--config", "scale=smoke", "models={transformer: {schedule: {steps: 2}}}"]
 TRAINED = "results/smoke/records/train-planted_news-transformer.json"
@@ -116,7 +117,7 @@ def test_a_download_that_breaks_off_is_an_error_and_not_a_short_file():
 
 def test_locks_are_removed_only_once_their_run_has_ended(tmp_path):
     begin = (
-        "from workflow.jobs.recovery import *; begin_run(Path('out'), True); print(flush=True); input()"
+        "from workflow.jobs.recovery import *; begin_run(Path('out')); print(flush=True); input()"
     )
     options = {"cwd": tmp_path, "env": {"PYTHONPATH": str(ROOT)}, "stdout": subprocess.PIPE}
     left = [tmp_path / ".snakemake/locks/0.output.lock", tmp_path / "out/work/.partial-x/weights"]
@@ -128,5 +129,9 @@ def test_locks_are_removed_only_once_their_run_has_ended(tmp_path):
         subprocess.run([sys.executable, "-c", begin], input=b"\n", check=True, **options)
         assert all(file.exists() for file in left)
         live.kill()
+    (on_cluster := tmp_path / CLUSTER_MARK).touch()
+    subprocess.run([sys.executable, "-c", begin], input=b"\n", check=True, **options)
+    assert all(file.exists() for file in left)
+    on_cluster.unlink()
     subprocess.run([sys.executable, "-c", begin], input=b"\n", check=True, **options)
     assert not any(file.exists() for file in left)

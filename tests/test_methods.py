@@ -19,11 +19,11 @@ from causalconcept.errors import InputError, MethodFailedError
 from causalconcept.measures.effects import drop_unused, measure_effects
 from tests.helpers import SMOKE, activations, planted_clusters
 from workflow.classifiers.base import import_class
-from workflow.evidence.plan import CONTROLS
+from workflow.experiments.evidence import CONTROLS
 
 METHODS = {
-    name: import_class(method["class"])(**method.get("options", {}))
-    for name, method in (SMOKE.settings["methods"] | SMOKE.settings["evidence"]["methods"]).items()
+    name: import_class(method.class_path)(**method.options.dump())
+    for name, method in (SMOKE.config.methods | SMOKE.config.evidence.methods).items()
 }
 BUDGET, SHORT = Budget(500, 32, 1e-2), Budget(10, 32, 1e-2, warmup_steps=3)
 N_CONCEPTS = 10

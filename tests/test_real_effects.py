@@ -18,7 +18,8 @@ from causalconcept.measures.similarity import largest_cosine, stability
 from causalconcept.measures.truth import aurocs, find_factors, is_causal, recovery
 from causalconcept.models.split import Task
 from tests.helpers import Axes, SumHead, activations, planted_clusters, planted_factors
-from workflow.evidence import people
+from workflow.evaluation import edits
+from workflow.evaluation.ground_truth import shortcut_ranking
 
 
 def uniform(count, width, seed):
@@ -192,11 +193,33 @@ def test_of_two_perfect_detectors_a_factor_gets_the_one_that_fires_on_it(areas):
 
 def test_a_fit_that_diverged_fails_on_the_edits_without_stopping_the_run(monkeypatch):
     data = activations(torch.ones(3, 1, 2), SumHead(torch.eye(2)))
-    monkeypatch.setattr(people.Activations, "load", lambda _: data)
-    exam = SimpleNamespace(
-        site=SimpleNamespace(rows=lambda _: None, device="cpu"),
-        concepts=Axes(torch.full((2, 2), torch.nan)),
+    monkeypatch.setattr(edits.Activations, "load", lambda _: data)
+    fit = SimpleNamespace(
+        job=SimpleNamespace(input=SimpleNamespace(edited="")),
+        rows=lambda _: None,
+        device="cpu",
+        scores=lambda data: all_input_scores(Axes(torch.full((2, 2), torch.nan)), data),
         test_scores=torch.zeros(3, 2),
     )
     with pytest.raises(MethodFailedError, match="NaN"):
-        people.against_edits(exam, None, 1)
+        edits.against_edits(fit)
+
+
+@pytest.mark.parametrize(
+    ("found", "rank", "on_top", "decoy_on_top"),
+    [
+        ({0: 2}, 1, 1, 0),
+        ({0: 4, 1: 1}, 3, 1, 0),
+        ({0: 0}, 5, 0, 0),  # it ties for fourth
+        ({0: 2, 1: 3}, 1, 0, 1),
+        ({1: 2}, None, 0, 1),
+    ],
+)
+def test_the_shortcuts_rank_counts_from_the_largest_erased_effect(
+    found, rank, on_top, decoy_on_top
+):
+    erased = np.array([0.1, 0.0, 0.9, 0.5, 0.3, 0.1])
+    values = {name: row.item() for name, row in shortcut_ranking(found, erased).items()}
+    assert values.pop("shortcut_rank", None) == rank
+    wanted = {"shortcut_on_top": on_top, "decoy_on_top": decoy_on_top}
+    assert values == {"shortcut_found": rank is not None, **wanted}

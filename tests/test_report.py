@@ -9,14 +9,14 @@ import sys
 import pandas as pd
 import pytest
 
-from workflow.report.figures import write_figures
-from workflow.report.names import FIGURES
-from workflow.report.page import write_page
-from workflow.report.results import Results
-from workflow.report.run_tables import wall_time_and_memory
-from workflow.report.table import Number, Table
-from workflow.report.tables import all_tables
 from workflow import ROOT
+from workflow.experiments.paper import PAPER_TABLES
+from workflow.report.building import build
+from workflow.report.cost_tables import wall_time_and_memory
+from workflow.report.page import write_page
+from workflow.report.rebuilding import rebuild
+from workflow.report.results import Results
+from workflow.report.table import Number, Table
 
 PUBLISHED = ROOT / "results" / "published" / "cpu"
 
@@ -28,8 +28,15 @@ def test_the_published_report_follows_from_its_records_without_torch(tmp_path):
         assert (tmp_path / file.relative_to(PUBLISHED)).read_text() == file.read_text(), file.name
 
 
-def test_the_readme_shows_the_published_table_1():
-    assert (PUBLISHED / "tables" / "table1.md").read_text() in (ROOT / "README.md").read_text()
+def test_the_readmes_table_has_the_published_values():
+    table = pd.read_csv(PUBLISHED / "tables" / "table1.csv").query("Measure == 'ACE'")
+    readme = (ROOT / "README.md").read_text()
+    for _, row in table.iterrows():
+        baselines = pd.to_numeric(row[["β-TCVAE", "k-means", "PCA", "ConceptSHAP"]], "coerce")
+        values = (float(row["CausalConcept"]), row["CausalConcept (paper)"], baselines.max())
+        cells = [f"{row['Model']} on {row['Data set']}", *(f"{value:.3f}" for value in values)]
+        assert f"| {' | '.join(cells)} |" in readme
+    assert len(table) == 6
 
 
 @pytest.fixture
@@ -43,7 +50,7 @@ def edited(tmp_path):
                 record = json.loads(file.read_text())
                 change(record["values"])
                 file.write_text(json.dumps(record))
-        return Results(tmp_path)
+        return Results(tmp_path, "plan")
 
     return load
 
@@ -54,17 +61,17 @@ def test_the_report_is_built_even_if_every_method_failed(edited, tmp_path):
 
     stages = ("fit", "measure", "keywords", "patches", "match_human")
     results = edited({**{f"{stage}-*": fail for stage in stages}, "coherence": dict.clear})
-    write_figures(results, tmp_path)
-    write_page(results, None, None, tmp_path)
-    assert {path.stem for path in tmp_path.glob("figures/*.png")} == set(FIGURES)
-    tables = all_tables(results)
+    for plan in tmp_path.glob("records/plan_*.json"):
+        plan.unlink()
+    rebuild(tmp_path, tmp_path)
+    assert len(list(tmp_path.glob("figures/*.png"))) == 5
     for number in (1, 2, 3, 4, 5, 7):
-        assert "failed: it gave NaN" in tables[f"table{number}"].markdown()
+        assert "failed: it gave NaN" in build(f"table{number}", results).markdown()
 
 
 def test_table_4_says_why_it_is_empty(edited):
     results = edited({"plan": lambda plan: plan.update(studies={}, no_rationales="it was lost")})
-    table = all_tables(results)["table4"]
+    table = build("table4", results)
     assert "were not built, because it was lost" in table.markdown()
     assert r"\bottomrule" in table.latex()
 
@@ -77,9 +84,9 @@ def test_words_from_the_data_stay_text(edited, tmp_path):
             found["keywords"] = {concept: {word: 1} for concept in found["keywords"]}
             found["examples"][0]["words"][0] = word
 
-    results = edited({"keywords-*": plant})
-    write_page(results, None, None, tmp_path)
-    page, table = (tmp_path / "index.html").read_text(), all_tables(results)["table2"]
+    results = edited({"keywords-ag_news-*[0t]": plant})
+    write_page(tmp_path, PAPER_TABLES.outputs, tmp_path)
+    page, table = (tmp_path / "index.html").read_text(), build("table2", results)
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
     assert r"=\<script\>\|%" in table.markdown()
@@ -88,7 +95,7 @@ def test_words_from_the_data_stay_text(edited, tmp_path):
 
 
 def test_a_partial_copy_of_a_data_set_is_named():
-    assert "44,146 of the 120,000" in all_tables(Results(PUBLISHED))["table6"].caption
+    assert "44,146 of the 120,000" in build("table6", Results(PUBLISHED, "plan")).caption
 
 
 def test_a_tables_csv_has_every_cell_unrounded(tmp_path):

@@ -19,7 +19,7 @@ from toy_data.shapes_drawing import draw
 from workflow.classifiers.base import labels_of, new_classifier
 from workflow.classifiers.cnn import Cnn
 from workflow.classifiers.training import Schedule, accuracy, train
-from workflow.config.loading import load_settings
+from workflow.config.loading import load_config
 
 SITES = [("cnn", 3), ("transformer", 6), ("t5", 2), ("bert", 12), ("bert", 5)]
 each_site = pytest.mark.parametrize(("name", "layer"), SITES)
@@ -76,7 +76,7 @@ def test_the_cnn_equals_the_unsplit_network():
 
 @pytest.mark.parametrize("scale", ["smoke", "cpu", "paper"])
 def test_the_cnn_sees_every_pixel_that_a_shape_can_cover(scale):
-    settings = load_settings(scale, {})
+    settings = load_config(scale, {}).dump()
     size, margin = settings["shapes"]["size"], settings["shapes"]["margin"]
     model = Cnn(size, **settings["models"]["cnn"]["architecture"])
     # Mean pooling has the same reach as max pooling, and passes a gradient to all of it.

@@ -7,96 +7,19 @@ import shutil
 
 import pandas as pd
 import pytest
-import yaml
 from pytest import approx
+from sklearn.metrics import cohen_kappa_score
 
 from causalconcept import InputError
-from tests.running import snakemake
-from workflow.report.publishing import publish
-from workflow.report.names import (
-    EVIDENCE_FIGURES,
-    EVIDENCE_TABLES,
-    FIGURES,
-    SOCRAT_FIGURES,
-    SOCRAT_TABLES,
-    TABLES,
-)
-from workflow.socrat.corpora import COLUMNS
+from tests.running import planned_jobs, snakemake
 from workflow import ROOT
+from workflow.report.outputs import OUTPUTS
+from workflow.report.publishing import publish
 
 # No cosine reaches 1, so this extra method collapses at every site.
 BROKEN = "{label: Broken, class: baselines.conceptshap.ConceptShap, options: {threshold: 1}}"
 SMOKE = ["--config", "scale=smoke", f"methods={{broken: {BROKEN}}}"]
-NO_EDITS = "evidence={edits: {cebab: null, imdb_counterfactual: null}}"
 PROJECT = ("Snakefile", "baselines", "causalconcept", "config", "profiles", "toy_data", "workflow")
-REPORT = {"record_plan", "tables", "figures", "intervals", "claims", "page", "all", "total"}
-REPORT |= {"socrat_report"}
-NO_SEQUENCES = f"socrat={ {'data': {name: {'generated': 9} for name in COLUMNS}} }"
-
-
-def planned_jobs(output):
-    return {name: int(count) for name, count in re.findall(r"^(\w+) +(\d+)$", output, re.MULTILINE)}
-
-
-@pytest.mark.parametrize(
-    ("config", "message"),
-    [
-        (["scale=huge"], "choose smoke, cpu or paper"),
-        (["scael=smoke"], "did you mean 'scale'"),
-        (["scale=smoke", "p_cor=1.5"], "from 0 to 1"),
-        (["scale=smoke", "evidence={sedes: 3}"], "did you mean 'seeds'"),
-        (["scale=smoke", "evidence={shortcut: {target: Food}}"], "choose from World"),
-        (["scale=smoke", "answers=lost.csv"], "no answers at lost.csv"),
-        (["scale=cpu", "data_dir=nowhere"], "train.parquet is missing"),
-        (
-            ["scale=cpu", "rationales={urls: [nowhere]}", NO_EDITS, NO_SEQUENCES],
-            "pass --config data_dir=DIR",
-        ),
-    ],
-)
-def test_bad_input_stops_the_run_with_one_sentence_before_any_job(tmp_path, config, message):
-    output = snakemake(tmp_path, "all", "--config", *config, succeeds=False)
-    (sentence,) = [line for line in output.splitlines() if "Error" in line]
-    assert message in sentence
-    assert "Traceback" not in output
-    assert not list(tmp_path.rglob("*.json"))
-
-
-def test_the_paper_scale_passes_a_dry_run(tmp_path, server):
-    folder, url = server
-    (folder / "part.csv").touch()
-    urls = f"{{urls: ['{url}/part.csv']}}"
-    edits = f"evidence={{edits: {{cebab: {urls}, imdb_counterfactual: {urls}}}}}"
-    config = ["--config", "scale=paper", f"rationales={urls}", edits]
-    jobs = planned_jobs(snakemake(tmp_path, "--dry-run", "paper_tables", *config))
-    expected = {"load_corpus": 2, "download_yelp_hat": 1, "train": 9, "fit": 48, "match_words": 5}
-    assert expected.items() <= jobs.items()
-    assert "examine" not in jobs
-    jobs = planned_jobs(snakemake(tmp_path, "--dry-run", "evidence", *config))
-    assert {"download_edits": 2, "train": 17, "true_effects": 9}.items() <= jobs.items()
-    assert "measure" not in jobs
-    config.append(NO_SEQUENCES.replace("{'generated': 9}", urls))
-    jobs = planned_jobs(snakemake(tmp_path, "--dry-run", "socrat", *config))
-    assert {"download_sequences": 4, "sequence_model": 7, "train": 1}.items() <= jobs.items()
-
-
-def test_a_limit_on_jobs_does_not_lift_the_machines_caps(tmp_path):
-    plan = "results/smoke/records/plan.json"
-    assert "real_cores" in snakemake(tmp_path, plan, "--jobs", "4", "--config", "scale=smoke")
-
-
-def test_the_slurm_profile_gives_every_rule_that_can_use_a_gpu_its_resources():
-    profile = yaml.safe_load((ROOT / "profiles/slurm/config.yaml").read_text())
-    text = "".join(file.read_text() for file in ROOT.glob("workflow/rules/*.smk"))
-    rules = dict(re.findall(r"^rule (\w+):(.*?)(?=^\S|\Z)", text, re.MULTILINE | re.DOTALL))
-    heavy = {name for name, body in rules.items() if "threads: THREADS" in body}
-    assert heavy == set(profile["set-threads"])
-    assert heavy == {name for name, one in profile["set-resources"].items() if one.get("gpu")}
-    assert set(profile["set-resources"]) <= set(rules)
-
-
-def test_publishing_needs_a_finished_run(tmp_path):
-    assert "No run has finished" in snakemake(tmp_path, "publish", succeeds=False)
 
 
 @pytest.fixture(scope="module")
@@ -126,12 +49,11 @@ def measures(run):
 
 def test_every_table_and_figure_is_built_and_on_the_page(run):
     page = (run / "index.html").read_text()
-    names = (*TABLES, *EVIDENCE_TABLES, *SOCRAT_TABLES)
-    for name in names:
+    for name in (name for name, output in OUTPUTS.items() if not output.is_figure):
         assert "Scale: smoke" in (run / "tables" / f"{name}.md").read_text()
         assert len(pd.read_csv(run / "tables" / f"{name}.csv")) > 0
-    figures = (*FIGURES, *EVIDENCE_FIGURES, *SOCRAT_FIGURES)
-    assert all(page.count(f'id="{name}"') == 1 for name in (*names, *figures))
+    assert re.findall(r'<section id="(\w+)"', page) == list(OUTPUTS)
+    assert (run / "tables/deciding.csv").read_text() == (run / "tables/mean_f1.csv").read_text()
     assert all((run / link).stat().st_size for link in re.findall(r'(?:href|src)="([^#"]+)"', page))
     assert "planted topic words" in (run / "tables" / "table4.md").read_text()
     assert len(pd.read_csv(run / "questionnaire.csv")) == 100
@@ -152,24 +74,27 @@ def test_measures_has_one_value_for_each_key(measures):
     assert set(erased["seed"]) == {0, 1}
 
 
-def test_the_claims_open_the_page_and_name_their_scale(run):
-    claims = pd.read_csv(run / "tables" / "claims.csv")
-    assert (
-        claims["Verdict"].str.fullmatch("(holds|does not hold|inconclusive) at smoke scale").all()
-    )
-    assert claims["Ours"].between(claims["Ours (low)"], claims["Ours (high)"]).all()
-    assert all(claim in (run / "claims.md").read_text() for claim in claims["Claim"])
-    assert re.search(r'<section id="(\w+)"', (run / "index.html").read_text())[1] == "claims"
+def test_a_claims_figure_and_verdict_follow_from_the_measures(run, measures):
+    claims = pd.read_csv(run / "tables" / "claims.csv").set_index("Claim")
+    ablation = measures.query("experiment == 'ablation' and measure == 'ace'")
+    ace = ablation.groupby("method")["value"].mean()
+    needed = claims.loc["The causality loss is needed"]
+    assert needed["Ours"] == approx(ace["causalconcept"] - ace["no_causality_loss"], abs=2e-6)
+    assert needed["Ours (low)"] < needed["Ours"] < needed["Ours (high)"]
+    above = (claims["Threshold"] < claims[["Ours (low)", "Ours (high)"]].T).sum()
+    verdicts = above.map({0: "does not hold", 1: "inconclusive", 2: "holds"}) + " at smoke scale"
+    assert verdicts.nunique() == 3 and verdicts.tolist() == claims["Verdict"].tolist()
+    assert (run / "claims.md").read_text() == (run / "tables/claims.md").read_text()
 
 
 def test_both_stages_measure_the_same_for_the_first_seed(run):
     name = "planted_news-bert-12-causalconcept-n10-seed0"
     paper, evidence = (
-        json.loads((run / "records" / f"{record}.json").read_text())["values"][name]
-        for record in ("measure-planted_news-bert", "examine-planted_news-bert-seeds")
+        json.loads((run / "records" / f"evaluate-{job}.json").read_text())["values"][name]
+        for job in ("planted_news-bert", "planted_news-bert-seeds")
     )
     for measure in ("racc", "ace", "delta_acc"):
-        assert evidence["measures"][measure] == approx(paper[measure])
+        assert evidence[measure] == approx(paper[measure])
 
 
 def test_true_effects_find_what_was_planted(run):
@@ -181,8 +106,8 @@ def test_true_effects_find_what_was_planted(run):
     assert {name.split()[1] for name in truth("planted_0.50")["causal"]} == {"topic"}
 
 
-def test_the_deciding_figure_counts_each_kind_of_ground_truth_equally(run, measures):
-    f1 = pd.read_csv(run / "tables" / "deciding.csv").set_index("Method")["F1"]
+def test_the_mean_f1_counts_each_kind_of_ground_truth_equally(run, measures):
+    f1 = pd.read_csv(run / "tables" / "mean_f1.csv").set_index("Method")["F1"]
     rows = measures.query("measure == 'f1' and method == 'reliance'")
     assert len(rows) == 2 * (4 + 4 + 1)
     assert f1["Reliance"] == approx(rows.groupby("experiment")["value"].mean().mean(), abs=1e-5)
@@ -203,7 +128,7 @@ def test_a_method_added_as_the_guide_says_is_in_every_table_of_methods(run):
     paper = ("table1", "table2", "table4", "table5", "table7", "seeds_table1", "seeds_table5")
     for name in (
         *paper,
-        "deciding",
+        "mean_f1",
         "ground_truth",
         "shortcut",
         "edits",
@@ -220,7 +145,7 @@ def test_the_classifiers_learn_and_causalconcept_follows_them(measures):
     assert main.query("measure == 'racc' and method == 'causalconcept'")["value"].min() > 0.88
 
 
-def test_table_1_shows_each_measure_beside_the_papers(run, measures):
+def test_the_papers_values_stand_beside_the_shapes_and_not_the_planted_texts(run, measures):
     table = pd.read_csv(run / "tables" / "table1.csv").set_index(["Data set", "Model", "Measure"])
     row = table.loc["Planted news", "BERT", "ACE"]
     ours = measures.query("seed == 0").set_index(
@@ -229,7 +154,8 @@ def test_table_1_shows_each_measure_beside_the_papers(run, measures):
     assert row["PCA"] == approx(
         ours.sort_index()["main", "planted_news", "bert", "pca", "ace"].item()
     )
-    assert (row["PCA (paper)"], row["CausalConcept (paper)"]) == (0.001, 0.058)
+    assert not table.columns.str.contains("paper").any()
+    assert pd.read_csv(run / "tables" / "table5.csv")["ACE (paper)"].notna().sum() == 6
 
 
 def test_a_collapsed_method_shows_as_failed_with_its_reason(run, measures):
@@ -249,45 +175,64 @@ def test_each_job_has_a_log_and_its_record_says_how_it_ran(run):
     assert not list(run.rglob(".partial-*"))
 
 
+def rerun(folder, *changes):
+    """The kinds of record that a dry run would make again, and the rules of its other jobs."""
+    output = snakemake(folder, "--dry-run", "all", "--quiet", "host", *SMOKE, *changes)
+    made = set(re.findall(r"^ +output: .*records/([a-z_]+)", output, re.MULTILINE))
+    return {step for step in made if not step.startswith("plan")}, planned_jobs(output)
+
+
 @pytest.mark.parametrize(
-    ("change", "stages"),
+    ("change", "steps"),
     [
         ("explanations={patches: 2}", {"patches"}),
         ("p_cor=[0.5, 0.75]", set()),
-        ("shapley_rows=5", {"measure"}),
-        ("evidence={resamples: 50}", {"examine"}),
-        ("socrat={alphas: [3]}", {"socrat_experiment"}),
+        ("shapley_rows=5", {"completeness"}),
+        ("evidence={resamples: 50}", {"evaluate", "match_human"}),
+        ("socrat={alphas: [3]}", {"samples"}),
     ],
 )
-def test_a_changed_setting_reruns_only_what_depends_on_it(folder, change, stages):
-    jobs = planned_jobs(snakemake(folder, "--dry-run", "all", *SMOKE, change))
-    assert jobs.keys() - REPORT == stages
+def test_a_changed_setting_reruns_only_what_depends_on_it(folder, change, steps):
+    made, jobs = rerun(folder, change)
+    assert made - {"intervals"} == steps
     assert "page" in jobs
 
 
 @pytest.mark.parametrize(
-    ("source", "rerun", "kept"),
+    ("source", "steps", "rules"),
     [
-        ("workflow/report/sweeps.py", {"figures", "page"}, {"fit", "measure", "tables"}),
-        ("causalconcept/measures/completeness.py", {"measure"}, {"fit", "examine"}),
-        ("baselines/ica.py", {"fit", "examine"}, {"train", "activations", "measure"}),
-        ("causalconcept/socrat/search.py", {"socrat_experiment"}, {"sequence_model", "fit"}),
+        ("workflow/report/sweeps.py", set(), {"figure": 2, "page": 1}),
+        ("causalconcept/measures/completeness.py", {"completeness"}, {}),
+        ("causalconcept/socrat/search.py", {"examples"}, {}),
+        (
+            "baselines/ica.py",
+            {"fit", "evaluate", "keywords", "match_human", "coherence", "intervals"},
+            {},
+        ),
     ],
 )
-def test_a_changed_source_file_reruns_only_what_runs_it(folder, source, rerun, kept):
+def test_a_changed_source_file_reruns_only_what_runs_it(folder, source, steps, rules):
     file = folder / source
     before, times = file.read_text(), file.stat()
     file.write_text(f"{before}\nCHANGED = True\n")
     try:
-        jobs = planned_jobs(snakemake(folder, "--dry-run", "all", *SMOKE))
+        made, jobs = rerun(folder)
     finally:
         file.write_text(before)
         os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
-    assert rerun <= jobs.keys() and not kept & jobs.keys()
+    assert made == steps and rules.items() <= jobs.items()
 
 
-def test_asking_for_one_stage_keeps_the_other_on_the_page(folder):
-    assert "Nothing to be done" in snakemake(folder, "paper_tables", *SMOKE)
+def test_asking_for_one_table_again_keeps_the_rest_on_the_page(folder, run):
+    page = (run / "index.html").read_text()
+    (run / "tables/table3.md").unlink()
+    assert planned_jobs(snakemake(folder, "table3", *SMOKE)) == {
+        "table": 1,
+        "table3": 1,
+        "total": 2,
+    }
+    assert (run / "index.html").stat().st_mtime >= (run / "tables/table3.md").stat().st_mtime
+    assert (run / "index.html").read_text() == page
 
 
 def test_publishing_copies_the_results_and_no_data_or_paths(folder, run):
@@ -302,32 +247,45 @@ def test_publishing_copies_the_results_and_no_data_or_paths(folder, run):
 
 
 def test_publishing_one_stage_keeps_the_others_published_records(run, tmp_path):
-    publish(run, tmp_path / "published")
-    before = (tmp_path / "published" / "claims.md").read_text()
-    shutil.copytree(run / "records", tmp_path / "run" / "records")
-    (tmp_path / "run" / "records" / "intervals.json").unlink()
-    record = tmp_path / "run" / "records" / "data-planted_news.json"
-    record.write_text(record.read_text().replace('"train_rows": 800', '"train_rows": 777'))
-    (tmp_path / "run" / "records" / "page.json").touch()
-    publish(tmp_path / "run", tmp_path / "published")
-    assert "777" in (tmp_path / "published" / "tables" / "table6.md").read_text()
-    assert (tmp_path / "published" / "claims.md").read_text() == before
-    plan = tmp_path / "run" / "records" / "plan.json"
-    plan.write_text(plan.read_text().replace('"steps": 100', '"steps": 50', 1))
-    (tmp_path / "run" / "records" / "page.json").touch()
+    def finish_paper_tables(record, old, new):
+        file = copy / "records" / f"{record}.json"
+        file.write_text(file.read_text().replace(old, new, 1))
+        for table in copy.glob("tables/cost.*"):
+            table.touch()
+
+    publish(run, published := tmp_path / "published")
+    before = (published / "claims.md").read_text()
+    shutil.copytree(run, copy := tmp_path / "run", ignore=shutil.ignore_patterns("work"))
+    (copy / "records" / "intervals.json").unlink()
+    finish_paper_tables("data-planted_news", '"train_rows": 800', '"train_rows": 777')
+    publish(copy, published)
+    assert "777" in (published / "tables" / "table6.md").read_text()
+    assert (published / "claims.md").read_text() == before
+    finish_paper_tables("plan", '"steps": 100', '"steps": 50')
     with pytest.raises(InputError, match="differ in the setting 'budget'"):
-        publish(tmp_path / "run", tmp_path / "published")
+        publish(copy, published)
 
 
 def test_answers_to_the_questionnaire_are_scored(folder, run, tmp_path):
     """This changes the run, so it comes last."""
-    form = pd.read_csv(run / "questionnaire.csv")[:4]
-    for person in "ab":
-        answered = form.assign(answer=form["text"].str.split().str[0])
-        answered.to_csv(tmp_path / f"{person}.csv", sep=";", index=False)
-    output = snakemake(folder, "paper_tables", *SMOKE, f"answers={tmp_path}")
-    assert "fit" not in planned_jobs(output)
-    measures = pd.read_csv(run / "measures.csv")
-    scored = measures.query("experiment == 'questionnaire'")
-    assert scored.query("measure == 'kappa'")["value"].tolist() == [1]
+    form = pd.read_csv(run / "questionnaire.csv")[:10]
+    words = form["text"].str.split()
+    planted = pd.read_parquet(run / "work/data/planted_news/test.parquet")["topic_positions"]
+    # Both people name a text's first planted word, and one of them its second too.
+    named = [
+        [text[place] for place in places] for text, places in zip(words, planted, strict=False)
+    ]
+    marks = []
+    for person, count in (("a", 1), ("b", 2)):
+        answers = [" ".join(chosen[:count]) for chosen in named]
+        form.assign(answer=answers).to_csv(tmp_path / f"{person}.csv", sep=";", index=False)
+        pairs = zip(words, named, strict=True)
+        marks.append([word in chosen[:count] for text, chosen in pairs for word in text])
+    jobs = planned_jobs(snakemake(folder, "table4", *SMOKE, f"answers={tmp_path}"))
+    assert jobs["evaluate"] == 1 and "fit" not in jobs
+    scored = pd.read_csv(run / "measures.csv").query("experiment == 'questionnaire'")
+    kappa = cohen_kappa_score(marks[0] + marks[1], marks[1] + marks[0])
+    assert kappa < 0.8 and scored.query("measure == 'kappa'")["value"].item() == approx(kappa)
+    ours = scored.query("method == 'causalconcept'").set_index("measure")["value"]
+    assert ours["ci"] > 1.5 * ours["ci_other"]
     assert len(scored.query("measure == 'ci'")) == 6

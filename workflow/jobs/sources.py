@@ -22,8 +22,7 @@ _PLUMBING = (
     "workflow.experiments.runs",
     "workflow.jobs.",
 )
-# A classifier imports its way back to words, which only a job that traces concepts will run.
-_ATTRIBUTION = "causalconcept.attribution."
+_TOP_PACKAGES = ("causalconcept", "workflow")
 
 
 def module_file(module: str) -> Path | None:
@@ -42,19 +41,17 @@ def sources(script: str, *loaded: str) -> list[str]:
 @cache
 def _sources(script: str, loaded: frozenset[str]) -> list[str]:
     waiting = [f"workflow.scripts.{script}", *loaded]
-    tracers = [module for module in waiting if not module.startswith("workflow.classifiers.")]
-    traces = any(
-        name.startswith(_ATTRIBUTION) for module in tracers for _, name in _imports(module)
-    )
-    skipped = _PLUMBING if traces else (*_PLUMBING, _ATTRIBUTION)
-    # Nor do the top packages' own files, which hold the version and the public names.
-    found = {"causalconcept", "workflow"}
+    found = set()
     while waiting:
         module = waiting.pop()
-        if module not in found and not module.startswith(skipped) and module_file(module):
+        if (
+            module not in (*found, *_TOP_PACKAGES)
+            and not module.startswith(_PLUMBING)
+            and module_file(module)
+        ):
             found.add(module)
             waiting += (origin for _, origin in _imports(module))
-    return sorted(str(module_file(module)) for module in found - {"causalconcept", "workflow"})
+    return sorted(str(module_file(module)) for module in found)
 
 
 def class_fields(path: str) -> list[str] | None:

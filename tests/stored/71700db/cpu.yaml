@@ -1,0 +1,103 @@
+# Subsets of the real data, with pretrained BERT and T5, sized for two cores.
+# Everything not listed is as in paper.yaml.
+
+# Few steps at a higher rate: Adam moves about as far as in 12,000 steps at the paper's.
+budget: {steps: 2000, batch_size: 64, learning_rate: 1.8e-3, fit_rows: 1600}
+methods:
+  # A narrower decoder for every method that has one, as there are few rows to fit.
+  beta_tcvae: &narrow {options: {hidden_units: 128}}
+  conceptshap: *narrow
+  causalconcept: *narrow
+# At a middle layer every step runs BERT's upper layers forward and backward.
+layer_budget:
+  steps: 150
+  warmup_steps: 1500
+  batch_size: 4
+  learning_rate: 2.0e-3
+  fit_rows: 600
+  judge_rows: 120
+  test_rows: 200
+shapley_rows: 200
+
+explanations: {concepts: 10, keyword_texts: 6, example_texts: 2, coherence_texts: 20000}
+rationales: {max_words: 55}
+
+models:
+  transformer:
+    max_length: 144
+    vocabulary: 20000
+    schedule: {epochs: 1, batch_size: 32, learning_rate: 5.0e-4, epoch_decay: null}
+  bert:
+    max_length: 144
+    schedule: {epochs: 1, batch_size: 16}
+  t5:
+    checkpoint: google-t5/t5-small
+    revision: df1b051c49625cf57a3d0d8d3863ed4d13564fe4
+    layer: 6
+    max_length: 160
+    schedule: {epochs: 1}
+  cnn:
+    architecture: {pools: [4, 2, 2], padding: 2}
+    schedule: {epochs: 2, batch_size: 32, learning_rate: 1.5e-3, epoch_decay: null}
+  encoder:
+    schedule: {epochs: 1}
+
+shapes:
+  size: 64
+  margin: 0
+  rows: {train: 28000, validation: 500, test: 2000}
+
+datasets:
+  imdb:
+    keep_words: {first: 35, last: 60}
+    rows: {train: 12000, validation: 200, test: 1000, test_to_train: 0}
+    models:
+      bert:
+        train_rows: 1200
+        schedule: {steps: null, learning_rate: 5.0e-5}
+        fallback_learning_rate: null
+      t5: {train_rows: 1200}
+  ag_news:
+    rows: {train: 24000, validation: 200, test: 1500}
+    models:
+      bert: {train_rows: 2240, schedule: {steps: null}}
+      t5: {train_rows: 3200, schedule: {learning_rate: 5.0e-4}}
+
+evidence:
+  methods: {causalconcept_released: *narrow, random: *narrow, random_mixture: *narrow}
+  encoder_budget:
+    steps: 150
+    warmup_steps: 1000
+    batch_size: 6
+    learning_rate: 2.0e-3
+    fit_rows: 600
+    judge_rows: 120
+  effect_rows: {t5: 300, layers: 24, planted: 40, shortcut: 100}
+  word_texts: 20
+  planted: {rows: {train: 1600, test: 400}}
+  shortcut: {rows: {train: 6400, test: 600}}
+  edits:
+    cebab: {rows: {test: 400}}
+    imdb_counterfactual:
+      max_words: 130
+      rows: {train: 800}
+      # Three times as long as the other texts, so a step reads as many tokens.
+      budget: {batch_size: 2, fit_rows: 200, judge_rows: 40}
+
+socrat:
+  bias: {sentences: 100}
+  words: {queries: 100}
+  data:
+    nettalk: {rows: {test: 200}}
+    tatoeba: {max_tokens: 12}
+    hansards: {max_tokens: 14, rows: {validation: 60, test: 40}}
+  models:
+    speller: {steps: 3000}
+    translator: &translator {width: 256, vocabulary: 5000, steps: 3500, learning_rate: 4.0e-3}
+    biased_translator: *translator
+    vae: {width: 256, vocabulary: 5000, steps: 4000}
+    t5_translator:
+      checkpoint: google-t5/t5-small
+      revision: df1b051c49625cf57a3d0d8d3863ed4d13564fe4
+      max_new_tokens: 36
+      attention_layer: 4

@@ -1,0 +1,115 @@
+"""The experiments, the jobs that follow from them, and which of the paper's values they meet."""
+
+from pkgutil import resolve_name
+
+import pytest
+
+from workflow.config.loading import load_config
+from workflow.evaluation.measures import MEASURES
+from workflow.experiments.paper_values import PaperValues
+from workflow.experiments.plan import Plan
+from workflow.experiments.stages import STAGE_OF
+from workflow.report.outputs import OUTPUTS
+
+MINE = {"label": "Mine", "source": "hub", "hub_id": "me/reviews", "labels": ["bad", "good"]}
+
+
+@pytest.fixture(scope="module")
+def plan():
+    return Plan(load_config("cpu", {}))
+
+
+def test_every_output_is_fed_and_every_named_function_is_there():
+    assert OUTPUTS.keys() == STAGE_OF.keys()
+    steps = {measure.step for measure in MEASURES.values() if measure.step}
+    paths = [step.path for step in steps if step.function]
+    assert all(callable(resolve_name(path)) for path in paths)
+    assert all(callable(resolve_name(output.builder)) for output in OUTPUTS.values())
+
+
+@pytest.mark.parametrize(
+    ("output", "steps", "classifiers", "fits"),
+    [
+        ("table1", {"evaluate"}, 6, 30),
+        ("table2", {"evaluate", "keywords"}, 1, 2),
+        ("table3", {"evaluate"}, 1, 5),
+        ("table4", {"evaluate", "study", "match_human"}, 1, 5),
+        ("table5", {"evaluate"}, 3, 6),
+        ("table6", set(), 0, 0),
+        ("table7", set(), 2, 10),
+        ("layers", {"evaluate", "keywords", "coherence"}, 1, 4),
+        ("concept_count", {"evaluate", "keywords", "coherence"}, 1, 5),
+    ],
+)
+def test_an_output_reads_only_what_it_shows(plan, output, steps, classifiers, fits):
+    read = [name.partition("-")[0] for name in plan.reads[output]]
+    assert set(read) - {"data", "train", "activations", "fit"} == steps
+    assert (read.count("train"), read.count("fit")) == (classifiers, fits)
+
+
+def test_the_stages_share_fits_and_no_records(plan):
+    records = [name for names in plan.records.values() for name in names]
+    assert len(records) == len(set(records))
+    fitted = [run for runs in plan.fits.values() for run in runs]
+    by_name = {run.name: run for run in fitted}
+    assert len(by_name) == len(fitted)
+    for experiments in plan.runs.values():
+        assert all(run == by_name[run.name] for runs in experiments.values() for run in runs)
+
+
+@pytest.mark.parametrize("scale", ["smoke", "cpu", "paper"])
+def test_compared_runs_have_one_budget(scale):
+    runs = Plan(load_config(scale, {})).runs["paper_tables"]
+    for experiments in (("main", "ablation", "shapes", "concept_count"), ("layers",)):
+        assert len({run.budget for name in experiments for run in runs[name]}) == 1
+
+
+def test_an_ablation_changes_only_its_own_loss(plan):
+    *ablations, full = plan.runs["paper_tables"]["ablation"]
+    assert [dict(run.options.items() - full.options.items()) for run in ablations] == [
+        {"autoencoding": 0},
+        {"prediction": 0},
+        {"nearness": 0, "separation": 0},
+        {"causality": 0},
+    ]
+
+
+def test_only_the_evidence_limits_the_rows_of_effects(plan):
+    def limits(job):
+        return set(plan.evaluation_settings(f"evaluate-{job}")["effect_rows"].values())
+
+    assert limits("imdb-t5-6-pca-n10-seeds") == {300}
+    assert limits("ag_news-bert-3-causalconcept-n10-layer_budget-seeds") == {24}
+    assert limits("imdb-bert-12-pca-n10-seeds") == {None}
+    assert limits("imdb-t5-6-pca-n10-seed0") == set()
+
+
+def test_a_new_data_set_joins_table_1_and_a_replaced_one_leaves_it():
+    def datasets(**overrides):
+        plan = Plan(load_config("cpu", {"datasets": {"mine": MINE}, **overrides}))
+        return list(dict.fromkeys(run.dataset for run in plan.runs["paper_tables"]["main"]))
+
+    assert datasets() == ["imdb", "ag_news", "mine"]
+    assert datasets(sentiment_data="mine") == ["mine", "ag_news"]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "dataset", "test_hash", "value"),
+    [
+        ({}, "imdb", None, 0.8914),
+        ({}, "imdb", "00002bc3459ee150", 0.8914),
+        ({}, "imdb", "0123456789abcdef", None),
+        ({"datasets": {"mine": MINE}, "sentiment_data": "mine"}, "mine", None, None),
+        ({"datasets": {"imdb": MINE}}, "imdb", None, None),
+        ({"datasets": {"imdb": {"source": "file", "file": "mine.csv"}}}, "imdb", None, None),
+        ({"datasets": {"mine": MINE | {"hub_id": "stanfordnlp/imdb"}}}, "mine", None, 0.8914),
+        ({"models": {"bert": {"checkpoint": "me/bert"}}}, "imdb", None, None),
+        ({"datasets": {"imdb": {"models": {"bert": {"checkpoint": "me/b"}}}}}, "imdb", None, None),
+    ],
+)
+def test_the_papers_values_go_only_with_its_own_data_and_models(
+    overrides, dataset, test_hash, value
+):
+    records = {f"data-{dataset}": {"values": {"smallest_test_hash": test_hash}}}
+    paper = PaperValues(load_config("cpu", overrides), records)
+    assert paper.first(1, "accuracy", dataset=dataset, model="bert") == value
