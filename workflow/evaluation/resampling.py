@@ -28,10 +28,9 @@ def row_weights(rows: int, resamples: int) -> np.ndarray:
 
 def means(values: np.ndarray, resamples: int) -> np.ndarray:
     """From `[..., rows]` to estimates `[..., 1 + resamples]` of the mean over rows."""
-    estimates = np.asarray(values) @ row_weights(values.shape[-1], resamples).T
-    # Without the weights' rounding, so that 19 rows of 20 are exactly 0.95.
-    estimates[..., 0] = np.mean(values, -1, dtype=float)
-    return estimates
+    if not resamples:
+        return np.mean(values, -1, keepdims=True)
+    return np.asarray(values) @ row_weights(values.shape[-1], resamples).T
 
 
 def single(value: float) -> np.ndarray:
