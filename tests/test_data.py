@@ -79,6 +79,25 @@ def test_a_repository_and_a_data_dir_give_the_same_rows(tmp_path, monkeypatch):
     assert values["source_train_rows"] == 40
 
 
+def test_a_repository_may_have_other_columns_named_labels_and_no_test_split(tmp_path, monkeypatch):
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
+    (folder := tmp_path / "corpus").mkdir()
+    rows = corpus(range(50))
+    named = rows["label"].map(dict(enumerate(DATASET["labels"])))
+    pd.DataFrame({"body": rows["text"], "verdict": named}).to_parquet(folder / "train.parquet")
+    dataset = DATASET | {"hub_id": str(folder), "revision": None, "keep_words": None}
+    dataset |= {"text_column": "body", "label_column": "verdict"}
+    dataset["rows"] = {"train": None, "validation": 0, "test": None}
+    with pytest.raises(InputError, match="no split 'test', only train"):
+        load_corpus(dataset, [])
+    splits, _ = load_corpus(dataset | {"test_split": None}, [])
+    assert (len(splits["train"]), len(splits["test"])) == (40, 10)
+    together = pd.concat(splits.values())
+    assert sorted(together.to_numpy().tolist()) == sorted(
+        rows[["text", "label"]].to_numpy().tolist()
+    )
+
+
 def test_an_unreachable_hub_names_the_fix():
     with pytest.raises(InputError, match="data_dir"):
         load_corpus({**DATASET, "hub_id": "nobody/nothing", "revision": "main"}, [])
@@ -89,7 +108,7 @@ def test_an_unreachable_hub_names_the_fix():
     [
         (lambda frame: frame.rename(columns={"text": "review"}), "no column text"),
         (lambda frame: frame.assign(label=frame["label"] + 1), "label 2 in row 1"),
-        (lambda frame: frame.assign(label="yes"), "label yes in row 0"),
+        (lambda frame: frame.assign(label="maybe"), "label maybe in row 0"),
         (lambda frame: frame.replace({"Text 7.": None}), "no text in row 7"),
         (lambda frame: frame[:0], "empty"),
     ],

@@ -5,6 +5,7 @@ import shlex
 
 import pandas as pd
 import pytest
+import yaml
 
 import causalconcept
 from causalconcept import socrat
@@ -12,6 +13,8 @@ from causalconcept.cli.arguments import build_parser
 from causalconcept.cli.main import main
 from tests.tiny_models import TEXTS
 from workflow import ROOT
+from workflow.config.loading import load_config
+from workflow.experiments.catalogue import Catalogue
 
 HUB_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
@@ -65,3 +68,20 @@ def test_every_option_and_public_name_is_in_the_reference():
         assert getattr(causalconcept, name).__name__ == name and f"`{name}`" in reference
     for name in socrat.__all__:
         assert getattr(socrat, name).__name__ == name and re.search(f"[`.]{name}", black_boxes)
+
+
+def test_the_config_for_a_new_classifier_and_data_set_adds_their_cells(blocks):
+    (example,) = blocks("docs/own-data.md", "yaml")
+    cells = Catalogue(load_config("cpu", yaml.safe_load(example))).table1_cells
+    assert len(cells) == 12 and ("tickets", "roberta") in cells
+
+
+def test_the_files_that_the_docs_name_are_there():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for link in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
+            assert link.startswith("http") or (page.parent / link).exists(), (page.name, link)
+    folders = [ROOT / name for name in ("causalconcept", "workflow", "tests")]
+    files = [file.as_posix() for folder in folders for file in folder.rglob("*.py")]
+    named = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs/architecture.md").read_text("utf-8"))
+    assert len(named) > 40
+    assert not [name for name in named if not any(file.endswith(f"/{name}") for file in files)]

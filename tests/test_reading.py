@@ -17,7 +17,7 @@ from causalconcept import InputError
 from causalconcept.reading import limits
 from causalconcept.reading.labels import match_labels
 from causalconcept.reading.rows import read_texts
-from causalconcept.reading.sources import Choice, read_dataset, read_texts_and_labels
+from causalconcept.reading.sources import Choice, read_dataset
 
 TEXTS = ['Café, "très" bon; €5', "two\nlines", "NA", "null", "007", "", "=1+1", "a\ttab | here"]
 NAMES = ["negative", "positive"]
@@ -273,7 +273,6 @@ def test_a_folder_from_save_to_disk_gives_its_texts_and_its_labels(tmp_path):
         assert data.texts == ["fine", "awful"]
         assert match_labels(data.labels, NAMES, False) == ["positive", "negative"]
     assert read_dataset(str(tmp_path / "several"), Choice(split="train")).texts == ["awful"]
-    assert read_texts_and_labels(tmp_path / "one") == (["fine", "awful"], [0, 1])
 
 
 def test_each_file_in_a_classs_folder_is_one_text(tmp_path):
@@ -288,5 +287,6 @@ def test_each_file_in_a_classs_folder_is_one_text(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(content)
     for folder in (tmp_path, tmp_path / "test"):
-        assert read_texts_and_labels(folder) == (["Cold\n\nand late", "Très bon"], ["neg", "pos"])
+        data = read_dataset(str(folder), Choice())
+        assert (data.texts, data.labels) == (["Cold\n\nand late", "Très bon"], ["neg", "pos"])
     assert read_dataset(str(tmp_path), Choice(split="train")).texts == ["Fine"]

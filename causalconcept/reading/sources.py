@@ -1,6 +1,5 @@
 """From a file, a folder or a hub data set to its texts and labels."""
 
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,6 @@ from causalconcept.errors import InputError, first_line
 from causalconcept.reading import columns, data_sets, decoding, delimited, limits, markdown
 from causalconcept.reading.hub import HUB_ID
 from causalconcept.reading.json_tables import read_json, table_of_columns
-from causalconcept.reading.labels import NamedNumber
 from causalconcept.reading.layout import Layout
 from causalconcept.reading.table import Table, as_text, column_key
 from causalconcept.reading.workbooks import read_workbook
@@ -41,27 +39,6 @@ class Dataset:
     text_column: str
     label_column: str | None
     summary: str  # the rows, encoding and columns, in words
-
-
-def read_texts_and_labels(
-    path: str | os.PathLike[str], text_column: str | None = None, label_column: str | None = None
-) -> tuple[list[str], list[Any] | None]:
-    """Read a table in any format of docs/data.md, with no model to match its labels to.
-
-    Args:
-        path: A file or a folder.
-        text_column: The name of the texts' column. By default it is guessed.
-        label_column: The name of the labels' column. By default it is guessed.
-
-    Returns:
-        A text for each row, empty where it is missing, and the labels as they are stored, or None
-        if there is no such column. CSV and JSON give strings, even for numbers.
-    """
-    data = read_dataset(os.fspath(path), Choice(text_column, label_column=label_column))
-    labels = data.labels and [
-        label.number if isinstance(label, NamedNumber) else label for label in data.labels
-    ]
-    return list(map(str, data.texts)), labels
 
 
 def read_dataset(source: str, choice: Choice) -> Dataset:

@@ -12,7 +12,7 @@ from causalconcept.reading.sources import Choice, read_dataset
 def read_labelled(file: str, dataset: dict[str, Any]) -> pd.DataFrame:
     """Return `text`, and `label` as places in the config's `labels`."""
     names = dataset["labels"]
-    found = read_dataset(file, Choice(dataset["text_column"], None, dataset["label_column"]))
+    found = read_dataset(file, Choice(dataset["text_column"], label_column=dataset["label_column"]))
     if found.labels is None:
         raise InputError(f"{file} has no column of labels; name it as the data set's label_column.")
     try:

@@ -50,7 +50,7 @@ def _sources(script: str, loaded: frozenset[str]) -> list[str]:
             and module_file(module)
         ):
             found.add(module)
-            waiting += (origin for _, origin in _imports(module))
+            waiting += (origin for _, origin, _ in _imports(module))
     return sorted(str(module_file(module)) for module in found)
 
 
@@ -59,8 +59,8 @@ def class_fields(path: str) -> list[str] | None:
     module, _, name = path.rpartition(".")
     for node in _parse(module).body:
         if isinstance(node, ast.ClassDef) and node.name == name:
-            origins = dict(_imports(module))
-            bases = [f"{origins.get(base, module)}.{base}" for base in map(ast.unparse, node.bases)]
+            paths = {bound: f"{origin}.{own}" for bound, origin, own in _imports(module)}
+            bases = [paths.get(base, f"{module}.{base}") for base in map(ast.unparse, node.bases)]
             own = [
                 ast.unparse(line.target)
                 for line in node.body
@@ -78,16 +78,17 @@ def _parse(module: str) -> ast.Module:
 
 
 @cache
-def _imports(module: str) -> list[tuple[str, str]]:
-    """Each name that a module imports, with the module that it comes from or is."""
+def _imports(module: str) -> list[tuple[str, str, str]]:
+    """Each name that a module imports, with the module that it comes from or is, and its name there."""
     file, found = module_file(module), []
     package = module if file and file.stem == "__init__" else module.rpartition(".")[0]
     for node in ast.walk(_parse(module)):
         if isinstance(node, ast.Import):
-            found += [(alias.name, alias.name) for alias in node.names]
+            found += [(alias.name, alias.name, "") for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             origin = resolve_name("." * node.level + (node.module or ""), package)
             for alias in node.names:
                 inner = f"{origin}.{alias.name}"
-                found.append((alias.asname or alias.name, inner if module_file(inner) else origin))
+                source = inner if module_file(inner) else origin
+                found.append((alias.asname or alias.name, source, alias.name))
     return found

@@ -105,4 +105,4 @@ def highlights(results: Results) -> dict[str, list[dict[str, Any]]]:
 
 def _rule(results: Results, model: str) -> str:
     kind = results.config.models[model].class_path.rpartition(".")[2]
-    return _RULES.get(kind, "gradient × input")
+    return _RULES.get(kind, "gradient × input, or LRP if it is a BERT")
