@@ -65,7 +65,7 @@ def test_a_dry_run_writes_nothing_and_asks_no_server(tmp_path):
         jobs = dry_run(tmp_path, "all", "--config", "scale=paper", environment=online)
         dry_run(tmp_path, "table6", environment=online)
         httpd.shutdown()
-    expected = {"download_edits": 2, "download_sequences": 4, "train": 20, "sequence_model": 7}
+    expected = {"download_cebab": 1, "download_nettalk": 1, "train": 20, "sequence_model": 7}
     assert expected.items() <= jobs.items()
     assert not asked
     # Snakemake keeps a cache of its own.

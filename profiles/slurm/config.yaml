@@ -21,9 +21,8 @@ set-threads:
   short_baseline: 2
 
 set-resources:
-  generate_data: &data {mem_mb: 8000, runtime: 60}
   coherence: {mem_mb: 8000, runtime: 240}
-  intervals: *data
+  intervals: {mem_mb: 8000, runtime: 60}
   train: {mem_mb: 16000, runtime: 1440, gpu: 1}
   activations: &model {mem_mb: 16000, runtime: 240, gpu: 1}
   edited_activations: *model

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import constants, try_to_load_from_cache
 
@@ -10,7 +11,6 @@ from workflow import RESULTS
 from workflow.config.schema import Config
 
 DOWNLOADS = RESULTS / "downloads"
-YELP_HAT_DOWNLOAD = DOWNLOADS / "yelp_hat.parquet"
 
 
 def corpus_files(config: Config, name: str) -> list[str]:
@@ -31,7 +31,7 @@ def corpus_files(config: Config, name: str) -> list[str]:
 
 
 def rationale_files(config: Config) -> list[str]:
-    return _files(config, ["rationales/yelp_hat.parquet"], [YELP_HAT_DOWNLOAD.name])
+    return _files(config, ["rationales/yelp_hat.parquet"], ["yelp_hat.parquet"])
 
 
 def edit_files(config: Config, name: str) -> list[str]:
@@ -44,6 +44,19 @@ def sequence_files(config: Config, name: str) -> list[str]:
     """Return the one file of a data set of SOCRAT's, or nothing if it is generated."""
     data = config.socrat.data[name]
     return [] if data.generated else _files(config, [data.file], [f"sequences/{name}.parquet"])
+
+
+def downloads(config: Config) -> dict[str, tuple[Any, ...]]:
+    """Return each download's files, the function that fetches them, and its arguments."""
+    rationales = (rationale_files(config), "workflow.data.yelp_hat.download")
+    found: dict[str, tuple[Any, ...]] = {"yelp_hat": (*rationales, config.rationales.urls)}
+    for name, edits in config.evidence.edits.items():
+        if edits and (files := edit_files(config, name)):
+            found[name] = (files, "workflow.data.edit_sources.download", edits.source, edits.urls)
+    for name, data in config.socrat.data:
+        if files := sequence_files(config, name):
+            found[name] = (files, "workflow.socrat.releases.download", name, data.urls)
+    return {} if config.data_dir else found
 
 
 def _files(config: Config, in_data_dir: list[str], downloaded: list[str]) -> list[str]:

@@ -41,7 +41,7 @@ def sources(script: str, *loaded: str) -> list[str]:
 @cache
 def _sources(script: str, loaded: frozenset[str]) -> list[str]:
     waiting = [f"workflow.scripts.{script}", *loaded]
-    found = set()
+    found: set[str] = set()
     while waiting:
         module = waiting.pop()
         if (
@@ -79,7 +79,7 @@ def _parse(module: str) -> ast.Module:
 
 @cache
 def _imports(module: str) -> list[tuple[str, str, str]]:
-    """Each name that a module imports, with the module that it comes from or is, and its name there."""
+    """Each imported name, the module that it comes from or is, and its name there."""
     file, found = module_file(module), []
     package = module if file and file.stem == "__init__" else module.rpartition(".")[0]
     for node in ast.walk(_parse(module)):

@@ -84,15 +84,40 @@ TARGETS = {
     **dict.fromkeys(("socrat", "socrat_report"), files_of(*STAGES["socrat"].outputs)),
 }
 PLAN_RECORDS = {stage.plan_record: stage for stage in STAGES.values()}
+TOPIC_DATA = DATA.format(dataset=settings.topic_data)
+# The script that makes each kind of data set.
+DATA_SCRIPTS = {
+    "load_corpus": ["hub"],
+    "load_file": ["file"],
+    "load_edits": ["cebab", "imdb_counterfactual", "planted_edits"],
+    "generate_data": ["shapes", "planted"],
+    "plant_shortcut": ["shortcut"],
+}
+(QUESTIONED,) = catalogue.grid(topic_bert(catalogue), ["causalconcept"])
+STUDIES = {
+    "human": {
+        "script": "planted_study" if catalogue.planted_rationales else "yelp_study",
+        "input": {"data": DATA.format(dataset=settings.sentiment_data)}
+        if catalogue.planted_rationales
+        else {"marks": locations.rationale_files(settings)[0]},
+        "settings": settings.rationales.dump("urls"),
+    },
+    "questionnaire": {
+        "script": "answers_study",
+        "input": {"answers": catalogue.answers, "data": TOPIC_DATA},
+        "settings": {"texts": settings.explanations.questionnaire_texts},
+    },
+}
 
 
-def datasets_from(*kinds):
-    return one_of(name for name, dataset in catalogue.datasets.items() if dataset.source in kinds)
-
-
-def corpus_files(wildcards):
-    with startup.as_sentence():
-        return locations.corpus_files(settings, wildcards.dataset)
+def data_inputs(wildcards):
+    name = wildcards.dataset
+    if name in settings.datasets:
+        with startup.as_sentence():
+            return {"files": locations.corpus_files(settings, name)}
+    if name in settings.evidence.edits:
+        return {"files": locations.edit_files(settings, name)}
+    return {"source": TOPIC_DATA} if name == SHORTCUT else {}
 
 
 def data_settings(wildcards):

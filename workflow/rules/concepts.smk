@@ -42,7 +42,7 @@ rule evaluate:
 
 rule coherence:
     input:
-        data=DATA.format(dataset=settings.topic_data),
+        data=TOPIC_DATA,
         keywords=lambda wildcards: sorted({*map(record, plan.coherence[wildcards.job].values())}),
         code=sources("coherence"),
     output:

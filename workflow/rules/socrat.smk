@@ -1,23 +1,6 @@
 """The stage `socrat`: its data, models and experiments."""
 
 
-rule download_sequences:
-    input:
-        code=sources("download_sequences"),
-    output:
-        file=f"{locations.DOWNLOADS}/sequences/{{name}}.parquet",
-    log:
-        f"{locations.DOWNLOADS}/{{name}}.log",
-    priority: 9
-    localrule: True
-    resources:
-        **LIGHT,
-    params:
-        lambda w: {"name": w.name, "urls": settings.socrat.data[w.name].urls},
-    run:
-        run_script("download_sequences", locals())
-
-
 rule sequence_data:
     input:
         files=lambda wildcards: locations.sequence_files(settings, wildcards.name),
