@@ -25,14 +25,6 @@ onstart:
     startup.on_start(workflow)
 
 
-onsuccess:
-    finish()
-
-
-onerror:
-    finish()
-
-
 for target, files in TARGETS.items():
 
     rule:

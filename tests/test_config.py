@@ -33,6 +33,11 @@ from workflow.experiments.plan import Plan
         ({"methods": {"new": {"label": "New", "class": "baselines.no.No"}}}, "not in the project"),
         ({"methods": {"new": {"label": "New", "class": "No"}}}, "not in the project"),
         ({"models": {"t5": {"method_options": {"pcs": {}}}}}, "no method 'pcs'"),
+        ({"methods": {"causalconcept": {"options": {"masking": "none"}}}}, "random, max or all"),
+        ({"methods": {"causalconcept": {"options": {"causality": None}}}}, "give a number"),
+        ({"models": {"transformer": {"max_length": None}}}, "a whole number"),
+        ({"models": {"bert": {"only_if_named": True}}}, "cannot be left out"),
+        ({"shapes": {"p_cor": 0.9}}, "no config key 'shapes.p_cor'; set p_cor"),
         ({"topic_data": "ag_new"}, "did you mean 'ag_news'"),
         ({"p_cor": 1.5}, "'p_cor' cannot be 1.5; give 1 or less"),
         ({"p_cor": ["0.5", "-0.1"]}, "give 0 or more"),
@@ -55,12 +60,14 @@ def test_values_from_the_command_line_get_their_types():
         "budget": {"steps": "5", "learning_rate": "1e-3", "judge_rows": "null"},
         "data_dir": 2024,
         "p_cor": 0.9,
+        "datasets": {"imdb": {"labels": [False, True]}},
         "evidence": {"shortcut": {"decoy": "none"}, "edits": {"cebab": "None"}},
         "models": {"new": {"architecture": {"model_type": "gpt2", "n_layer": "2"}}},
     }
     config = load_config("cpu", overrides)
     wanted = {"steps": 5, "learning_rate": 0.001, "judge_rows": None, "batch_size": 64}
     assert wanted.items() <= config.budget.dump().items()
+    assert config.datasets["imdb"].labels == ["False", "True"]
     assert (config.data_dir, config.p_cor) == ("2024", [0.9])
     assert (config.evidence.shortcut.decoy, config.evidence.edits["cebab"]) == ("none", None)
     assert config.models["new"].architecture.dump()["n_layer"] == 2

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from pkgutil import resolve_name
 
 import pytest
 import torch
@@ -18,11 +19,10 @@ from causalconcept.concepts.storage import load_concepts, named_tensors, save_co
 from causalconcept.errors import InputError, MethodFailedError
 from causalconcept.measures.effects import drop_unused, measure_effects
 from tests.helpers import SMOKE, activations, planted_clusters
-from workflow.classifiers.base import import_class
 from workflow.experiments.evidence import CONTROLS
 
 METHODS = {
-    name: import_class(method.class_path)(**method.options.dump())
+    name: resolve_name(method.class_path)(**method.options.dump())
     for name, method in (SMOKE.config.methods | SMOKE.config.evidence.methods).items()
 }
 BUDGET, SHORT = Budget(500, 32, 1e-2), Budget(10, 32, 1e-2, warmup_steps=3)

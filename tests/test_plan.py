@@ -84,6 +84,11 @@ def test_only_the_evidence_limits_the_rows_of_effects(plan):
     assert limits("imdb-t5-6-pca-n10-seed0") == set()
 
 
+def test_a_data_sets_name_does_not_decide_whether_its_rows_are_resampled():
+    plan = Plan(load_config("cpu", {"datasets": {"keywords": MINE}}))
+    assert plan.evaluation_settings("evaluate-keywords-bert-12-pca-n10-seeds")["resamples"] == 1000
+
+
 def test_a_new_data_set_joins_table_1_and_a_replaced_one_leaves_it():
     def datasets(**overrides):
         plan = Plan(load_config("cpu", {"datasets": {"mine": MINE}, **overrides}))
@@ -103,6 +108,7 @@ def test_a_new_data_set_joins_table_1_and_a_replaced_one_leaves_it():
         ({"datasets": {"imdb": MINE}}, "imdb", None, None),
         ({"datasets": {"imdb": {"source": "file", "file": "mine.csv"}}}, "imdb", None, None),
         ({"datasets": {"mine": MINE | {"hub_id": "stanfordnlp/imdb"}}}, "mine", None, 0.8914),
+        ({"models": {"bert": {"layer": 6}}, "layers": [3]}, "imdb", None, None),
         ({"models": {"bert": {"checkpoint": "me/bert"}}}, "imdb", None, None),
         ({"datasets": {"imdb": {"models": {"bert": {"checkpoint": "me/b"}}}}}, "imdb", None, None),
     ],

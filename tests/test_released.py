@@ -1,6 +1,7 @@
 """What a release's users have: its configs, records and own methods. The files never change."""
 
 import io
+import re
 import tarfile
 from pathlib import Path
 from pkgutil import resolve_name
@@ -57,6 +58,12 @@ def test_its_targets_are_there(tmp_path):
     stages = {"all", "paper_tables", "evidence", "socrat", "publish"}
     steps = {"tables", "figures", "claims", "socrat_report", "page", "questionnaire", "intervals"}
     assert stages | steps <= set(listed)
+
+
+def test_its_profiles_sizes_reach_the_rule_that_replaced_theirs(tmp_path):
+    sizes = ["--set-resources", "examine:runtime=777", "--quiet", "host"]
+    output = snakemake(tmp_path, "--dry-run", "table3", *sizes, "--config", "scale=smoke")
+    assert re.search(r"rule evaluate:(?:(?!\n\n).)*runtime=777", output, re.DOTALL)
 
 
 def test_the_scale_that_it_chose_still_holds(tmp_path, monkeypatch):

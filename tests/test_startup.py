@@ -45,6 +45,7 @@ def started(**resources):
     workflow = SimpleNamespace(
         is_main_process=True,
         remote_exec=False,
+        resource_settings=SimpleNamespace(overwrite_threads={}, overwrite_resources={}),
         output_settings=SimpleNamespace(dryrun=True),
         global_resources={name: SimpleNamespace(value=cap) for name, cap in resources.items()},
         register_resource=caps.__setitem__,

@@ -12,6 +12,7 @@ import yaml
 from tests.running import dry_run, planned_jobs, snakemake
 from toy_data.planted_text import sample_texts
 from workflow import ROOT
+from workflow.report.rebuilding import rebuild
 
 CPU = ["--config", "scale=cpu"]
 
@@ -65,7 +66,7 @@ def test_a_dry_run_writes_nothing_and_asks_no_server(tmp_path):
         jobs = dry_run(tmp_path, "all", "--config", "scale=paper", environment=online)
         dry_run(tmp_path, "table6", environment=online)
         httpd.shutdown()
-    expected = {"download_cebab": 1, "download_nettalk": 1, "train": 20, "sequence_model": 7}
+    expected = {"download_cebab": 1, "download_nettalk": 1, "train": 17, "sequence_model": 7}
     assert expected.items() <= jobs.items()
     assert not asked
     # Snakemake keeps a cache of its own.
@@ -116,11 +117,12 @@ def test_a_config_alone_adds_a_classifier_and_a_data_set_to_table_1(tmp_path):
     }
     tickets = {"label": "Tickets", "source": "file", "file": "tickets.csv"}
     tickets |= {"labels": ["bad", "good"], "text_column": "body", "label_column": "verdict"}
-    # Without the slower of the paper's classifiers, to keep the test short.
-    left_out = {name: {"only_if_named": True} for name in ("bert", "t5")}
+    # To keep the test short.
+    others = {"bert": {"schedule": {"steps": 1}}}
+    others |= {name: {"only_if_named": True} for name in ("transformer", "t5")}
     config = {
         "scale": "smoke",
-        "models": {"roberta": roberta, **left_out},
+        "models": {"roberta": roberta, **others},
         "datasets": {"tickets": tickets},
     }
     (tmp_path / "mine.json").write_text(json.dumps(config))
@@ -131,7 +133,7 @@ def test_a_config_alone_adds_a_classifier_and_a_data_set_to_table_1(tmp_path):
     table = pd.read_csv(run / "tables/table1.csv").set_index(["Data set", "Model", "Measure"])
     cells = {(dataset, model) for dataset, model, _ in table.index}
     datasets = ("Planted reviews", "Planted news", "Tickets")
-    assert cells == {(name, model) for name in datasets for model in ("Transformer", "RoBERTa")}
+    assert cells == {(name, model) for name in datasets for model in ("BERT", "RoBERTa")}
     assert table.loc[("Tickets", "RoBERTa", "RAcc"), ["Accuracy", "PCA"]].astype(float).min() > 0.9
     assert not [name for name in table.columns if "paper" in name]
 
@@ -144,3 +146,8 @@ def test_a_config_alone_adds_a_classifier_and_a_data_set_to_table_1(tmp_path):
     assert shown() == ["table1", "table6"]
     snakemake(tmp_path, "table6", "--configfile", "mine.json", "--config", "n_concepts=4")
     assert shown() == ["table6"]
+    (run / "index.html").unlink()
+    output = snakemake(tmp_path, "table6", "--configfile", "mine.json", "--config", "n_concepts=4")
+    assert "Nothing to be done" in output and shown() == ["table6"]
+    rebuild(run, tmp_path / "again")
+    assert {file.stem for file in tmp_path.glob("again/tables/*")} == {"table6"}

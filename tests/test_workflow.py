@@ -13,6 +13,7 @@ from sklearn.metrics import cohen_kappa_score
 from causalconcept import InputError
 from tests.running import planned_jobs, snakemake
 from workflow import ROOT
+from workflow.report.building import built_outputs
 from workflow.report.outputs import OUTPUTS
 from workflow.report.publishing import publish
 
@@ -233,6 +234,17 @@ def test_asking_for_one_table_again_keeps_the_rest_on_the_page(folder, run):
     }
     assert (run / "index.html").stat().st_mtime >= (run / "tables/table3.md").stat().st_mtime
     assert (run / "index.html").read_text() == page
+
+
+def test_the_evidence_is_out_of_date_once_a_classifier_of_the_papers_is_trained_again(
+    run, tmp_path
+):
+    shutil.copytree(run, copy := tmp_path / "run", ignore=shutil.ignore_patterns("work"))
+    assert set(built_outputs(copy)) == set(OUTPUTS)
+    (copy / "records/train-planted_reviews-bert.json").touch()
+    built = set(built_outputs(copy))
+    assert {"table3", "socrat_g2p"} <= built
+    assert not {"table1", "claims", "seeds_table1", "table4_baselines"} & built
 
 
 def test_publishing_copies_the_results_and_no_data_or_paths(folder, run):

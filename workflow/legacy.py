@@ -8,7 +8,7 @@ from workflow import RESULTS
 SCALE_FILE = RESULTS / "scale.txt"
 # Each is written too, as a copy of the table that took its place.
 TABLES = {"deciding": "mean_f1"}
-# The steps that records may be named after, and what they are called today.
+# The rules that records may be named after, and what they are called today.
 _STEPS = {"measure": "evaluate", "examine": "evaluate"}
 
 
@@ -29,3 +29,10 @@ def current_settings(settings: dict[str, Any]) -> dict[str, Any]:
         for key, value in settings.items()
         if key != "only_if_named"
     }
+
+
+def carry_over_resources(settings: Any) -> None:
+    """Give `evaluate` the threads and resources that a profile sets for a rule that it replaced."""
+    for kind in ("overwrite_threads", "overwrite_resources"):
+        given = dict(getattr(settings, kind))
+        setattr(settings, kind, {_STEPS[old]: given[old] for old in _STEPS if old in given} | given)

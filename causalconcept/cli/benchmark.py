@@ -19,7 +19,7 @@ def benchmark(arguments: Namespace) -> int:
             "The benchmark needs more packages; run pip install 'causalconcept[benchmark]'."
         )
     # A checkout has the workflow beside the package, and a wheel has it inside.
-    root = next(one for one in (_PACKAGE / "_benchmark", _PACKAGE.parent) if one.is_dir())
+    root = next(filter(Path.is_dir, (_PACKAGE / "_benchmark", _PACKAGE.parent)))
     command = [
         sys.executable,
         "-P",

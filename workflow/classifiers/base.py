@@ -1,8 +1,8 @@
 """What the jobs need of a classifier: to make, save, load and split it, and to feed it."""
 
 from abc import ABC, abstractmethod
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -44,14 +44,9 @@ def check_last_layer(name: str, layer: int | str, depth: int) -> None:
         raise InputError(f"{name} splits only after its last layer; set layer to {depth}.")
 
 
-def import_class(path: str) -> Any:
-    module, _, name = path.rpartition(".")
-    return getattr(import_module(module), name)
-
-
 def new_classifier(settings: dict[str, Any], dataset: dict[str, Any]) -> Classifier:
     # Imported by name, so that a job pays only for the architecture that it uses.
-    return import_class(settings["class"])(settings, dataset)
+    return resolve_name(settings["class"])(settings, dataset)
 
 
 def labels_of(frame: pd.DataFrame) -> Tensor:

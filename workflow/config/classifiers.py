@@ -65,8 +65,8 @@ class Classifier(Section):
     checkpoint: str | None = None
     revision: str | None = None
     prefix: str | None = None
-    max_length: Annotated[int, Field(ge=8)] | None = None
-    vocabulary: Annotated[int, Field(ge=16)] | None = None
+    max_length: Annotated[int, Field(ge=8)] = 512
+    vocabulary: Annotated[int, Field(ge=16)] = 30_000
     architecture: Architecture | None = None
     train_rows: Count | None = None
     schedule: Schedule = Schedule()

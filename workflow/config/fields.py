@@ -69,4 +69,6 @@ Distinct = Annotated[
     AfterValidator(_without_repeats),
 ]
 Sweep = Annotated[Distinct[T], Field(min_length=1)]
-Labels = Annotated[Distinct[str], Field(min_length=2)]
+# YAML reads an unquoted yes or no as a truth value.
+_Label = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is bool else value)]
+Labels = Annotated[Distinct[_Label], Field(min_length=2)]

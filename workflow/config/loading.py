@@ -1,6 +1,5 @@
 """Loading a run's config: paper.yaml, then the scale's file, then the user's changes."""
 
-import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, get_args
@@ -20,7 +19,7 @@ from workflow.jobs.sources import class_fields
 SCALES = get_args(Scale)
 # Under these keys, "none" is a word like any other.
 _WORD_KEYS = ("label", "prefix", "word", "decoy", "target")
-_BUILT_IN_DATA = re.compile(r"shortcut|yelp_hat|shapes")
+_BUILT_IN_DATA = ("shortcut", "yelp_hat", "shapes")
 
 
 def load_config(scale: str, overrides: Json) -> Config:
@@ -65,8 +64,15 @@ def _check_datasets(config: Config) -> None:
         if name not in config.datasets:
             raise InputError(unknown("data set", name, config.datasets))
     for name in config.datasets:
-        if _BUILT_IN_DATA.fullmatch(name) or config.evidence.edits.get(name):
+        if name in _BUILT_IN_DATA or config.evidence.edits.get(name):
             raise InputError(f"The benchmark has its own data set called '{name}'; rename yours.")
+    for key, value, instead in (
+        ("shapes.p_cor", config.shapes.p_cor, "p_cor"),
+        ("evidence.planted.p_cor", config.evidence.planted.p_cor, "p_cor"),
+        ("evidence.shortcut.labels", config.evidence.shortcut.labels, "the labels of topic_data"),
+    ):
+        if value is not None:
+            raise InputError(f"There is no config key '{key}'; set {instead}.")
     labels, target = config.datasets[config.topic_data].labels, config.evidence.shortcut.target
     if target not in labels:
         raise InputError(unknown("label for evidence.shortcut.target called", target, labels))
@@ -86,7 +92,7 @@ def _check_classifiers(config: Config) -> None:
         if name not in config.models:
             raise InputError(unknown("model", name, config.models))
     for name, model in config.models.items():
-        if class_fields(model.class_path) is None:
+        if model.class_path.startswith("workflow.") and class_fields(model.class_path) is None:
             raise InputError(f"The class {model.class_path} of '{name}' is not in the project.")
         family = model.architecture and model.architecture.model_type
         if model.class_path == HUGGING_FACE and not (model.checkpoint or family):
@@ -94,6 +100,8 @@ def _check_classifiers(config: Config) -> None:
                 f"The config key 'models.{name}' lacks checkpoint or architecture.model_type; add "
                 "one, or correct the key's name."
             )
+    if config.models["bert"].only_if_named:
+        raise InputError("Most tables are about BERT's cells of Table 1, so it cannot be left out.")
     for key, name, layer in (
         ("layers", "bert", max(config.layers)),
         ("evidence.encoder_layer", "encoder", config.evidence.encoder_layer),

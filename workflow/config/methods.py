@@ -22,21 +22,22 @@ class Options(Section):
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Untyped] = Field(init=False)
 
-    masking: Literal["random", "max", "all"] | None = None
-    mask_probability: Probability | None = None
-    threshold: Probability | None = None
-    prediction: Weight | None = None
-    nearness: Weight | None = None
-    separation: Weight | None = None
-    autoencoding: Weight | None = None
-    causality: Weight | None = None
-    beta: Weight | None = None
-    hidden_units: Count | None = None
-    restarts: Count | None = None
-    rounds: Count | None = None
-    expansion: Count | None = None
-    max_positions: Count | None = None
-    active: Count | None = None
+    # Only those that are set reach a method, so these defaults are never used.
+    masking: Literal["random", "max", "all"] = "random"
+    mask_probability: Probability = 0
+    threshold: Probability = 0
+    prediction: Weight = 0
+    nearness: Weight = 0
+    separation: Weight = 0
+    autoencoding: Weight = 0
+    causality: Weight = 0
+    beta: Weight = 0
+    hidden_units: Count = 1
+    restarts: Count = 1
+    rounds: Count = 1
+    expansion: Count = 1
+    max_positions: Count = 1
+    active: Count = 1
     relative_autoencoding: bool = False
     relative_distances: bool = False
     match_variance: bool = False

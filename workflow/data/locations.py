@@ -16,10 +16,11 @@ DOWNLOADS = RESULTS / "downloads"
 def corpus_files(config: Config, name: str) -> list[str]:
     """Return an entry of `datasets` as its training and test file, or nothing if it has none."""
     dataset, folder = config.datasets[name], Path(config.data_dir or "", name).expanduser()
+    has_role = name in (config.sentiment_data, config.topic_data)
     if dataset.source == "file":
         files = [Path(file).expanduser() for file in (dataset.file, dataset.test_file) if file]
         fix = f"correct datasets.{name}"
-    elif dataset.source == "hub" and config.data_dir and (dataset.only_if_named or folder.is_dir()):
+    elif dataset.source == "hub" and config.data_dir and (has_role or folder.is_dir()):
         files = [folder / "train.parquet", folder / "test.parquet"]
         fix = "correct data_dir, or leave it out to download the data"
     else:

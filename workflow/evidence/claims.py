@@ -115,7 +115,7 @@ def _of_tables(config: Config) -> Iterator[Claim]:
 def _of_losses(config: Config) -> Iterator[Claim]:
     for name, ablation in config.ablations.items():
         # The paper defends the prediction loss by faithfulness, and the others by effect.
-        by_racc = ablation.options.prediction == 0
+        by_racc = ablation.options.dump().get("prediction") == 0
         measure, shown = ("racc", "RAcc") if by_racc else ("ace", "ACE")
         yield Claim(
             "loss_is_needed",

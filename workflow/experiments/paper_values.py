@@ -22,6 +22,7 @@ _MODELS: dict[str, tuple[str, set[str | None]]] = {
     "t5": ("T5Classifier", {"google-t5/t5-base", "google-t5/t5-small", "t5-base", "t5-small"}),
     "cnn": ("CnnClassifier", {None}),
 }
+_BERT_DEPTH = 12
 
 
 class PaperValues:
@@ -61,6 +62,8 @@ class PaperValues:
             changed = {key: getattr(changes, key) for key in changes.model_fields_set}
             model = model.model_copy(update=changed)
         kind, checkpoints = _MODELS.get(name, ("", set()))
+        if name == "bert" and model.layer not in (_BERT_DEPTH, "last"):
+            return False
         return model.class_path.endswith(f".{kind}") and model.checkpoint in checkpoints
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from workflow.config.fields import Json
 from workflow.config.schema import Config
-from workflow.evaluation.measures import ACTIVATIONS, COHERENCE, KEYWORDS, MEASURES, Step
+from workflow.evaluation.measures import ACTIVATIONS, COHERENCE, DECODER, KEYWORDS, MEASURES, Step
 from workflow.experiments.catalogue import Catalogue
 from workflow.experiments.experiment import Experiment, Feed, Stage
 from workflow.experiments.runs import Run
@@ -64,8 +64,10 @@ class Plan:
         self.evaluations: dict[str, EvaluationJob] = {}
         # For each job, its runs and the records of their keywords.
         self.coherence: dict[str, dict[str, str]] = defaultdict(dict)
-        # The records of each stage, and those that each output reads.
+        # Each stage's own records, and those of earlier stages that it builds on.
         self.records: dict[str, list[str]] = {}
+        self.borrowed: dict[str, list[str]] = {}
+        # The records of each output that does not need all of its stage's.
         self.reads: dict[str, list[str]] = {}
         for stage in STAGES.values():
             self._add_fits(stage)
@@ -89,8 +91,9 @@ class Plan:
 
     def evaluation_settings(self, name: str) -> Json:
         job, evidence = self.evaluations[name], self.config.evidence
-        resampled = job.stage.with_intervals
-        with_effects = resampled and name.startswith("evaluate-")
+        kind = name.partition("-")[0]
+        resampled = job.stage.with_intervals and kind != KEYWORDS.name
+        with_effects = resampled and kind == DECODER.name
         return {
             "functions": {
                 run: {
@@ -98,7 +101,7 @@ class Plan:
                 }
                 for run, steps in job.steps.items()
             },
-            "resamples": evidence.resamples if resampled and KEYWORDS.name not in name else 0,
+            "resamples": evidence.resamples if resampled else 0,
             "word_texts": evidence.word_texts if resampled and job.inputs - {"truth"} else None,
             "effect_rows": {
                 run.name: self._effect_rows(job.stage, run)
@@ -117,6 +120,7 @@ class Plan:
             marked["human"] = self.config.sentiment_data
         values = {
             "records": self.records[stage.name],
+            "borrowed": self.borrowed[stage.name],
             "reads": {
                 output: self.reads[output] for output in stage.outputs if output in self.reads
             },
@@ -156,19 +160,17 @@ class Plan:
                 self.activations[self.activations_of(run)].append(run)
 
     def _add_outputs(self, stage: Stage) -> None:
-        # A stage holds none of an earlier one's records, so publishing it cannot change those.
-        earlier = {name for records in self.records.values() for name in records}
-        reads: dict[str, dict[str, None]] = defaultdict(dict)
+        reads: dict[str, set[str]] = defaultdict(set)
         for experiment in stage.experiments:
             for feed in experiment.feeds:
-                names = self._records_of(stage, experiment, feed)
-                reads[feed.output] |= {name: None for name in names if name not in earlier}
-        own = [name for names in reads.values() for name in names]
-        if stage.with_intervals:
-            own.append("intervals")
-        else:
-            self.reads |= {output: list(names) for output, names in reads.items()}
-        self.records[stage.name] = sorted(set(own))
+                reads[feed.output].update(self._records_of(stage, experiment, feed))
+        used = set[str]().union(*reads.values(), ["intervals"] * stage.with_intervals)
+        # A stage holds none of an earlier one's records, so publishing it cannot change those.
+        earlier = {name for records in self.records.values() for name in records}
+        self.records[stage.name] = sorted(used - earlier)
+        self.borrowed[stage.name] = sorted(used & earlier)
+        if not stage.with_intervals:
+            self.reads |= {output: sorted(names) for output, names in reads.items()}
 
     def _records_of(self, stage: Stage, experiment: Experiment, feed: Feed) -> Iterator[str]:
         steps = {step for measure in feed.measures if (step := MEASURES[measure].step)}

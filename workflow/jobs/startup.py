@@ -3,16 +3,19 @@
 `workflow` is the object that Snakemake gives a Snakefile.
 """
 
+import atexit
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from causalconcept.errors import InputError
 from workflow import RESULTS, ROOT, legacy
 from workflow.config.fields import Json
 from workflow.config.loading import load_config
+from workflow.config.schema import Config
 from workflow.data.locations import lacking_offline
 from workflow.experiments.plan import Plan
 from workflow.jobs import machine, recovery
@@ -37,6 +40,7 @@ def as_sentence() -> Iterator[None]:
 
 def prepare(overrides: Json, workflow: Any) -> Plan:
     _set_environment(workflow)
+    legacy.carry_over_resources(workflow.resource_settings)
     with as_sentence():
         if workflow.is_main_process:
             gpus = _share_machine(workflow)
@@ -44,7 +48,9 @@ def prepare(overrides: Json, workflow: Any) -> Plan:
             os.environ[SCALE_VARIABLE] = str(overrides.get("scale") or _choose(overrides, gpus))
         plan = Plan(load_config(overrides.get("scale") or os.environ[SCALE_VARIABLE], overrides))
     if workflow.is_main_process and not workflow.output_settings.dryrun:
-        recovery.begin_run(RESULTS / plan.config.scale)
+        recovery.begin_run(run := (RESULTS / plan.config.scale).absolute())
+        # Snakemake calls neither `onsuccess` nor `onerror` when it has nothing to do.
+        atexit.register(_finish, workflow, run, plan.config)
     return plan
 
 
@@ -66,10 +72,16 @@ def on_start(workflow: Any) -> None:
         workflow.scheduler.job_rate_limiter = None
     else:
         recovery.CLUSTER_MARK.touch()
+        atexit.register(recovery.CLUSTER_MARK.absolute().unlink, missing_ok=True)
 
 
-def on_end() -> None:
-    recovery.CLUSTER_MARK.unlink(missing_ok=True)
+def _finish(workflow: Any, run: Path, config: Config) -> None:
+    """Bring the page up to date, if Snakemake was asked to build something."""
+    if workflow.scheduler and set(workflow.dag_settings.targets) != {"publish"}:
+        # Imported here, as a dry run has no use for pandas.
+        from workflow.report.page import refresh_page
+
+        refresh_page(run, config)
 
 
 def _choose(overrides: Json, gpus: list[str]) -> str:

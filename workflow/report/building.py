@@ -1,6 +1,8 @@
 """Building a table or figure from records, and telling which have been built."""
 
 from collections.abc import Iterable
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -34,12 +36,19 @@ def plan_file(run: Path, stage: Stage) -> Path:
     return run / "records" / f"{stage.plan_record}.json"
 
 
-def built_outputs(run: Path, settings: Json) -> list[str]:
-    """Return the outputs that were built with these settings, from records that still stand."""
+def built_outputs(run: Path, settings: Json | None = None) -> list[str]:
+    """Return the outputs that were built from records that still stand, with these settings.
+
+    By default the settings are the latest that any stage was run with.
+    """
+    files = [
+        (stage, file) for stage in STAGES.values() if (file := plan_file(run, stage)).is_file()
+    ]
+    if settings is None:
+        oldest_first = sorted((file for _, file in files), key=lambda file: file.stat().st_mtime)
+        settings = reduce(or_, (read_record(file)["settings"] for file in oldest_first), {})
     built = []
-    for stage in STAGES.values():
-        if not (file := plan_file(run, stage)).is_file():
-            continue
+    for stage, file in files:
         plan = read_record(file)
         if any(settings.get(key) != value for key, value in plan["settings"].items()):
             continue
@@ -60,5 +69,5 @@ def is_newer(outputs: list[Path], inputs: list[Path]) -> bool:
 
 
 def reads(plan: Json, output: str) -> list[str]:
-    """Return the records that an output needs: all of its stage's, unless the plan lists them."""
-    return plan.get("reads", {}).get(output, plan["records"])
+    """Return the records that an output rests on: all that its stage does, unless it has a list."""
+    return plan.get("reads", {}).get(output, plan["records"] + plan.get("borrowed", []))

@@ -1,5 +1,6 @@
 """index.html and measures.csv, which gather whatever a run has built so far."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,15 @@ from workflow.report.measures_csv import measures
 from workflow.report.outputs import OUTPUTS, SECTIONS
 from workflow.report.table import Number
 
+_SHOWN = re.compile(r'<section id="(\w+)">')
+
 
 def refresh_page(run: Path, config: Config) -> None:
     """Bring the page up to date with the tables and figures in `run`, if there are any."""
     if built := built_outputs(run, config.dump()):
         files = [run / file for name in built for file in OUTPUTS[name].files]
-        if not is_newer([run / "index.html", run / "measures.csv"], files):
+        fresh = is_newer([page := run / "index.html", run / "measures.csv"], files)
+        if not fresh or set(_SHOWN.findall(page.read_text(encoding="utf-8"))) != set(built):
             write_page(run, built, run)
 
 

@@ -14,7 +14,9 @@ _MATCHES = measures_of(RATIONALES)
 
 
 def cell(run: RunResult, measure: str, paper: float | None = None) -> Number:
-    value = f"failed: {run['failed']}" if "failed" in run else run.get(measure)
+    # A fit has taken its seconds even if its decoder then fails on the test rows.
+    failed = "failed" in run and not (measure == "seconds" and measure in run)
+    value = f"failed: {run['failed']}" if failed else run.get(measure)
     return Number(value, MEASURES[measure].format or "", paper)
 
 
@@ -189,7 +191,10 @@ def _data_limits(results: Results) -> str:
     text = ""
     for name in dict.fromkeys(run["dataset"] for run in results.runs("main")):
         dataset, label = results.config.datasets[name], results.config.dataset_label(name)
-        official = dataset.official_train_rows or 0
+        is_papers = results.paper.all(6, "labels", dataset=name)
+        # Other data may stand under the name of one of the paper's.
+        known = is_papers or name not in ("imdb", "ag_news")
+        official = (dataset.official_train_rows or 0) if known else 0
         if (had := results.values(f"data-{name}").get("source_train_rows", official)) < official:
             text += (
                 f"The copy of {label} used here has {had:,} of the {official:,} official training "

@@ -59,11 +59,7 @@ def _settings(plan: Path) -> Json:
 
 def _finished_stages(run: Path) -> list[str]:
     """Those whose table of costs, which reads all their records, has the latest settings."""
-    plans = [file for stage in STAGES.values() if (file := plan_file(run, stage)).is_file()]
-    latest: Json = {}
-    for plan in sorted(plans, key=lambda file: file.stat().st_mtime):
-        latest |= read_record(plan)["settings"]
-    built = built_outputs(run, latest)
+    built = built_outputs(run)
     return [name for name, stage in STAGES.items() if stage.summaries[-1] in built]
 
 

@@ -58,10 +58,13 @@ def seeds_concept_count(evidence: Evidence) -> Table:
 
 
 def released_pca(evidence: Evidence) -> Table:
+    cells = ({key: group[key] for key in _CELL} for group in evidence.groups("released_pca"))
+    papers = [value for cell in cells for value in evidence.paper.all(1, "ace", **cell)]
+    beside = f"The paper's ACE for PCA is at most {max(papers):.3f}. " if papers else ""
     caption = (
         "PCA with a component removed, and with the released code's ablation, which resets one "
-        "feature of the reconstruction to its mean. The paper's ACE for PCA is at most .002. "
-        f"{evidence.effect_rows('t5')}{_SPREAD}"
+        "feature of the reconstruction to its mean. "
+        f"{beside}{evidence.effect_rows('t5')}{_SPREAD}"
     )
     groups, measures = evidence.groups("released_pca"), ("racc", "ace", "delta_acc")
     return evidence.table("PCA's ablation", caption, groups, _CELL, measures)

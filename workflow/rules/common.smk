@@ -239,7 +239,7 @@ def other_targets():
     Snakemake tells them only once it has read the Snakefile, so only a rule's function can ask.
     """
     names = {rule.name: rule for rule in workflow.rules}
-    asked = sorted(map(str, workflow.dag_settings.targets - {"publish"}))
+    asked = sorted(map(str, set(workflow.dag_settings.targets) - {"publish"}))
     return [
         str(file)
         for name in asked
@@ -250,12 +250,3 @@ def other_targets():
 def publish_settings(wildcards):
     """Alone and without a scale, it takes the run that finished last."""
     return {"scale": settings.scale if "scale" in config or other_targets() else None}
-
-
-def finish():
-    # Imported here, as a dry run has no use for pandas.
-    from workflow.report.page import refresh_page
-
-    startup.on_end()
-    with startup.as_sentence():
-        refresh_page(Path(OUT), settings)

@@ -75,7 +75,7 @@ rule claims_file:
 
 
 rule page:
-    """The whole page. After any other target, `finish` writes it with what there is."""
+    """The whole page. After any other target, jobs/startup.py writes it with what there is."""
     input:
         outputs=files_of(*OUTPUTS),
         templates=sorted(Path(workflow.basedir).glob("workflow/report/templates/*")),

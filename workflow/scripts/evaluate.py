@@ -1,8 +1,9 @@
 """Take the measures that the experiments ask for, of each of the job's fits."""
 
+from pkgutil import resolve_name
+
 import numpy as np
 
-from workflow.classifiers.base import import_class
 from workflow.classifiers.loading import each_run, load_classifier
 from workflow.evaluation.fit import DecoderFailedError, Evaluation, Values
 from workflow.evaluation.resampling import Estimates, save_estimates
@@ -17,7 +18,7 @@ def evaluate(run: Run) -> Values:
     values: Values = {}
     for function, options in job.settings["functions"][run.name].items():
         try:
-            values |= import_class(function)(fit, **options)
+            values |= resolve_name(function)(fit, **options)
         except DecoderFailedError as error:
             values["decoder_failed"] = str(error)
     found = {name: values.pop(name) for name in list(values) if type(values[name]) is np.ndarray}

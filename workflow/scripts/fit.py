@@ -1,6 +1,7 @@
 """Fit concept methods and drop their unused concepts, on training rows alone."""
 
 import time
+from pkgutil import resolve_name
 from typing import Any
 
 import torch
@@ -9,7 +10,6 @@ from causalconcept.concepts.contract import Budget
 from causalconcept.concepts.storage import save_concepts
 from causalconcept.measures.effects import drop_unused
 from causalconcept.writing.files import atomic
-from workflow.classifiers.base import import_class
 from workflow.classifiers.loading import each_run, frozen_split, load_classifier, stored_activations
 from workflow.experiments.runs import Run
 from workflow.jobs.checkpointing import checkpoint_of
@@ -22,7 +22,7 @@ def fit(run: Run) -> dict[str, Any]:
     steps = limits.steps or max(1, round(limits.epochs * len(train) / limits.batch_size))
     sizes = (limits.batch_size, limits.learning_rate, limits.warmup_steps)
     budget = Budget(steps, *sizes, checkpoint_of(job, run.name))
-    method = import_class(run.class_path)(**run.options)
+    method = resolve_name(run.class_path)(**run.options)
     started = time.perf_counter()
     concepts = method.fit(train, model.head, run.n_concepts, budget, run.seed)
     if train.device.type == "cuda":
