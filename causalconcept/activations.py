@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from causalconcept.models.split import Hidden, Inputs, SplitModel
+from causalconcept.models.split import Batch, Hidden, HiddenWithTokens, Inputs, SplitModel
 from causalconcept.runtime.batching import each_batch, sorted_batches
 from causalconcept.runtime.progress import progress
 
@@ -28,6 +28,7 @@ class Activations:
         lengths: How many positions each has.
         probabilities: ψ(φ(x)) of each example. Batches go to the device that this is on.
         ignored: For each position, whether concepts are to leave it alone; or None.
+        tokens: For each position, its token's id and type, if ψ needs them; or None.
     """
 
     values: Tensor
@@ -35,6 +36,7 @@ class Activations:
     lengths: Tensor
     probabilities: Tensor
     ignored: Tensor | None = None
+    tokens: Tensor | None = None
 
     @classmethod
     def load(cls, folder: Path) -> "Activations":
@@ -70,15 +72,19 @@ class Activations:
     def select(self, rows: Tensor | slice) -> "Activations":
         """Take the examples at `rows`, without copying their values."""
         starts, lengths, probabilities = self.starts, self.lengths, self.probabilities
-        return Activations(
-            self.values, starts[rows], lengths[rows], probabilities[rows], self.ignored
+        return replace(
+            self, starts=starts[rows], lengths=lengths[rows], probabilities=probabilities[rows]
         )
 
     def batch(self, rows: Tensor) -> Hidden:
         """Give the examples at `rows` as padded `[examples, positions, width]`, with a mask."""
         index, mask = self._places(rows)
         values = self.values[index.to(self.values.device, non_blocking=True)]
-        return Hidden(*(part.to(self.device, non_blocking=True) for part in (values, mask)))
+        hidden = Hidden(*(part.to(self.device, non_blocking=True) for part in (values, mask)))
+        if self.tokens is None:
+            return hidden
+        ids, types = self.tokens[index].to(self.device).unbind(-1)
+        return HiddenWithTokens.of(hidden.values, Batch(ids, hidden.mask, types))
 
     def scored_positions(self, rows: Tensor) -> Tensor:
         """Give the mask of the batch at `rows`, without the ignored positions."""

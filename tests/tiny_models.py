@@ -87,3 +87,32 @@ class Bag(nn.Module):
 
     def forward(self, ids):
         return self.out(self.mix(self.embedding(ids).mean(1)))
+
+
+# Whichever of these a family's config has.
+_SMALL = {
+    **dict.fromkeys(("hidden_size", "d_model", "embedding_size", "pooler_hidden_size"), 32),
+    **dict.fromkeys(("intermediate_size", "d_inner", "d_ff", "hidden_dim", "ffn_dim"), 32),
+    **dict.fromkeys(("encoder_ffn_dim", "decoder_ffn_dim", "word_embed_proj_dim"), 32),
+    **dict.fromkeys(("num_hidden_layers", "encoder_layers", "decoder_layers"), 4),
+    **dict.fromkeys(("num_attention_heads", "num_key_value_heads", "decoder_attention_heads"), 2),
+    **dict.fromkeys(("head_dim", "d_head", "d_kv", "moe_intermediate_size"), 16),
+    **{"vocab_size": 600, "bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2},
+    **{"cls_token_id": 0, "sep_token_id": 2, "pad_index": 1, "decoder_start_token_id": 2},
+    **{"num_decoder_layers": 2, "rotary_dim": 8, "num_local_experts": 4, "num_experts_per_tok": 2},
+}
+
+
+def family(name, **more):
+    """A random classifier of any family in transformers, whose output depends on the text."""
+    kind = hf.CONFIG_MAPPING[name]
+    known = kind().to_dict().keys()
+    entries = {kind.attribute_map.get(key, key): value for key, value in _SMALL.items()}
+    entries = {key: value for key, value in entries.items() if key in known}
+    torch.manual_seed(0)
+    config = kind(**entries | {"id2label": dict(enumerate(NAMES))} | more)
+    made = hf.AutoModelForSequenceClassification.from_config(config)
+    for label, weight in made.named_parameters():
+        if weight.ndim > 1 or label.endswith(".bias"):
+            nn.init.normal_(weight, std=0.2 if weight.ndim > 1 else 0.02)
+    return made.eval()

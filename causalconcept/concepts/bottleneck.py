@@ -57,7 +57,7 @@ class Bottleneck(Concepts):
 
     def logits(self, scores: Hidden, head: Head) -> Tensor:
         """ψ of the decoded scores."""
-        features = Hidden(self._features(scores.values), scores.mask)
+        features = scores.with_values(self._features(scores.values))
         return head.logits_after(features, self.decoder.output_weight, self._offset)
 
     def _features(self, scores: Tensor) -> Tensor:
@@ -112,16 +112,16 @@ class Objective:
         if not (self.prediction or self.causality):
             return total
         if self.autoencoding:
-            logits = head.logits(Hidden(decoded, hidden.mask))
+            logits = head.logits(hidden.with_values(decoded))
         else:
-            logits = concepts.logits(Hidden(scores, hidden.mask), head)
+            logits = concepts.logits(hidden.with_values(scores), head)
         mismatch = losses.reconstruction_loss(logits, model_probabilities, head.task)
         total = total + self.prediction * mismatch
         if not self.causality:
             return total
         rows, kept = self.removals(scores, hidden.mask, len(concepts.explained), generator)
         if len(rows):
-            without = concepts.logits(Hidden(scores[rows] * kept, hidden.mask[rows]), head)
+            without = concepts.logits(hidden.with_values(scores[rows] * kept, rows), head)
             effect = losses.causal_loss(*map(head.task.probabilities, (logits[rows], without)))
             total = total + self.causality * effect
         return total

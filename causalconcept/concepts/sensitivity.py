@@ -24,7 +24,7 @@ def sensitivities(data: Activations, head: Head) -> Iterator[tuple[Hidden, Tenso
     def differentiate(rows: Tensor, hidden: Hidden) -> tuple[Hidden, Tensor]:
         predicted = head.task.predict(data.probabilities[rows])
         leaf = hidden.values.detach().requires_grad_()
-        total = margins(head.logits(Hidden(leaf, hidden.mask)), predicted, head.task).sum()
+        total = margins(head.logits(hidden.with_values(leaf)), predicted, head.task).sum()
         mask = data.scored_positions(rows)
         return Hidden(hidden.values, mask), torch.autograd.grad(total, leaf)[0] * mask[..., None]
 

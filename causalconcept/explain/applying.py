@@ -39,6 +39,9 @@ def _stream(
         part = rows[start : start + step]
         encoded = encode_rows(wrapped, part)
         lengths = lengths_of(encoded)
+        # The first part has the longest texts, and the last the shortest.
+        if start == 0 or start + step >= len(rows):
+            wrapped.check([row.parts for row in part], encoded)
         batches = lengths.argsort().split(batch_size) if batch_size else sorted_batches(lengths)
         for _, found in each_batch(batches, partial(_explain_batch, wrapped, fit, part, encoded)):
             yield from found

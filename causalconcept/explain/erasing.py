@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from causalconcept.attribution.scoring import ConceptScorer
 from causalconcept.models.copies import own_copy
+from causalconcept.models.holders import unwrap
 from causalconcept.models.hooks import input_module
 from causalconcept.models.ignored import IgnoredPositions
 from causalconcept.models.wrapped import WrappedModel
@@ -15,7 +16,11 @@ from causalconcept.models.wrapped import WrappedModel
 
 def erasing_copy(wrapped: WrappedModel, scorer: ConceptScorer, ids: list[int]) -> nn.Module:
     """Copy the user's network, with a hook that erases the concepts `ids`."""
-    network = own_copy(wrapped.original, share_weights=False)
+    original = wrapped.original
+    # Its users reach into a `DataParallel`, so that holder stays.
+    parallel = isinstance(original, nn.DataParallel)
+    copied = own_copy(original if parallel else unwrap(original), share_weights=False)
+    network = unwrap(copied)
     if ids:
         # Erasing them in turn would put back part of one with the next, as they overlap.
         _, sizes, axes = torch.linalg.svd(scorer.directions[ids], full_matrices=False)
@@ -23,7 +28,7 @@ def erasing_copy(wrapped: WrappedModel, scorer: ConceptScorer, ids: list[int]) -
         wrapped.model.point.attach(network, eraser.erase)
         if wrapped.setup.prompt:
             input_module(network).register_forward_pre_hook(eraser.note_tokens, with_kwargs=True)
-    return network
+    return copied
 
 
 @dataclass(eq=False)

@@ -8,7 +8,6 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
-import torch
 from torch import nn
 
 from causalconcept.errors import InputError, check_whole
@@ -16,6 +15,7 @@ from causalconcept.explain import applying, fitting, saving
 from causalconcept.explain.cautions import UNTRAINED
 from causalconcept.explain.erasing import erasing_copy
 from causalconcept.explain.explanations import Explanations
+from causalconcept.models.precision import full_precision
 from causalconcept.models.wrapped import Model, Setup, WrappedModel, wrap_model
 from causalconcept.reading.labels import match_labels
 from causalconcept.reading.limits import MAX_CONCEPTS, MIN_TEXTS
@@ -56,13 +56,13 @@ class Explainer:
         """Find the concepts that `model` relies on, rank them, and explain `texts` with them.
 
         Args:
-            model: A Hugging Face hub id, a folder that `save_pretrained` wrote, or a torch module
-                that maps token ids to logits. It is never changed.
+            model: A Hugging Face hub id, a folder that `save_pretrained` wrote, a pipeline, or a
+                torch module that maps token ids to logits or probabilities. It is never changed.
             texts: Strings, or pairs of strings; best some hundreds. Empty ones are skipped.
             labels: The true class of each text, by name or number. They only mark the model's
                 mistakes; the concepts do not depend on them.
-            tokenizer: A fast Hugging Face tokenizer or a `tokenizers.Tokenizer`. By default, the
-                one that lies with the model.
+            tokenizer: A Hugging Face tokenizer or a `tokenizers.Tokenizer`. By default, the one
+                that lies with the model.
             layer: Where to look for concepts: the output of that many blocks, so 0 is the
                 embeddings, or a module's name. By default a third of the way up.
             n_concepts: How many concepts to find, from 2 to 100.
@@ -85,7 +85,8 @@ class Explainer:
             An explainer. See its `concepts`, `cautions` and `explanations`.
 
         Raises:
-            InputError: If the model, the texts or a setting cannot be used.
+            InputError: If the model, the texts or a setting cannot be used, or if the model's
+                own answers to the texts cannot be reproduced.
         """
         check_whole("number of concepts", n_concepts, 2, MAX_CONCEPTS)
         check_whole("seed", seed, 0, 2**32 - 1)
@@ -111,7 +112,7 @@ class Explainer:
             label_names=_names(label_names),
             multi_label=multi_label,
         )
-        with torch.inference_mode(False), torch.no_grad():
+        with full_precision():
             wrapped = wrap_model(model, tokenizer, setup, device, trust_remote_code)
             _warn_if_untrained(wrapped)
             rows = _rows(wrapped, parts, labels)
@@ -147,7 +148,7 @@ class Explainer:
         Args:
             folder: The explainer's folder, or the report's folder that holds it.
             model: The model that it was fitted on, as for `fit`. By default it is loaded from where
-                it was then. Other weights or another vocabulary are refused.
+                it was then. Other weights, or a changed config or tokenizer, are refused.
             tokenizer: The model's tokenizer, if it does not lie with the model.
             device: "cpu", "cuda" or "cuda:N". By default a GPU, if there is one.
             trust_remote_code: Let the model run code of its own.
@@ -160,9 +161,9 @@ class Explainer:
                 f"The model is no longer at {saved.model}; give its place with --model."
             )
         source = saved.model if model is None else model
-        with torch.inference_mode(False):
+        with full_precision():
             wrapped = wrap_model(
-                source, tokenizer, saved.setup, device, trust_remote_code, saved.fingerprint
+                source, tokenizer, saved.setup, device, trust_remote_code, saved.identity
             )
             _warn_if_untrained(wrapped)
             return cls(wrapped, saved.fit(wrapped.model.hardware.device))
@@ -206,7 +207,7 @@ class Explainer:
         check_whole("batch size", batch_size, 1)
         parts = read_texts(texts)
         rows = _rows(self._wrapped, parts, labels)
-        with torch.inference_mode(False), torch.no_grad():
+        with full_precision():
             found = applying.explain_rows(self._wrapped, self._fit, rows, batch_size)
         return Explanations(self._wrapped, self._fit, found, len(parts) - len(rows))
 
@@ -222,8 +223,8 @@ class Explainer:
     def without(self, concepts: Iterable[int | Concept]) -> nn.Module:
         """Make a copy of the model, in evaluation mode, that erases some concepts as it runs.
 
-        The copy is called like the original. The erasing is a hook, which `save_pretrained` does
-        not keep.
+        The copy is called like the original; of a pipeline, it is the model. The erasing is a hook,
+        which `save_pretrained` does not keep.
 
         Args:
             concepts: Those to erase, as ids or as `Concept`s.
@@ -233,7 +234,8 @@ class Explainer:
         ids = [concept.id if isinstance(concept, Concept) else concept for concept in concepts]
         for concept_id in ids:
             check_whole("concept's id", concept_id, 0, len(self._fit.concepts) - 1)
-        return erasing_copy(self._wrapped, self._fit.scorer, ids)
+        with full_precision():
+            return erasing_copy(self._wrapped, self._fit.scorer, ids)
 
     def __repr__(self) -> str:
         return console.overview(self.concepts, self.control, self.cautions)

@@ -10,6 +10,7 @@ from typing import overload
 
 from causalconcept.explain.fitting import Fit
 from causalconcept.explain.saving import FOLDER, explainer_files
+from causalconcept.models.holders import unwrap
 from causalconcept.models.wrapped import WrappedModel
 from causalconcept.report import console, page
 from causalconcept.results import Concept, Explanation
@@ -89,7 +90,7 @@ class Explanations(Sequence[Explanation]):
     def _summary(self) -> dict[str, object]:
         wrapped, fit = self._wrapped, self._fit
         return {
-            "model": wrapped.name or type(wrapped.original).__name__,
+            "model": wrapped.name or type(unwrap(wrapped.original)).__name__,
             "layer": wrapped.setup.layer,
             "method": fit.method,
             "seed": fit.seed,

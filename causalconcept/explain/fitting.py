@@ -70,6 +70,7 @@ def draw_sample(wrapped: WrappedModel, rows: Sequence[Row], seed: int) -> Sample
         chosen += (more := [rows[index] for index in part.tolist()])
         encoded += (new := encode_rows(wrapped, more))
         tokens += int(lengths_of(new).sum())
+    wrapped.check([row.parts for row in chosen], encoded)
     return Sample(chosen, encoded, _activations(wrapped, encoded))
 
 
@@ -104,7 +105,8 @@ def _activations(wrapped: WrappedModel, encoded: list[Encoded]) -> Activations:
     in_order = torch.cat(probabilities)[torch.cat(batches).argsort()]
     if not in_order.isfinite().all():
         raise InputError("The model's output is not a number; check its weights.")
-    return Activations(values, starts, lengths, in_order, ignored).to(model.hardware.device)
+    tokens = torch.cat([text.tokens for text in encoded]) if model.keeps_tokens else None
+    return Activations(values, starts, lengths, in_order, ignored, tokens).to(model.hardware.device)
 
 
 def fit_concepts(
@@ -112,6 +114,7 @@ def fit_concepts(
 ) -> tuple[Fit, list[TextScores]]:
     """Fit, rank and describe the concepts, and give their scores in each text of the sample."""
     model, data = wrapped.model, sample.activations
+    _check_gradient(wrapped, data)
     try:
         with torch.enable_grad():
             concepts = METHODS[method].fit(data, model.head, count, BUDGET, seed)
@@ -153,6 +156,17 @@ def fit_concepts(
     cautions = [UNTRAINED] * wrapped.untrained
     cautions += find_cautions(described, data.probabilities, model.task)
     return Fit(method, seed, len(data), scorer, described, control, cautions), text_scores
+
+
+@torch.enable_grad()
+def _check_gradient(wrapped: WrappedModel, data: Activations) -> None:
+    hidden = data.batch(data.lengths.argmin()[None])
+    logits = wrapped.model.head.logits(hidden.with_values(hidden.values.requires_grad_()))
+    if not logits.requires_grad:
+        raise InputError(
+            f"No gradient leads from the model's output back to the layer {wrapped.setup.layer!r}, "
+            "as under no_grad, detach or quantising; choose a layer above that."
+        )
 
 
 def _pushed(support: torch.Tensor, labels: Sequence[str]) -> str | None:

@@ -14,7 +14,7 @@ from causalconcept.attribution.scoring import ConceptScorer
 from causalconcept.concepts.storage import named_tensors, rebuild
 from causalconcept.errors import InputError
 from causalconcept.explain.fitting import METHODS, Fit
-from causalconcept.models.wrapped import Setup, WrappedModel
+from causalconcept.models.wrapped import Identity, Setup, WrappedModel
 from causalconcept.results import Concept, Effect
 
 FORMAT = 1
@@ -27,7 +27,7 @@ class Saved:
     """A folder's checked contents."""
 
     model: str
-    fingerprint: str
+    identity: Identity
     setup: Setup
     stored: dict[str, Any]
     tensors: dict[str, torch.Tensor]
@@ -63,7 +63,8 @@ def explainer_files(wrapped: WrappedModel, fit: Fit) -> dict[str, bytes]:
         "format": FORMAT,
         "version": __version__,
         "model": wrapped.name,
-        "fingerprint": wrapped.fingerprint,
+        "fingerprint": wrapped.identity.fingerprint,
+        "behaviour": wrapped.identity.behaviour,
         "setup": asdict(wrapped.setup),
         "method": fit.method,
         "seed": fit.seed,
@@ -105,7 +106,8 @@ def read_saved(folder: Path) -> Saved:
         for key, value in stored["setup"].items()
     }
     tensors = safetensors.torch.load(content)
-    return Saved(stored["model"], stored["fingerprint"], _made(Setup, setup), stored, tensors)
+    identity = Identity(stored["fingerprint"], stored.get("behaviour"))
+    return Saved(stored["model"], identity, _made(Setup, setup), stored, tensors)
 
 
 def _made(kind: Any, stored: dict[str, Any]) -> Any:

@@ -49,7 +49,7 @@ def erase_each(directions: Tensor, mean: Tensor, head: Head, data: Activations) 
         changed = (erase(hidden.values, direction, mean) for direction in own)
         if data.ignored is not None:
             changed = (values.where(where, hidden.values) for values in changed)
-        return torch.stack([head(Hidden(values, hidden.mask)) for values in changed])
+        return torch.stack([head(hidden.with_values(values)) for values in changed])
 
     for rows, found in data.map("erasing concepts", erase_all):
         erased[:, rows] = found

@@ -1,13 +1,17 @@
 """For each kind of network, how a batch of tokens becomes one logit for each class."""
 
-import inspect
 from dataclasses import dataclass
+from inspect import Parameter, signature
+from itertools import count
 from typing import Any
 
 import torch
 from torch import Tensor
+from transformers import PreTrainedModel
 
 from causalconcept.errors import InputError, first_line
+from causalconcept.models.holders import base_network, text_config
+from causalconcept.models.outputs import Output, scores_in
 from causalconcept.models.split import Batch
 
 
@@ -15,67 +19,119 @@ from causalconcept.models.split import Batch
 class ClassifierCaller:
     """A Hugging Face sequence classifier."""
 
-    padding: int
+    padding: int | None  # None if its config names no token for that
     uses_types: bool = False
+    output: Output = Output.LOGITS
     # Whether texts of different lengths may share a batch.
     pads = True
 
     def __call__(self, network: Any, batch: Batch) -> Tensor:
-        types = {"token_type_ids": batch.types} if self.uses_types else {}
-        return _logits(network(**self.arguments(batch), **types))
+        return self.output.logits(self.scores(network, batch))
 
-    def arguments(self, batch: Batch) -> dict[str, Any]:
-        ids = batch.inputs.masked_fill(~batch.mask, self.padding)
-        return {"input_ids": ids, "attention_mask": batch.mask.long(), "return_dict": True}
+    def scores(self, network: Any, batch: Batch) -> Tensor:
+        """`[texts, classes]`, as the network gives them."""
+        output = network(**self.arguments(network, batch), return_dict=True)
+        return scores_in(output, len(batch.mask))
+
+    def arguments(self, network: Any, batch: Batch) -> dict[str, Any]:
+        padding = self.padding
+        if padding is None:
+            # A decoder's head reads the last token that is not padding, so it must end no text.
+            last = set(batch.inputs.gather(1, batch.mask.sum(1, keepdim=True) - 1)[:, 0].tolist())
+            padding = next(token for token in count() if token not in last)
+            text_config(network).pad_token_id = padding
+        ids = batch.inputs.masked_fill(~batch.mask, padding)
+        types = {"token_type_ids": batch.types} if self.uses_types else {}
+        return {"input_ids": ids, "attention_mask": batch.mask.long(), **types}
 
 
 @dataclass(frozen=True)
 class LabelWordCaller(ClassifierCaller):
-    """A language model, once `keep_label_words` has cut its head down."""
+    """A language model, read at its label words."""
 
     lead: tuple[int, ...] = ()  # what an encoder-decoder has written before the deciding token
+    columns: tuple[int, ...] = ()  # where the label words are among the head's outputs
 
-    def __call__(self, network: Any, batch: Batch) -> Tensor:
-        config, tokens, mask = network.config, batch.inputs, batch.mask
-        if not config.is_encoder_decoder:
-            logits = network(**self.arguments(batch)).logits
-            return logits[torch.arange(len(mask)), mask.sum(1) - 1]
-        start = tokens.new_tensor([_decoder_start(network), *self.lead]).repeat(len(mask), 1)
-        return network(**self.arguments(batch), decoder_input_ids=start).logits[:, -1]
+    def scores(self, network: Any, batch: Batch) -> Tensor:
+        mask, arguments = batch.mask, self.arguments(network, batch)
+        logits = network(**arguments, **self.decoder_inputs(network, mask), return_dict=True).logits
+        if network.config.is_encoder_decoder:
+            return logits[:, -1, self.columns]
+        # Counted from the end, as a tuned prompt adds positions at the start.
+        return logits[torch.arange(len(mask)), mask.sum(1) - mask.shape[1] - 1][:, self.columns]
+
+    def decoder_inputs(self, network: Any, ids: Tensor) -> dict[str, Tensor]:
+        if not network.config.is_encoder_decoder:
+            return {}
+        start = torch.tensor([_decoder_start(network), *self.lead], device=ids.device)
+        return {"decoder_input_ids": start.repeat(len(ids), 1)}
 
 
 class ModuleCaller(ClassifierCaller):
-    """Any module that maps token ids to logits. It may ignore a mask, so it is never padded."""
+    """Any module that maps token ids to logits. It may ignore a mask, so it is never padded.
+
+    Its `padding` is the token that its tokenizer fills every text up with, if it does.
+    """
 
     pads = False
 
-    def __call__(self, network: Any, batch: Batch) -> Tensor:
-        names = inspect.signature(network.forward).parameters
-        offered = {
-            "attention_mask": batch.mask.long(),
-            "mask": batch.mask,
-            "lengths": batch.mask.sum(1).cpu(),
-            "token_type_ids": batch.types,
-        }
-        wanted = {name: value for name, value in offered.items() if name in names}
-        try:
-            return _logits(network(batch.inputs, **wanted))
-        except (RuntimeError, IndexError) as error:
-            raise InputError(
-                f"The model fails on a text of {batch.mask.shape[1]} tokens ({first_line(error)}); "
-                "if it needs a certain length, set that with the tokenizer's enable_padding and "
-                "enable_truncation."
-            ) from error
+    def scores(self, network: Any, batch: Batch) -> Tensor:
+        mask = batch.mask if self.padding is None else batch.inputs != self.padding
+        inputs = {"input_ids": batch.inputs, "attention_mask": mask.long()}
+        if self.uses_types and batch.types is not None:
+            inputs["token_type_ids"] = batch.types
+        return call_module(network, inputs)
+
+
+def call_module(network: Any, inputs: dict[str, Tensor]) -> Tensor:
+    """Give a plain module the ids, and whatever else of a tokenizer's `inputs` it asks for."""
+    parameters = signature(network.forward).parameters
+    ids, mask = inputs["input_ids"], inputs["attention_mask"]
+    offered = inputs | {"mask": mask.bool(), "lengths": mask.sum(1).cpu()}
+    named = {name: value for name, value in offered.items() if name in parameters}
+    if _takes_any_keyword(network):
+        named = inputs | named
+    first = next(iter(parameters.values()), None)
+    by_name = first is not None and (
+        first.kind is Parameter.VAR_KEYWORD or "input_ids" in parameters
+    )
+    if not by_name:
+        named.pop("input_ids", None)
+    try:
+        return scores_in(network(**named) if by_name else network(ids, **named), len(ids))
+    except torch.OutOfMemoryError:
+        raise
+    except (RuntimeError, IndexError) as error:
+        raise InputError(
+            f"The model fails on a text of {ids.shape[1]} tokens ({first_line(error)}); "
+            "if it needs a certain length, set that with the tokenizer's enable_padding and "
+            "enable_truncation."
+        ) from error
+
+
+def is_hugging_face(network: Any) -> bool:
+    """Whether it is called as Hugging Face's networks are."""
+    base = base_network(network)
+    return isinstance(base, PreTrainedModel) and (
+        _takes_any_keyword(base) or "return_dict" in signature(base.forward).parameters
+    )
+
+
+def types_parameter(network: Any) -> Parameter | None:
+    return signature(base_network(network).forward).parameters.get("token_type_ids")
+
+
+def has_type_embeddings(network: Any) -> bool:
+    return (getattr(text_config(network), "type_vocab_size", 0) or 0) > 1
 
 
 def classifier_caller(network: Any, tokenizer: Any, probe: Batch) -> ClassifierCaller:
-    """The caller for a Hugging Face network, whose config gets a padding token if it has none."""
+    """The caller for a network that is trained here; its config gets a padding token if need be."""
     config = network.config
     config.use_cache = False
     set_padding(config, tokenizer, probe)
-    accepts_types = "token_type_ids" in inspect.signature(network.forward).parameters
-    has_types = getattr(config, "type_vocab_size", 0) > 1
-    return ClassifierCaller(config.pad_token_id, accepts_types and has_types)
+    uses_types = types_parameter(network) is not None and has_type_embeddings(network)
+    return ClassifierCaller(config.pad_token_id, uses_types)
 
 
 def set_padding(config: Any, tokenizer: Any, probe: Batch) -> None:
@@ -86,11 +142,9 @@ def set_padding(config: Any, tokenizer: Any, probe: Batch) -> None:
         config.pad_token_id = next(token for token in (*spare, 0, 1) if token not in taken)
 
 
-def _logits(output: Any) -> Tensor:
-    if isinstance(output, dict):
-        output = output["logits"]
-    logits = output[0] if isinstance(output, tuple | list) else output
-    return logits[:, None] if logits.ndim == 1 else logits
+def _takes_any_keyword(network: Any) -> bool:
+    parameters = signature(network.forward).parameters.values()
+    return any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters)
 
 
 def _decoder_start(network: Any) -> int:

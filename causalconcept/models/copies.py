@@ -3,6 +3,8 @@
 import copy
 import hashlib
 import json
+from concurrent.futures import ThreadPoolExecutor
+from pickle import PicklingError
 from typing import Any
 
 import torch
@@ -10,6 +12,7 @@ from tokenizers import Tokenizer
 from torch import nn
 
 from causalconcept.errors import InputError, first_line
+from causalconcept.models.holders import remove_inner_holders
 
 
 def own_copy(network: nn.Module, share_weights: bool = True) -> nn.Module:
@@ -24,23 +27,34 @@ def own_copy(network: nn.Module, share_weights: bool = True) -> nn.Module:
     known = {
         id(weight): nn.Parameter(weight.detach(), requires_grad=False)
         for weight in network.parameters()
-        if share_weights and id(weight) not in rewritten
+        # No gradient can pass a weight that was made under `inference_mode`.
+        if share_weights and id(weight) not in rewritten and not weight.is_inference()
     }
     try:
-        return copy.deepcopy(network, known).eval()
-    except (RuntimeError, TypeError) as error:
+        copied = copy.deepcopy(network, known)
+    except (RuntimeError, TypeError, PicklingError) as error:
         raise InputError(
             f"The model cannot be copied ({first_line(error)}); pass one that holds no open files "
             "or results of earlier calls."
         ) from error
+    remove_inner_holders(copied)
+    return copied.eval()
 
 
-def fingerprint(network: nn.Module, tokenizer: Any) -> str:
-    """Hash the weights and the vocabulary, but not their names or order, which libraries change."""
-    digests = {
-        hashlib.sha256(weight.detach().to("cpu", torch.float32).numpy().tobytes()).hexdigest()
-        for weight in network.parameters()
-    }
+def fingerprint(network: nn.Module, tokenizer: Any, without: str | None = None) -> str:
+    """Hash the weights and the vocabulary, but not their names or order, which libraries change.
+
+    Weights whose names contain `without` are left out.
+    """
+    named = network.named_parameters(remove_duplicate=False)
+    weights = {weight for name, weight in named if not (without and without in f".{name}")}
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        digests = set(pool.map(_digest, weights))
     own = {"with_added_tokens": False} if isinstance(tokenizer, Tokenizer) else {}
     vocabulary = sorted(tokenizer.get_vocab(**own).items())
     return hashlib.sha256(json.dumps([sorted(digests), vocabulary]).encode()).hexdigest()
+
+
+def _digest(weight: torch.Tensor) -> str:
+    values = weight.detach().to("cpu", torch.float32).contiguous()
+    return hashlib.sha256(values.numpy().data).hexdigest()

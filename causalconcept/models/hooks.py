@@ -1,15 +1,18 @@
 """The place in a network where activations are read or replaced."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import partial
+from threading import get_ident
 from typing import Any
 
 from torch import Tensor, nn
-from torch.utils.hooks import RemovableHandle
+from transformers import PreTrainedModel
 
 from causalconcept.errors import InputError
+from causalconcept.models.holders import hugging_face_part, name_without_holders, text_config
+from causalconcept.models.layouts import Layout
 
 Change = Callable[[Tensor], Tensor]
 
@@ -24,33 +27,106 @@ class HookPoint:
     blocks: str | None = None
     below: int = 0
     pooled: bool = False  # whether the module is the final linear layer, and so all of ψ
+    # Which of the module's calls in one pass is meant, where layers share it.
+    call: int = 0
+    calls: int = 1
+    layout: Layout = field(default_factory=Layout)
 
-    def attach(self, network: nn.Module, change: Change) -> RemovableHandle:
-        module = network.get_submodule(self.module)
+    def attach(self, network: nn.Module, change: Change) -> ExitStack:
+        """Put `change` in the activations' way, for good or for the length of a `with` block."""
+        module, hook, handles = network.get_submodule(self.module), _Hook(self, change), ExitStack()
+        if self.calls > 1:
+            handles.enter_context(network.register_forward_pre_hook(hook.start))
         if self.at_input:
-            hook = partial(_change_input, change)
-            return module.register_forward_pre_hook(hook, with_kwargs=True)
-        return module.register_forward_hook(partial(_change_output, change))
+            handles.enter_context(module.register_forward_pre_hook(hook.before, with_kwargs=True))
+        else:
+            handles.enter_context(module.register_forward_hook(hook.after))
+        return handles
 
 
-def default_layer(network: nn.Module) -> int:
-    """A third of the way up: words have met their context, and the verdict is not yet formed."""
-    return max(1, round(_blocks(network)[1] / 3))
+@dataclass(eq=False)
+class _Hook:
+    point: HookPoint
+    change: Change
+    # By thread, as the replicas of a `DataParallel` share their hooks.
+    seen: dict[int, int] = field(default_factory=dict)
+
+    def start(self, *_: Any) -> None:
+        self.seen.clear()
+
+    def before(self, _: nn.Module, args: Any, kwargs: dict[str, Any]) -> Any:
+        if args:
+            return (self._changed(args[0]), *args[1:]), kwargs
+        name = activations_keyword(kwargs)
+        return args, kwargs | {name: self._changed(kwargs[name])}
+
+    def after(self, _: nn.Module, __: Any, output: Any) -> Any:
+        if isinstance(output, dict | list):
+            first = next(iter(output)) if isinstance(output, dict) else 0
+            output[first] = self._changed(output[first])
+            return output
+        if isinstance(output, tuple):
+            parts = (self._changed(output[0]), *output[1:])
+            return output._make(parts) if hasattr(output, "_make") else parts
+        return self._changed(output)
+
+    def _changed(self, values: Tensor) -> Tensor:
+        point = self.point
+        if point.calls > 1:
+            call = self.seen.get(get_ident(), 0)
+            self.seen[get_ident()] = (call + 1) % point.calls
+            if call != point.call:
+                return values
+        return point.layout.apply(self.change, values)
+
+
+def activations_keyword(kwargs: dict[str, Any]) -> str:
+    """Which keyword argument of a block holds its activations."""
+    return next((name for name in ("hidden_states", "x") if name in kwargs), next(iter(kwargs)))
+
+
+def default_layers(network: nn.Module) -> Iterator[int | str]:
+    """Where to split if the user does not say, best first.
+
+    A third of the way up, words have met their context and the verdict is not yet formed. A network
+    that has merged its tokens by then is split lower.
+    """
+    try:
+        yield max(1, round(len(_stack(network).blocks) / 3))
+        yield 0
+    except InputError:
+        if not isinstance(network, PreTrainedModel):
+            raise
+    if embeddings := _word_embeddings(network):
+        yield embeddings
 
 
 def find_hook_point(network: nn.Module, layer: int | str) -> HookPoint:
     """Layer k is what the k-th block gives, so 0 is the embeddings. A name is that module's."""
     if isinstance(layer, str):
         names = [name for name, _ in network.named_modules() if name]
-        if layer not in names:
+        if (name := name_without_holders(network, layer)) not in names:
             close = ", ".join(get_close_matches(layer, names, 3, 0))
             raise InputError(f"The model has no layer called '{layer}'; the closest are {close}.")
-        return HookPoint(layer)
-    blocks, depth = _blocks(network)
+        return HookPoint(name)
+    stack = _stack(network)
+    depth = len(stack.blocks)
     if not 0 <= layer <= depth:
         raise InputError(f"The model has no layer {layer}; choose one from 0 to {depth}.")
-    block = min(layer, depth - 1)
-    return HookPoint(f"{blocks}.{block}", layer < depth, blocks, block)
+    if stack.in_parts and layer == 0:
+        return find_hook_point(network, _word_embeddings(network))
+    at_input = layer < depth and not stack.in_parts
+    index = layer if at_input else layer - 1
+    name = stack.blocks[index]
+    call, calls = stack.blocks[:index].count(name), stack.blocks.count(name)
+    below = 0 if stack.in_parts or calls > 1 or name != f"{stack.name}.{index}" else index
+    return HookPoint(name, at_input, stack.name, below, call=call, calls=calls)
+
+
+def is_inside_a_block(network: nn.Module, point: HookPoint) -> bool:
+    with suppress(InputError):
+        return point.module.startswith(tuple(f"{name}." for name in _stack(network).blocks))
+    return False
 
 
 def pooled_hook_point(network: Any) -> HookPoint:
@@ -67,27 +143,46 @@ def input_module(network: Any) -> nn.Module:
     return network.get_encoder() if getattr(config, "is_encoder_decoder", False) else network
 
 
-def _blocks(network: Any) -> tuple[str, int]:
-    """The name and length of the list of blocks. In an encoder-decoder, the encoder's."""
-    config = getattr(network, "config", None)
-    inside, depth = set(input_module(network).modules()), getattr(config, "num_hidden_layers", None)
-    for name, module in network.named_modules():
-        if isinstance(module, nn.ModuleList) and module in inside and len(module) == depth:
-            return name, len(module)
-    names = ", ".join([name for name, _ in network.named_modules() if name][:8])
-    raise InputError(f"This model has no numbered layers; give the layer by name, such as {names}.")
+@dataclass(frozen=True)
+class _Stack:
+    """A network's numbered layers. In an encoder-decoder, the encoder's."""
+
+    name: str
+    blocks: list[str]  # the module of each layer; layers may share one
+    in_parts: bool = False  # whether each step of a layer has a list, and these are the last steps
 
 
-def _change_input(change: Change, _: nn.Module, args: Any, kwargs: dict[str, Any]) -> Any:
-    if args:
-        return (change(args[0]), *args[1:]), kwargs
-    name = next(name for name in ("hidden_states", "x") if name in kwargs)
-    return args, kwargs | {name: change(kwargs[name])}
+def _stack(network: nn.Module) -> _Stack:
+    names = {module: name for name, module in network.named_modules()}
+    core = input_module(hugging_face_part(network))
+    config = text_config(core) or text_config(hugging_face_part(network))
+    depth = getattr(config, "num_hidden_layers", None) or 0
+    # A network that reads images too has a second stack.
+    reader = next((part for part in core.modules() if getattr(part, "config", 0) is config), core)
+    lists = {
+        names[part]: [names[block] for block in _flattened(part)]
+        for part in reader.modules()
+        if isinstance(part, nn.ModuleList) and len(part)
+    }
+    if whole := [name for name, blocks in lists.items() if len(blocks) == depth]:
+        steps = [name for name in whole if name.rpartition(".")[0] == whole[0].rpartition(".")[0]]
+        return _Stack(steps[-1], lists[steps[-1]], len(steps) > 1)
+    for name, blocks in lists.items():
+        if depth and depth % len(blocks) == 0:
+            return _Stack(name, [block for block in blocks for _ in range(depth // len(blocks))])
+    some = ", ".join([name for name in names.values() if name][:8])
+    raise InputError(f"This model has no numbered layers; give the layer by name, such as {some}.")
 
 
-def _change_output(change: Change, _: nn.Module, __: Any, output: Any) -> Any:
-    if isinstance(output, dict):
-        first = next(iter(output))
-        output[first] = change(output[first])
-        return output
-    return (change(output[0]), *output[1:]) if isinstance(output, tuple) else change(output)
+def _flattened(blocks: nn.Module) -> list[nn.Module]:
+    if not isinstance(blocks, nn.ModuleList):
+        return [blocks]
+    return [block for part in blocks for block in _flattened(part)]
+
+
+def _word_embeddings(network: Any) -> str:
+    """The name of the table of tokens, or an empty one."""
+    with suppress(AttributeError, NotImplementedError):
+        table = input_module(network).get_input_embeddings()
+        return next((name for name, module in network.named_modules() if module is table), "")
+    return ""

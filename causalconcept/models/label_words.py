@@ -37,12 +37,15 @@ def label_tokens(
     return lead, [token for (token,) in tokens]
 
 
-def keep_label_words(network: Any, tokens: list[int]) -> None:
-    """Cut the vocabulary's head down to these tokens."""
+def keep_label_words(network: Any, tokens: list[int]) -> tuple[int, ...]:
+    """Cut the vocabulary's head down to these tokens, if it is plain, and give their columns."""
     whole = network.get_output_embeddings()
+    if type(whole) is not nn.Linear:
+        return tuple(tokens)
     head = nn.Linear(whole.in_features, len(tokens), whole.bias is not None, device="meta")
     for name, value in whole.named_parameters():
         setattr(head, name, nn.Parameter(value[tokens], requires_grad=False))
     network.set_output_embeddings(head)
     if hasattr(network, "final_logits_bias"):
         network.final_logits_bias = network.final_logits_bias[:, tokens]
+    return tuple(range(len(tokens)))

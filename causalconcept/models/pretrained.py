@@ -11,6 +11,7 @@ from tokenizers import Tokenizer
 from torch import nn
 
 from causalconcept.errors import InputError, first_line
+from causalconcept.models.holders import hugging_face_part, text_config
 from causalconcept.reading.hub import HUB_ID
 
 _GENERATES = ("ForConditionalGeneration", "ForCausalLM", "LMHeadModel")
@@ -19,49 +20,57 @@ _OTHER_TASKS = ("ForTokenClassification", "ForQuestionAnswering", "ForImageClass
 
 def load_network(name: str, generates: bool, trust_remote_code: bool) -> tuple[nn.Module, bool]:
     """The network, and whether its checkpoint lacked some of the weights."""
-    config = _config(name, trust_remote_code)
+    config = load_config(name, trust_remote_code)
     check_task(name, (config.architectures or [""])[0], generates)
-    loader = _writer(config) if generates else transformers.AutoModelForSequenceClassification
-    return _load(loader, name, trust_remote_code)
+    network, missing = load_weights(loader_for(config, generates), name, trust_remote_code)
+    return network, bool(missing)
 
 
 def load_generator(name: str, trust_remote_code: bool) -> nn.Module:
-    config = _config(name, trust_remote_code)
+    config = load_config(name, trust_remote_code)
     architecture = (config.architectures or [""])[0]
     if not architecture.endswith(("Classification", "ForMaskedLM", *_OTHER_TASKS)):
-        network, incomplete = _load(_writer(config), name, trust_remote_code)
+        network, incomplete = load_weights(loader_for(config, True), name, trust_remote_code)
         if not incomplete:
             return network
     raise InputError(f"{name} does not write text; give a translator or a language model.")
 
 
 def load_masked(name: str, trust_remote_code: bool) -> nn.Module:
-    if type(_config(name, trust_remote_code)) in transformers.MODEL_FOR_MASKED_LM_MAPPING:
-        network, incomplete = _load(transformers.AutoModelForMaskedLM, name, trust_remote_code)
+    if type(load_config(name, trust_remote_code)) in transformers.MODEL_FOR_MASKED_LM_MAPPING:
+        network, incomplete = load_weights(
+            transformers.AutoModelForMaskedLM, name, trust_remote_code
+        )
         if not incomplete:
             return network
     raise InputError(f"{name} cannot fill in masked words; give a masked language model.")
 
 
-def _config(name: str, trust_remote_code: bool) -> Any:
+def load_config(name: str, trust_remote_code: bool) -> Any:
     with explained(name, "model"):
         return transformers.AutoConfig.from_pretrained(name, trust_remote_code=trust_remote_code)
 
 
-def _writer(config: Any) -> Any:
+def loader_for(config: Any, generates: bool) -> Any:
+    if not generates:
+        return transformers.AutoModelForSequenceClassification
     if config.is_encoder_decoder:
         return transformers.AutoModelForSeq2SeqLM
     return transformers.AutoModelForCausalLM
 
 
-def _load(loader: Any, name: str, trust_remote_code: bool) -> tuple[nn.Module, bool]:
+def load_weights(
+    loader: Any, name: str, trust_remote_code: bool, **options: Any
+) -> tuple[Any, list[str]]:
+    """The network, and the names of the weights that its checkpoint did not give."""
+    options |= {"dtype": torch.float32, "output_loading_info": True}
     # Missing weights are drawn at random, and must come out the same on the next load.
     with explained(name, "model"), torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)
         network, report = loader.from_pretrained(
-            name, dtype=torch.float32, trust_remote_code=trust_remote_code, output_loading_info=True
+            name, trust_remote_code=trust_remote_code, **options
         )
-    return network, bool(report["missing_keys"])
+    return network, [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
 
 
 def load_tokenizer(name: str, trust_remote_code: bool, revision: str | None = None) -> Any:
@@ -87,7 +96,8 @@ def fast_backend(tokenizer: Any) -> Tokenizer:
 
 def max_positions(network: nn.Module) -> int | None:
     """How many tokens the network can read, if it has a limit."""
-    positions = getattr(getattr(network, "config", None), "max_position_embeddings", None)
+    network = hugging_face_part(network)
+    positions = getattr(text_config(network), "max_position_embeddings", None)
     embeddings = getattr(getattr(network, "base_model", None), "embeddings", None)
     # RoBERTa counts positions from after its padding index.
     if positions and (reserved := getattr(embeddings, "padding_idx", None)) is not None:

@@ -29,6 +29,26 @@ class Hidden(NamedTuple):
         """Wrap `values` `[examples, positions, width]` in which no position is padding."""
         return cls(values, values.new_ones(values.shape[:2], dtype=torch.bool))
 
+    def with_values(self, values: Tensor, rows: Tensor | None = None) -> "Hidden":
+        """Give other `values` for the same examples, or for those at `rows`, to hand to ψ."""
+        return Hidden(values, self.mask if rows is None else self.mask[rows])
+
+
+class HiddenWithTokens(Hidden):
+    """Activations that keep their texts' tokens, for a ψ that reads those too, as BART's does."""
+
+    tokens: Batch
+
+    @classmethod
+    def of(cls, values: Tensor, tokens: Batch) -> "HiddenWithTokens":
+        hidden = cls(values, tokens.mask)
+        hidden.tokens = tokens
+        return hidden
+
+    def with_values(self, values: Tensor, rows: Tensor | None = None) -> Hidden:
+        tokens = self.tokens if rows is None else self.tokens.map(lambda part: part[rows])
+        return self.of(values, tokens)
+
 
 class Inputs(Protocol):
     """Rows that a model can read."""
@@ -98,7 +118,7 @@ class Head(nn.Module, ABC):
             bias: Its output layer's bias, or None.
         """
         values = nn.functional.linear(features.values, weight, bias)
-        return self.logits(Hidden(values, features.mask))
+        return self.logits(features.with_values(values))
 
     def for_fitting(self, sample: Tensor) -> "Head":
         """Give a cheaper head that is close to this one near `sample` `[positions, width]`."""

@@ -1,7 +1,8 @@
 """Splitting a network at a layer, with a check that ψ(φ(x)) is the network's own output."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -9,9 +10,13 @@ from torch import Tensor, nn
 
 from causalconcept.errors import InputError, first_line
 from causalconcept.models.callers import ClassifierCaller, classifier_caller
-from causalconcept.models.hooked import HookedHead, HookedModel
+from causalconcept.models.hooked import Batching, HookedHead, HookedModel
 from causalconcept.models.hooks import HookPoint, find_hook_point, pooled_hook_point
+from causalconcept.models.layouts import find_layout
 from causalconcept.models.split import Batch, Head, LinearHead, SplitModel, Task
+
+# What a network raises when it is given inputs, or run in a way, that it was not written for.
+FAILURES = (RuntimeError, TypeError, ValueError, LookupError, AttributeError, AssertionError)
 
 
 def split_classifier(network: Any, layer: int | str, probe: Batch) -> SplitModel:
@@ -38,51 +43,115 @@ def split_network(
     point: HookPoint,
     probe: Batch,
     task: Task = Task.SINGLE_LABEL,
+    keep_tokens: bool = False,
 ) -> HookedModel:
-    """Split any network by hooks, with the cheapest ψ that gives its own logits on `probe`."""
+    """Split any network by hooks, with the cheapest ψ that gives its own logits on `probe`.
+
+    With `keep_tokens`, activations carry their tokens, so the text may pass around the layer too.
+    """
     model = HookedModel(network, caller, point, task)
     alone = [probe.select([row], length) for row, length in enumerate(probe.mask.sum(1).tolist())]
-    try:
+    with explained_failure(), _counted(network.get_submodule(point.module)) as calls:
         wanted = torch.cat([model(example) for example in alone])
-    except InputError:
-        raise
-    except (RuntimeError, TypeError, ValueError, IndexError, KeyError, AttributeError) as error:
-        raise InputError(
-            f"The model fails on its tokenizer's output ({first_line(error)}); it must map token "
-            "ids [texts, tokens] to logits [texts, classes]."
-        ) from error
-    model.pooled = _is_pooled(model.activations(alone[0]), alone[0], point)
+    if not wanted.isfinite().all():
+        raise InputError("The model's output is not a number; check its weights.")
+    model.point = replace(point, calls=max(1, len(calls) // len(alone)))
+    with explained_failure():
+        _find_shape(model, alone[0])
     model.relevance_rule = "gradient_x_input" if model.pooled else "token_scores"
-    hidden = model.phi(probe)
-    for head in _heads(model, alone[-1]):
-        model.head = head
-        with suppress(RuntimeError, TypeError, ValueError, IndexError):
-            gap = (model.head.logits(hidden) - wanted).abs().max()
-            if gap <= 1e-3 * wanted.std(0).max() + 1e-4 * wanted.abs().max():
-                return model
+    model.stand_in, model.keeps_tokens = alone[-1], keep_tokens and not model.pooled
+
+    def agrees() -> bool:
+        gap = (model.head.logits(model.phi(probe)) - wanted).abs().max()
+        return bool(gap <= 1e-3 * wanted.std(0).max() + 1e-4 * wanted.abs().max())
+
+    if choose_route(model, agrees):
+        return model
     raise InputError(
         f"The model's output depends on more than the layer '{point.module}'; choose a layer that "
         "everything passes through once."
     )
 
 
-def _heads(model: HookedModel, stand_in: Batch) -> Iterator[Head]:
-    """What may be ψ, cheapest first."""
-    point = model.point
-    if point.pooled:
-        final: Any = model.network.get_submodule(point.module)
-        yield LinearHead(final)
-        return
-    # T5's first block makes the position bias for all the others.
-    for skipped in (range(point.below), range(1, point.below), range(0)):
-        yield HookedHead(model, stand_in, skipped)
+def choose_route(model: HookedModel, agrees: Callable[[], bool]) -> bool:
+    """Keep the model's way to run ψ if it `agrees`, or else move on to the first slower that does.
+
+    If none does, the model is left as it was.
+    """
+    start, before = model.route, (model.batching, getattr(model, "head", None))
+    for number, (batching, make_head) in list(enumerate(_routes(model)))[start:]:
+        if number > start or before[1] is None:
+            model.route, model.batching = number, batching
+            model.head = make_head(model)
+        with suppress(*FAILURES):
+            if agrees():
+                return True
+    if before[1] is not None:
+        model.route, model.batching, model.head = start, before[0], before[1]
+    return False
 
 
-def _is_pooled(values: object, example: Batch, point: HookPoint) -> bool:
-    shape = tuple(values.shape) if isinstance(values, Tensor) else ()
-    if shape[:-1] not in ((1,), example.mask.shape):
+@contextmanager
+def explained_failure() -> Iterator[None]:
+    """Turn a network's failure on its tokenizer's output into an `InputError`."""
+    try:
+        yield
+    except (InputError, torch.OutOfMemoryError):
+        raise
+    except FAILURES as error:
         raise InputError(
-            f"The layer '{point.module}' gives neither [texts, tokens, width] nor [texts, width]; "
-            "choose one that does."
+            f"The model fails on its tokenizer's output ({first_line(error)}); it must map token "
+            "ids [texts, tokens] to logits [texts, classes]."
+        ) from error
+
+
+def _routes(model: HookedModel) -> list[tuple[Batching, Callable[[HookedModel], Head]]]:
+    """The ways to batch texts and to build ψ, cheapest first. The last is the model as it is."""
+    heads = [_without_lower_blocks, _with_first_block] if model.point.below else []
+    heads = [_final_linear] if model.point.pooled else [*heads, _whole]
+    batchings = list(Batching)[0 if model.caller.pads else 1 :]
+    return [(batching, head) for batching in batchings for head in heads]
+
+
+def _final_linear(model: HookedModel) -> Head:
+    final: Any = model.network.get_submodule(model.point.module)
+    return LinearHead(final)
+
+
+def _without_lower_blocks(model: HookedModel) -> Head:
+    head = _whole(model)
+    head.skip_blocks()
+    return head
+
+
+def _with_first_block(model: HookedModel) -> Head:
+    """T5's first block makes the position bias for all the others."""
+    head = _whole(model)
+    head.remove_blocks(1)
+    return head
+
+
+def _whole(model: HookedModel) -> HookedHead:
+    return HookedHead(model, None if model.keeps_tokens else model.stand_in)
+
+
+@contextmanager
+def _counted(module: nn.Module) -> Iterator[list[None]]:
+    calls: list[None] = []
+    with module.register_forward_pre_hook(lambda *_: calls.append(None)):
+        yield calls
+
+
+def _find_shape(model: HookedModel, example: Batch) -> None:
+    """Tell `model` whether its layer gives one vector for a text, or else how it lays out tokens."""
+    values: object = model.activations(example)
+    shape = tuple(values.shape) if isinstance(values, Tensor) else ()
+    if shape[:-1] == (1,):
+        model.pooled = True
+    elif len(shape) == 3 and (layout := find_layout(model.activations, example)):
+        model.point = replace(model.point, layout=layout)
+    else:
+        raise InputError(
+            f"The layer '{model.point.module}' gives neither [texts, tokens, width] nor "
+            "[texts, width]; choose one that does."
         )
-    return len(shape) == 2

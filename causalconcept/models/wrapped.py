@@ -1,30 +1,37 @@
 """The model to be explained: a user's network, split, with its tokenizer and its labels."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from inspect import Parameter, signature
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Union
 
 import torch
-from tokenizers import Tokenizer
 from torch import nn
 from transformers import PreTrainedModel
 
 from causalconcept.errors import InputError
-from causalconcept.models import callers, pretrained
+from causalconcept.models import callers, pretrained, recognising
 from causalconcept.models.copies import fingerprint, own_copy
 from causalconcept.models.devices import choose_device
+from causalconcept.models.encoders import UserEncoder, UserTokenizer
+from causalconcept.models.holders import base_network, is_adapted, text_config, unwrap
 from causalconcept.models.hooked import HookedModel
-from causalconcept.models.hooks import default_layer, find_hook_point
+from causalconcept.models.hooks import default_layers, find_hook_point, is_inside_a_block
 from causalconcept.models.ignored import find_ignored
+from causalconcept.models.judging import Judge
 from causalconcept.models.label_words import keep_label_words, label_tokens
-from causalconcept.models.split import Task
-from causalconcept.models.splitting import split_network
+from causalconcept.models.outputs import Output, find_output
+from causalconcept.models.precision import full_precision
+from causalconcept.models.sources import Source, open_source
+from causalconcept.models.split import Batch, Task
+from causalconcept.models.splitting import explained_failure, split_network
 from causalconcept.runtime.hardware import Hardware
-from causalconcept.text.tokens import PLACEHOLDERS, TextEncoder
+from causalconcept.text.tokens import PLACEHOLDERS, Encoded, Parts
 
-Model = str | os.PathLike[str] | nn.Module
+if TYPE_CHECKING:
+    from transformers import Pipeline
+
+Model = Union[str, os.PathLike[str], nn.Module, "Pipeline"]
 DEFAULT_MAX_LENGTH = 512
 
 
@@ -42,70 +49,82 @@ class Setup:
 
 
 @dataclass(frozen=True)
+class Identity:
+    """What a model is recognised by."""
+
+    fingerprint: str  # of its weights and vocabulary
+    behaviour: dict[str, Any] | None  # from `recognising`; early explainers have none
+
+
+@dataclass(frozen=True)
 class WrappedModel:
     """A user's network, with its split copy, its tokenizer and its settings."""
 
     name: str  # the hub id or folder; empty if it has neither
     original: nn.Module
     model: HookedModel
-    encoder: TextEncoder
+    encoder: UserEncoder
+    judge: Judge
     setup: Setup
-    fingerprint: str
+    identity: Identity
     untrained: bool
 
     @property
     def labels(self) -> tuple[str, ...]:
         return self.setup.label_names or ()
 
+    def check(self, texts: Sequence[Parts], encoded: list[Encoded]) -> None:
+        """Make sure that the split model gives the model's own answers on texts like these."""
+        self.judge.check(self.model, texts, encoded)
 
+
+@full_precision()
 def wrap_model(
-    source: Model,
+    model: Model,
     tokenizer: Any,
     setup: Setup,
     device: str | None,
     trust_remote_code: bool,
-    expected: str | None = None,
+    expected: Identity | None = None,
 ) -> WrappedModel:
-    """Load or copy a user's model and split it. A fingerprint other than `expected` is refused."""
-    # Always fp32, as bf16's rounding would make results depend on the batch.
+    """Load or copy a user's model and split it. One that is not the `expected` is refused."""
     hardware, generates = Hardware(choose_device(device)), setup.label_words is not None
     _check_prompt(setup)
-    if isinstance(source, nn.Module):
-        original, name, incomplete = source, getattr(source, "name_or_path", ""), False
-        if isinstance(source, PreTrainedModel):
-            pretrained.check_task("The model", type(source).__name__, generates)
-    else:
-        name = os.fspath(source)
-        original, incomplete = pretrained.load_network(name, generates, trust_remote_code)
-    if tokenizer is None and not name:
-        raise InputError("The model does not say where it came from; pass its tokenizer as well.")
-    if tokenizer is None:
-        tokenizer = pretrained.load_tokenizer(name, trust_remote_code)
-    backend = pretrained.fast_backend(tokenizer)
-    found = fingerprint(original, backend)
-    if expected not in (None, found):
-        raise InputError(
-            f"The explainer was fitted on other weights or another vocabulary than those of "
-            f"{name or 'this model'}; give its own model, or fit a new explainer."
-        )
-    network = own_copy(original).requires_grad_(False).to(hardware.device, torch.float32)
-    setup = _with_defaults(setup, network, tokenizer)
-    encoder = TextEncoder(backend, setup.max_length or 0, setup.prompt)
-    caller = _caller(network, tokenizer, encoder, setup)
+    source = open_source(model, tokenizer, generates, trust_remote_code)
+    original = unwrap(source.network)
+    words = UserTokenizer(source.tokenizer, {} if generates else source.tokenizer_options)
+    weights = _checked_fingerprint(source, words, expected)
+    untouched = own_copy(original).requires_grad_(False).to(hardware.device, torch.float32)
+    max_length = _max_length(setup, untouched, words)
+    behaviour = recognising.describe_setup(original, words, max_length)
+    if expected and expected.behaviour:
+        recognising.check_setup(expected.behaviour, behaviour, original)
+    # A space belongs to the word that follows it.
+    setup = replace(setup, max_length=max_length, prompt=setup.prompt and setup.prompt.rstrip(" "))
+    encoder, network = UserEncoder(words, max_length, setup.prompt), own_copy(untouched)
+    caller, label_ids = _caller(network, words, encoder, setup)
     probe = encoder.probe(setup.pair).to(hardware.device)
-    task = Task.MULTI_LABEL if setup.multi_label else Task.SINGLE_LABEL
-    point = find_hook_point(network, setup.layer or 0)
-    model = split_network(network, caller, point, probe, task).on(hardware)
-    with torch.no_grad():
-        classes = model(probe).shape[1]
-        # In other networks, a long vector may well be an important word.
-        if isinstance(network, PreTrainedModel) and not model.pooled:
-            prompted, ending = setup.prompt is not None, len(encoder.ending)
-            model.ignored = find_ignored(model.phi(probe), probe, prompted, ending)
-    setup = replace(setup, label_names=_label_names(setup, network, classes))
-    name = str(Path(name).resolve()) if name and Path(name).is_dir() else name
-    untrained = incomplete or (not generates and _head_is_fresh(original))
-    return WrappedModel(name, original, model, encoder, setup, found, untrained)
+    caller, task = _with_output(network, caller, probe, setup, source)
+    layer, split = _split(network, caller, setup.layer, probe, task)
+    split.on(hardware)
+    # In other networks, a long vector may well be an important word.
+    if isinstance(base_network(network), PreTrainedModel) and not split.pooled:
+        prompted, ending = setup.prompt is not None, len(encoder.ending)
+        split.ignored = find_ignored(split.phi(probe), probe, prompted, ending)
+    if expected and expected.behaviour:
+        recognising.check_answers(expected.behaviour, split)
+    behaviour |= recognising.describe_answers(split, probe)
+    names = _label_names(setup, network, len(behaviour["logits"][0]))
+    return WrappedModel(
+        source.name,
+        source.network,
+        split,
+        encoder,
+        Judge(untouched, words, encoder, caller, label_ids),
+        replace(setup, layer=layer, label_names=names, multi_label=task is Task.MULTI_LABEL),
+        Identity(weights, behaviour),
+        source.incomplete or (not generates and _head_is_fresh(original)),
+    )
 
 
 def _check_prompt(setup: Setup) -> None:
@@ -120,48 +139,100 @@ def _check_prompt(setup: Setup) -> None:
         raise InputError(f"The prompt does not say where the text goes; put {names} in it once.")
 
 
-def _with_defaults(setup: Setup, network: nn.Module, tokenizer: Any) -> Setup:
-    config = getattr(network, "config", None)
-    problem = getattr(config, "problem_type", None)
-    if problem == "regression":
-        raise InputError("The model predicts a number and not a class; use a classifier.")
+def _checked_fingerprint(source: Source, words: UserTokenizer, expected: Identity | None) -> str:
+    vocabulary = words.backend or words.own
+    # PEFT keeps the head that it replaced, which is drawn at random on each load.
+    found = fingerprint(source.network, vocabulary, without=".original_module.")
+    wanted = expected.fingerprint if expected else found
+    # Early explainers hashed that head too.
+    if wanted != found and wanted != fingerprint(source.network, vocabulary):
+        raise InputError(
+            f"The explainer was fitted on other weights or another vocabulary than those of "
+            f"{source.name or 'this model'}; give its own model, or fit a new explainer."
+        )
+    return found
+
+
+def _max_length(setup: Setup, network: nn.Module, words: UserTokenizer) -> int:
     positions = pretrained.max_positions(network)
-    limits = list(filter(None, (positions, getattr(tokenizer, "model_max_length", 0))))
-    if isinstance(tokenizer, Tokenizer):
-        limits.append((tokenizer.truncation or {}).get("max_length", DEFAULT_MAX_LENGTH))
-        limits.append((tokenizer.padding or {}).get("length") or DEFAULT_MAX_LENGTH)
     if setup.max_length and positions and setup.max_length > positions:
         raise InputError(f"The model reads at most {positions} tokens; lower the length limit.")
-    return replace(
-        setup,
-        layer=default_layer(network) if setup.layer is None else setup.layer,
-        # A space belongs to the word that follows it.
-        prompt=setup.prompt and setup.prompt.rstrip(" "),
-        max_length=setup.max_length or min([DEFAULT_MAX_LENGTH, *limits]),
-        multi_label=setup.multi_label or problem == "multi_label_classification",
+    return setup.max_length or min(
+        DEFAULT_MAX_LENGTH, positions or DEFAULT_MAX_LENGTH, *words.limits
     )
 
 
 def _caller(
-    network: Any, tokenizer: Any, encoder: TextEncoder, setup: Setup
-) -> callers.ClassifierCaller:
-    """Choose how the network is called, and tell `encoder` what to put after a text."""
-    accepted = signature(network.forward).parameters
-    flexible = any(given.kind is Parameter.VAR_KEYWORD for given in accepted.values())
-    if not (isinstance(network, PreTrainedModel) and (flexible or "return_dict" in accepted)):
+    network: Any, words: UserTokenizer, encoder: UserEncoder, setup: Setup
+) -> tuple[callers.ClassifierCaller, list[int]]:
+    """Choose how the network is called, and tell `encoder` what to put after a text.
+
+    For a language model, it also gives the tokens that stand for the classes.
+    """
+    gives_types, parameter = words.gives_types(), callers.types_parameter(network)
+    if not callers.is_hugging_face(network):
         if setup.label_words:
             raise InputError("Label words need a Hugging Face language model; leave them out.")
-        padding = tokenizer.padding if isinstance(tokenizer, Tokenizer) else None
-        encoder.filler = padding["pad_id"] if padding and padding["length"] else None
-        return callers.ModuleCaller(0)
-    caller = callers.classifier_caller(network, tokenizer, encoder.probe(setup.pair))
+        needs = parameter is not None and (
+            gives_types is None or parameter.default is parameter.empty
+        )
+        return callers.ModuleCaller(encoder.fill(), bool(gives_types) or needs), []
+    config = text_config(network)
+    config.use_cache, words.filling = False, None
+    padding = getattr(config, "pad_token_id", None)
     if not setup.label_words:
-        return caller
+        # A tokenizer of no family leaves token types to whoever calls it, and pairs need them.
+        wanted = gives_types or (gives_types is None and callers.has_type_embeddings(network))
+        return callers.ClassifierCaller(padding, parameter is not None and wanted), []
     after = None if network.config.is_encoder_decoder else setup.prompt
     lead, tokens = label_tokens(encoder.tokenizer, setup.label_words, after)
-    keep_label_words(network, tokens)
+    columns = keep_label_words(base_network(network), tokens)
     encoder.ending = lead if after else []
-    return callers.LabelWordCaller(caller.padding, lead=tuple(lead))
+    return callers.LabelWordCaller(padding or 0, lead=tuple(lead), columns=columns), tokens
+
+
+def _with_output(
+    network: nn.Module, caller: callers.ClassifierCaller, probe: Batch, setup: Setup, source: Source
+) -> tuple[callers.ClassifierCaller, Task]:
+    """Tell `caller` what kind of scores the network gives, and find how they become classes."""
+    problem = getattr(getattr(network, "config", None), "problem_type", None)
+    if problem == "regression":
+        raise InputError("The model predicts a number and not a class; use a classifier.")
+    several = problem == "multi_label_classification"
+    several = setup.multi_label or (several if source.multi_label is None else source.multi_label)
+    if not setup.label_words:
+        example = probe.select([0], int(probe.mask[0].sum()))
+        with explained_failure():
+            output, classes = find_output(network, lambda: caller.scores(network, example))
+        if output is Output.SOFTMAX and setup.multi_label:
+            raise InputError(
+                "The model ends in a softmax, so it is not multi-label; leave that out."
+            )
+        if output is not Output.LOGITS:
+            several = output is not Output.SOFTMAX and (several or classes > 1)
+        caller = replace(caller, output=output)
+    return caller, Task.MULTI_LABEL if several else Task.SINGLE_LABEL
+
+
+def _split(
+    network: nn.Module,
+    caller: callers.ClassifierCaller,
+    layer: int | str | None,
+    probe: Batch,
+    task: Task,
+) -> tuple[int | str, HookedModel]:
+    """Split at `layer`, or at the first default that can be split at."""
+    errors = []
+    for candidate in default_layers(network) if layer is None else [layer]:
+        try:
+            point = find_hook_point(network, candidate)
+            if isinstance(candidate, str) and is_inside_a_block(network, point):
+                # A block's branches would pass with the texts' tokens, but hold little of the text.
+                split_network(network, caller, point, probe, task)
+            return candidate, split_network(network, caller, point, probe, task, keep_tokens=True)
+        except InputError as error:
+            errors.append(error)
+    raise errors[0] if errors else InputError("The model has no numbered layers; name a layer.")
 
 
 def _label_names(setup: Setup, network: nn.Module, classes: int) -> tuple[str, ...]:
@@ -179,10 +250,14 @@ def _label_names(setup: Setup, network: nn.Module, classes: int) -> tuple[str, .
 def _head_is_fresh(network: nn.Module) -> bool:
     """Whether the head is untrained: transformers starts its bias at 0, and training moves it."""
     linear = [module for module in network.modules() if isinstance(module, nn.Linear)]
-    if not (isinstance(network, PreTrainedModel) and linear):
+    if not (isinstance(base_network(network), PreTrainedModel) and linear):
         return False
-    if linear[-1].bias is not None:
-        return not linear[-1].bias.any()
+    weight, bias = linear[-1].weight, linear[-1].bias
+    if bias is not None:
+        return not bias.any()
+    if is_adapted(network) or weight.is_inference():
+        return False
     # Without a bias: its checkpoint was of another task, and no optimiser has written to it since.
-    saved_as = network.config.architectures or [type(network).__name__]
-    return type(network).__name__ not in saved_as and linear[-1].weight._version <= 2
+    config: Any = network.config
+    saved_as = config.architectures or [type(network).__name__]
+    return type(network).__name__ not in saved_as and weight._version <= 2

@@ -1,0 +1,81 @@
+"""Loading a PEFT adapter, by hub id or folder, onto the model that it was trained on."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from torch import nn
+from transformers.utils import cached_file, find_adapter_config_file
+
+from causalconcept.errors import InputError
+from causalconcept.models import pretrained
+from causalconcept.models.hooks import pooled_hook_point
+from causalconcept.reading.hub import HUB_ID
+
+
+def is_adapter(name: str) -> bool:
+    if Path(name).is_dir() or HUB_ID.fullmatch(name):
+        # A name that cannot be fetched gets its message when it is loaded as a model.
+        with suppress(OSError, ValueError):
+            return find_adapter_config_file(name) is not None
+    return False
+
+
+def has_tokenizer(name: str) -> bool:
+    """Whether a tokenizer was saved beside the adapter, which otherwise uses its base's."""
+    with suppress(OSError):
+        return cached_file(name, "tokenizer_config.json") is not None
+    return False
+
+
+def load_adapter(name: str, generates: bool, trust_remote_code: bool) -> tuple[nn.Module, bool]:
+    """The adapted network, and whether some weights are in neither the adapter nor its base."""
+    try:
+        import peft
+    except ImportError as error:
+        raise InputError(f"{name} is a PEFT adapter; install the package peft.") from error
+    with pretrained.explained(name, "adapter"):
+        settings, weights = (
+            peft.PeftConfig.from_pretrained(name),
+            peft.load_peft_weights(name, "cpu"),
+        )
+    if not (base := settings.base_model_name_or_path):
+        raise InputError(
+            f"The adapter {name} does not say which model it adapts; put that in its "
+            "adapter_config.json as base_model_name_or_path."
+        )
+    wanted = ("CAUSAL_LM", "SEQ_2_SEQ_LM") if generates else ("SEQ_CLS",)
+    if settings.task_type not in (None, *wanted):
+        raise InputError(
+            f"The adapter {name} is for the task {settings.task_type}; give one for SEQ_CLS, or "
+            "one for a language model with a prompt and label words."
+        )
+    # A config that was saved beside the adapter has the names of its labels.
+    described_in = name if Path(name, "config.json").is_file() else base
+    config = pretrained.load_config(described_in, trust_remote_code)
+    if not generates:
+        _set_classes(config, weights, trust_remote_code)
+    options = {"config": config, "ignore_mismatched_sizes": True}
+    options |= {"revision": settings.revision} if settings.revision else {}
+    loader = pretrained.loader_for(config, generates)
+    network, missing = pretrained.load_weights(loader, base, trust_remote_code, **options)
+    with pretrained.explained(name, "adapter"), torch.random.fork_rng([]):
+        adapted = peft.PeftModel.from_pretrained(network, name, torch_device="cpu")
+    return adapted, any(_saved(weights, key) is None for key in missing)
+
+
+def _set_classes(config: Any, weights: dict[str, torch.Tensor], trust_remote_code: bool) -> None:
+    """An adapter does not say how many classes it has, but the head that it saved shows it."""
+    with torch.device("meta"):
+        outline = transformers.AutoModelForSequenceClassification.from_config(
+            config, trust_remote_code=trust_remote_code
+        )
+    head = _saved(weights, f"{pooled_hook_point(outline).module}.weight")
+    if head is not None and len(head) != config.num_labels:
+        config.num_labels = len(head)
+
+
+def _saved(weights: dict[str, torch.Tensor], key: str) -> torch.Tensor | None:
+    return weights.get(f"base_model.model.{key}")

@@ -1,0 +1,152 @@
+"""Texts as the user's own tokenizer gives them, whatever its kind and its settings."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from tokenizers import Tokenizer, models
+from transformers import PreTrainedTokenizerBase, PreTrainedTokenizerFast
+
+from causalconcept.errors import InputError
+from causalconcept.models.slow_tokenizers import SlowBackend
+from causalconcept.text.tokens import Encoded, Parts, TextEncoder
+
+# A pipeline's options for these are the explainer's to decide.
+_LENGTH_OPTIONS = ("padding", "truncation", "max_length", "pad_to_multiple_of")
+_TOKENIZING = ("__call__", "_encode_plus")
+# As in `TextEncoder`, which tokenizes no more of a text than this for each token.
+_CHARACTERS_PER_TOKEN = 100
+
+
+class UserTokenizer:
+    """A user's tokenizer, called as they would call it and left as it was."""
+
+    def __init__(self, own: Any, options: dict[str, Any]) -> None:
+        if not isinstance(own, Tokenizer | PreTrainedTokenizerBase):
+            raise InputError(
+                f"A {type(own).__name__} is no tokenizer that can be used; pass a slow or fast "
+                "Hugging Face tokenizer, or a tokenizers.Tokenizer."
+            )
+        self.own, self.is_bare = own, isinstance(own, Tokenizer)
+        self.options = {name: options[name] for name in options if name not in _LENGTH_OPTIONS}
+        backend = own if self.is_bare else getattr(own, "backend_tokenizer", None)
+        self.backend: Tokenizer | None = backend if isinstance(backend, Tokenizer) else None
+        limits = [getattr(own, "model_max_length", None), options.get("max_length")]
+        self.cuts_from = getattr(own, "truncation_side", "right")
+        # How a bare tokenizer fills every text up to one length, if it does.
+        self.filling: dict[str, Any] | None = None
+        if self.is_bare:
+            truncation, padding = own.truncation or {}, own.padding or {}
+            limits += [truncation.get("max_length"), padding.get("length")]
+            self.cuts_from = truncation.get("direction", "right")
+            self.filling = padding if padding.get("length") else None
+        self.limits: list[int] = list(filter(None, limits))
+
+    def __call__(self, *parts: str, max_length: int | None = None, **options: Any) -> Any:
+        """Tokenize one text or pair, without padding unless a bare tokenizer is `filling`."""
+        backend = self.backend
+        truncation, padding = (backend.truncation, backend.padding) if backend else (None, None)
+        try:
+            if not self.is_bare:
+                options = {"truncation": bool(max_length), **self.options, **options}
+                return self.own(*parts, max_length=max_length, verbose=False, **options)
+            self.own.no_truncation()
+            if max_length:
+                self.own.enable_truncation(max_length, direction=self.cuts_from)
+            self.own.no_padding()
+            if max_length and self.filling:
+                self.own.enable_padding(**self.filling)
+            found = self.own.encode(
+                *parts, add_special_tokens=options.get("add_special_tokens", True)
+            )
+            ids, mask, types = found.ids, found.attention_mask, found.type_ids
+            return {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
+        finally:
+            # Each call leaves its own settings in the backend.
+            if backend is not None:
+                backend.enable_truncation(**truncation) if truncation else backend.no_truncation()
+                backend.enable_padding(**padding) if padding else backend.no_padding()
+
+    def gives_types(self) -> bool | None:
+        """Whether it gives token types. None if it is of no family and was not told."""
+        if self.is_bare:
+            return None
+        if "token_type_ids" in self("a", "a"):
+            return True
+        told = "model_input_names" in self.own.init_kwargs or self.options
+        return None if type(self.own) is PreTrainedTokenizerFast and not told else False
+
+    def backend_does_it_all(self) -> bool:
+        """Whether a copy of the backend gives the tokenizer's own ids."""
+        if self.is_bare:
+            return True
+        own, plain = type(self.own), PreTrainedTokenizerFast
+        if self.backend is None or self.options.keys() - {"return_token_type_ids"}:
+            return False
+        # A step that is written in Python cannot be copied.
+        steps = (self.backend.normalizer, self.backend.pre_tokenizer)
+        if any(type(step).__name__ in ("Normalizer", "PreTokenizer") for step in steps):
+            return False
+        return all(getattr(own, name) is getattr(plain, name) for name in _TOKENIZING)
+
+
+class UserEncoder(TextEncoder):
+    """Tokenizes as the user's tokenizer does, which also decides what a long text loses."""
+
+    def __init__(self, tokenizer: UserTokenizer, max_length: int, prompt: str | None) -> None:
+        self._own, self._cutter = tokenizer, None
+        if tokenizer.backend_does_it_all():
+            super().__init__(tokenizer.backend, max_length, prompt)
+            self.tokenizer.encode_special_tokens = getattr(
+                tokenizer.own,
+                "encode_special_tokens" if tokenizer.is_bare else "split_special_tokens",
+            )
+        else:
+            # All that the constructor reads from a tokenizer is its special tokens.
+            special = {
+                token: tokenizer.own.convert_tokens_to_ids(token)
+                for token in tokenizer.own.all_special_tokens
+            }
+            outline = Tokenizer(models.WordLevel(special, unk_token="?"))
+            outline.add_special_tokens(list(special))
+            super().__init__(outline, max_length, prompt)
+            self.tokenizer = SlowBackend(tokenizer.own, tokenizer)
+
+    def fill(self) -> int | None:
+        """From now on, fill texts up as the tokenizer does. Gives the token, if it does so."""
+        if not (filling := self._own.filling):
+            return None
+        self._own.filling = filling | {"length": self.max_length}
+        self.tokenizer.enable_padding(**self._own.filling)
+        return filling["pad_id"]
+
+    def count_special(self, text: Encoded) -> int:
+        return sum(token in self._special for token in text.tokens[:, 0].tolist())
+
+    def __call__(self, texts: Sequence[Parts], with_words: bool = True) -> list[Encoded]:
+        encoded = super().__call__(texts, with_words)
+        if self.prompt is None and (cut := [row for row, text in enumerate(encoded) if text.cut]):
+            again = self._cut_by_the_tokenizer([texts[row] for row in cut], with_words)
+            for row, text in zip(cut, again, strict=True):
+                if not torch.equal(text.tokens, encoded[row].tokens):
+                    read, words = text.links[1].unique(return_inverse=True)
+                    encoded[row] = text._replace(
+                        words=[text.words[place] for place in read.tolist()],
+                        links=torch.stack([text.links[0], words]),
+                        cut=True,
+                    )
+        return encoded
+
+    def _cut_by_the_tokenizer(self, texts: list[Parts], with_words: bool) -> list[Encoded]:
+        if self._cutter is None:
+            self._cutter = copy.copy(self)
+            copied = copy.copy(self.tokenizer)
+            if isinstance(copied, Tokenizer):
+                copied.encode_special_tokens = self.tokenizer.encode_special_tokens
+            copied.enable_truncation(self.max_length, direction=self._own.cuts_from)
+            self._cutter.tokenizer = copied
+        if self._own.cuts_from == "left":
+            reach = self.max_length * _CHARACTERS_PER_TOKEN
+            texts = [tuple(part[-reach:] for part in parts) for parts in texts]
+        return TextEncoder.__call__(self._cutter, texts, with_words)

@@ -1,0 +1,119 @@
+"""Holding a split model to the answers that the user's own model gives on the user's own texts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from causalconcept.errors import InputError
+from causalconcept.models.callers import (
+    ClassifierCaller,
+    LabelWordCaller,
+    ModuleCaller,
+    call_module,
+)
+from causalconcept.models.encoders import UserEncoder, UserTokenizer
+from causalconcept.models.hooked import Batching, HookedModel, two_classes_for_one
+from causalconcept.models.outputs import scores_in
+from causalconcept.models.precision import without_cudnn
+from causalconcept.models.split import Task
+from causalconcept.models.splitting import choose_route, explained_failure
+from causalconcept.text.tokens import Encoded, Parts, batch_of, lengths_of
+
+# How far a probability may lie from the model's own.
+TOLERANCE = 1e-4
+# A shortcut must do better, as it serves texts that were not checked. Logits are compared too,
+# as a probability near 0 or 1 hides a fault.
+_SHORTCUT_TOLERANCE, _SHORTCUT_LOGIT_TOLERANCE = 2e-5, 3e-4
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Gives what the user gets from `model(**tokenizer(text))`, in fp32 and evaluation mode.
+
+    Its network is a copy that nothing was done to, since a call could change the user's.
+    """
+
+    network: nn.Module
+    tokenizer: UserTokenizer
+    encoder: UserEncoder
+    caller: ClassifierCaller
+    label_tokens: Sequence[int] = ()
+
+    def check(self, model: HookedModel, texts: Sequence[Parts], encoded: list[Encoded]) -> None:
+        """Give `model` the fastest way to run that agrees on the hardest of `texts`, or refuse."""
+        groups, device = _hardest(encoded, self.encoder), model.hardware.device
+        rows = [row for group in groups for row in group]
+        with explained_failure(), without_cudnn():
+            own = {row: self._logits(texts[row], encoded[row], device) for row in set(rows)}
+        wanted = two_classes_for_one(torch.cat([own[row] for row in rows]), model.task)
+        if wanted.isnan().any():
+            raise InputError("The model's output is not a number; check its weights.")
+        batches = [batch_of([encoded[row] for row in group]).to(device) for group in groups]
+        gaps = []
+
+        def agrees() -> bool:
+            found = torch.cat([model.head.logits(model.phi(batch)) for batch in batches])
+            gap = (model.task.probabilities(found) - model.task.probabilities(wanted)).abs().max()
+            gaps.append(float(gap))
+            if model.batching is Batching.ALONE:
+                return gaps[-1] <= TOLERANCE
+            logit_gap = (_log_odds(found, model.task) - _log_odds(wanted, model.task)).abs().max()
+            return gaps[-1] <= _SHORTCUT_TOLERANCE and bool(logit_gap <= _SHORTCUT_LOGIT_TOLERANCE)
+
+        if not choose_route(model, agrees):
+            by = f"differ by {gaps[-1]:.2g} from" if gaps else "cannot be compared with"
+            raise InputError(
+                f"Even with the model run whole, the probabilities {by} its own on these texts, so "
+                "an explanation would be wrong; check that it gives the same answer each time, and "
+                "needs no more from its tokenizer than ids, a mask and token types."
+            )
+
+    def _logits(self, parts: Parts, encoded: Encoded, device: str) -> Tensor:
+        caller, network = self.caller, self.network
+        inputs = {
+            name: torch.tensor([values], device=device)
+            for name, values in self._inputs(parts, encoded).items()
+        }
+        if isinstance(caller, ModuleCaller):
+            inputs.setdefault("attention_mask", torch.ones_like(inputs["input_ids"]))
+            return caller.output.logits(call_module(network, inputs))
+        if isinstance(caller, LabelWordCaller):
+            output = network(**inputs, **caller.decoder_inputs(network, inputs["input_ids"]))
+            return output[0][:, -1, self.label_tokens]
+        return caller.output.logits(scores_in(network(**inputs), 1))
+
+    def _inputs(self, parts: Parts, encoded: Encoded) -> dict[str, list[int]]:
+        if self.encoder.prompt is None:
+            types = {"return_token_type_ids": True} if self.caller.uses_types else {}
+            inputs = dict(self.tokenizer(*parts, max_length=self.encoder.max_length, **types))
+        else:
+            # The prompt is the explainer's own doing, and so is what a long text loses in it.
+            ids, kinds = encoded.tokens.T.tolist()
+            inputs = {"input_ids": ids, "attention_mask": [1] * len(ids), "token_type_ids": kinds}
+        if not self.caller.uses_types:
+            inputs.pop("token_type_ids", None)
+        return inputs
+
+
+def _hardest(encoded: list[Encoded], encoder: UserEncoder) -> list[list[int]]:
+    """The rows to check, in batches.
+
+    The shortest is padded to the longest. Two of one length share a batch even without padding, and
+    a text in which special tokens were typed joins them.
+    """
+    lengths = lengths_of(encoded)
+    order = lengths.argsort(stable=True).tolist()
+    if len(order) < 3:
+        return [order]
+    twins = (lengths[order].diff() == 0).nonzero()[:, 0].tolist() or [len(order) // 2 - 1]
+    middle = twins[len(twins) // 2]
+    counts = torch.tensor([encoder.count_special(text) for text in encoded])
+    typed = [int(counts.argmax())] if counts.max() > counts.min() else []
+    return [[order[0], order[-1]], [*order[middle : middle + 2], *typed]]
+
+
+def _log_odds(logits: Tensor, task: Task) -> Tensor:
+    """Bounded, as beyond this a network that ends in probabilities has rounded them away."""
+    return (logits.log_softmax(-1) if task is Task.SINGLE_LABEL else logits).clamp(-12, 8)

@@ -1,0 +1,56 @@
+"""How a layer arranges its activations, found by watching it rather than by its family."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from causalconcept.models.split import Batch
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a layer keeps texts, tokens and width, and how many positions precede the tokens."""
+
+    axes: tuple[int, int, int] = (0, 1, 2)
+    leading: int = 0  # such as a tuned prompt's
+
+    def apply(self, change: Callable[[Tensor], Tensor], values: Tensor) -> Tensor:
+        """Let `change` see `values` as `[texts, positions, width]`, from the first token on."""
+        if self == Layout():
+            return change(values)
+        arranged = values.permute(self.axes)
+        parts = arranged[:, : self.leading], change(arranged[:, self.leading :])
+        return torch.cat(parts, 1).movedim((0, 1, 2), self.axes).contiguous()
+
+
+def find_layout(read: Callable[[Batch], Tensor], example: Batch) -> Layout | None:
+    """The layout of what `read` gives for one unpadded text, if it has a vector for each token."""
+    length = example.mask.shape[1]
+    alone, twice = read(example), read(example.select([0, 0], length))
+    grown = [axis for axis in range(3) if alone.shape[axis] != twice.shape[axis]]
+    if len(grown) != 1 or alone.shape[grown[0]] != 1:
+        return None
+    texts, first, second = *grown, *(axis for axis in range(3) if axis not in grown)
+    orders = (texts, first, second), (texts, second, first)
+    if alone.shape[first] == length != alone.shape[second]:
+        return Layout(orders[0])
+    # There are more positions than tokens, or the sizes leave it open which axis is which.
+    places = [length // 3, length // 2, 2 * length // 3]
+    changes = [read(_with_another_token(example, place)) - alone for place in places]
+    for axes in orders:
+        moved = [int(change.permute(axes)[0].norm(dim=-1).argmax()) for change in changes]
+        spare = alone.shape[axes[1]] - length
+        for leading in (0, spare) if spare >= 0 else ():
+            if sum(at == leading + place for at, place in zip(moved, places, strict=True)) >= 2:
+                return Layout(axes, leading)
+    return next((Layout(axes) for axes in orders if alone.shape[axes[1]] == length), None)
+
+
+def _with_another_token(example: Batch, place: int) -> Batch:
+    ids = example.inputs.clone()
+    others = ids[0, ids[0] != ids[0, place]]
+    if len(others):
+        ids[0, place] = others[len(others) // 2]
+    return example._replace(inputs=ids)

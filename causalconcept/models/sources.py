@@ -1,0 +1,98 @@
+"""From whatever a user passes as the model, to a network and its tokenizer."""
+
+import os
+import sys
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+from transformers import PreTrainedModel
+
+from causalconcept.errors import InputError
+from causalconcept.models import adapters, pretrained
+from causalconcept.models.holders import base_network, is_adapted, unwrap
+
+_PIPELINE_STEPS = ("preprocess", "_forward", "postprocess")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A user's network, in its holders, with what came with it."""
+
+    network: nn.Module
+    tokenizer: Any
+    name: str  # the hub id or folder that gives it again; empty if there is none
+    incomplete: bool = False  # whether its checkpoint lacked some weights
+    # What a pipeline was told, for its tokenizer and for its scores.
+    tokenizer_options: dict[str, Any] = field(default_factory=dict)
+    multi_label: bool | None = None
+
+
+def open_source(model: Any, tokenizer: Any, generates: bool, trust_remote_code: bool) -> Source:
+    """Load a hub id or folder, or take a module or pipeline. `generates` asks for label words."""
+    if isinstance(model, str | os.PathLike):
+        name = os.fspath(model)
+        load = adapters.load_adapter if adapters.is_adapter(name) else pretrained.load_network
+        network, incomplete = load(name, generates, trust_remote_code)
+        source = Source(network, tokenizer, name, incomplete)
+    elif isinstance(model, nn.Module):
+        source = _module(model, tokenizer, generates)
+    elif _is_pipeline(model):
+        source = _pipeline(model, tokenizer, generates)
+    else:
+        raise InputError(
+            f"A {type(model).__name__} has no activations to find concepts in; give a torch module, "
+            "a Hugging Face pipeline, a hub id or a folder. To see which words a scikit-learn "
+            "pipeline or a function relies on, pass causalconcept.socrat.explain a function from "
+            "a list of texts to a list of their labels as strings."
+        )
+    if source.tokenizer is None:
+        source = replace(source, tokenizer=_own_tokenizer(source, trust_remote_code))
+    is_folder = source.name and Path(source.name).is_dir()
+    return replace(source, name=str(Path(source.name).resolve())) if is_folder else source
+
+
+def _module(model: nn.Module, tokenizer: Any, generates: bool) -> Source:
+    network = unwrap(model)
+    if isinstance(base := base_network(network), PreTrainedModel):
+        pretrained.check_task("The model", type(base).__name__, generates)
+    # An adapted model goes by its base's name, which would load without the adapter.
+    name = "" if is_adapted(network) else getattr(network, "name_or_path", "")
+    return Source(model, tokenizer, name)
+
+
+def _is_pipeline(model: Any) -> bool:
+    """Whoever has a pipeline has imported them, which takes a second."""
+    pipelines = sys.modules.get("transformers.pipelines")
+    return pipelines is not None and isinstance(model, pipelines.Pipeline)
+
+
+def _pipeline(pipeline: Any, tokenizer: Any, generates: bool) -> Source:
+    from transformers import TextClassificationPipeline as Plain
+
+    source = _module(
+        pipeline.model, pipeline.tokenizer if tokenizer is None else tokenizer, generates
+    )
+    if generates:
+        return source
+    if any(getattr(type(pipeline), step) is not getattr(Plain, step) for step in _PIPELINE_STEPS):
+        raise InputError(
+            f"A {type(pipeline).__name__} does more than classify a text with its model; give a "
+            "text-classification pipeline, or this one's model and tokenizer."
+        )
+    function = pipeline._postprocess_params.get("function_to_apply")
+    multi_label = {"sigmoid": True, "softmax": False}.get(getattr(function, "value", ""))
+    if pipeline.model.config.num_labels == 1:
+        multi_label = None
+    options = dict(pipeline._preprocess_params)
+    return replace(source, tokenizer_options=options, multi_label=multi_label)
+
+
+def _own_tokenizer(source: Source, trust_remote_code: bool) -> Any:
+    name, network = source.name, unwrap(source.network)
+    if is_adapted(network) and not (name and adapters.has_tokenizer(name)):
+        name = base_network(network).name_or_path
+    if not name:
+        raise InputError("The model does not say where it came from; pass its tokenizer as well.")
+    return pretrained.load_tokenizer(name, trust_remote_code)
