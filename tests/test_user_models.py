@@ -45,7 +45,13 @@ def test_a_classifier_keeps_its_own_output_at_every_layer(kind, layer, device):
 @pytest.mark.parametrize(("kind", "left"), [("distilbert", 1), ("gpt2", 1), ("t5", 2)])
 def test_the_blocks_below_the_split_are_not_run_again(kind, left):
     split = fit(network(kind), layer=2, **PROMPT if kind == "t5" else {})._wrapped.model
-    assert len(split.head.network.get_submodule(split.point.blocks)) == left
+    blocks, ran = split.head.network.get_submodule(split.point.blocks), set()
+    for number, block in enumerate(blocks):
+        for part in block.modules():
+            if part is not block:
+                part.register_forward_hook(lambda *_, number=number: ran.add(number))
+    split.head(split.phi(split.stand_in))
+    assert len(ran) == left
 
 
 @pytest.mark.parametrize("kind", ["t5", "gpt2_lm", "llama_lm"])

@@ -10,7 +10,7 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from causalconcept.errors import InputError, first_line
-from causalconcept.models.holders import base_network, text_config
+from causalconcept.models.holders import base_network, hugging_face_part, text_config
 from causalconcept.models.outputs import Output, scores_in
 from causalconcept.models.split import Batch
 
@@ -76,7 +76,11 @@ class ModuleCaller(ClassifierCaller):
     pads = False
 
     def scores(self, network: Any, batch: Batch) -> Tensor:
-        mask = batch.mask if self.padding is None else batch.inputs != self.padding
+        mask = batch.mask
+        if self.padding is not None:
+            # Between two others, that token is the text's own.
+            others = batch.inputs != self.padding
+            mask = (others.cumsum(1) > 0) & (others.flip(1).cumsum(1).flip(1) > 0)
         inputs = {"input_ids": batch.inputs, "attention_mask": mask.long()}
         if self.uses_types and batch.types is not None:
             inputs["token_type_ids"] = batch.types
@@ -117,12 +121,18 @@ def is_hugging_face(network: Any) -> bool:
     )
 
 
-def types_parameter(network: Any) -> Parameter | None:
-    return signature(base_network(network).forward).parameters.get("token_type_ids")
-
-
-def has_type_embeddings(network: Any) -> bool:
-    return (getattr(text_config(network), "type_vocab_size", 0) or 0) > 1
+def wants_types(network: Any, given: bool | None) -> bool:
+    """Whether to pass token types, which its tokenizer has `given`, or not, or has left open."""
+    base = base_network(network)
+    parameter = signature(base.forward).parameters.get("token_type_ids")
+    if parameter is None and not _takes_any_keyword(base):
+        return False
+    if parameter is not None and parameter.default is Parameter.empty:
+        return True
+    if given is not None:
+        return given
+    kinds = getattr(text_config(hugging_face_part(network)), "type_vocab_size", 0) or 0
+    return kinds > 1 or (parameter is not None and not is_hugging_face(network))
 
 
 def classifier_caller(network: Any, tokenizer: Any, probe: Batch) -> ClassifierCaller:
@@ -130,8 +140,7 @@ def classifier_caller(network: Any, tokenizer: Any, probe: Batch) -> ClassifierC
     config = network.config
     config.use_cache = False
     set_padding(config, tokenizer, probe)
-    uses_types = types_parameter(network) is not None and has_type_embeddings(network)
-    return ClassifierCaller(config.pad_token_id, uses_types)
+    return ClassifierCaller(config.pad_token_id, wants_types(network, None))
 
 
 def set_padding(config: Any, tokenizer: Any, probe: Batch) -> None:

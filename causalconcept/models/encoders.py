@@ -72,7 +72,7 @@ class UserTokenizer:
         """Whether it gives token types. None if it is of no family and was not told."""
         if self.is_bare:
             return None
-        if "token_type_ids" in self("a", "a"):
+        if "token_type_ids" in self(""):
             return True
         told = "model_input_names" in self.own.init_kwargs or self.options
         return None if type(self.own) is PreTrainedTokenizerFast and not told else False

@@ -181,8 +181,9 @@ def _flattened(blocks: nn.Module) -> list[nn.Module]:
 
 
 def _word_embeddings(network: Any) -> str:
-    """The name of the table of tokens, or an empty one."""
-    with suppress(AttributeError, NotImplementedError):
-        table = input_module(network).get_input_embeddings()
-        return next((name for name, module in network.named_modules() if module is table), "")
-    return ""
+    """The name of the module that embeds the tokens, or an empty one."""
+    names = {module: name for name, module in network.named_modules()}
+    core: Any = input_module(hugging_face_part(network))
+    with suppress(AttributeError, NotImplementedError, KeyError):
+        return names[core.get_input_embeddings()]
+    return next((name for name in names.values() if name.endswith("embeddings")), "")

@@ -48,7 +48,7 @@ def scores_in(output: Any, texts: int) -> Tensor:
 def find_output(network: nn.Module, run: Callable[[], Tensor]) -> tuple[Output, int]:
     """Tell what kind of scores `run` gets from `network`, and how many for a text.
 
-    Small logits can look like probabilities, but leave their range when the last layer is stretched.
+    Small logits can look like probabilities, but leave their range if the last layer is stretched.
     """
     called: list[nn.Module] = []
     with ExitStack() as hooks:

@@ -42,10 +42,11 @@ def open_source(model: Any, tokenizer: Any, generates: bool, trust_remote_code: 
         source = _pipeline(model, tokenizer, generates)
     else:
         raise InputError(
-            f"A {type(model).__name__} has no activations to find concepts in; give a torch module, "
-            "a Hugging Face pipeline, a hub id or a folder. To see which words a scikit-learn "
-            "pipeline or a function relies on, pass causalconcept.socrat.explain a function from "
-            "a list of texts to a list of their labels as strings."
+            f"This {type(model).__name__} has no activations to find concepts in; give a torch "
+            "module, a Hugging Face pipeline, a hub id or a folder. To see which words of a text a "
+            "scikit-learn pipeline or a function relies on, use SOCRAT: give "
+            "causalconcept.socrat.explain a function from a list of texts to their labels, as "
+            "strings."
         )
     if source.tokenizer is None:
         source = replace(source, tokenizer=_own_tokenizer(source, trust_remote_code))

@@ -67,6 +67,11 @@ def split_network(
 
     if choose_route(model, agrees):
         return model
+    if model.keeps_tokens:
+        raise InputError(
+            "Even run whole, the model does not give the same answer twice; switch off what is "
+            "random in it, such as dropout that ignores evaluation mode."
+        )
     raise InputError(
         f"The model's output depends on more than the layer '{point.module}'; choose a layer that "
         "everything passes through once."
@@ -143,7 +148,7 @@ def _counted(module: nn.Module) -> Iterator[list[None]]:
 
 
 def _find_shape(model: HookedModel, example: Batch) -> None:
-    """Tell `model` whether its layer gives one vector for a text, or else how it lays out tokens."""
+    """Tell `model` that its layer gives one vector for a text, or else how it lays out tokens."""
     values: object = model.activations(example)
     shape = tuple(values.shape) if isinstance(values, Tensor) else ()
     if shape[:-1] == (1,):

@@ -169,21 +169,16 @@ def _caller(
 
     For a language model, it also gives the tokens that stand for the classes.
     """
-    gives_types, parameter = words.gives_types(), callers.types_parameter(network)
+    uses_types = callers.wants_types(network, words.gives_types())
     if not callers.is_hugging_face(network):
         if setup.label_words:
             raise InputError("Label words need a Hugging Face language model; leave them out.")
-        needs = parameter is not None and (
-            gives_types is None or parameter.default is parameter.empty
-        )
-        return callers.ModuleCaller(encoder.fill(), bool(gives_types) or needs), []
+        return callers.ModuleCaller(encoder.fill(), uses_types), []
     config = text_config(network)
     config.use_cache, words.filling = False, None
     padding = getattr(config, "pad_token_id", None)
     if not setup.label_words:
-        # A tokenizer of no family leaves token types to whoever calls it, and pairs need them.
-        wanted = gives_types or (gives_types is None and callers.has_type_embeddings(network))
-        return callers.ClassifierCaller(padding, parameter is not None and wanted), []
+        return callers.ClassifierCaller(padding, uses_types), []
     after = None if network.config.is_encoder_decoder else setup.prompt
     lead, tokens = label_tokens(encoder.tokenizer, setup.label_words, after)
     columns = keep_label_words(base_network(network), tokens)

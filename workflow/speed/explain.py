@@ -1,13 +1,19 @@
 """How long `causalconcept explain` takes, in forward passes of the model over the same texts.
 
-python -m workflow.speed.explain MODEL DATA [ROWS]
+python -m workflow.speed.explain MODEL DATA [ROWS] [--against CHECKOUT [--rounds N]]
+
+With --against, it times the same command in this checkout and in that one instead.
 """
 
+import argparse
+import os
 import random
+import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import torch
@@ -16,8 +22,11 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from causalconcept.cli.main import main
 from causalconcept.reading.sources import Choice, read_dataset
 from causalconcept.runtime.hardware import Hardware
+from workflow.sources import ROOT
 
 BATCH_SIZE = 32
+# An untimed run of this many comes first, to fill the caches.
+WARM_UP_TEXTS = 30
 
 
 @torch.inference_mode()
@@ -47,17 +56,66 @@ def explain_seconds(name: str, texts: list[str], device: str) -> float:
         return time.perf_counter() - started
 
 
-def compare(name: str, source: str, rows: str = "2000") -> None:
-    every: list[Any] = read_dataset(source, Choice()).texts
-    texts = [" ".join(text.split()) for text in random.Random(0).sample(every, int(rows))]
-    hardware = Hardware.detect("fp32")
-    forward = forward_seconds(name, texts, hardware.device)
-    explain = explain_seconds(name, texts, hardware.device)
-    print(
-        f"{len(texts)} texts on {hardware.name} with {torch.get_num_threads()} threads: a forward "
-        f"pass takes {forward:.1f} s and explain {explain:.1f} s, {explain / forward:.2f} times."
+def command_seconds(checkout: Path, name: str, texts: list[str], device: str) -> float:
+    """The whole command of that checkout in a process of its own, imports included."""
+    with tempfile.TemporaryDirectory() as folder:
+        data = Path(folder, "texts.txt")
+        data.write_text("\n".join(texts), encoding="utf-8")
+        command = [sys.executable, "-m", "causalconcept", "explain", name, str(data)]
+        command += ["--out", folder, "--device", device]
+        variables = os.environ | {"PYTHONPATH": str(checkout), "PYTHONDONTWRITEBYTECODE": "1"}
+        started = time.perf_counter()
+        done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
+        if done.returncode:
+            raise SystemExit(f"explain failed in {checkout}:\n{done.stderr}")
+        return time.perf_counter() - started
+
+
+def compare_checkouts(name: str, texts: list[str], other: Path, rounds: int, device: str) -> str:
+    """Take turns, and swap who goes first, so that a drift in the machine's speed hits both."""
+    if not (other / "causalconcept/__main__.py").is_file():
+        raise SystemExit(f"{other} is no checkout of causalconcept.")
+    name = str(Path(name).resolve()) if Path(name).is_dir() else name
+    ours: list[float] = []
+    theirs: list[float] = []
+    sides = [(ROOT, ours), (other.resolve(), theirs)]
+    for checkout, _ in sides:
+        command_seconds(checkout, name, texts[:WARM_UP_TEXTS], device)
+    for number in range(rounds):
+        for checkout, times in sides[:: -1 if number % 2 else 1]:
+            times.append(command_seconds(checkout, name, texts, device))
+        print(f"round {number + 1}: {ours[-1]:.1f} s here, {theirs[-1]:.1f} s there", flush=True)
+    return (
+        f"explain takes {median(ours):.1f} s here and {median(theirs):.1f} s in {other}, "
+        f"{median(ours) / median(theirs):.2f} times, as medians of {rounds} rounds."
     )
 
 
+def compare_with_forward(name: str, texts: list[str], device: str) -> str:
+    forward, explain = forward_seconds(name, texts, device), explain_seconds(name, texts, device)
+    return (
+        f"a forward pass takes {forward:.1f} s and explain {explain:.1f} s, "
+        f"{explain / forward:.2f} times."
+    )
+
+
+def compare() -> None:
+    parser = argparse.ArgumentParser(description="Time causalconcept explain.")
+    parser.add_argument("model")
+    parser.add_argument("data")
+    parser.add_argument("rows", nargs="?", type=int, default=2000)
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT")
+    parser.add_argument("--rounds", type=int, default=3)
+    given = parser.parse_args()
+    every: list[Any] = read_dataset(given.data, Choice()).texts
+    texts = [" ".join(text.split()) for text in random.Random(0).sample(every, given.rows)]
+    hardware = Hardware.detect("fp32")
+    if given.against:
+        found = compare_checkouts(given.model, texts, given.against, given.rounds, hardware.device)
+    else:
+        found = compare_with_forward(given.model, texts, hardware.device)
+    print(f"{len(texts)} texts on {hardware.name} with {torch.get_num_threads()} threads: {found}")
+
+
 if __name__ == "__main__":
-    compare(*sys.argv[1:])
+    compare()
