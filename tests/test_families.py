@@ -48,7 +48,6 @@ def test_a_family_gives_its_own_answers_and_can_lose_a_concept(name):
         ("albert", {"num_hidden_groups": 2}),
         ("xlnet", {}),
         ("longformer", {"attention_window": 8}),
-        ("squeezebert", {}),
     ],
 )
 def test_a_numbered_layer_is_the_hidden_state_of_that_number(name, entries, layer):

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from tokenizers import Tokenizer, models
@@ -28,7 +28,8 @@ class UserTokenizer:
                 f"A {type(own).__name__} is no tokenizer that can be used; pass a slow or fast "
                 "Hugging Face tokenizer, or a tokenizers.Tokenizer."
             )
-        self.own, self.is_bare = own, isinstance(own, Tokenizer)
+        self.own: Any = own
+        self.is_bare = isinstance(own, Tokenizer)
         self.options = {name: options[name] for name in options if name not in _LENGTH_OPTIONS}
         backend = own if self.is_bare else getattr(own, "backend_tokenizer", None)
         self.backend: Tokenizer | None = backend if isinstance(backend, Tokenizer) else None
@@ -95,8 +96,9 @@ class UserEncoder(TextEncoder):
     """Tokenizes as the user's tokenizer does, which also decides what a long text loses."""
 
     def __init__(self, tokenizer: UserTokenizer, max_length: int, prompt: str | None) -> None:
-        self._own, self._cutter = tokenizer, None
-        if tokenizer.backend_does_it_all():
+        self._own = tokenizer
+        self._cutter: TextEncoder | None = None
+        if tokenizer.backend and tokenizer.backend_does_it_all():
             super().__init__(tokenizer.backend, max_length, prompt)
             self.tokenizer.encode_special_tokens = getattr(
                 tokenizer.own,
@@ -111,7 +113,7 @@ class UserEncoder(TextEncoder):
             outline = Tokenizer(models.WordLevel(special, unk_token="?"))
             outline.add_special_tokens(list(special))
             super().__init__(outline, max_length, prompt)
-            self.tokenizer = SlowBackend(tokenizer.own, tokenizer)
+            self.tokenizer = cast(Tokenizer, SlowBackend(tokenizer.own, tokenizer))
 
     def fill(self) -> int | None:
         """From now on, fill texts up as the tokenizer does. Gives the token, if it does so."""

@@ -12,7 +12,7 @@ from causalconcept.errors import InputError, first_line
 from causalconcept.models.callers import ClassifierCaller, classifier_caller
 from causalconcept.models.hooked import Batching, HookedHead, HookedModel
 from causalconcept.models.hooks import HookPoint, find_hook_point, pooled_hook_point
-from causalconcept.models.layouts import find_layout
+from causalconcept.models.layouts import Layout, find_layout
 from causalconcept.models.split import Batch, Head, LinearHead, SplitModel, Task
 
 # What a network raises when it is given inputs, or run in a way, that it was not written for.
@@ -153,10 +153,23 @@ def _find_shape(model: HookedModel, example: Batch) -> None:
     shape = tuple(values.shape) if isinstance(values, Tensor) else ()
     if shape[:-1] == (1,):
         model.pooled = True
-    elif len(shape) == 3 and (layout := find_layout(model.activations, example)):
+    elif len(shape) == 3 and (layout := _layout(model, example)):
         model.point = replace(model.point, layout=layout)
     else:
         raise InputError(
             f"The layer '{model.point.module}' gives neither [texts, tokens, width] nor "
             "[texts, width]; choose one that does."
         )
+
+
+def _layout(model: HookedModel, example: Batch) -> Layout | None:
+    point = model.point
+    if (layout := find_layout(model.activations, example)) or not point.blocks:
+        return layout
+    # High up, a token may have spread to all positions, but they are still those of the bottom.
+    lowest = replace(point, module=f"{point.blocks}.0", at_input=True, call=0)
+    bottom = HookedModel(model.network, model.caller, lowest, model.task)
+    with suppress(InputError):
+        if bottom.activations(example).shape == model.activations(example).shape:
+            return find_layout(bottom.activations, example)
+    return None
