@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from causalconcept.models.split import Batch, Hidden, HiddenWithTokens, Inputs, SplitModel
-from causalconcept.runtime.batching import each_batch, sorted_batches
+from causalconcept.runtime.batching import POSITIONS_PER_BATCH, each_batch, sorted_batches
 from causalconcept.runtime.progress import progress
 
 T = TypeVar("T")
@@ -29,6 +29,7 @@ class Activations:
         probabilities: ψ(φ(x)) of each example. Batches go to the device that this is on.
         ignored: For each position, whether concepts are to leave it alone; or None.
         tokens: For each position, its token's id and type, if ψ needs them; or None.
+        batch_positions: The most positions in a padded batch of `batches` or `map`.
     """
 
     values: Tensor
@@ -37,6 +38,7 @@ class Activations:
     probabilities: Tensor
     ignored: Tensor | None = None
     tokens: Tensor | None = None
+    batch_positions: int = POSITIONS_PER_BATCH
 
     @classmethod
     def load(cls, folder: Path) -> "Activations":
@@ -99,7 +101,7 @@ class Activations:
 
     def batches(self, label: str) -> Iterator[tuple[Tensor, Hidden]]:
         """Yield each batch of examples with its rows. `label` names the progress bar."""
-        for rows in progress(sorted_batches(self.lengths), label):
+        for rows in progress(sorted_batches(self.lengths, self.batch_positions), label):
             yield rows, self.batch(rows)
 
     def map(self, label: str, work: Callable[[Tensor, Hidden], T]) -> Iterator[tuple[Tensor, T]]:
@@ -107,7 +109,7 @@ class Activations:
 
         It yields the rows with each result. `label` names the progress bar.
         """
-        batches = progress(sorted_batches(self.lengths), label)
+        batches = progress(sorted_batches(self.lengths, self.batch_positions), label)
         return each_batch(batches, lambda rows: work(rows, self.batch(rows)))
 
     def mean(self) -> Tensor:

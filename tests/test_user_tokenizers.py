@@ -31,6 +31,7 @@ def test_a_slow_tokenizer_links_tokens_to_words_as_its_fast_twin_does(slow_and_f
     encoders = (UserEncoder(UserTokenizer(own, {}), max_length, None) for own in slow_and_fast)
     for slow, fast in zip(*(encoder(texts) for encoder in encoders), strict=True):
         assert (slow.words, slow.cut) == (fast.words, fast.cut)
+        assert slow.by_terms().words == fast.by_terms().words
         assert torch.equal(slow.tokens, fast.tokens) and torch.equal(slow.links, fast.links)
 
 

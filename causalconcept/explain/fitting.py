@@ -1,7 +1,7 @@
 """Fitting concepts on a sample of the texts, and describing them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -31,6 +31,8 @@ METHODS: dict[str, ConceptMethod] = {
 BUDGET = Budget(steps=200, batch_size=6, learning_rate=1e-3, warmup_steps=1000)
 SAMPLE_TOKENS = 100_000
 _ENCODED_AT_ONCE = 100
+# Effects are measured on few texts, and on a CPU smaller batches of them waste less on padding.
+_CPU_BATCH_POSITIONS = 1024
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,10 @@ def _activations(wrapped: WrappedModel, encoded: list[Encoded]) -> Activations:
     if not in_order.isfinite().all():
         raise InputError("The model's output is not a number; check its weights.")
     tokens = torch.cat([text.tokens for text in encoded]) if model.keeps_tokens else None
-    return Activations(values, starts, lengths, in_order, ignored, tokens).to(model.hardware.device)
+    data = Activations(values, starts, lengths, in_order, ignored, tokens)
+    if model.hardware.device == "cpu":
+        data = replace(data, batch_positions=_CPU_BATCH_POSITIONS)
+    return data.to(model.hardware.device)
 
 
 def fit_concepts(

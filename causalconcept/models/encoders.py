@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import torch
 from tokenizers import Tokenizer, models
+from torch import Tensor
 from transformers import PreTrainedTokenizerBase, PreTrainedTokenizerFast
 
 from causalconcept.errors import InputError
@@ -132,11 +133,9 @@ class UserEncoder(TextEncoder):
             again = self._cut_by_the_tokenizer([texts[row] for row in cut], with_words)
             for row, text in zip(cut, again, strict=True):
                 if not torch.equal(text.tokens, encoded[row].tokens):
-                    read, words = text.links[1].unique(return_inverse=True)
-                    encoded[row] = text._replace(
-                        words=[text.words[place] for place in read.tolist()],
-                        links=torch.stack([text.links[0], words]),
-                        cut=True,
+                    terms = text.terms and _linked(*text.terms)
+                    encoded[row] = Encoded(
+                        text.tokens, *_linked(text.words, text.links), True, terms
                     )
         return encoded
 
@@ -152,3 +151,9 @@ class UserEncoder(TextEncoder):
             reach = self.max_length * _CHARACTERS_PER_TOKEN
             texts = [tuple(part[-reach:] for part in parts) for parts in texts]
         return TextEncoder.__call__(self._cutter, texts, with_words)
+
+
+def _linked(words: list[str], links: Tensor) -> tuple[list[str], Tensor]:
+    """Keep the words that have a token."""
+    read, places = links[1].unique(return_inverse=True)
+    return [words[place] for place in read.tolist()], torch.stack([links[0], places])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -100,18 +101,19 @@ class Judge:
 def _hardest(encoded: list[Encoded], encoder: UserEncoder) -> list[list[int]]:
     """The rows to check, in batches.
 
-    The shortest is padded to the longest. Two of one length share a batch even without padding, and
-    a text in which special tokens were typed joins them.
+    The shortest is padded to the longest. A network that pools or blocks positions may mind padding
+    only at some lengths, so the second batch has each remainder by 8. Two of one length join them,
+    as those share a batch even without padding, and so does a text with typed special tokens.
     """
-    lengths = lengths_of(encoded)
-    order = lengths.argsort(stable=True).tolist()
+    lengths = lengths_of(encoded).tolist()
+    order = sorted(range(len(lengths)), key=lengths.__getitem__)
     if len(order) < 3:
         return [order]
-    twins = (lengths[order].diff() == 0).nonzero()[:, 0].tolist() or [len(order) // 2 - 1]
-    middle = twins[len(twins) // 2]
-    counts = torch.tensor([encoder.count_special(text) for text in encoded])
-    typed = [int(counts.argmax())] if counts.max() > counts.min() else []
-    return [[order[0], order[-1]], [*order[middle : middle + 2], *typed]]
+    rows = {lengths[row] % 8: row for row in reversed(order)}.values()
+    twins = next((pair for pair in pairwise(order) if lengths[pair[0]] == lengths[pair[1]]), ())
+    counts = [encoder.count_special(text) for text in encoded]
+    typed = [counts.index(max(counts))] if max(counts) > min(counts) else []
+    return [[order[0], order[-1]], sorted({*rows, *twins, *typed})]
 
 
 def _log_odds(logits: Tensor, task: Task) -> Tensor:

@@ -20,6 +20,7 @@ class SlowEncoding:
     """The parts of a `tokenizers.Encoding` that texts are read by."""
 
     ids: list[int]
+    tokens: list[str]
     type_ids: list[int]
     sequence_ids: list[int | None]
     offsets: list[Span]
@@ -71,7 +72,8 @@ class SlowBackend:
         edits = Levenshtein.opcodes([ids[place] for place in places], [token for token, *_ in own])
         for place, match in _matches(edits):
             _, sequences[places[place]], offsets[places[place]] = own[match]
-        return SlowEncoding(ids, list(found["token_type_ids"]), sequences, offsets)
+        spelt = self._tokenizer.convert_ids_to_tokens(ids)
+        return SlowEncoding(ids, spelt, list(found["token_type_ids"]), sequences, offsets)
 
     def _tokens(self, text: str) -> list[tuple[int, Span]]:
         """Each token of `text` and its span; word by word, if that gives the same tokens."""
