@@ -22,7 +22,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from causalconcept.cli.main import main
 from causalconcept.reading.sources import Choice, read_dataset
 from causalconcept.runtime.hardware import Hardware
-from workflow.jobs.sources import ROOT
+from workflow import ROOT
 
 BATCH_SIZE = 32
 # An untimed run of this many comes first, to fill the caches.
