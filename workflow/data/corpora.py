@@ -10,6 +10,7 @@ import datasets
 import pandas as pd
 
 from causalconcept.errors import InputError, first_line
+from workflow.data.fingerprints import check_download, hub_sources
 from workflow.data.splits import Splits, by_hash, choose_splits, describe, mean_words
 
 HELD_OUT_SHARE = 0.2
@@ -88,9 +89,12 @@ def _download(dataset: dict[str, Any]) -> list[pd.DataFrame]:
             f"{hub_id} has no split '{split}', only {', '.join(found)}; it needs train, and its "
             "test_split or null."
         )
-    return [
-        checked(found[split].to_pandas(), hub_id, dataset) for split in ("train", test) if split
-    ]
+    splits = list(filter(None, ("train", test)))
+    frames = [checked(found[split].to_pandas(), hub_id, dataset) for split in splits]
+    if not any(map(dataset.get, ("subset", "text_column", "label_column"))):
+        for split, frame in zip(splits, frames, strict=True):
+            check_download(hub_sources(hub_id, dataset["revision"], split), [frame])
+    return frames
 
 
 def checked(frame: pd.DataFrame, source: str, dataset: dict[str, Any]) -> pd.DataFrame:

@@ -48,7 +48,11 @@ def sequence_files(config: Config, name: str) -> list[str]:
 
 
 def downloads(config: Config) -> dict[str, tuple[Any, ...]]:
-    """Return each download's files, the function that fetches them, and its arguments."""
+    return {} if config.data_dir else releases(config)
+
+
+def releases(config: Config) -> dict[str, tuple[Any, ...]]:
+    """Return each one's files, the function that fetches them, and its arguments, the URLs last."""
     rationales = (rationale_files(config), "workflow.data.yelp_hat.download")
     found: dict[str, tuple[Any, ...]] = {"yelp_hat": (*rationales, config.rationales.urls)}
     for name, edits in config.evidence.edits.items():
@@ -57,7 +61,7 @@ def downloads(config: Config) -> dict[str, tuple[Any, ...]]:
     for name, data in config.socrat.data:
         if files := sequence_files(config, name):
             found[name] = (files, "workflow.socrat.releases.download", name, data.urls)
-    return {} if config.data_dir else found
+    return found
 
 
 def _files(config: Config, in_data_dir: list[str], downloaded: list[str]) -> list[str]:
