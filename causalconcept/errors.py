@@ -47,6 +47,14 @@ def check_whole(name: str, value: Any, least: int, most: int | None = None) -> N
         raise InputError(f"The {name} cannot be {value!r}; give a whole number {allowed}.")
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only torch's allocator for a GPU has a class for it. CUDA and its libraries have words."""
+    words = ("out of memory", "can't allocate memory", "_STATUS_ALLOC_FAILED")
+    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+        return True
+    return isinstance(error, RuntimeError) and any(map(str(error).__contains__, words))
+
+
 def is_disk_full(error: BaseException) -> bool:
     """safetensors and others pass the system's error on only as text."""
     full = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -27,7 +27,7 @@ from tests.helpers import Axes, planted_clusters, untrained
 from tests.tiny_models import TEXTS
 from workflow.classifiers.base import labels_of
 from workflow.classifiers.training import Schedule, train
-from workflow.jobs.job import GPUS_VARIABLE, own_gpu
+from workflow.jobs.gpu_sharing import GPUS_VARIABLE, room_on_gpu
 
 SITES = [("bert", 12), ("bert", 6), ("t5", 2), ("transformer", 6), ("cnn", 3)]
 BUDGET = Budget(4, 4, warmup_steps=1)
@@ -158,22 +158,36 @@ def test_an_explainers_sample_lies_on_its_models_device(explainer, monkeypatch):
     assert data.batch(torch.tensor([0])).mask.is_meta
 
 
-def _take_gpu(taken, leave):
-    with own_gpu():
+def _take_gpu(gb, taken, leave):
+    with room_on_gpu(gb):
         taken.put(os.environ["CUDA_VISIBLE_DEVICES"])
         leave.acquire()
 
 
-def test_each_gpu_takes_one_job_and_a_further_job_waits(tmp_path, monkeypatch):
+def test_jobs_share_gpus_by_memory_and_a_large_one_waits_for_its_turn(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv(GPUS_VARIABLE, "3,5")
+    monkeypatch.setenv(GPUS_VARIABLE, '{"3": 5, "5": 4}')
     context = multiprocessing.get_context("fork")
-    taken, leave = context.Queue(), context.Semaphore(0)
-    for _ in range(3):
-        context.Process(target=_take_gpu, args=(taken, leave), daemon=True).start()
-    assert {taken.get(timeout=30), taken.get(timeout=30)} == {"3", "5"}
+    taken = context.Queue()
+
+    def start(gb):
+        leave = context.Semaphore(0)
+        context.Process(target=_take_gpu, args=(gb, taken, leave), daemon=True).start()
+        return leave
+
+    small, places = zip(*[(start(2), taken.get(timeout=30)) for _ in range(3)], strict=True)
+    assert places == ("3", "5", "3")
+    large = start(100)
+    small[0].release()
     with pytest.raises(Empty):
         taken.get(timeout=0.5)
-    leave.release()
-    assert taken.get(timeout=30) in ("3", "5")
-    leave.release(), leave.release()
+    small[2].release()
+    assert taken.get(timeout=30) == "3"
+    small[1].release(), large.release()
+
+
+def test_shapes_are_drawn_on_the_networks_device():
+    classifier, rows = untrained("cnn")
+    classifier.split(3).on(Hardware("meta"))
+    batch = classifier.inputs(rows).batch(torch.tensor([2, 0]))
+    assert batch.inputs.is_meta and batch.mask.is_meta and len(batch.inputs) == 2

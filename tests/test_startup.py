@@ -9,7 +9,7 @@ import pytest
 from causalconcept.errors import InputError
 from workflow import ROOT
 from workflow.data import locations
-from workflow.jobs import machine, sources, startup
+from workflow.jobs import gpu_sharing, machine, sources, startup
 
 
 @pytest.fixture
@@ -56,15 +56,19 @@ def started(**resources):
 
 @pytest.mark.parametrize(
     ("resources", "scale", "used", "visible"),
-    [({}, "paper", "3,5", None), ({"gpu": 1}, "paper", "3", None), ({"gpu": 0}, "cpu", "", "")],
+    [
+        ({}, "paper", {"3": 72, "5": 14}, None),
+        ({"gpu": 1}, "paper", {"3": 72}, None),
+        ({"gpu": 0}, "cpu", {}, ""),
+    ],
 )
 def test_a_limit_on_gpus_holds_for_the_jobs_and_the_scale(
     online, monkeypatch, resources, scale, used, visible
 ):
-    monkeypatch.setattr(machine, "gpus", lambda: ["3", "5"])
+    monkeypatch.setattr(machine, "gpus", lambda: {"3": 80_000, "5": 16_000})
     found, caps = started(**resources)
-    assert (found, caps["real_gpus"]) == (scale, resources.get("gpu", 2))
-    assert os.environ[startup.GPUS_VARIABLE] == used
+    assert (found, caps["real_gpu_gb"]) == (scale, sum(used.values()))
+    assert gpu_sharing.shared_gpus() == used
     assert os.environ.get("CUDA_VISIBLE_DEVICES") == visible
 
 

@@ -9,7 +9,7 @@ from pytest import approx
 from causalconcept.errors import InputError
 from toy_data.planted_text import THEMES, sample_texts
 from toy_data.shapes import Scenes, label_rules, sample_scenes
-from toy_data.shapes_drawing import draw
+from toy_data.shapes_drawing import _COLOURS, Painter, _sprites, draw
 
 
 @pytest.mark.parametrize("p_cor", [0, 0.5, 0.65, 0.75, 1])
@@ -89,3 +89,15 @@ def test_generators_follow_their_seed_and_check_p_cor(sample):
     assert sample(0.5, 0) == sample(0.5, 0) != sample(0.5, 1)
     with pytest.raises(InputError, match="from 0 to 1"):
         sample(1.5, 0)
+
+
+@pytest.mark.parametrize(("size", "margin"), [(64, 0), (240, 30)])
+def test_any_device_draws_the_same_bits_as_pasting_each_shape_by_hand(size, margin, device):
+    scenes, side = sample_scenes(8, 0.65, 0), (size - margin) // 5
+    wanted = torch.zeros(8, 3, size, size)
+    for image, shape in zip(*scenes.present.nonzero(), strict=True):
+        top, left = (side * place for place in divmod(scenes.cell[image, shape], 5))
+        colour = torch.tensor(_COLOURS[scenes.colour[image, shape]])[:, None, None]
+        wanted[image, :, top : top + side, left : left + side] = colour * _sprites(side)[shape]
+    rows = torch.tensor([7, 3, 0, 3])
+    assert Painter(scenes, size, margin, device).draw(rows).cpu().equal(wanted[rows])

@@ -36,22 +36,42 @@ SHAPES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
 
 def draw(scenes: Scenes, size: int, margin: int = 0) -> Tensor:
     """Images `[images, 3, size, size]` from 0 to 1. `margin` rows and columns stay empty."""
-    side = (size - margin) // GRID
-    if side < MIN_CELL:
-        raise InputError(
-            f"A canvas of {size} pixels with a margin of {margin} is too small to tell the shapes "
-            f"apart; use a size of {GRID * MIN_CELL + margin} or more."
-        )
-    image, shape = torch.tensor(scenes.present).nonzero(as_tuple=True)
-    cell = torch.tensor(scenes.cell)[image, shape]
-    colour = torch.tensor(_COLOURS)[torch.tensor(scenes.colour)[image, shape]]
-    canvas = torch.zeros(len(scenes.present), 3, size, size)
-    cells = canvas[..., : GRID * side, : GRID * side].unflatten(3, (GRID, -1))
-    cells = cells.unflatten(2, (GRID, -1))
-    cells[image, :, cell // GRID, :, cell % GRID] = (
-        colour[:, :, None, None] * _sprites(side)[shape, None]
-    )
-    return canvas
+    return Painter(scenes, size, margin).draw(torch.arange(len(scenes.present)))
+
+
+class Painter:
+    """Keeps scenes on a device and draws them there, without reading anything back."""
+
+    def __init__(
+        self, scenes: Scenes, size: int, margin: int, device: str | torch.device = "cpu"
+    ) -> None:
+        self.size, self.side = size, (size - margin) // GRID
+        if self.side < MIN_CELL:
+            raise InputError(
+                f"A canvas of {size} pixels with a margin of {margin} is too small to tell the "
+                f"shapes apart; use a size of {GRID * MIN_CELL + margin} or more."
+            )
+        # Each cell gets a shape and a colour, which is black where there is none.
+        image, shape = torch.tensor(scenes.present).nonzero(as_tuple=True)
+        cell = torch.tensor(scenes.cell)[image, shape]
+        shapes = torch.zeros(len(scenes.present), GRID * GRID, dtype=torch.long)
+        colours = torch.zeros(*shapes.shape, 3)
+        shapes[image, cell] = shape
+        chosen = torch.tensor(scenes.colour)[image, shape]
+        colours[image, cell] = torch.tensor(_COLOURS).float()[chosen]
+        self.shapes = shapes.unflatten(1, (GRID, GRID)).to(device)
+        self.colours = colours.mT.unflatten(2, (GRID, GRID)).to(device)
+        # Made on the host, so that every device has the same pixels.
+        self.sprites = _sprites(self.side).to(device)
+
+    def draw(self, rows: Tensor) -> Tensor:
+        rows, span = rows.to(self.shapes.device, non_blocking=True), GRID * self.side
+        # The axes are image, channel, then cell and pixel for each of down and across.
+        sprites = self.sprites[self.shapes[rows]].transpose(2, 3)[:, None]
+        cells = self.colours[rows][:, :, :, None, :, None] * sprites
+        canvas = cells.new_zeros(len(rows), 3, self.size, self.size)
+        canvas[..., :span, :span] = cells.reshape(-1, 3, span, span)
+        return canvas
 
 
 @cache

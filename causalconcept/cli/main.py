@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from causalconcept.cli.arguments import build_parser
-from causalconcept.errors import InputError, is_disk_full, printable
+from causalconcept.errors import InputError, is_disk_full, is_out_of_memory, printable
 
 
 class _PlainText(logging.Formatter):
@@ -52,7 +52,6 @@ def _sentence(error: Exception) -> str | None:
         return "The disk is full; free some space or choose another --out."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename} cannot be used ({error.strerror}); check the path and its rights."
-    exhausted = ("out of memory", "can't allocate memory")
-    if isinstance(error, MemoryError) or any(words in str(error) for words in exhausted):
+    if is_out_of_memory(error):
         return "Memory ran out; lower --max-length, --max-rows or --batch-size."
     return None

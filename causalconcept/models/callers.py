@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from causalconcept.errors import InputError, first_line
+from causalconcept.errors import InputError, first_line, is_out_of_memory
 from causalconcept.models.holders import base_network, hugging_face_part, text_config
 from causalconcept.models.outputs import Output, scores_in
 from causalconcept.models.split import Batch
@@ -103,9 +103,9 @@ def call_module(network: Any, inputs: dict[str, Tensor]) -> Tensor:
         named.pop("input_ids", None)
     try:
         return scores_in(network(**named) if by_name else network(ids, **named), len(ids))
-    except torch.OutOfMemoryError:
-        raise
     except (RuntimeError, IndexError) as error:
+        if is_out_of_memory(error):
+            raise
         raise InputError(
             f"The model fails on a text of {ids.shape[1]} tokens ({first_line(error)}); "
             "if it needs a certain length, set that with the tokenizer's enable_padding and "

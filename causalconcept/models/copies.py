@@ -11,7 +11,7 @@ import torch
 from tokenizers import Tokenizer
 from torch import nn
 
-from causalconcept.errors import InputError, first_line
+from causalconcept.errors import InputError, first_line, is_out_of_memory
 from causalconcept.models.holders import remove_inner_holders
 
 
@@ -33,6 +33,8 @@ def own_copy(network: nn.Module, share_weights: bool = True) -> nn.Module:
     try:
         copied = copy.deepcopy(network, known)
     except (RuntimeError, TypeError, PicklingError) as error:
+        if is_out_of_memory(error):
+            raise
         raise InputError(
             f"The model cannot be copied ({first_line(error)}); pass one that holds no open files "
             "or results of earlier calls."

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from causalconcept.errors import InputError
+from causalconcept.errors import InputError, is_out_of_memory
 from causalconcept.models.callers import ClassifierCaller
 from causalconcept.models.hooks import HookPoint, activations_keyword
 from causalconcept.models.ignored import IgnoredPositions
@@ -42,11 +42,7 @@ class Batching(Enum):
             parts = [work(rows[lengths == size], size) for size in lengths.unique().tolist()]
             return torch.cat(parts)[lengths.argsort(stable=True).argsort()]
         except (RuntimeError, ValueError) as error:
-            if (
-                self is Batching.ALONE
-                or len(mask) == 1
-                or isinstance(error, torch.OutOfMemoryError)
-            ):
+            if self is Batching.ALONE or len(mask) == 1 or is_out_of_memory(error):
                 raise
         # A network may refuse texts together that it takes alone: BART, if one has a typed </s>.
         return Batching.ALONE.run(mask, work)

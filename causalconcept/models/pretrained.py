@@ -10,7 +10,7 @@ import transformers
 from tokenizers import Tokenizer
 from torch import nn
 
-from causalconcept.errors import InputError, first_line
+from causalconcept.errors import InputError, first_line, is_out_of_memory
 from causalconcept.models.holders import hugging_face_part, text_config
 from causalconcept.reading.hub import HUB_ID
 
@@ -131,7 +131,7 @@ def explained(name: str, part: str, revision: str | None = None) -> Iterator[Non
         elif isinstance(error, ImportError):
             problem = f"The {part} of {name} needs another package ({first_line(error)}); "
             problem += "install it."
-        elif getattr(error, "errno", None):
+        elif getattr(error, "errno", None) or is_out_of_memory(error):
             raise
         elif local or not isinstance(error, OSError):
             problem = f"The {part} in {name} cannot be loaded ({first_line(error)}); save or "

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from causalconcept.errors import InputError, first_line
+from causalconcept.errors import InputError, first_line, is_out_of_memory
 from causalconcept.models.callers import ClassifierCaller, classifier_caller
 from causalconcept.models.hooked import Batching, HookedHead, HookedModel
 from causalconcept.models.hooks import HookPoint, find_hook_point, pooled_hook_point
@@ -88,9 +88,14 @@ def choose_route(model: HookedModel, agrees: Callable[[], bool]) -> bool:
         if number > start or before[1] is None:
             model.route, model.batching = number, batching
             model.head = make_head(model)
-        with suppress(*FAILURES):
+        try:
             if agrees():
                 return True
+        except FAILURES as error:
+            if is_out_of_memory(error):
+                model.route, model.batching = start, before[0]
+                model.head = before[1] or model.head
+                raise
     if before[1] is not None:
         model.route, model.batching, model.head = start, before[0], before[1]
     return False
@@ -101,9 +106,9 @@ def explained_failure() -> Iterator[None]:
     """Turn a network's failure on its tokenizer's output into an `InputError`."""
     try:
         yield
-    except (InputError, torch.OutOfMemoryError):
-        raise
     except FAILURES as error:
+        if isinstance(error, InputError) or is_out_of_memory(error):
+            raise
         raise InputError(
             f"The model fails on its tokenizer's output ({first_line(error)}); it must map token "
             "ids [texts, tokens] to logits [texts, classes]."

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 import torch
 from torch import Tensor
 
+from causalconcept.errors import is_out_of_memory
 from causalconcept.runtime.progress import logger
 
 T = TypeVar("T")
@@ -68,8 +69,8 @@ class OutOfMemoryRetry:
         while True:
             try:
                 return work(rows.chunk(self.parts))
-            except torch.OutOfMemoryError:
-                if self.parts >= len(rows):
+            except RuntimeError as error:
+                if not is_out_of_memory(error) or self.parts >= len(rows):
                     raise
             # Outside the handler, whose traceback would keep the failed attempt's tensors alive.
             self.parts *= 2

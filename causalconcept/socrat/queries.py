@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
 
-from causalconcept.errors import InputError, first_line
+from causalconcept.errors import InputError, first_line, is_out_of_memory
 from causalconcept.runtime.progress import progress
 
 BlackBox = Callable[[list[str]], Sequence[str]]
@@ -60,6 +60,8 @@ class Queries:
             self._keep(batch[:-1], outputs)
             batch = [text for text in batch if text not in self.answers] or batch
             if not 1 < len(batch) <= self.budget - self.sent:
+                if is_out_of_memory(error):
+                    raise
                 raise self._failure(batch, f"failed ({first_line(error)})") from error
             # One at a time finds the text at fault, and gets past a fault that does not last.
             for text in batch:

@@ -11,7 +11,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from causalconcept.errors import InputError, check_whole
+from causalconcept.errors import InputError, check_whole, is_out_of_memory
 from causalconcept.models.devices import choose_device
 from causalconcept.runtime.checkpoints import Checkpoint
 from causalconcept.runtime.training import learning_rate_schedule, train_network
@@ -101,6 +101,8 @@ class SentenceVae:
                     network = VaeNetwork(len(vocabulary), config["width"])
                 network.load_state_dict(load_file(Path(folder, "vae.safetensors")), assign=True)
         except _DAMAGE as error:
+            if is_out_of_memory(error):
+                raise
             raise InputError(
                 f"The VAE in {folder} is missing or damaged; save it again."
             ) from error

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from causalconcept.errors import InputError
 from causalconcept.models.split import Batch, DenseHead, Hidden, SplitModel, Task
-from toy_data.shapes import N_SHAPES, Scenes
-from toy_data.shapes_drawing import draw
+from toy_data.shapes import N_SHAPES
+from toy_data.shapes_drawing import Painter
 from workflow.classifiers.base import Classifier, check_last_layer
 from workflow.data.generated import scenes_of
 
@@ -61,13 +61,13 @@ class Cnn(SplitModel):
 
 
 class ShapeImages:
-    def __init__(self, scenes: Scenes, size: int, margin: int) -> None:
-        self.scenes, self.size, self.margin = scenes, size, margin
-        self.lengths = torch.full((len(scenes.present),), IMAGE_LENGTH)
+    def __init__(self, painter: Painter) -> None:
+        self.painter = painter
+        self.lengths = torch.full((len(painter.shapes),), IMAGE_LENGTH)
 
     def batch(self, rows: Tensor) -> Batch:
-        chosen = Scenes(*(values[rows.tolist()] for values in vars(self.scenes).values()))
-        return Batch(draw(chosen, self.size, self.margin), torch.ones(len(rows), 1).bool())
+        images = self.painter.draw(rows)
+        return Batch(images, images.new_ones(len(rows), 1, dtype=torch.bool))
 
 
 class CnnClassifier(Classifier):
@@ -87,7 +87,12 @@ class CnnClassifier(Classifier):
         return self.network
 
     def inputs(self, frame: pd.DataFrame) -> ShapeImages:
-        return ShapeImages(scenes_of(frame), self.dataset["size"], self.dataset["margin"])
+        """They are drawn on the device that the network is on by now."""
+        canvas, device = (
+            (self.dataset["size"], self.dataset["margin"]),
+            self.network.hardware.device,
+        )
+        return ShapeImages(Painter(scenes_of(frame), *canvas, device))
 
     def _build(self) -> None:
         self.network = Cnn(self.dataset["size"], **self.settings["architecture"])

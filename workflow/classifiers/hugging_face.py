@@ -8,7 +8,7 @@ import torch
 import transformers
 from tokenizers import Tokenizer
 
-from causalconcept.errors import InputError, first_line
+from causalconcept.errors import InputError, first_line, is_out_of_memory
 from causalconcept.models.callers import set_padding
 from causalconcept.models.pretrained import explained, fast_backend, load_tokenizer, max_positions
 from causalconcept.models.split import SplitModel
@@ -81,6 +81,8 @@ class HuggingFaceClassifier(Classifier):
         try:
             return build(config_class(**entries | architecture))
         except Exception as error:  # the config's checks and the layers raise many kinds
+            if is_out_of_memory(error):
+                raise
             raise InputError(
                 f"No {family} classifier can be made ({first_line(error)}); correct its "
                 "architecture."

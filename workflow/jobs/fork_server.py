@@ -17,6 +17,7 @@ from snakemake.exceptions import WorkflowError
 from workflow import ROOT
 from workflow.jobs.job import ON_NODE_VARIABLE
 
+DETERMINISTIC_VARIABLE = "CAUSALCONCEPT_DETERMINISTIC"
 # Starting a process polls all the others, and two threads that read one exit status lose it.
 _STATUS_LOCK = threading.Lock()
 
@@ -39,7 +40,7 @@ def run_script(name: str, rule: Mapping[str, Any]) -> None:
         params=list(rule["params"]),
         log=list(map(str, rule["log"])),
         threads=rule["threads"],
-        resources={"real_gpus": rule["resources"].get("real_gpus")},
+        resources={"real_gpu_gb": rule["resources"].get("real_gpu_gb")},
     )
     # A pool of threads does not survive a fork, so none may start before it.
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -83,6 +84,9 @@ def _work(name: str, job: SimpleNamespace) -> None:
     threading.Thread(target=_end_with_snakemake, daemon=True).start()
     threadpool_limits(job.threads)
     torch.set_num_threads(job.threads)
+    if os.environ.get(DETERMINISTIC_VARIABLE) == "1":
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True)
     script = ROOT / "workflow" / "scripts" / f"{name}.py"
     runpy.run_path(str(script), {"snakemake": job}, "__main__")
 

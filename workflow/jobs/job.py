@@ -15,14 +15,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TextIO
 
-from filelock import FileLock, Timeout
-
 from causalconcept import __version__
-from causalconcept.errors import InputError, is_disk_full
+from causalconcept.errors import InputError, is_disk_full, is_out_of_memory
 from workflow.jobs import integrity
+from workflow.jobs.gpu_sharing import room_on_gpu, shared_gpus
 from workflow.jobs.records import write_record
 
-GPUS_VARIABLE = "CAUSALCONCEPT_GPUS"
 ON_NODE_VARIABLE = "CAUSALCONCEPT_ON_NODE"
 FINGERPRINT = "fingerprint.txt"
 _PACKAGES = {
@@ -62,8 +60,10 @@ def running() -> Iterator[Job]:
     try:
         integrity.check(_paths(job.input))
         with ExitStack() as held:
-            if snakemake.resources.get("real_gpus") and os.environ.get(GPUS_VARIABLE):
-                held.enter_context(own_gpu())
+            if (gb := snakemake.resources.get("real_gpu_gb")) and shared_gpus():
+                held.enter_context(room_on_gpu(gb))
+                # The wait is no part of the job's cost.
+                started, clock = datetime.now(UTC), time.perf_counter()
             yield job
         integrity.seal(_paths(job.output))
         seconds = time.perf_counter() - clock
@@ -84,6 +84,11 @@ def _sentence(error: Exception, log: Path) -> str:
         return f"Error: {error}"
     if is_disk_full(error):
         return f"Error: The disk is full, so {log.stem} stopped; free some space and run again."
+    if is_out_of_memory(error):
+        return (
+            f"Error: Memory ran out, so {log.stem} stopped; run again with fewer jobs at once, "
+            "as with --cores 1."
+        )
     return f"{log.stem} failed with {error!r}; see {log}."
 
 
@@ -107,22 +112,6 @@ def _redirect_output(log: Path) -> TextIO:
         handler.setFormatter(logging.Formatter(f"{log.stem}: %(message)s"))
         logger.addHandler(handler)
     return console
-
-
-@contextmanager
-def own_gpu() -> Iterator[None]:
-    """Snakemake starts no more jobs than there are GPUs, but does not say which one is free."""
-    while True:
-        for index, gpu in enumerate(os.environ[GPUS_VARIABLE].split(",")):
-            try:
-                lock = FileLock(f".snakemake/gpu-{index}.lock").acquire(blocking=False)
-            except Timeout:
-                continue
-            with lock:
-                os.environ["CUDA_VISIBLE_DEVICES"] = gpu
-                yield
-            return
-        time.sleep(1)
 
 
 def _record(job: Job, name: str, started: datetime, seconds: float) -> dict[str, Any]:

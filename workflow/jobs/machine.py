@@ -13,6 +13,10 @@ import psutil
 from snakemake.utils import available_cpu_count
 
 CGROUPS, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+_GPU_PROBE = """
+from torch import cuda
+print(*(cuda.get_device_properties(index).total_memory for index in range(cuda.device_count())))
+"""
 
 
 def cores() -> int:
@@ -42,11 +46,12 @@ def _limits(controller: str, name: str) -> Iterator[str]:
 
 
 @cache
-def gpus() -> list[str]:
-    """Return the GPUs that torch can use, as entries for CUDA_VISIBLE_DEVICES."""
+def gpus() -> dict[str, int]:
+    """Return the memory in MB of each GPU that torch can use, by its CUDA_VISIBLE_DEVICES entry."""
     if not shutil.which("nvidia-smi"):
-        return []
-    probe = [sys.executable, "-c", "import torch; print(torch.cuda.device_count())"]
-    count = int(subprocess.run(probe, capture_output=True, text=True, check=True).stdout)
+        return {}
+    probe = subprocess.run([sys.executable, "-c", _GPU_PROBE], capture_output=True, check=True)
+    sizes = [int(size) // 10**6 for size in probe.stdout.split()]
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return visible.split(",")[:count] if visible else [str(index) for index in range(count)]
+    names = visible.split(",") if visible else map(str, range(len(sizes)))
+    return dict(zip(names, sizes, strict=False))

@@ -4,6 +4,7 @@
 """
 
 import atexit
+import json
 import os
 import sys
 from collections.abc import Iterator
@@ -19,7 +20,8 @@ from workflow.config.schema import Config
 from workflow.data.locations import lacking_offline
 from workflow.experiments.plan import Plan
 from workflow.jobs import machine, recovery
-from workflow.jobs.job import GPUS_VARIABLE, ON_NODE_VARIABLE
+from workflow.jobs.gpu_sharing import GPUS_VARIABLE
+from workflow.jobs.job import ON_NODE_VARIABLE
 
 SCALE_VARIABLE = "CAUSALCONCEPT_SCALE"
 CPU_SCALE_MB = 8000
@@ -97,22 +99,23 @@ def _share_machine(workflow: Any) -> list[str]:
     the scope "local", so that they neither hold back nor shrink the jobs on a cluster.
     """
     asked = workflow.global_resources
-    gpus = machine.gpus()[: asked["gpu"].value if "gpu" in asked else None]
+    found = list(machine.gpus().items())[: asked["gpu"].value if "gpu" in asked else None]
+    gpus = {gpu: max(1, int(USABLE_MEMORY_SHARE * size / 1000)) for gpu, size in found}
     usable = int(USABLE_MEMORY_SHARE * machine.memory_mb())
     memory = min(MEMORY_MB_PER_CORE * max(2, machine.cores()), usable)
     caps = {
         "real_cores": machine.cores(),
         "real_memory": usable if "mem_mb" in asked else memory,
-        "real_gpus": len(gpus),
+        "real_gpu_gb": sum(gpus.values()),
     }
     workflow.resourcescope(**dict.fromkeys(caps, "local"))
     for name, cap in caps.items():
         if name not in asked:
             workflow.register_resource(name, cap)
-    os.environ[GPUS_VARIABLE] = ",".join(gpus)
+    os.environ[GPUS_VARIABLE] = json.dumps(gpus)
     if "gpu" in asked and not asked["gpu"].value:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
-    return gpus
+    return list(gpus)
 
 
 def _set_environment(workflow: Any) -> None:

@@ -17,7 +17,7 @@ rule train:
     priority: 3
     threads: THREADS
     resources:
-        **heavy(training_memory_mb),
+        **heavy(training_memory_mb, training_gpu_gb),
     params:
         lambda wildcards: catalogue.classifier_settings(**wildcards),
     run:

@@ -1,6 +1,5 @@
 """The paths, resources and input functions of the rules."""
 
-import os
 import re
 
 from workflow import RESULTS, legacy
@@ -12,7 +11,7 @@ from workflow.experiments.socrat_jobs import training_data
 from workflow.experiments.stages import STAGE_OF, STAGES
 from workflow.jobs import machine
 from workflow.jobs.fork_server import run_script
-from workflow.jobs.job import GPUS_VARIABLE
+from workflow.jobs.gpu_sharing import planned_gb, shared_gpus
 from workflow.jobs.sources import sources
 from workflow.report.outputs import OUTPUTS
 
@@ -30,16 +29,18 @@ STUDY = f"{OUT}/work/studies/{{study}}.json"
 SEQUENCES = f"{OUT}/work/sequences/{{name}}"
 SEQUENCE_MODEL = f"{OUT}/work/sequence_models/{{name}}"
 
-# Two jobs side by side get more out of a machine than one with twice the threads.
-THREADS = max(1, machine.cores() // 2)
+# Two jobs side by side get more out of a machine than one with twice the threads. With a GPU,
+# each job needs a core only to hand it work.
+THREADS = 1 if shared_gpus() else max(1, machine.cores() // 2)
+WHOLE_GPU = 10**6
 LIGHT = {"real_cores": 1, "real_memory": 1500, "mem_mb": 1500}
 
 
-def heavy(memory_mb=2000):
-    """The resources of a job that runs a model."""
+def heavy(memory_mb=2000, gpu_gb=lambda wildcards: 6):
+    """The resources of a job that runs a model. The GPU's figures are plans, not measurements."""
     return {
         "real_cores": lambda _, threads: threads,
-        "real_gpus": int(bool(os.environ.get(GPUS_VARIABLE))),
+        "real_gpu_gb": lambda wildcards: planned_gb(gpu_gb(wildcards)),
         **dict.fromkeys(("real_memory", "mem_mb"), memory_mb),
     }
 
@@ -49,6 +50,19 @@ def training_memory_mb(wildcards):
         return 2000
     # Any other checkpoint is taken to be as large as BERT.
     return {"encoder": 2000, "t5": 3500}.get(wildcards.model, 5500)
+
+
+def training_gpu_gb(wildcards):
+    return {"encoder": 6, "cnn": 12, "transformer": 12, "t5": 32}.get(wildcards.model, 16)
+
+
+def run_gpu_gb(runs):
+    """Below a classifier's own layer, ψ is deep and every token has an activation."""
+    deep = [run for run in runs if run.layer != catalogue.classifier(run.dataset, run.model).layer]
+    if not deep:
+        return 6
+    # A larger model's job may fill half of whatever is free with activations, so it must be alone.
+    return 10 if deep[0].model == "encoder" else WHOLE_GPU
 
 
 def record(job):
