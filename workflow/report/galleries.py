@@ -5,6 +5,7 @@ import io
 import textwrap
 from collections.abc import Iterable
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
@@ -14,6 +15,8 @@ from workflow.report.picture import Picture
 from workflow.report.results import Results, RunResult, by_effect
 
 CLOUDS_SHOWN = 5
+# The canvas is black, which would make a patch with little in it look like a failed drawing.
+CANVAS_GREY = 130
 
 
 def wordclouds(results: Results) -> Picture:
@@ -39,7 +42,8 @@ def patches(results: Results) -> Picture:
     caption = results.caption(
         "Where Grad-CAM finds each concept in the training images that show it most, strongest "
         "concept first. The labels depend only on the disc, plus, upward triangle, frame and "
-        "cross. A black patch is an empty part of the canvas."
+        "cross. The images' black canvas is shown in grey. Some concepts are strongest where "
+        "there is no shape."
     )
     return Picture(caption, lambda: _patches(results))
 
@@ -77,12 +81,31 @@ def _patches(results: Results) -> Figure:
         column[0].set_title(title, fontsize=10)
         shown = [(concept, ice) for concept, ice in by_effect(run) if concept in run["patches"]]
         for axes, (concept, ice) in zip(column, shown, strict=False):
-            strip = Image.open(io.BytesIO(base64.b64decode(run["patches"][concept])))
-            axes.imshow(strip, interpolation="nearest")
+            _show_patches(axes, run["patches"][concept])
             axes.set_xlabel(
                 f"Concept {concept}, ICE {ice:.3f}", fontsize=8, color="0.3", labelpad=1
             )
     return figure
+
+
+def _show_patches(axes: Axes, png: str) -> None:
+    strip = np.array(Image.open(io.BytesIO(base64.b64decode(png))))
+    drawn = np.asarray(strip.any(2))
+    # White lines, which run the strip's whole height or width, set the patches apart.
+    empty = np.array_equal(drawn, drawn.all(0) | drawn.all(1, keepdims=True))
+    # A shape's edge is a blend with the canvas, so it takes its share of the grey.
+    strip += (CANVAS_GREY * (1 - strip.max(2, keepdims=True) / 255)).astype(np.uint8)
+    axes.imshow(strip, interpolation="nearest", alpha=0.25 if empty else 1)
+    if empty:
+        axes.text(
+            0.5,
+            0.5,
+            "only empty canvas",
+            ha="center",
+            va="center",
+            fontsize=9,
+            transform=axes.transAxes,
+        )
 
 
 def _start_strip(strip: Iterable[Axes], run: RunResult) -> None:

@@ -14,6 +14,7 @@ from workflow.report.building import build, built_outputs, is_newer, load_result
 from workflow.report.extra_tables import highlights
 from workflow.report.measures_csv import measures
 from workflow.report.outputs import OUTPUTS, SECTIONS
+from workflow.report.paper_layout import PAPERS
 from workflow.report.table import Number
 
 _SHOWN = re.compile(r'<section id="(\w+)">')
@@ -42,6 +43,7 @@ def write_page(run: Path, outputs: Collection[str], out: Path) -> None:
         lstrip_blocks=True,
     )
     environment.tests["figure"] = lambda cell: isinstance(cell, Number)
+    environment.globals["papers"] = PAPERS
     page = environment.get_template("index.html.jinja").render(
         scale=next(iter(stages.values())).config.scale,
         sections=[

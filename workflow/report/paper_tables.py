@@ -1,15 +1,19 @@
-"""The paper's Tables 1 to 7, with its values in brackets."""
+"""The paper's Tables 1 to 7, each with its values."""
 
+from dataclasses import replace
 from itertools import groupby
 
 from workflow.evaluation.measures import MEASURES, RATIONALES, measures_of, titles
 from workflow.experiments.paper import ONLY_IN_TABLE_1
 from workflow.report.cost_tables import hardware
+from workflow.report.paper_layout import as_in_the_paper, has_papers_value
 from workflow.report.results import Results, RunResult, by_effect
 from workflow.report.table import Cell, Number, Table
 
 KEYWORDS_SHOWN = 10
 _FITTED = ("racc", "ace", "delta_acc", "concepts_left")
+_COMPARED = ("ace", "delta_acc", "racc")  # in the order of the paper's Table 1
+_BOLD = "The highest value is in bold."
 _MATCHES = measures_of(RATIONALES)
 
 
@@ -22,6 +26,14 @@ def cell(run: RunResult, measure: str, paper: float | None = None) -> Number:
 
 def _beside_paper(results: Results, table: int, run: RunResult, measure: str) -> Number:
     return cell(run, measure, results.papers_value(table, measure, run))
+
+
+def _with_dropped(number: Number, run: RunResult) -> Number:
+    if not run.get("dropped") or "failed" in run:
+        return number
+    left, dropped = run["concepts_left"], len(run["dropped"])
+    note = f"A mean over the {left:.0f} concepts left after dropping {dropped} unused."
+    return replace(number, note=note)
 
 
 def _accuracy(results: Results, table: int, run: RunResult) -> Number:
@@ -43,27 +55,35 @@ def _table(
     where: str = "",
 ) -> Table:
     """`where` says more about the paper's values, if any are shown."""
-    if any(isinstance(cell, Number) and cell.paper is not None for row in rows for cell in row):
+    if any(map(has_papers_value, rows)):
         caption = f"{caption.rstrip()} The paper's values are in brackets{where}."
     return Table(f"Table {number}", results.caption(caption), header, rows, grouped)
 
 
 def table1(results: Results) -> Table:
+    printed: list[list[Cell]] = []
     rows: list[list[Cell]] = []
     for _, group in groupby(results.runs("main"), lambda run: (run["dataset"], run["model"])):
         runs = list(group)
         start: list[Cell] = [results.name(runs[0], key) for key in ("dataset", "model")]
         start.append(_accuracy(results, 1, runs[0]))
+        by_measure = {}
         for measure in _FITTED:
             cells = [_beside_paper(results, 1, run, measure) for run in runs]
-            rows.append([*start, MEASURES[measure].title, *cells])
+            if measure in ("ace", "delta_acc"):
+                cells = list(map(_with_dropped, cells, runs))
+            by_measure[measure] = [*start, MEASURES[measure].title, *cells]
+        rows += by_measure.values()
+        printed += (by_measure[measure] for measure in _COMPARED)
     caption = (
         f"Faithfulness (RAcc) and effect (ACE, ΔAcc) of {results.config.n_concepts} concepts "
         "on test rows, each measured through the method's own decoder. CausalConcept's context "
-        f"concept is not counted. {_data_limits(results)}"
+        f"concept is not counted. {_BOLD} {_data_limits(results)}"
     )
     header = ["Data set", "Model", "Accuracy", "Measure", *_methods(results)]
-    return _table(results, 1, caption, header, rows, grouped=3)
+    table = Table("Table 1", results.caption(caption), header, rows, grouped=3)
+    layout = as_in_the_paper(replace(table, rows=printed), 2, _methods(results), across=True)
+    return replace(table, layout=layout)
 
 
 def table2(results: Results) -> Table:
@@ -100,8 +120,9 @@ def table3(results: Results) -> Table:
         [results.name(run, "method"), *(_beside_paper(results, 3, run, name) for name in _FITTED)]
         for run in results.runs("ablation")
     ]
-    caption = f"CausalConcept without each loss, for {results.topic_bert}."
-    return _table(results, 3, caption, ["Method", *titles(_FITTED)], rows)
+    caption = f"CausalConcept without each loss, for {results.topic_bert}. {_BOLD}"
+    table = Table("Table 3", results.caption(caption), ["Method", *titles(_FITTED)], rows)
+    return replace(table, layout=as_in_the_paper(table, 0, titles(_COMPARED), across=False))
 
 
 def table4(results: Results) -> Table:
@@ -162,10 +183,11 @@ def table5(results: Results) -> Table:
     ]
     caption = (
         "The CNN on the shapes as confounding grows (p_cor 0.50 is none). Accuracy and RAcc are "
-        "means over the 15 labels."
+        f"means over the 15 labels. {_BOLD}"
     )
     header = ["p_cor", "Accuracy", "Method", *titles(_FITTED)]
-    return _table(results, 5, caption, header, rows, grouped=2)
+    table = Table("Table 5", results.caption(caption), header, rows, grouped=2)
+    return replace(table, layout=as_in_the_paper(table, 1, titles(_COMPARED), across=False))
 
 
 def table6(results: Results) -> Table:
