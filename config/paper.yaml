@@ -219,7 +219,7 @@ evidence:
         - https://raw.githubusercontent.com/acmi-lab/counterfactually-augmented-data/52c80c5b0513c476e44d05fed25999da60c28271/sentiment/combined/paired/train_paired.tsv
         - https://raw.githubusercontent.com/acmi-lab/counterfactually-augmented-data/46944252baaaf6f8c622db7f020c801191c46976/sentiment/combined/paired/dev_paired.tsv
 
-  # A claim holds if its whole interval is above its threshold, and does not if none of it is.
+  # A claim can hold only if its whole interval is above its threshold; see docs/evidence.md.
   thresholds:
     best_ace: 0
     best_delta_acc: 0

@@ -1,10 +1,13 @@
 """Intervals, paired differences and verdicts, on numbers whose truth is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pytest import approx
 
 from tests.helpers import SMOKE
+from workflow import ROOT
 from workflow.config.loading import load_config
 from workflow.evaluation.resampling import means, over_seeds, summary
 from workflow.evidence.claims import claims, verdict
@@ -13,6 +16,8 @@ from workflow.evidence.summaries import summarise
 from workflow.experiments.evidence import CONTROLS, GROUND_TRUTH
 from workflow.experiments.paper_values import PaperValues
 from workflow.experiments.plan import Plan
+from workflow.report.evidence_results import Evidence
+from workflow.report.judging import count_verdicts, findings, judge
 
 RESAMPLES = 400
 
@@ -45,6 +50,76 @@ def test_a_difference_is_paired_by_row():
 )
 def test_the_rule_for_a_verdict(interval, expected):
     assert verdict(interval, 0.1) == expected
+
+
+@pytest.fixture
+def published():
+    evidence = Evidence(ROOT / "results/published/cpu", "plan_evidence")
+    return {found.claim.text: found for found in findings(evidence)}
+
+
+WON, LOST = [0.5, 0.4, 0.6], [-0.5, -0.6, -0.4]
+
+
+@pytest.mark.parametrize(
+    ("paper", "ours", "expected"),
+    [
+        (0.2, 0.1, "holds"),
+        (0.2, 0.09, "same sign, much smaller"),
+        (None, 0.01, "holds"),
+        (None, 0.009, "same sign, much smaller"),
+        (-0.2, 0.009, "same sign, much smaller"),
+        (0.2, 0.0005, "inconclusive"),
+    ],
+)
+def test_a_claim_holds_only_by_a_size_that_matters(published, paper, ours, expected):
+    found = published["The causality loss is needed"]
+    assert judge(replace(found, paper=paper, ours=[ours, ours - 0.001, 1]))[0] == expected
+
+
+@pytest.mark.parametrize("failure", ["failed", "decoder_failed"])
+@pytest.mark.parametrize(
+    ("text", "experiment", "method"),
+    [
+        ("The causality loss is needed", "ablation", "causalconcept"),
+        ("The causality loss is needed", "ablation", "no_causality_loss"),
+        ("CausalConcept tells causal factors from correlated ones", "planted", "conceptshap"),
+    ],
+)
+def test_no_claim_is_won_if_a_fit_on_either_side_failed(
+    published, text, experiment, method, failure
+):
+    found = replace(published[text], ours=WON)
+    assert judge(found) == ("holds", "")
+    evidence = found.evidence
+    evidence.runs_of(evidence.groups(experiment, method=method)[0])[0][failure] = "it collapsed"
+    outcome, note = judge(found)
+    assert outcome == "rests on a failed fit"
+    assert evidence.config.method_label(method) in note and "in 1 of" in note
+    assert judge(replace(found, ours=LOST)) == ("does not hold", note)
+
+
+def test_a_collapse_is_evidence_for_the_claim_that_predicts_it(published):
+    found = replace(published["Learning collapses at 50 concepts and more"], ours=WON)
+    found.evidence.runs_of(found.groups[-1])[0]["failed"] = "it collapsed"
+    outcome, note = judge(found)
+    assert outcome == "holds" and "CausalConcept with 100 concepts" in note
+
+
+def test_a_claim_that_any_method_would_pass_is_marked(published):
+    found = published["Dropping unused concepts never hurts RAcc"]
+    assert judge(found)[0] == "true by construction"
+    assert judge(replace(found, ours=LOST))[0] == "does not hold"
+    for counts, marked in (([3, 5, 10], True), ([2, 5, 10], False)):
+        listed = claims(load_config("cpu", {"concept_counts": counts}))
+        (claim,) = (one for one in listed if one.kind == "best_count_is_near_the_classes")
+        assert bool(claim.by_construction) == marked
+
+
+def test_verdicts_are_counted_in_words():
+    assert count_verdicts(["holds", *["rests on a failed fit"] * 2]) == (
+        "Of 3 claims, 1 holds, 2 rest on a failed fit, 0 do not hold and 0 are inconclusive."
+    )
 
 
 def test_a_failed_seed_counts_against_f1_and_is_left_out_of_ace():

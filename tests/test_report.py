@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -13,10 +14,12 @@ from workflow import ROOT
 from workflow.experiments.paper import PAPER_TABLES
 from workflow.report.building import build
 from workflow.report.cost_tables import wall_time_and_memory
+from workflow.report.evidence_results import Evidence
 from workflow.report.page import write_page
 from workflow.report.rebuilding import rebuild
 from workflow.report.results import Results
-from workflow.report.table import Number, Table
+from workflow.report.socrat.results import SocratResults
+from workflow.report.table import MOST_ROWS, Number, Table
 
 PUBLISHED = ROOT / "results" / "published" / "cpu"
 
@@ -105,7 +108,75 @@ def test_a_tables_csv_has_every_cell_unrounded(tmp_path):
     frame = pd.read_csv(tmp_path / "table.csv")
     assert frame.iloc[0].to_dict() == {"Group": "a", "ACE": -0.12345, "ACE (paper)": 0.5}
     assert frame["Group"][1] == "a"
-    assert [list(map(str, row)) for row in table.shown_rows()] == [["a", "-0.1 (0.5)"], ["", "n/a"]]
+    assert shown(table) == [["a", "-0.1 (0.5)"], ["", "n/a"]]
+
+
+def shown(table):
+    return [list(map(str, row)) for part in table.parts() for row in part.shown_rows()]
+
+
+def markdown_rows(table):
+    lines = table.markdown().splitlines()
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if line[:1] == "|"]
+
+
+def test_table_1_has_the_papers_figures_in_rows_of_their_own_and_the_best_in_bold():
+    table = build("table1", Results(PUBLISHED, "plan"))
+    rows = markdown_rows(table)[2:]
+    assert len(rows) == 36
+    assert rows[0][:7] == ["IMDB", "Transformer", "This run", "83.3%", "ACE", "0.036", "**0.043**"]
+    assert rows[3][2:] == ["Paper", "81.7%", "ACE", "0.037", "0.047", "0.001", "0.031", "**0.150**"]
+    assert rows[12][-2:] == ["failed<sup>a</sup>", "**0.332**<sup>b</sup>"]
+    assert "<sup>a</sup> failed: it collapsed" in table.markdown()
+    assert r"\textbf{0.332}\textsuperscript{b}" in table.latex()
+    assert r"\textsuperscript{b} A mean over the 6 concepts left" in table.latex()
+
+
+def test_tables_3_and_5_compare_down_each_block_and_ties_are_all_bold():
+    results = Results(PUBLISHED, "plan")
+    third, fifth = (markdown_rows(build(name, results))[2:] for name in ("table3", "table5"))
+    bold_racc = [row[1] for row in third if "**" in row[2]]
+    assert bold_racc == ["No auto-encoding loss", "No causality loss", "CausalConcept"]
+    assert [row[5] for row in fifth[:4]] == ["0.075", "**0.165**", "0.070", "**0.102**"]
+
+
+def test_a_long_table_is_split_for_people_and_whole_for_programs():
+    keys = [[data, model] for data in "AB" for model in "xy" for _ in range(MOST_ROWS // 2)]
+    table = Table("T", "Caption.", ["Data", "Model", "N"], [[*key, "1"] for key in keys], 2)
+    assert [(part.heading, part.header) for part in table.parts()] == [
+        (data, ["Model", "N"]) for data in "AB"
+    ]
+    assert len(shown(table)) == len(keys) == table.csv().count("\n") - 1
+    assert table.latex().count(r"\begin{table}") == 2
+    longer = replace(table, rows=[*table.rows, table.rows[-1]])
+    assert [part.heading for part in longer.parts()] == ["A, x", "A, y", "B, x", "B, y"]
+
+
+def test_the_published_page_has_short_tables_and_no_interval_without_width():
+    page = (PUBLISHED / "index.html").read_text()
+    assert max(body.count("<tr") for body in re.findall("<tbody>.*?</tbody>", page, re.S)) <= 40
+    assert not re.findall(r"\[([^,\]]+), \1\]", page)
+
+
+def test_figures_that_would_mislead_get_a_bound_or_a_footnote():
+    evidence = Evidence(PUBLISHED, "plan_evidence")
+    (layer,) = evidence.groups("layers", layer=9, method="causalconcept")
+    assert evidence.mean(layer, "racc").interval == pytest.approx((0.025 ** (1 / 24), 1))
+    assert "The seeds gave 0.72, 0.68, -198.30." in build("edits", evidence).markdown()
+    assert "does not make it certain" in Number(1, ".2f", interval=(1, 1)).footnote
+    assert "narrower" in Number(1, ".2f", interval=(0.999, 1)).footnote
+    socrat = SocratResults(PUBLISHED, "plan_socrat")
+    assert "larger budget mends this has not been run" in build("socrat_bias", socrat).markdown()
+    found = socrat.values("bias-biased_translator")
+    found["vae"] = found["masked_lm"]
+    assert "larger budget" not in build("socrat_bias", socrat).markdown()
+
+
+def test_patches_without_a_shape_say_so_and_none_is_black():
+    figure = build("patches", Results(PUBLISHED, "plan")).draw()
+    empty = [axes.get_xlabel() for axes in figure.axes if axes.texts]
+    assert empty == ["Concept 2, ICE 0.121", "Concept 8, ICE 0.080", "Concept 0, ICE 0.009"]
+    assert all(image.get_array().any(2).all() for axes in figure.axes for image in axes.images)
 
 
 def test_cost_counts_overlaps_once_and_skips_pauses():

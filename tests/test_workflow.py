@@ -14,6 +14,7 @@ from causalconcept import InputError
 from tests.running import planned_jobs, snakemake
 from workflow import ROOT
 from workflow.report.building import built_outputs
+from workflow.report.judging import OBJECTIONS
 from workflow.report.outputs import OUTPUTS
 from workflow.report.publishing import publish
 
@@ -84,7 +85,9 @@ def test_a_claims_figure_and_verdict_follow_from_the_measures(run, measures):
     assert needed["Ours (low)"] < needed["Ours"] < needed["Ours (high)"]
     above = (claims["Threshold"] < claims[["Ours (low)", "Ours (high)"]].T).sum()
     verdicts = above.map({0: "does not hold", 1: "inconclusive", 2: "holds"}) + " at smoke scale"
-    assert verdicts.nunique() == 3 and verdicts.tolist() == claims["Verdict"].tolist()
+    overruled = [f"{objection.verdict} at smoke scale" for objection in OBJECTIONS]
+    by_interval = claims["Verdict"].replace(overruled, "holds at smoke scale")
+    assert verdicts.nunique() == 3 and verdicts.tolist() == by_interval.tolist()
     assert (run / "claims.md").read_text() == (run / "tables/claims.md").read_text()
 
 

@@ -27,9 +27,17 @@ class Claim:
     text: str
     statistic: str
     compute: Callable[[Lookup], Any]
+    by_construction: str = ""  # why any method would pass, if that is so
+    predicts_failure: bool = False  # so a failed fit is evidence for it
+
+
+def pooled_experiments(ground_truth: list[str]) -> dict[str, list[str]]:
+    """Return the names under which a claim can look up a mean over whole experiments."""
+    return {"ground_truth": ground_truth, "overall": ["main"]}
 
 
 def verdict(interval: list[float] | None, threshold: float) -> str:
+    """What the interval alone says. `workflow.report.judging` may overrule it."""
     if interval is None:
         return "inconclusive"
     _, low, high = interval
@@ -96,6 +104,8 @@ def _of_tables(config: Config) -> Iterator[Claim]:
             np.minimum,
             (get("main", "racc_from_dropping", method="causalconcept", **cell) for cell in cells),
         ),
+        by_construction="Only concepts with next to no effect on the output are dropped, so "
+        "dropping them leaves RAcc as it is.",
     )
     low, high = min(config.p_cor), max(config.p_cor)
 
@@ -168,17 +178,23 @@ def _of_sweeps(config: Config) -> Iterator[Claim]:
         value = partial(get, "concept_count", measure, zero_if_failed=True, method="causalconcept")
         return _best(value(n_concepts=count) for count in chosen)
 
+    fewest = bool(near and far) and max(near) < min(far)
     yield Claim(
         "best_count_is_near_the_classes",
         "The best number of concepts is near the number of classes",
         f"the best ACE at {_either(near)} concepts minus the best at {_either(far)}",
         lambda get: by_count(get, "ace", near) - by_count(get, "ace", far),
+        by_construction="ACE is a mean over concepts, so it falls with their number whatever "
+        "was learned, and the counts near the number of classes are the smallest that were tried."
+        if fewest
+        else "",
     )
     yield Claim(
         "many_concepts_collapse",
         f"Learning collapses at {COLLAPSE_FROM} concepts and more",
         f"RAcc at {usual} concepts minus the best at {_either(many)}; a failed fit counts as 0",
         lambda get: by_count(get, "racc", [usual]) - by_count(get, "racc", many),
+        predicts_failure=True,
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from workflow.evaluation.resampling import summary
-from workflow.evidence.claims import Lookup, claims
+from workflow.evidence.claims import Lookup, claims, pooled_experiments
 from workflow.evidence.samples import Samples
 from workflow.experiments.evidence import CONTROL, GROUND_TRUTH
 from workflow.experiments.paper_values import PaperValues
@@ -24,7 +24,7 @@ _PAPER_TABLES = {"main": "1", "ablation": "3", "human": "4", "shapes": "5", "lay
 
 def summarise(samples: Samples, paper: PaperValues, ground_truth: list[str]) -> dict[str, Any]:
     """`ground_truth` names the experiments that count in the mean F1."""
-    pooled = {"ground_truth": ground_truth, "overall": ["main"]}
+    pooled = pooled_experiments(ground_truth)
 
     def get(experiment: str, measure: str, **wanted: Any) -> np.ndarray:
         if experiment in pooled:

@@ -1,9 +1,13 @@
 """The records of the stage `evidence`, joined up, and tables of means with intervals."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
+from workflow import legacy
 from workflow.evaluation.measures import MEASURES, titles
+from workflow.report.binomial import with_binomial_bound
 from workflow.report.results import RunResult, StageResults
 from workflow.report.table import Cell, Number, Table
 
@@ -16,6 +20,12 @@ _KEYS = {
     "n_concepts": "Concepts",
     "method": "Method",
 }
+_SHARES_OF_ROWS = ("racc", "delta_acc", "erased_flips")
+_WILD_R2 = -1
+
+
+def has_failed(run: RunResult) -> bool:
+    return "failed" in run or "decoder_failed" in run
 
 
 def estimate(measures: dict[str, list[float]], name: str) -> Number:
@@ -73,7 +83,32 @@ class Evidence(StageResults):
             for key, what in (("failed", "the fit"), ("decoder_failed", "the decoder"))
             if (reasons := [run[key] for run in runs if key in run])
         ]
-        return Number("; ".join(notes) or len(runs), "d")
+        label = f"{sum(map(has_failed, runs))} of {len(runs)} failed"
+        return Number("; ".join(notes) or len(runs), "d", label=label)
+
+    def mean(self, group: Group, measure: str) -> Number:
+        """Return a group's mean and interval, with a footnote where they would mislead."""
+        number = estimate(group["measures"], measure)
+        if measure in _SHARES_OF_ROWS:
+            return with_binomial_bound(number, self._effect_rows.get(group["runs"][0]))
+        values = [run[measure] for run in self.runs_of(group) if measure in run]
+        if measure == "edit_r2" and min(values, default=0) < _WILD_R2:
+            note = (
+                f"The seeds gave {', '.join(f'{value:.2f}' for value in values)}. R² has no lower "
+                "limit, so one map that is far off on held-out reviews decides the mean."
+            )
+            return replace(number, note=note)
+        return number
+
+    @cached_property
+    def _effect_rows(self) -> dict[str, int | None]:
+        """For each run whose effects were measured on only some of the test rows, how many."""
+        return {
+            run: rows
+            for name, record in self.records.items()
+            if legacy.step_of(name) == "evaluate"
+            for run, rows in record["settings"].get("effect_rows", {}).items()
+        }
 
     def table(
         self,
@@ -87,7 +122,7 @@ class Evidence(StageResults):
         rows: list[list[Cell]] = [
             [
                 *(self.name(group, key) for key in keys),
-                *(estimate(group["measures"], name) for name in measures),
+                *(self.mean(group, name) for name in measures),
                 self.seeds(group),
             ]
             for group in groups

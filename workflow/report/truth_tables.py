@@ -110,7 +110,8 @@ def edits(evidence: Evidence) -> Table:
     }
     caption = (
         "R² is how much of the change in the small encoder's output a linear map predicts from the "
-        "change in concept scores, on reviews that the map has not seen. Average precision is that "
+        "change in concept scores, on reviews that the map has not seen. It is below 0 where "
+        "the map does worse than the mean change. Average precision is that "
         "of CI for the words that were edited. "
         + "".join(text for source, text in authors.items() if source in sources)
         + "".join(

@@ -1,13 +1,18 @@
 """The verdict on each of the paper's claims, and on the targets set for the default method."""
 
-from collections import Counter
 from collections.abc import Iterator
 
-from workflow.evidence.claims import verdict
 from workflow.experiments.paper import PAPER_BASELINES
 from workflow.report.evidence_results import INTERVALS, Evidence, Group
+from workflow.report.judging import (
+    LEAST_WITHOUT_PAPER,
+    SHARE_OF_PAPER,
+    count_verdicts,
+    findings,
+    judge,
+)
 from workflow.report.results import RunResult
-from workflow.report.table import Cell, Number, Table
+from workflow.report.table import Cell, Number, Remark, Table
 
 SHARE_OF_SEEDS = 0.8
 SHAPES_TO_FIND = 4
@@ -17,25 +22,27 @@ _PAPER_METHODS = (*PAPER_BASELINES, "causalconcept")
 
 def claims(evidence: Evidence) -> Table:
     rows: list[list[Cell]] = []
-    verdicts: Counter[str] = Counter()
-    for claim in evidence.summaries["claims"]:
-        threshold, ours = getattr(evidence.config.evidence.thresholds, claim["kind"]), claim["ours"]
-        verdicts[outcome := verdict(ours, threshold)] += 1
+    verdicts = []
+    for found in findings(evidence):
+        verdict, note = judge(found)
+        verdicts.append(verdict)
+        ours = found.ours
         rows.append(
             [
-                claim["text"],
-                f"{outcome} at {evidence.config.scale} scale",
-                Number(claim["paper"], "+z.3f"),
+                found.claim.text,
+                Remark(f"{verdict} at {evidence.config.scale} scale", note),
+                Number(found.paper, "+z.3f"),
                 Number(ours[0], "+z.3f", interval=(ours[1], ours[2])) if ours else Number(None, ""),
-                Number(threshold, "g"),
-                claim["statistic"],
+                Number(found.threshold, "g"),
+                found.claim.statistic,
             ]
         )
     caption = (
-        f"Of {len(rows)} claims, {verdicts['holds']} hold, {verdicts['does not hold']} do not and "
-        f"{verdicts['inconclusive']} are inconclusive. A claim holds if its whole interval is "
-        "above the threshold, and does not if none of it is. The thresholds are in the config. "
-        f"{INTERVALS} over test rows and seeds. A small run does not refute a full one."
+        f"{count_verdicts(verdicts)} A claim does not hold if none of its interval is above the "
+        "threshold, which is in the config. It holds if all of it is, no fit behind it failed, and "
+        f"our figure is at least {SHARE_OF_PAPER:.0%} of the paper's, or {LEAST_WITHOUT_PAPER} "
+        f"where the paper has none above 0. {INTERVALS} over test rows and seeds. A small run does "
+        "not refute a full one."
     )
     header = ["Claim", "Verdict", "Paper", "Ours", "Threshold", "The figure is"]
     return Table("The paper's claims", evidence.caption(caption), header, rows)

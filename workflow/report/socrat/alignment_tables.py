@@ -5,6 +5,7 @@ import numpy as np
 from workflow.evaluation.resampling import means, summary
 from workflow.experiments.socrat_jobs import PERTURBERS, TRANSLATORS, WORD_BASELINES
 from workflow.report.socrat.results import METHODS, SocratResults, estimate
+from workflow.report.socrat.vae_note import with_vae_note
 from workflow.report.table import Cell, Number, Table
 
 _SCORED = (
@@ -75,9 +76,10 @@ def socrat_perturbers(results: SocratResults) -> Table:
         for name, scores in by_name.items():
             spread = [Number(scores["distinct"], ".1f"), Number(scores["mean_distance"], ".0%")]
             row: list[Cell] = [results.data(dataset), METHODS[name].partition(", ")[2], *spread]
-            rows.append(
-                [*row, estimate(scores.get("aer")), estimate(scores.get("heaviest"), ".0%")]
-            )
+            found = estimate(scores.get("heaviest"), ".0%")
+            if (dataset, name) == ("tatoeba", "vae"):
+                found = with_vae_note(results, found)
+            rows.append([*row, estimate(scores.get("aer")), found])
     caption = (
         f"Each was asked for {count} perturbations of a sentence. Strayed is their edit distance "
         f"as a share of its tokens. AER is that of {results.model(TRANSLATORS[0])}, and the last "

@@ -3,7 +3,9 @@
 from typing import Any
 
 from workflow.experiments.socrat_jobs import EXAMPLES, PERTURBERS, TRANSLATORS
+from workflow.report.binomial import with_binomial_bound
 from workflow.report.socrat.results import METHODS, SocratResults, estimate
+from workflow.report.socrat.vae_note import with_vae_note
 from workflow.report.table import Cell, Number, Table
 
 
@@ -12,11 +14,16 @@ def socrat_bias(results: SocratResults) -> Table:
     for model in EXAMPLES["bias"]:
         found = results.found("bias", model)
         for name in PERTURBERS if found else ():
-            shares = [estimate(found[f"informal_{how}"], ".0%") for how in ("without", "with")]
+            shares = [
+                _share(found[f"informal_{how}"], found["sentences"]) for how in ("without", "with")
+            ]
             scores = found.get(name, {})
             links = [
-                estimate(scores.get(key), ".0%") for key in ("heaviest", "you_heaviest", "linked")
+                _share(scores.get(key), found["affected"])
+                for key in ("heaviest", "you_heaviest", "linked")
             ]
+            if (model, name) == ("biased_translator", "vae"):
+                links[0] = with_vae_note(results, links[0])
             start: list[Cell] = [results.model(model), *shares, Number(found["affected"], "d")]
             rows.append([*start, METHODS[name].partition(", ")[2], *links])
     word = results.socrat.bias.word
@@ -31,6 +38,10 @@ def socrat_bias(results: SocratResults) -> Table:
     header = ["Translator", "Informal without", "Informal with", "Affected", "Perturbations"]
     header += [f"“{word}” heaviest", "“you” heaviest", f"“{word}” credible"]
     return Table("Planted bias", results.about(caption, "tatoeba"), header, rows, grouped=4)
+
+
+def _share(values: list[float] | None, sentences: int) -> Number:
+    return with_binomial_bound(estimate(values, ".0%"), sentences)
 
 
 def socrat_gender(results: SocratResults) -> Table:

@@ -1,0 +1,34 @@
+"""What the records show of why the VAE misses a planted bias that other perturbers find."""
+
+from dataclasses import replace
+
+from workflow.report.socrat.results import SocratResults
+from workflow.report.table import Number
+
+
+def with_vae_note(results: SocratResults, share: Number) -> Number:
+    """Add a footnote to the VAE's share, if its whole interval is below that of masked words."""
+    found = results.found("bias", "biased_translator")
+    vae, masked = found.get("vae"), found.get("masked_lm")
+    if not (vae and masked and vae["heaviest"][2] < masked["heaviest"][1]):
+        return share
+    note = (
+        f"The VAE's samples stray {vae['mean_distance']:.0%} from these sentences, and masked "
+        f"words {masked['mean_distance']:.0%}. With the VAE “you” is heaviest in "
+        f"{vae['you_heaviest'][0]:.0%} of them. "
+    )
+    if rows := results.records.get("samples", {}).get("values", {}).get("rows"):
+        least = min(row["alpha"] for row in rows)
+        rows = [row for row in rows if row["alpha"] == least]
+        strayed = " and ".join(f"{row['mean_distance']:.0%}" for row in rows)
+        kept = all(0 in row["never_changed"] for row in rows)
+        note += (
+            f"At the least noise tried (α = {least:g}), its samples of the example sentences stray "
+            f"{strayed}{', yet none changes the first word, where the planted one goes' * kept}. "
+        )
+    note += (
+        "How often it keeps the planted word was not recorded. It was trained for "
+        f"{results.socrat.models['vae'].steps:,} steps, and whether a larger budget mends this has "
+        "not been run."
+    )
+    return replace(share, note=note)
