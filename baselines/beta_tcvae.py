@@ -10,6 +10,7 @@ from pythae.models.nn import BaseDecoder, BaseEncoder
 from torch import Tensor
 
 from causalconcept.activations import Activations
+from causalconcept.concepts.adam import Adam
 from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts, upward_signs
 from causalconcept.concepts.mlp import HIDDEN_UNITS, Mlp, mean_and_scale
 from causalconcept.errors import MethodFailedError
@@ -103,9 +104,7 @@ def _train(
     budget: Budget,
     generator: torch.Generator,
 ) -> None:
-    optimiser = torch.optim.Adam(
-        [parameter.requires_grad_() for parameter in parameters], budget.learning_rate, fused=True
-    )
+    optimiser = Adam([parameter.requires_grad_() for parameter in parameters], budget.learning_rate)
     batches = shuffled_batches(torch.ones(len(data)), budget.batch_size, generator)
     steps = budget.steps + budget.warmup_steps
     # pythae draws its noise from the global generator.

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.bottleneck import Bottleneck, Objective, cosines_with
-from causalconcept.concepts.contract import Budget, ConceptMethod
+from causalconcept.concepts.bottleneck import Bottleneck, Objective, Stage, cosines_with
+from causalconcept.concepts.contract import Budget
 from causalconcept.concepts.mlp import HIDDEN_UNITS
-from causalconcept.concepts.trainer import Trainer
+from causalconcept.concepts.staged import StagedMethod
 from causalconcept.errors import MethodFailedError
-from causalconcept.models.split import Head
 
 
 class CosineConcepts(Bottleneck):
@@ -19,7 +18,7 @@ class CosineConcepts(Bottleneck):
 
 
 @dataclass(frozen=True)
-class ConceptShap(ConceptMethod):
+class ConceptShap(StagedMethod):
     """CausalConcept's bottleneck, with the reconstruction and regularizer losses alone."""
 
     concepts_class = CosineConcepts
@@ -28,14 +27,13 @@ class ConceptShap(ConceptMethod):
     separation: float = Objective.separation
     hidden_units: int = HIDDEN_UNITS
 
-    def fit(
-        self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
-    ) -> CosineConcepts:
-        concepts = CosineConcepts.random(train, n_concepts, self.hidden_units, self.threshold, seed)
+    def start(self, train: Activations, n_concepts: int, seed: int) -> CosineConcepts:
+        return CosineConcepts.random(train, n_concepts, self.hidden_units, self.threshold, seed)
+
+    def stages(self, steps: int) -> list[Stage]:
         objective = Objective(1, self.nearness, self.separation, autoencoding=0, causality=0)
-        trainer = Trainer(concepts, train, head, budget, seed)
-        trainer.warm_up(objective)
-        trainer.run("ConceptSHAP", objective, budget.steps)
+        return [Stage("ConceptSHAP", objective, steps)]
+
+    def check(self, concepts: Bottleneck, train: Activations, budget: Budget, seed: int) -> None:
         if cosines_with(concepts.directions, budget.sample(train, seed)).lt(self.threshold).all():
             raise MethodFailedError(f"no activation reached its threshold of {self.threshold}")
-        return concepts

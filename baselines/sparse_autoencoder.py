@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.functional import linear, normalize
 
 from causalconcept.activations import Activations
+from causalconcept.concepts.adam import Adam
 from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts
 from causalconcept.concepts.mlp import mean_and_scale
 from causalconcept.concepts.sensitivity import sensitivities
@@ -70,9 +71,7 @@ class SparseAutoencoder(ConceptMethod):
         encoder, bias, decoder = parameters = [start / self.active, start.new_zeros(size), start]
         scale = spread * train.width**0.5
         features = Features(mean, scale, encoder, bias, decoder, min(self.active, size), [])
-        optimiser = torch.optim.Adam(
-            [weight.requires_grad_() for weight in parameters], budget.learning_rate, fused=True
-        )
+        optimiser = Adam([weight.requires_grad_() for weight in parameters], budget.learning_rate)
         batches = shuffled_batches(
             torch.ones(len(sample)), budget.batch_positions(train), generator
         )

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import torch
 from torch import Tensor
@@ -53,12 +53,12 @@ class Bottleneck(Concepts):
         return self.scores(cosines_with(self.directions, values))
 
     def decode(self, scores: Tensor) -> Tensor:
-        return linear(self._features(scores), self.decoder.output_weight, self._offset)
+        return linear(self._features(scores), self.decoder.output_weight, self.offset)
 
     def logits(self, scores: Hidden, head: Head) -> Tensor:
         """ψ of the decoded scores."""
         features = scores.with_values(self._features(scores.values))
-        return head.logits_after(features, self.decoder.output_weight, self._offset)
+        return head.logits_after(features, self.decoder.output_weight, self.offset)
 
     def _features(self, scores: Tensor) -> Tensor:
         """The hidden units times `scale`, applied where there are the fewest numbers."""
@@ -66,7 +66,8 @@ class Bottleneck(Concepts):
         return linear(scores, weight * self.scale, bias * self.scale).relu_()
 
     @property
-    def _offset(self) -> Tensor:
+    def offset(self) -> Tensor:
+        """What the decoder gives where no hidden unit is active."""
         return self.decoder.output_bias * self.scale + self.mean
 
     @property
@@ -91,6 +92,11 @@ class Objective:
     mask_probability: float = 0.2
     # Divide Eq. 5 by the activations' variance, for a layer so small that it would vanish.
     relative_autoencoding: bool = False
+
+    @property
+    def removal_chance(self) -> float:
+        """Each concept's chance to be in the set S of Eq. 6, unless the strongest is removed."""
+        return 1.0 if self.masking == "all" else self.mask_probability
 
     def loss(
         self,
@@ -141,3 +147,17 @@ class Objective:
             scores, mask, removable, self.masking, self.mask_probability, generator
         )
         return rows, torch.arange(scores.shape[-1], device=scores.device) != removed[:, None, None]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Steps with one objective. What one stage freezes stays frozen."""
+
+    label: str
+    objective: Objective
+    steps: int
+    frozen: Literal["vectors", "decoder"] | None = None
+
+    def frozen_in(self, concepts: Bottleneck) -> list[Tensor]:
+        parts = {"vectors": [concepts.vectors], "decoder": concepts.decoder.parameters}
+        return parts[self.frozen] if self.frozen else []

@@ -6,13 +6,11 @@ from typing import get_args
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.bottleneck import Bottleneck, Objective
-from causalconcept.concepts.contract import Budget, ConceptMethod
+from causalconcept.concepts.bottleneck import Bottleneck, Objective, Stage
 from causalconcept.concepts.losses import Masking
 from causalconcept.concepts.mlp import HIDDEN_UNITS
-from causalconcept.concepts.trainer import Trainer
+from causalconcept.concepts.staged import StagedMethod
 from causalconcept.errors import InputError
-from causalconcept.models.split import Head
 
 
 class CausalConcepts(Bottleneck):
@@ -29,7 +27,7 @@ class CausalConcepts(Bottleneck):
 
 
 @dataclass(frozen=True)
-class CausalConcept(Objective, ConceptMethod):
+class CausalConcept(Objective, StagedMethod):
     """The paper's method: concept vectors and a decoder, trained on Eq. 7.
 
     The first half of the steps learns to reconstruct. Then the decoder is frozen, and the causal
@@ -54,16 +52,15 @@ class CausalConcept(Objective, ConceptMethod):
         if self.masking not in get_args(Masking):
             raise InputError(f"There is no masking '{self.masking}'; choose random, max or all.")
 
-    def fit(
-        self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
-    ) -> CausalConcepts:
+    def start(self, train: Activations, n_concepts: int, seed: int) -> CausalConcepts:
+        """Draw `n_concepts` vectors and a decoder for the activations `train`, by `seed`."""
         if n_concepts < 2:
             raise InputError("CausalConcept keeps one concept for context, so ask for 2 or more.")
-        concepts = CausalConcepts.random(train, n_concepts, self.hidden_units, 1 / n_concepts, seed)
-        trainer = Trainer(concepts, train, head, budget, seed)
-        first = budget.steps // 2
-        trainer.warm_up(self)
-        trainer.run("stage 1", replace(self, causality=0), first)
-        trainer.freeze(concepts.decoder.parameters)
-        trainer.run("stage 2", self, budget.steps - first)
-        return concepts
+        return CausalConcepts.random(train, n_concepts, self.hidden_units, 1 / n_concepts, seed)
+
+    def stages(self, steps: int) -> list[Stage]:
+        """Give half of the `steps` to each stage."""
+        return [
+            Stage("stage 1", replace(self, causality=0), steps // 2),
+            Stage("stage 2", self, steps - steps // 2, frozen="decoder"),
+        ]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import torch
 from torch import Tensor
@@ -68,6 +68,9 @@ class Budget:
         warmup_steps: Extra steps at the start with only the losses that need no ψ, for when ψ is
             expensive.
         checkpoint: Where a method whose steps take long may save its state, or None.
+        engine: How CausalConcept, ConceptSHAP and the random controls take their steps, where ψ
+            reads a fixed number of positions: "plain", "stacked", which is faster and rounds
+            differently, or "cuda_graph", which also replays each step as a graph on a GPU.
     """
 
     steps: int
@@ -75,6 +78,7 @@ class Budget:
     learning_rate: float = 3e-4
     warmup_steps: int = 0
     checkpoint: Checkpoint | None = None
+    engine: Literal["plain", "stacked", "cuda_graph"] = "plain"
 
     def batch_positions(self, train: Activations) -> int:
         """Count the positions that a batch of examples holds, on average.

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from causalconcept.activations import Activations
+from causalconcept.concepts.adam import Adam
 from causalconcept.concepts.bottleneck import SAMPLE, Objective
 from causalconcept.concepts.contract import Budget
 from causalconcept.models.split import Head
@@ -33,7 +34,7 @@ class Trainer:
         self.generator = torch.Generator().manual_seed(seed)
         self.batches = shuffled_batches(train.lengths, budget.batch_size, self.generator)
         self.trained: list[Tensor] = concepts.parameters
-        self.optimiser = torch.optim.Adam(self.trained, budget.learning_rate, fused=True)
+        self.optimiser = Adam(self.trained, budget.learning_rate)
         self.max_gradient_norm = max_gradient_norm
         self.retry = OutOfMemoryRetry()
         self._weights = {str(index): weight for index, weight in enumerate(self.trained)}

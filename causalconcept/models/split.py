@@ -137,7 +137,20 @@ class DenseHead(Head):
         return self.layers(hidden.values.flatten(1))
 
 
-class LinearHead(Head):
+class PooledHead(Head):
+    """A head that reads one position, and starts with a linear map."""
+
+    @property
+    @abstractmethod
+    def linear(self) -> tuple[Tensor, Tensor]:
+        """The map's weight `[outputs, width]` and bias."""
+
+    def after_linear(self, outputs: Tensor) -> Tensor:
+        """The logits, from the map's outputs `[examples, outputs]`."""
+        return outputs
+
+
+class LinearHead(PooledHead):
     """One linear layer on one position."""
 
     def __init__(self, layers: nn.Linear, dropout: nn.Module | None = None) -> None:
@@ -147,6 +160,11 @@ class LinearHead(Head):
 
     def logits(self, hidden: Hidden) -> Tensor:
         return self.layers(self.dropout(hidden.values[:, 0]))
+
+    @property
+    def linear(self) -> tuple[Tensor, Tensor]:
+        weight, bias = self.layers.weight, self.layers.bias
+        return weight, weight.new_zeros(len(weight)) if bias is None else bias
 
     def logits_after(self, features: Hidden, weight: Tensor, bias: Tensor | None) -> Tensor:
         """With a few classes, the product of the two maps costs far less than the first alone."""

@@ -7,14 +7,14 @@ import torch
 from torch import Tensor, nn
 from transformers import T5ForConditionalGeneration
 
-from causalconcept.models.split import Batch, Head, Hidden, SplitModel
+from causalconcept.models.split import Batch, Head, Hidden, PooledHead, SplitModel
 
 SHORTLIST_TOKENS = 300
 SHORTLIST_SAMPLE = 1024
 _SCORES_AT_ONCE = 2**22
 
 
-class LabelWordHead(Head):
+class LabelWordHead(PooledHead):
     """One class for each label word, then "Other" for the rest of the vocabulary."""
 
     labels: Tensor
@@ -27,12 +27,16 @@ class LabelWordHead(Head):
     def logits(self, hidden: Hidden) -> Tensor:
         # A few rows at a time, as all their scores for a whole vocabulary would not stay in cache.
         rows = len(hidden.values) if hidden.values.is_cuda else _SCORES_AT_ONCE // len(self.weight)
-        return torch.cat([self._logits(part) for part in hidden.values[:, 0].split(max(1, rows))])
+        parts = hidden.values[:, 0].split(max(1, rows))
+        return torch.cat([self.after_linear(part @ self.weight.T) for part in parts])
 
-    def _logits(self, states: Tensor) -> Tensor:
-        tokens = nn.functional.linear(states, self.weight)
-        other = self._hide_labels(tokens).logsumexp(-1, keepdim=True)
-        return torch.cat([tokens[:, self.labels], other], -1)
+    @property
+    def linear(self) -> tuple[Tensor, Tensor]:
+        return self.weight, self.weight.new_zeros(len(self.weight))
+
+    def after_linear(self, outputs: Tensor) -> Tensor:
+        other = self._hide_labels(outputs).logsumexp(-1, keepdim=True)
+        return torch.cat([outputs[:, self.labels], other], -1)
 
     def for_fitting(self, sample: Tensor) -> Head:
         """Keep the label words and the likeliest other tokens: all 32,128 would dominate a fit."""

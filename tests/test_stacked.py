@@ -1,0 +1,149 @@
+"""The stacked engine against the plain one, which follows the equations."""
+
+from dataclasses import dataclass, replace
+
+import pytest
+import torch
+from torch import nn
+
+from baselines.conceptshap import ConceptShap
+from baselines.random_directions import RandomDirections
+from causalconcept.concepts import stacked
+from causalconcept.concepts.adam import Adam
+from causalconcept.concepts.causal import CausalConcept
+from causalconcept.concepts.contract import Budget
+from causalconcept.concepts.stacked_gradients import Examples, StackedGradients
+from causalconcept.concepts.staged import can_stack, fit_many
+from causalconcept.models.split import DenseHead, LinearHead, Task
+from causalconcept.models.t5 import LabelWordHead
+from tests.helpers import SumHead, activations
+
+COUNT = 6
+BUDGET = Budget(14, 16, 1e-3, warmup_steps=2, engine="stacked")
+METHODS = {
+    "causal": CausalConcept(causality=3, hidden_units=37),
+    "wide": CausalConcept(hidden_units=64),
+    "max": CausalConcept(masking="max", hidden_units=37),
+    "all": CausalConcept(masking="all", relative_autoencoding=True, hidden_units=37),
+    "no_autoencoding": CausalConcept(autoencoding=0, hidden_units=37),
+    "no_prediction": CausalConcept(prediction=0, nearness=0, separation=0, hidden_units=37),
+    "conceptshap": ConceptShap(threshold=0.05, hidden_units=37),
+    "random": RandomDirections(match_variance=True, causality=2, hidden_units=37),
+}
+HEADS = ("linear", "words", "dense")
+
+
+def site(kind, width=23, rows=70):
+    torch.manual_seed(0)
+    head = {
+        "linear": lambda: LinearHead(nn.Linear(width, 3)),
+        "words": lambda: LabelWordHead(nn.Parameter(torch.randn(400, width) / 3), [5, 9]),
+        "dense": lambda: DenseHead(
+            nn.Sequential(nn.Linear(4 * width, 9), nn.ReLU(), nn.Linear(9, 5)), Task.MULTI_LABEL
+        ),
+    }[kind]().requires_grad_(False)
+    return activations(0.6 * torch.randn(rows, 4 if kind == "dense" else 1, width) + 1, head), head
+
+
+@pytest.mark.parametrize("kind", HEADS)
+@pytest.mark.parametrize("name", METHODS)
+def test_each_stages_gradients_are_those_of_the_objective(name, kind):
+    (data, head), method, rows = site(kind), METHODS[name], torch.arange(5, 45)
+    # Trained a little, since the Gram matrix cancels most where the decoder is good.
+    concepts = method.fit(data, head, COUNT, Budget(30, 16, 2e-2), 0)
+    examples = Examples(data.batch(torch.arange(len(data))).values, data.probabilities)
+    for stage in method.stages(2):
+        objective = stage.objective
+        gradients = StackedGradients([concepts], [stage], [head], examples)
+        draws = torch.rand(1, 40, len(concepts.explained), generator=torch.manual_seed(1))
+        found = gradients(rows[None], draws < objective.removal_chance)
+        frozen = set(map(id, stage.frozen_in(concepts)))
+        trained = [own.requires_grad_() for own in concepts.parameters if id(own) not in frozen]
+        batch = data.batch(rows), data.probabilities[rows]
+        wanted = torch.autograd.grad(
+            objective.loss(concepts, head, *batch, torch.manual_seed(1)), trained
+        )
+        for weight, ours, theirs in zip(trained, found, wanted, strict=True):
+            ours = ours[0] if weight is concepts.vectors else ours[0].T.reshape_as(theirs)
+            assert (ours - theirs).norm() < 1e-4 * theirs.norm()
+        for weight in trained:
+            weight.requires_grad_(False)
+
+
+@pytest.mark.parametrize("kind", HEADS)
+@pytest.mark.parametrize("name", METHODS)
+def test_both_engines_take_the_same_batches_removals_and_steps(name, kind):
+    (data, head), method = site(kind), METHODS[name]
+    start = method.start(data, COUNT, 3).parameters
+    plain = method.fit(data, head, COUNT, replace(BUDGET, engine="plain"), 3).parameters
+    found = method.fit(data, head, COUNT, BUDGET, 3).parameters
+    for before, theirs, ours in zip(start, plain, found, strict=True):
+        assert (ours - theirs).norm() <= 2e-3 * (theirs - before).norm()
+
+
+@pytest.mark.parametrize("kind", HEADS)
+def test_a_fit_does_not_depend_on_what_it_is_stacked_with(kind):
+    data, head = site(kind)
+    methods = [*METHODS.values(), *(replace(METHODS["causal"], causality=w) for w in (0, 1, 7))]
+    fits = [(method, seed) for seed in (0, 1, 2) for method in methods]
+    for (method, seed), ours in zip(fits, fit_many(fits, data, head, COUNT, BUDGET), strict=True):
+        alone = method.fit(data, head, COUNT, BUDGET, seed)
+        assert all(map(torch.equal, ours.parameters, alone.parameters)), (method, seed)
+
+
+def test_runs_that_differ_only_in_the_causal_loss_share_their_first_stage(monkeypatch):
+    run, stages = stacked._run, []
+
+    def counted(fits, *others):
+        stages.extend(stage.label for _, stage in fits)
+        return run(fits, *others)
+
+    monkeypatch.setattr(stacked, "_run", counted)
+    changes = [{}, {"causality": 0}, {"masking": "max"}, {"prediction": 0}]
+    fits = [(replace(METHODS["causal"], **change), seed) for change in changes for seed in (0, 1)]
+    fit_many(fits, *site("linear"), COUNT, BUDGET)
+    assert (stages.count("stage 1"), stages.count("stage 2")) == (4, 8)
+
+
+def test_a_loss_of_ones_own_and_a_head_over_tokens_keep_the_plain_engine():
+    @dataclass(frozen=True)
+    class Doubled(CausalConcept):
+        def loss(self, *given):
+            return 2 * super().loss(*given)
+
+    _, head = site("linear")
+    assert can_stack(CausalConcept(), head, BUDGET)
+    assert not can_stack(Doubled(), head, BUDGET)
+    assert not can_stack(CausalConcept(), SumHead(torch.eye(3)), BUDGET)
+
+
+@pytest.mark.parametrize("kind", HEADS)
+@pytest.mark.parametrize("name", ["causal", "max", "conceptshap", "random"])
+def test_a_step_reads_nothing_back(name, kind):
+    data, head = site(kind)
+    method = replace(METHODS[name], match_variance=False) if name == "random" else METHODS[name]
+    budget = replace(BUDGET, steps=2, warmup_steps=0)
+    (concepts,) = fit_many([(method, 0)], data.to("meta"), head.to("meta"), COUNT, budget)
+    assert all(weight.is_meta for weight in concepts.parameters)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.parametrize("kind", HEADS)
+def test_a_replayed_graph_takes_the_same_steps(kind):
+    data, head = site(kind)
+    given = [(method, 0) for method in METHODS.values()], data.to("cuda"), head.cuda(), COUNT
+    found, wanted = (fit_many(*given, replace(BUDGET, engine=e)) for e in ("cuda_graph", "stacked"))
+    for ours, theirs in zip(found, wanted, strict=True):
+        torch.testing.assert_close(ours.parameters, theirs.parameters, atol=1e-4, rtol=1e-3)
+
+
+def test_adam_leaves_no_subnormal_moment_and_moves_weights_as_torch_does():
+    weights = [torch.ones(4), torch.ones(4)]
+    optimisers = [Adam(weights[:1], 0.01), torch.optim.Adam(weights[1:], 0.01, fused=True)]
+    for step in range(1000):
+        for weight, optimiser in zip(weights, optimisers, strict=True):
+            weight.grad = torch.tensor([1.0, -0.01, 0, 0]) * (step < 3) + torch.eye(4)[3]
+            optimiser.step()
+    ours, theirs = (next(iter(own.state.values()))["exp_avg"][0] for own in optimisers)
+    assert ours == 0 < theirs < torch.finfo().tiny
+    assert torch.equal(*weights)
