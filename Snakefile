@@ -37,5 +37,5 @@ for target, files in TARGETS.items():
 rule all:
     default_target: True
     input:
-        [TARGETS[stage] for stage in STAGES],
+        [TARGETS[name] for name, stage in STAGES.items() if stage.in_all],
         rules.page.output,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -43,7 +43,7 @@ class Activations:
     @classmethod
     def load(cls, folder: Path) -> "Activations":
         """Map the activations that `collect` wrote to `folder` into memory."""
-        index = load_file(folder / _INDEX)
+        index: dict[str, Any] = load_file(folder / _INDEX)
         shape = tuple(index.pop("shape").tolist())
         values = np.memmap(folder / _VALUES, np.float32, mode="c", shape=shape)
         return cls(torch.from_numpy(values), **index)

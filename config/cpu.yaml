@@ -2,7 +2,7 @@
 # Everything not listed is as in paper.yaml.
 
 # Few steps at a higher rate: Adam moves about as far as in 12,000 steps at the paper's.
-budget: {steps: 2000, batch_size: 64, learning_rate: 1.8e-3, fit_rows: 1600}
+budget: {steps: 2000, batch_size: 64, learning_rate: 1.8e-3, fit_rows: 1600, engine: plain}
 methods:
   # A narrower decoder for every method that has one, as there are few rows to fit.
   beta_tcvae: &narrow {options: {hidden_units: 128}}
@@ -10,6 +10,7 @@ methods:
   causalconcept: *narrow
 # At a middle layer every step runs BERT's upper layers forward and backward.
 layer_budget:
+  epochs: 100
   steps: 150
   warmup_steps: 1500
   batch_size: 4

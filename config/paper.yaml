@@ -49,7 +49,17 @@ budget: &budget
   fit_rows: null
   judge_rows: null
   test_rows: null
-layer_budget: *budget
+  engine: stacked
+# Not the paper's: at a middle layer every step runs BERT's upper layers forward and backward.
+layer_budget:
+  <<: *budget
+  epochs: 12
+  warmup_steps: 10000
+  batch_size: 64
+  learning_rate: 1.0e-3
+  fit_rows: 20000
+  judge_rows: 2000
+  engine: plain
 shapley_rows: null
 
 explanations:
@@ -184,7 +194,7 @@ evidence:
     all_masking: {label: Masking all, options: {masking: all}}
 
   encoder_layer: 2
-  encoder_budget: {<<: *budget, epochs: 20, fit_rows: 4000}
+  encoder_budget: {<<: *budget, epochs: 20, fit_rows: 4000, engine: plain}
   effect_rows: {t5: null, layers: null, planted: null, shortcut: null}
   word_texts: 100
   planted:
@@ -312,3 +322,18 @@ socrat:
       label: Masked language model
       checkpoint: distilbert/distilbert-base-uncased
       revision: 12040accade4e8a0f71eabdb258fecc2e7e948be
+
+# The stage that varies the training, which `all` leaves out. docs/budgets.md describes it.
+budgets:
+  methods:
+    [causalconcept, conceptshap, beta_tcvae, sae, causalconcept_released, random, random_mixture, pca, kmeans]
+  hidden_units: 500
+  batch_size: 128
+  engine: stacked
+  # A hundredth, a tenth and all of the paper's steps on AG News.
+  steps:
+    - {steps: 938, learning_rate: 3.0e-3, seeds: 3}
+    - {steps: 9375, learning_rate: 3.0e-3, seeds: 2}
+    - {steps: 93750, learning_rate: 3.0e-4, seeds: 1}
+  # Eq. 6 is taken as a mean. Read as a sum, it has 7.2 times the weight.
+  causal_weight: {weights: [0, 1, 3, 7.2, 20], steps: 9375, learning_rate: 3.0e-3, seeds: 3}

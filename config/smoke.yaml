@@ -5,12 +5,13 @@ group_jobs: true
 sentiment_data: planted_reviews
 topic_data: planted_news
 
-budget: {steps: 100, batch_size: 32, learning_rate: 1.0e-2, fit_rows: 400, judge_rows: 200}
+budget: {steps: 100, batch_size: 32, learning_rate: 1.0e-2, fit_rows: 400, judge_rows: 200, engine: plain}
 layer_budget:
   steps: 20
   warmup_steps: 100
   batch_size: 16
   learning_rate: 5.0e-3
+  fit_rows: null
   judge_rows: 50
   test_rows: 100
 shapley_rows: 32
@@ -148,3 +149,11 @@ socrat:
       steps: 100
       batch_size: 32
       learning_rate: 1.0e-2
+
+budgets:
+  hidden_units: 64
+  batch_size: 32
+  steps:
+    - {steps: 10, learning_rate: 1.0e-2, seeds: 2}
+    - {steps: 60, learning_rate: 1.0e-2, seeds: 1}
+  causal_weight: {weights: [0, 7.2], steps: 60, learning_rate: 1.0e-2, seeds: 2}

@@ -85,15 +85,15 @@ def paper():
 
 def test_the_paper_scale_fits_as_the_paper_does(paper):
     experiments = paper.runs["paper_tables"]
-    runs = [run for name in ("main", "shapes", "layers") for run in experiments[name]]
-    assert len(runs) == 30 + 6 + 4
+    runs = [run for name in ("main", "shapes", "ablation") for run in experiments[name]]
+    assert len(runs) == 30 + 6 + 5
     for run in runs:
         assert (run.n_concepts, run.seed) == (10, 0)
         # No limit on steps or rows may cut the paper's 100 epochs short.
-        limits = {key: value for key, value in run.budget.model_dump().items() if value}
+        limits = {key: value for key, value in run.budget.dump("engine").items() if value}
         assert limits == {"epochs": 100, "batch_size": 128, "learning_rate": 3e-4}
     options = {run.layer_name: run.options for run in runs if run.method == "causalconcept"}
-    assert len(options) == 6 + 3 + 3
+    assert len(options) == 6 + 3
     for name, found in options.items():
         assert found == {
             "nearness": 0.1,

@@ -17,7 +17,7 @@ from tests.running import snakemake
 from workflow.config.fields import merge
 from workflow.config.loading import load_config
 from workflow.experiments.plan import Plan
-from workflow.experiments.stages import STAGE_OF
+from workflow.experiments.stages import OUTPUTS_OF_ALL
 from workflow.jobs.startup import choose_scale
 from workflow.report.page import write_page
 
@@ -40,7 +40,7 @@ def test_its_records_give_the_measures_that_it_wrote(tmp_path):
     with tarfile.open(RELEASE / "smoke-run.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     wanted = (tmp_path / "measures.csv").read_text()
-    write_page(tmp_path, STAGE_OF, tmp_path / "again")
+    write_page(tmp_path, OUTPUTS_OF_ALL, tmp_path / "again")
     assert (tmp_path / "again/measures.csv").read_text() == wanted
     assert len(pd.read_csv(io.StringIO(wanted))) > 7000
 

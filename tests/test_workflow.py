@@ -13,6 +13,7 @@ from sklearn.metrics import cohen_kappa_score
 from causalconcept import InputError
 from tests.running import planned_jobs, snakemake
 from workflow import ROOT
+from workflow.experiments.stages import OUTPUTS_OF_ALL
 from workflow.report.building import built_outputs
 from workflow.report.judging import OBJECTIONS
 from workflow.report.outputs import OUTPUTS
@@ -51,10 +52,12 @@ def measures(run):
 
 def test_every_table_and_figure_is_built_and_on_the_page(run):
     page = (run / "index.html").read_text()
-    for name in (name for name, output in OUTPUTS.items() if not output.is_figure):
+    for name in (name for name in OUTPUTS_OF_ALL if not OUTPUTS[name].is_figure):
         assert "Scale: smoke" in (run / "tables" / f"{name}.md").read_text()
         assert len(pd.read_csv(run / "tables" / f"{name}.csv")) > 0
-    assert re.findall(r'<section id="(\w+)"', page) == list(OUTPUTS)
+    assert re.findall(r'<section id="(\w+)"', page) == [
+        name for name in OUTPUTS if name in OUTPUTS_OF_ALL
+    ]
     assert (run / "tables/deciding.csv").read_text() == (run / "tables/mean_f1.csv").read_text()
     assert all((run / link).stat().st_size for link in re.findall(r'(?:href|src)="([^#"]+)"', page))
     assert "planted topic words" in (run / "tables" / "table4.md").read_text()
@@ -243,7 +246,7 @@ def test_the_evidence_is_out_of_date_once_a_classifier_of_the_papers_is_trained_
     run, tmp_path
 ):
     shutil.copytree(run, copy := tmp_path / "run", ignore=shutil.ignore_patterns("work"))
-    assert set(built_outputs(copy)) == set(OUTPUTS)
+    assert set(built_outputs(copy)) == set(OUTPUTS_OF_ALL)
     (copy / "records/train-planted_reviews-bert.json").touch()
     built = set(built_outputs(copy))
     assert {"table3", "socrat_g2p"} <= built

@@ -27,7 +27,7 @@ def current_settings(settings: dict[str, Any]) -> dict[str, Any]:
     return {
         key: current_settings(value) if isinstance(value, dict) else value
         for key, value in settings.items()
-        if key != "only_if_named"
+        if key != "only_if_named" and (key, value) != ("engine", "plain")
     }
 
 

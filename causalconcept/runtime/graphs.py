@@ -11,7 +11,7 @@ WARM_UP_CALLS = 3
 
 def replayed(step: Callable[..., None]) -> Callable[..., None]:
     """Wrap a `step` whose tensors keep their shapes, and which reads nothing back from the GPU."""
-    graph, side, calls = torch.cuda.CUDAGraph(), torch.cuda.Stream(), 0  # type: ignore[no-untyped-call]
+    graph, side, calls = torch.cuda.CUDAGraph(), torch.cuda.Stream(), 0
     inputs: list[Tensor] = []
 
     def replay(*given: Tensor) -> None:

@@ -119,6 +119,10 @@ def _check_methods(config: Config) -> None:
     names = [*config.methods, *evidence.methods]
     if evidence.default_method not in names:
         raise InputError(unknown("method", evidence.default_method, names))
+    for name in set(config.budgets.methods) - methods.keys():
+        raise InputError(unknown("method for budgets.methods called", name, methods))
+    if len({effort.steps for effort in config.budgets.steps}) < len(config.budgets.steps):
+        raise InputError("Two entries of budgets.steps have the same steps; remove one.")
     names += [*evidence.side_methods, *config.ablations, *evidence.maskings]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"The config has two methods called '{twice[0]}'; rename one.")

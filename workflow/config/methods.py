@@ -15,6 +15,8 @@ from workflow.config.fields import (
     Whole,
 )
 
+Engine = Literal["plain", "stacked", "cuda_graph"]
+
 
 class Options(Section):
     """A method's options are the fields of its class. These are the ranges of the built-in ones."""
@@ -71,3 +73,4 @@ class Budget(Section):
     fit_rows: Count | None = None
     judge_rows: Count | None = None
     test_rows: Count | None = None
+    engine: Engine = "plain"

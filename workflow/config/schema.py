@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from workflow.config.budgets import Budgets
 from workflow.config.classifiers import Classifier
 from workflow.config.datasets import Shapes, Texts
 from workflow.config.evidence import Evidence
@@ -54,6 +55,7 @@ class Config(Section):
     datasets: dict[Name, Texts]
     evidence: Evidence
     socrat: Socrat
+    budgets: Budgets
 
     @property
     def all_methods(self) -> dict[str, Method]:

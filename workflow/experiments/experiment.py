@@ -46,6 +46,7 @@ class Stage:
     unused_keys: tuple[str, ...]
     # Whether it has seeds and resamples, which the record `intervals` pools for all its outputs.
     with_intervals: bool = False
+    in_all: bool = True  # whether the target `all` builds it
 
     @property
     def outputs(self) -> list[str]:

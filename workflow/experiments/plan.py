@@ -149,13 +149,23 @@ class Plan:
 
     def _job_name(self, stage: Stage, run: Run) -> str:
         if not stage.with_intervals:
-            return run.classifier_name if self.config.group_jobs else run.name
+            group = run.classifier_name if stage.in_all else f"{run.classifier_name}-{stage.name}"
+            return group if self.config.group_jobs else run.name
         return f"{run.classifier_name if self.config.group_jobs else run.seeds_name}-seeds"
 
+    def _fit_name(self, stage: Stage, experiment: str, run: Run) -> str:
+        """For a stack, an experiment's variants of a method share a job with all their seeds."""
+        if run.budget.engine == "plain" or self.config.group_jobs:
+            return self._job_name(stage, run)
+        base = "causalconcept" if run.method in self.config.variants else run.base_method
+        steps = f"-s{run.budget.steps}" if run.budget.steps else ""
+        name = f"{run.layer_name}-{base or run.method}-n{run.n_concepts}{steps}-{experiment}"
+        return name + "-seeds" * stage.with_intervals
+
     def _add_fits(self, stage: Stage) -> None:
-        for run in (run for runs in self.runs[stage.name].values() for run in runs):
-            if run.name not in self.fit_of:
-                self.fit_of[run.name] = f"fit-{self._job_name(stage, run)}"
+        for experiment, runs in self.runs[stage.name].items():
+            for run in (run for run in runs if run.name not in self.fit_of):
+                self.fit_of[run.name] = f"fit-{self._fit_name(stage, experiment, run)}"
                 self.fits[self.fit_of[run.name]].append(run)
                 self.activations[self.activations_of(run)].append(run)
 

@@ -19,6 +19,7 @@ class Run(Section):
     class_path: str = Field(alias="class")
     options: Json
     budget: Budget
+    base_method: str | None = None  # the method in the config, where `method` is a variant of it
 
     @property
     def classifier_name(self) -> str:

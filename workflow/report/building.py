@@ -10,6 +10,7 @@ from workflow.config.fields import Json
 from workflow.experiments.experiment import Stage
 from workflow.experiments.stages import STAGES
 from workflow.jobs.records import read_record
+from workflow.report.budget_results import BudgetResults
 from workflow.report.evidence_results import Evidence
 from workflow.report.outputs import OUTPUTS
 from workflow.report.picture import Picture
@@ -17,7 +18,12 @@ from workflow.report.results import Results, StageResults
 from workflow.report.socrat.results import SocratResults
 from workflow.report.table import Table
 
-_RESULTS = {"paper_tables": Results, "evidence": Evidence, "socrat": SocratResults}
+_RESULTS = {
+    "paper_tables": Results,
+    "evidence": Evidence,
+    "socrat": SocratResults,
+    "budgets": BudgetResults,
+}
 
 
 def load_results(run: Path, stage: Stage, outputs: Iterable[str]) -> StageResults:

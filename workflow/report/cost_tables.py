@@ -34,6 +34,10 @@ def evidence_cost(results: StageResults) -> Table:
     return cost(results)
 
 
+def budgets_cost(results: StageResults) -> Table:
+    return cost(results, "fit")
+
+
 def socrat_cost(results: StageResults) -> Table:
     return cost(results, "model")
 

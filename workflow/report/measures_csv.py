@@ -5,10 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from workflow.experiments.budgets import BUDGETS
 from workflow.experiments.evidence import EVIDENCE
 from workflow.experiments.paper import PAPER_TABLES
 from workflow.report.evidence_results import Evidence
-from workflow.report.results import Results, RunResult
+from workflow.report.results import Results, RunResult, StageResults
 from workflow.report.socrat.measures_csv import socrat_rows
 
 COLUMNS = ["experiment", "dataset", "model", "layer", "method", "n_concepts", "seed"]
@@ -18,6 +19,7 @@ Row = dict[str, Any]
 def measures(stages: dict[str, Any]) -> pd.DataFrame:
     """Where two stages measured something, the earlier has the say."""
     writers: Any = {"paper_tables": _paper_rows, "evidence": _evidence_rows, "socrat": socrat_rows}
+    writers["budgets"] = _budget_rows
     rows = [row for name, results in stages.items() for row in writers[name](results)]
     frame = pd.DataFrame(rows, columns=[*COLUMNS, "measure", "value"], dtype=object)
     return frame.astype({"value": float}).drop_duplicates([*COLUMNS, "measure"])
@@ -45,6 +47,12 @@ def _evidence_rows(evidence: Evidence) -> Iterator[Row]:
         name = f"{experiment.name}_seeds" if experiment.study else experiment.name
         for run in evidence.runs(experiment.name):
             yield from _of_method(run, name, experiment.measures)
+
+
+def _budget_rows(results: StageResults) -> Iterator[Row]:
+    for experiment in BUDGETS.experiments:
+        for run in results.runs(experiment.name):
+            yield from _of_method(run, experiment.name, experiment.measures)
 
 
 def _of_classifier(run: RunResult, experiment: str, measure: str, value: float) -> Row:

@@ -61,6 +61,16 @@ SECTIONS = (
         + _tables("seed_tables", "erasure", folded=True),
     ),
     Section(
+        "budgets",
+        "What ACE owes to training",
+        _figures("budgets", "causal_weight")
+        + _tables("budgets", "causal_weight_table", folded=True)
+        + _figures("budgets", "steps")
+        + _tables("budgets", "steps_claims")
+        + _tables("budgets", "steps_table", folded=True)
+        + _tables("cost_tables", "budgets_cost", folded=True),
+    ),
+    Section(
         "seeds",
         "Seeds and controls",
         _tables("seed_tables", *(f"seeds_{name}" for name in _OVER_SEEDS), folded=True)

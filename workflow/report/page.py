@@ -9,7 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from causalconcept.writing.files import write_text
 from workflow.config.schema import Config
-from workflow.experiments.stages import STAGE_OF, STAGES
+from workflow.experiments.stages import OUTPUTS_OF_ALL, STAGE_OF, STAGES
 from workflow.report.building import build, built_outputs, is_newer, load_results
 from workflow.report.extra_tables import highlights
 from workflow.report.measures_csv import measures
@@ -52,7 +52,7 @@ def write_page(run: Path, outputs: Collection[str], out: Path) -> None:
             if any(output.name in outputs for output in section.outputs)
         ],
         built={name: build(name, stages[STAGE_OF[name].name]) for name in outputs},
-        unbuilt=len(OUTPUTS) - len(outputs),
+        unbuilt=len(set(OUTPUTS_OF_ALL) - set(outputs)),
         highlights=highlights(stages["paper_tables"]) if "keywords" in outputs else {},
     )
     write_text(out / "index.html", page)

@@ -54,7 +54,14 @@ def _check_alike(origins: dict[str, Path]) -> None:
 
 
 def _settings(plan: Path) -> Json:
-    return legacy.current_settings(read_record(plan)["settings"])
+    """With the precision that the fits really had, which for `auto` depends on the machine."""
+    record = read_record(plan)
+    settings = legacy.current_settings(record["settings"])
+    fits = [name for name in record["values"]["records"] if name.startswith("fit-")]
+    if settings["precision"] == "auto" and fits:
+        hardware = read_record(plan.with_name(f"{fits[0]}.json"))["hardware"]
+        return settings | {"precision": hardware["precision"]}
+    return {key: value for key, value in settings.items() if (key, value) != ("precision", "auto")}
 
 
 def _finished_stages(run: Path) -> list[str]:

@@ -8,7 +8,7 @@ from workflow.experiments.catalogue import SHORTCUT
 from workflow.experiments.paper import topic_bert
 from workflow.experiments.paper_values import PAPER_RESULTS
 from workflow.experiments.socrat_jobs import training_data
-from workflow.experiments.stages import STAGE_OF, STAGES
+from workflow.experiments.stages import OUTPUTS_OF_ALL, STAGE_OF, STAGES
 from workflow.jobs import machine
 from workflow.jobs.fork_server import run_script
 from workflow.jobs.gpu_sharing import planned_gb, shared_gpus
@@ -96,6 +96,11 @@ TARGETS = {
         ("evidence", "claims"), [*files_of(*STAGES["evidence"].outputs), f"{OUT}/claims.md"]
     ),
     **dict.fromkeys(("socrat", "socrat_report"), files_of(*STAGES["socrat"].outputs)),
+    "budgets": files_of(*STAGES["budgets"].outputs),
+    **{
+        experiment.name: files_of(*(feed.output for feed in experiment.feeds))
+        for experiment in STAGES["budgets"].experiments
+    },
 }
 PLAN_RECORDS = {stage.plan_record: stage for stage in STAGES.values()}
 TOPIC_DATA = DATA.format(dataset=settings.topic_data)

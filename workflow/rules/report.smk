@@ -77,7 +77,7 @@ rule claims_file:
 rule page:
     """The whole page. After any other target, jobs/startup.py writes it with what there is."""
     input:
-        outputs=files_of(*OUTPUTS),
+        outputs=files_of(*OUTPUTS_OF_ALL),
         templates=sorted(Path(workflow.basedir).glob("workflow/report/templates/*")),
         code=sources("page"),
     output:

@@ -1,11 +1,13 @@
 """Measure each case beside its baseline on the CPU, and write results/published/speed.csv.
 
-python -m workflow.speed [DATA_DIR]
+python -m workflow.speed [DATA_DIR] [--only CASE ...]
+
+With --only, the other cases keep their rows.
 """
 
-import sys
+import argparse
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -24,9 +26,11 @@ from workflow.speed.timing import Comparison
 # Enough for sorted batches to have under a tenth of padding, as they do on the whole sets.
 TEXTS = {"ag_news": 1024, "imdb": 64}
 REMOVAL_TEXTS = 40
+CASES = ("fit", "fit_many", "activations", "removal", "concepts")
+TABLE = RESULTS / "published" / "speed.csv"
 
 
-def comparisons(data_dir: str | None, scratch: Path) -> Iterator[Comparison]:
+def comparisons(data_dir: str | None, scratch: Path, only: Collection[str]) -> Iterator[Comparison]:
     """With the pretrained BERT and a random head, as speed does not depend on the weights."""
     config, texts = load_config("paper", {"data_dir": data_dir}), {}
     for name, count in TEXTS.items():
@@ -38,29 +42,40 @@ def comparisons(data_dir: str | None, scratch: Path) -> Iterator[Comparison]:
     bert = cases.Bert(
         network.requires_grad_(False), AutoTokenizer.from_pretrained(name, revision=revision)
     )
-    yield cases.fit(bert, bert.pooled(texts["ag_news"], scratch))
-    for name, some in texts.items():
-        yield from cases.activations(bert, config.dataset_label(name), some, scratch)
-    yield cases.removal(bert, texts["ag_news"][:REMOVAL_TEXTS])
-    for part in (network, bert.tokenizer):
-        part.save_pretrained(scratch / "bert")
-    yield rival.concepts(scratch / "bert", texts["ag_news"], RESULTS / "interpreto")
+    if fits := [case for case in (cases.fit, cases.fit_many) if case.__name__ in only]:
+        train = bert.pooled(texts["ag_news"], scratch)
+        yield from (case(bert, train) for case in fits)
+    if "activations" in only:
+        for name, some in texts.items():
+            yield from cases.activations(bert, config.dataset_label(name), some, scratch)
+    if "removal" in only:
+        yield cases.removal(bert, texts["ag_news"][:REMOVAL_TEXTS])
+    if "concepts" in only:
+        for part in (network, bert.tokenizer):
+            part.save_pretrained(scratch / "bert")
+        yield rival.concepts(scratch / "bert", texts["ag_news"], RESULTS / "interpreto")
 
 
-def main(data_dir: str | None = None) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Time the benchmark's inner loops.")
+    parser.add_argument("data_dir", nargs="?")
+    parser.add_argument("--only", nargs="+", choices=CASES, default=CASES)
+    given = parser.parse_args()
     print(f"On {Hardware().name} with {torch.get_num_threads()} threads:")
-    rows = []
+    earlier = pd.read_csv(TABLE).to_numpy().tolist() if TABLE.is_file() else []
+    rows = [row for row in earlier if row[0] not in given.only]
     with tempfile.TemporaryDirectory() as scratch:
-        for timed in comparisons(data_dir, Path(scratch)):
+        for timed in comparisons(given.data_dir, Path(scratch), given.only):
             print(
                 f"{timed.case}: {timed.ours:.1f} s ({timed.in_products:.0%} in matrix products), "
                 f"and {timed.theirs:.1f} s with {timed.baseline}",
                 flush=True,
             )
-            rows.append((timed.case, timed.baseline, round(timed.theirs / timed.ours, 2)))
+            rows.append([timed.case, timed.baseline, round(timed.theirs / timed.ours, 2)])
+    rows.sort(key=lambda row: CASES.index(row[0]))
     table = pd.DataFrame(rows, columns=["case", "baseline", "ratio"])
-    write_text(RESULTS / "published" / "speed.csv", table.to_csv(index=False, lineterminator="\n"))
+    write_text(TABLE, table.to_csv(index=False, lineterminator="\n"))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

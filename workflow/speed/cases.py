@@ -13,8 +13,10 @@ from torch import Tensor
 from transformers import pipeline
 
 from causalconcept.activations import Activations, collect
+from causalconcept.concepts import staged
 from causalconcept.concepts.causal import CausalConcept
 from causalconcept.concepts.contract import Budget
+from causalconcept.concepts.mlp import HIDDEN_UNITS
 from causalconcept.measures.erasure import erase, erase_each
 from causalconcept.models.split import Hidden, SplitModel
 from causalconcept.models.splitting import split_classifier
@@ -26,7 +28,8 @@ from workflow.speed.timing import Comparison, compare, seconds
 
 CONCEPTS, LAYER, MAX_LENGTH = 10, 6, 512
 BATCH_SIZES = (1, 2, 4, 8, 16, 32)
-FIT_STEPS = 400
+FIT_STEPS, ROUNDS = 400, 3
+MANY_STEPS, SEEDS, CAUSAL_WEIGHTS = 200, 5, (0.5, 1, 3, 7.2)
 
 
 @dataclass(frozen=True)
@@ -52,13 +55,28 @@ class Bert:
 
 def fit(bert: Bert, train: Activations) -> Comparison:
     """With the paper's batch size and decoder."""
-    method, budget = CausalConcept(), Budget(FIT_STEPS)
-    head = bert.split("last").head
-    values = train.batch(torch.arange(len(train))).values[:, 0]
-    plain = (values, train.probabilities, bert.network.classifier, CONCEPTS, method.hidden_units)
-    ours = partial(method.fit, train, head, CONCEPTS, budget, 0)
+    budget, head = Budget(FIT_STEPS, engine="stacked"), bert.split("last").head
+    ours = partial(CausalConcept().fit, train, head, CONCEPTS, budget, 0)
     baseline = "plain autograd with a DataLoader and default Adam"
-    return compare("fit", baseline, ours, partial(plain_fit, *plain, budget), 3)
+    return compare("fit", baseline, ours, partial(_plain, bert, train, budget, 1), ROUNDS)
+
+
+def fit_many(bert: Bert, train: Activations) -> Comparison:
+    """Every seed with every λ_c. None is 0, which would spare both sides the removals."""
+    budget, head = Budget(MANY_STEPS, engine="stacked"), bert.split("last").head
+    fits = [(CausalConcept(causality=w), seed) for seed in range(SEEDS) for w in CAUSAL_WEIGHTS]
+    return compare(
+        "fit_many",
+        f"{len(fits)} fits by plain autograd",
+        partial(staged.fit_many, fits, train, head, CONCEPTS, budget),
+        lambda: [_plain(bert, train, budget, method.causality) for method, _ in fits],
+        ROUNDS,
+    )
+
+
+def _plain(bert: Bert, train: Activations, budget: Budget, causality: float) -> Any:
+    values, head = train.batch(torch.arange(len(train))).values[:, 0], bert.network.classifier
+    return plain_fit(values, train.probabilities, head, CONCEPTS, HIDDEN_UNITS, budget, causality)
 
 
 def activations(bert: Bert, name: str, texts: list[str], folder: Path) -> Iterator[Comparison]:

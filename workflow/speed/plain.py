@@ -33,7 +33,7 @@ class PlainConcepts(nn.Module):
         values: Tensor,
         target: Tensor,
         head: nn.Module,
-        causal: bool,
+        causality: float,
         generator: torch.Generator,
     ) -> Tensor:
         """Eq. 7."""
@@ -48,13 +48,13 @@ class PlainConcepts(nn.Module):
         overlap = (unit @ unit.T)[~torch.eye(count, dtype=torch.bool)].mean()
         autoencoding = (decoded - values).square().mean()
         total = reconstruction - NEARNESS * nearness + SEPARATION * overlap + autoencoding
-        if not causal:
+        if not causality:
             return total
         # Only the chosen removals are decoded, all in one batch.
         chosen = torch.rand(len(values), count - 1, generator=generator) < MASK_PROBABILITY
         rows, removed = chosen.nonzero().T
         without = head(self.decode(scores[rows] * (1 - torch.eye(count)[removed]))).softmax(1)
-        return total - (without - surrogate[rows]).abs().mean()
+        return total - causality * (without - surrogate[rows]).abs().mean()
 
 
 def plain_fit(
@@ -64,6 +64,7 @@ def plain_fit(
     n_concepts: int,
     hidden_units: int,
     budget: Budget,
+    causality: float = 1,
 ) -> PlainConcepts:
     concepts, generator = PlainConcepts(values, n_concepts, hidden_units), torch.Generator()
     loader = DataLoader(
@@ -76,6 +77,6 @@ def plain_fit(
         causal = step >= budget.steps // 2
         concepts.decoder.requires_grad_(not causal)
         optimiser.zero_grad()
-        concepts.loss(batch, target, head, causal, generator).backward()
+        concepts.loss(batch, target, head, causal * causality, generator).backward()
         optimiser.step()
     return concepts

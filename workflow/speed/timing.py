@@ -3,11 +3,12 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import median
 from typing import Any
 
 from torch.profiler import ProfilerActivity, profile
 
-_PRODUCTS = ("aten::mm", "aten::addmm", "aten::bmm")
+_PRODUCTS = ("aten::mm", "aten::addmm", "aten::bmm", "aten::baddbmm", "aten::baddbmm_")
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,9 @@ def seconds(work: Callable[[], Any]) -> float:
 def in_turns(
     ours: Callable[[], Any], theirs: Callable[[], Any], rounds: int
 ) -> tuple[float, float]:
-    """Each one's best time, as other work on the machine can only add to it."""
+    """Each one's median time."""
     times = [(seconds(ours), seconds(theirs)) for _ in range(rounds)]
-    return min(first for first, _ in times), min(second for _, second in times)
+    return median(first for first, _ in times), median(second for _, second in times)
 
 
 def share_in_products(work: Callable[[], Any]) -> float:

@@ -1,0 +1,192 @@
+"""The tables and plots of the stage `budgets`."""
+
+from itertools import cycle
+from statistics import fmean
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator, PercentFormatter
+
+from workflow.evaluation.measures import MEASURES, titles
+from workflow.experiments.budgets import WEIGHTED
+from workflow.experiments.paper import PAPER_BASELINES
+from workflow.report.budget_results import BudgetResults, Sweep
+from workflow.report.picture import Picture
+from workflow.report.results import RunResult
+from workflow.report.table import Cell, Number, Table
+
+_SHOWN = ("racc", "ace", "delta_acc", "erased_effect", "largest_cosine")
+# Okabe and Ito's colours, with shapes that tell the lines apart without them.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#777777")
+_MARKERS = "osD^vPX*h"
+
+
+def steps(results: BudgetResults) -> Picture:
+    caption = (
+        f"The measures at each budget, for {results.topic_bert}. {_efforts(results)} Lines join "
+        f"the means, and bars span the seeds. {results.setting}"
+    )
+    return Picture(results.caption(caption), lambda: _draw_steps(results))
+
+
+def steps_table(results: BudgetResults) -> Table:
+    caption = f"The values in the plot of budgets. {_efforts(results)}"
+    return _table(results, "By budget", caption, results.by_steps, "Steps", ",")
+
+
+def steps_claims(results: BudgetResults) -> Table:
+    """The claims about this cell of Table 1, judged anew at each budget."""
+    sweep, label = results.by_steps, results.config.method_label
+    budgets = sorted(effort.steps for effort in results.config.budgets.steps)
+    claims = {
+        "has a larger ACE than the paper's baselines": ("ace", PAPER_BASELINES),
+        "has a larger ΔAcc than the paper's baselines": ("delta_acc", PAPER_BASELINES),
+        **{f"has a larger ACE than {label(name)}": ("ace", (name,)) for name in _controls(sweep)},
+    }
+    rows: list[list[Cell]] = []
+    for claim, (measure, rivals) in claims.items():
+        leads = [_lead(sweep, budget, measure, rivals) for budget in budgets]
+        ahead = {lead > 0 for lead in leads if lead is not None}
+        where = "wherever measured" if None in leads else "at each budget"
+        verdict = {(True,): f"yes, {where}", (False,): f"no, {where}", (): "n/a"}.get(tuple(ahead))
+        numbers = [Number(lead, "+z.3f") for lead in leads]
+        rows.append([f"CausalConcept {claim}", verdict or "depends on the budget", *numbers])
+    caption = (
+        f"CausalConcept's lead over the best of its rivals, for {results.topic_bert}, from the "
+        "means over seeds. Only the sign is judged, as there are too few seeds for an interval. "
+        "Where all seeds of a method failed, there is no lead."
+    )
+    header = ["Claim", "Verdict", *(f"{budget:,} steps" for budget in budgets)]
+    return Table("Claims by budget", results.caption(caption), header, rows)
+
+
+def causal_weight(results: BudgetResults) -> Picture:
+    caption = (
+        f"What the causal loss buys, for {results.topic_bert}. Each point is a mean over seeds, "
+        "labelled with its λ_c. ACE is measured in the method's own decoder, and the erased effect "
+        "in the real model. The control's directions are random and frozen, so its second stage "
+        f"trains its decoder. {_weight_effort(results)} {results.setting}"
+    )
+    return Picture(results.caption(caption), lambda: _draw_weights(results))
+
+
+def causal_weight_table(results: BudgetResults) -> Table:
+    caption = f"The values in the plot of λ_c. {_weight_effort(results)}"
+    return _table(results, "By weight of the causal loss", caption, results.by_weight, "λ_c", "g")
+
+
+def _efforts(results: BudgetResults) -> str:
+    each = [
+        f"{effort.steps:,} steps at a rate of {effort.learning_rate:g} ({_count(effort.seeds)})"
+        for effort in results.config.budgets.steps
+    ]
+    return f"The budgets are {'; '.join(each)}."
+
+
+def _weight_effort(results: BudgetResults) -> str:
+    sweep = results.config.budgets.causal_weight
+    return f"{sweep.steps:,} steps at a rate of {sweep.learning_rate:g}, {_count(sweep.seeds)}."
+
+
+def _count(seeds: int) -> str:
+    return f"{seeds} seed{'s' * (seeds > 1)}"
+
+
+def _controls(sweep: Sweep) -> list[str]:
+    return [name for name in sweep if name.startswith("random")]
+
+
+def _values(runs: list[RunResult], measure: str) -> list[float]:
+    return [run[measure] for run in runs if "failed" not in run]
+
+
+def _mean(runs: list[RunResult], measure: str) -> float | None:
+    return fmean(values) if (values := _values(runs, measure)) else None
+
+
+def _lead(sweep: Sweep, budget: int, measure: str, rivals: tuple[str, ...]) -> float | None:
+    """None where a fit has failed, since that is no measured lead for either side."""
+    means = [_mean(sweep.get(name, {}).get(budget, []), measure) for name in rivals]
+    ours = _mean(sweep.get("causalconcept", {}).get(budget, []), measure)
+    theirs = [mean for mean in means if mean is not None]
+    return None if ours is None or len(theirs) < len(rivals) else ours - max(theirs)
+
+
+def _table(
+    results: BudgetResults, title: str, caption: str, sweep: Sweep, varied: str, form: str
+) -> Table:
+    rows: list[list[Cell]] = []
+    for method, points in sweep.items():
+        for point, runs in points.items():
+            row: list[Cell] = [results.config.method_label(method), Number(point, form)]
+            for measure in _SHOWN:
+                values = _values(runs, measure)
+                span = (min(values), max(values)) if len(values) > 1 else None
+                shown = MEASURES[measure].format or ""
+                row.append(Number(_mean(runs, measure), shown, interval=span))
+            rows.append([*row, Number(sum("failed" in run for run in runs), "d")])
+    caption += " Square brackets span the seeds that did not fail."
+    header = ["Method", varied, *titles(_SHOWN), "Failed seeds"]
+    return Table(title, results.caption(caption), header, rows, grouped=1)
+
+
+def _draw_steps(results: BudgetResults) -> Figure:
+    figure, sweep = Figure((11, 4.4), layout="constrained"), results.by_steps
+    for axes, measure in zip(figure.subplots(1, 4), _SHOWN, strict=False):
+        for (method, points), colour, marker in zip(
+            sweep.items(), cycle(_COLOURS), cycle(_MARKERS), strict=False
+        ):
+            found = {
+                at: values for at, runs in points.items() if (values := _values(runs, measure))
+            }
+            axes.plot(
+                list(found),
+                list(map(fmean, found.values())),
+                color=colour,
+                marker=marker,
+                linestyle="--" if method in _controls(sweep) else "-",
+                linewidth=2.6 if method == "causalconcept" else 1.2,
+                label=results.config.method_label(method),
+            )
+            ends = [list(map(end, found.values())) for end in (min, max)]
+            axes.vlines(list(found), *ends, color=colour, linewidth=1)
+        budgets = [effort.steps for effort in results.config.budgets.steps]
+        axes.set(xscale="log", xlabel="Steps", title=MEASURES[measure].title)
+        axes.set_xticks(budgets, [f"{budget:,}" for budget in budgets])
+        axes.xaxis.set_minor_locator(NullLocator())
+        _style(axes, measure)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=5)
+    return figure
+
+
+def _draw_weights(results: BudgetResults) -> Figure:
+    figure = Figure((11, 4.4), layout="constrained")
+    panels = {"ace": "ACE, in the decoder", "erased_effect": "Erased effect, in the real model"}
+    for axes, (measure, title) in zip(
+        figure.subplots(1, 2, sharey=True), panels.items(), strict=True
+    ):
+        for method, colour, marker in zip(WEIGHTED, _COLOURS, _MARKERS, strict=False):
+            points = {
+                weight: (fmean(_values(runs, "racc")), fmean(values))
+                for weight, runs in results.by_weight[method].items()
+                if (values := _values(runs, measure))
+            }
+            label = results.config.method_label(method)
+            axes.plot(*zip(*points.values(), strict=True), color=colour, marker=marker, label=label)
+            for weight, point in points.items():
+                offset = {"xytext": (4, 5), "textcoords": "offset points"}
+                axes.annotate(f"{weight:g}", point, color=colour, fontsize=9, **offset)
+        axes.set(title=title, xlabel="RAcc")
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        _style(axes, measure)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    return figure
+
+
+def _style(axes: Axes, measure: str) -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", color="0.9")
+    if measure != "racc":
+        axes.set_ylim(bottom=0)
+    if measure in ("racc", "delta_acc"):
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
