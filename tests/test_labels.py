@@ -46,6 +46,8 @@ def test_labels_are_names_or_numbers():
         (pd.Series([-1, 0, 1]), ["positive", "negative", "neutral"], [1, 2, 0]),
         ([-1, 0, 1], ["LABEL_0", "LABEL_1", "LABEL_2"], [0, 1, 2]),
         (["pos", "NEG", "yes", "no"], NAMES, [1, 0, 1, 0]),
+        (["–1", "1"], ["toxic", "non-toxic"], [1, 0]),
+        (["yes", "no"], ["Spam", "not_spam"], [0, 1]),
         (["very_bad"], ["Bad", "Very bad"], [1]),
     ],
     ids=lambda value: str(value)[:24],

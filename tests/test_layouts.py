@@ -2,10 +2,12 @@
 
 import csv
 import warnings
+from textwrap import indent
 
 import pandas as pd
 import pytest
 
+from causalconcept import InputError
 from tests.test_reading import delimited, read, workbook
 
 TEXTS = [
@@ -230,3 +232,47 @@ def test_columns_without_a_header_are_chosen_by_number(tmp_path):
     assert (
         read(tmp_path, "a.csv", content, delimiter="", header_row=0).texts == content.splitlines()
     )
+
+
+RATED = [["text", "label"], *([f"This is review {row}", row % 2] for row in range(8))]
+RATED_TEXTS = [text for text, _ in RATED[1:]]
+RATED_CSV = delimited(RATED).decode()
+RATED_BARS = "| text | label |\n|---|---|\n" + "".join(f"| {a} | {b} |\n" for a, b in RATED[1:])
+
+
+@pytest.mark.parametrize("write", [delimited, workbook])
+@pytest.mark.parametrize(
+    "totals", [[["Total", 4]], [[None, 4]], [["Итого", 4]], [[], ["Average", 0.5], ["Count:", 8]]]
+)
+def test_totals_below_the_rows_are_left_out(tmp_path, write, totals):
+    with pytest.warns(UserWarning, match="was read as totals"):
+        data = read(tmp_path, "a.xlsx" if write is workbook else "a.csv", write(RATED + totals))
+    assert data.texts == RATED_TEXTS
+
+
+@pytest.mark.parametrize("last", [["Average", 1], ["Superb", 2], ["Total waste of time", 4]])
+def test_a_short_last_text_is_no_total(tmp_path, last):
+    assert read(tmp_path, "a.csv", delimited([*RATED, last])).texts == [*RATED_TEXTS, last[0]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", f"````csv title=reviews\n{RATED_CSV}````\n"),
+        ("a.csv", f"``` {{.csv}}\n{RATED_CSV}```\n"),
+        ("a.md", "1. Data\n\n" + indent(f"```csv\n{RATED_CSV}```\n", "    ")),
+        ("a.md", "A long story. " * 200 + f"\n\n```csv\n{RATED_CSV}```\n"),
+        ("a.md", "A long story. " * 200 + f"\n\n{RATED_BARS}\nHere a | b means either.\n"),
+    ],
+    ids=["attributes", "braces", "indented", "late fence", "late table"],
+)
+def test_what_lies_around_data_in_markdown_is_no_row(tmp_path, name, content):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Only the code block")
+        assert read(tmp_path, name, content).texts == RATED_TEXTS
+
+
+@pytest.mark.parametrize(("name", "top"), [("a.csv", 'On a 5" screen:'), ("a.txt", "Here it is.")])
+def test_a_fence_that_cannot_be_stripped_is_refused(tmp_path, name, top):
+    with pytest.raises(InputError, match=r"Line 2 .* code fence"):
+        read(tmp_path, name, f"{top}\n```\n{RATED_CSV}```\nAnything else?\n")

@@ -232,6 +232,12 @@ def test_a_small_archive_of_too_much_is_refused_before_it_is_decoded(
         ("cp1254", "Çorba çok güzeldi, teşekkür ederiz"),
         ("cp1255", "המרק היה טעים מאוד והשירות מהיר"),
         ("cp1256", "كان الحساء لذيذا والخدمة سريعة"),
+        ("cp1257", "Aptarnavimas buvo labai lėtas, o sriuba šalta ir neskanūs"),
+        ("iso8859-2", "Obsługa była bardzo miła, a zupa świetna i gorąca"),
+        ("iso8859-5", "Обслуживание было очень медленным"),
+        ("koi8-u", "Їжа була дуже смачна і гаряча"),
+        ("cp850", "Le café était très bon à côté"),
+        ("iso2022_jp", "スープはとても美味しかったです"),
         ("cp874", "อาหารอร่อยมากและบริการดี"),
         ("shift_jis", "スープはとても美味しかったです"),
         ("euc_jp", "スープはとても美味しかったです"),
@@ -259,6 +265,16 @@ def test_a_late_accent_is_found_and_shown_and_a_named_encoding_wins(tmp_path):
         assert (
             read(tmp_path, "a.csv", content, encoding="utf-8").texts[-1] == "A nice caf\ufffd here"
         )
+
+
+@pytest.mark.parametrize("text", ["It’s fine", "Суп был холодный", "汤很好喝"])
+def test_utf8_with_a_damaged_byte_is_not_taken_for_another_encoding(tmp_path, text):
+    content = f"text\n{text}\n{text}\ncaf".encode() + b"\xe9\n" + f"{text}\n".encode()
+    with pytest.raises(InputError, match=r"UTF-8 with 1 damaged.*--encoding utf-8 or --encoding"):
+        read(tmp_path, "a.csv", content)
+    with pytest.warns(UserWarning, match="1 damaged"):
+        data = read(tmp_path, "a.csv", content, encoding="utf-8")
+    assert data.texts == [text, text, "caf\ufffd", text]
 
 
 def test_a_folder_from_save_to_disk_gives_its_texts_and_its_labels(tmp_path):
@@ -290,3 +306,7 @@ def test_each_file_in_a_classs_folder_is_one_text(tmp_path):
         data = read_dataset(str(folder), Choice())
         assert (data.texts, data.labels) == (["Cold\n\nand late", "Très bon"], ["neg", "pos"])
     assert read_dataset(str(tmp_path), Choice(split="train")).texts == ["Fine"]
+    (tmp_path / "train/pos/4.md").write_text("Good")
+    (tmp_path / "train/pos/5.txt").write_text("Great")
+    with pytest.warns(UserWarning, match=r"such as .*4\.md, were left out"):
+        assert read_dataset(str(tmp_path), Choice(split="train")).texts == ["Fine", "Great"]

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
+from itertools import permutations
 from typing import Any
 
 from causalconcept.errors import warn
@@ -17,7 +18,7 @@ _TRUTHS = {"false": -1, "no": -1, "true": 1, "yes": 1}
 
 def label_key(label: Any) -> str:
     """Return a label without what does not tell two apart, such as its case or a full stop."""
-    text = unicodedata.normalize("NFKC", as_text(label)).replace("−", "-")
+    text = unicodedata.normalize("NFKC", as_text(label)).replace("−", "-").replace("–", "-")
     return text.casefold().removesuffix(".")
 
 
@@ -98,6 +99,10 @@ class Classes:
         signs = {2: (-1, 1), 3: (-1, 0, 1)}.get(len(self.names), ())
         words = _POLARITIES | _TRUTHS
         named = {words[key]: name for key, name in self._keys.items() if key in words}
+        # As in "toxic" and "non-toxic".
+        for name, other in permutations(self.names) if len(signs) == 2 else ():
+            if re.fullmatch(f"(not|non|no) ?{re.escape(column_key(name))}", column_key(other)):
+                named = {-1: other, 1: name}
         if named.keys() == set(signs):
             return named
         # Beside three classes such as entailment's, -1 means that the label is missing.

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from causalconcept.errors import InputError, first_line
+from causalconcept.errors import InputError, first_line, warn
 from causalconcept.reading import limits
 from causalconcept.reading.decoding import read_text
 from causalconcept.reading.json_tables import table_of_records
@@ -24,16 +24,17 @@ def read_class_folders(folder: Path, split: str | None, encoding: str | None) ->
             return None
         chosen = folders[_choose_split(folders if split in folders else splits, split, folder)]
         folders = {child.name: child for child in _visible(chosen) if child.is_dir()}
-    files = [
-        (name, file)
-        for name, inner in folders.items()
-        for file in _visible(inner)
-        if file.is_file()
-    ]
+    entries = [(name, entry) for name, inner in folders.items() for entry in _visible(inner)]
+    files = [(name, entry) for name, entry in entries if entry.is_file()]
     # 20 Newsgroups' files have no ending.
     texts = [(name, file) for name, file in files if file.suffix.lower() in (".txt", "")]
     if 2 * len(texts) <= len(files):
         return None
+    if others := sorted(set(entries) - set(texts)):
+        warn(
+            f"{len(others)} files or folders, such as {others[0][1]}, were left out; to read one, "
+            "save it as a .txt file directly in its class's folder."
+        )
     limits.check_rows(len(texts), folder)
     limits.check_size(sum(file.stat().st_size for _, file in texts), folder)
     rows, encodings = [], Counter[str]()

@@ -18,7 +18,8 @@ from causalconcept.reading.limits import check_lines, check_size
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
     *("utf-32", "utf-32-le", "utf-32-be", "mac_roman", "koi8-r", "cp866", "cp874"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("iso8859-2", "iso8859-5", "koi8-u", "cp850", "iso2022_jp_2"),
     *("cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"),
 )
 # A few accented words fit several encodings about equally, and Windows-1252 is the commonest.
@@ -64,6 +65,8 @@ def read_text(path: Path, encoding: str | None = None) -> Decoded:
             f"{path} is not a text file in a known encoding; give it the ending of its real "
             "format, or name its encoding with --encoding."
         )
+    if not encoding and not name.lower().startswith("utf"):
+        _check_guess(content, name, path)
     if damaged > 0:
         warn(f"{damaged} damaged characters in {path}, as {name}, were read as \ufffd.")
     return Decoded(text, encoding or _describe(name, text))
@@ -78,6 +81,18 @@ def _detect(content: bytes) -> str | None:
         ranking,
         key=lambda guess: guess["confidence"] + _TIE * (guess["encoding"] == "Windows-1252"),
     )["encoding"]
+
+
+def _check_guess(content: bytes, name: str, path: Path) -> None:
+    """One damaged byte rules UTF-8 out for chardet, and its guess would garble every accent."""
+    as_utf8 = content.decode(errors="replace")
+    damaged = as_utf8.count("\ufffd") - content.count("\ufffd".encode())
+    whole = len(as_utf8) - len(as_utf8.encode("ascii", errors="ignore")) - damaged
+    if 0 < 2 * damaged < whole:
+        raise InputError(
+            f"{path} could be UTF-8 with {damaged} damaged characters, or else {name}; save it "
+            f"again, or pass --encoding utf-8 or --encoding {name}."
+        )
 
 
 def _read_bytes(path: Path) -> bytes:

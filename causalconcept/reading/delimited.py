@@ -80,7 +80,9 @@ def _read_lines(text: str, source: str, layout: Layout) -> list[Line]:
     if layout.delimiter is None and (drawn := markdown.table_lines(text, source)):
         return drawn
     with _long_cells():
-        return split_cells(text, _find_dialect(text, source, layout), source)
+        lines = split_cells(text, _find_dialect(text, source, layout), source)
+    markdown.check_no_fence(lines, source)
+    return lines
 
 
 @contextmanager

@@ -7,12 +7,13 @@ from causalconcept.reading.columns import is_regular
 from causalconcept.reading.header_search import find_header
 from causalconcept.reading.layout import Layout, usual_width
 from causalconcept.reading.table import TOP_ROWS, Line, Table, as_text, column_key
+from causalconcept.reading.totals import without_totals
 
 
 def build_table(lines: list[Line], source: str, layout: Layout, ragged: bool = False) -> Table:
     """Part the header from the rows. Only if `ragged` may a row be wider than the header."""
     header, body = split_header(lines, source, layout, ragged)
-    rows = [line.cells for line in body]
+    rows = [line.cells for line in without_totals(body, source)]
     if header is None:
         width = max(map(len, rows), default=0)
         return Table([str(number + 1) for number in range(width)], rows, has_header=False)
