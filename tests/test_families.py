@@ -1,5 +1,6 @@
 """Tiny random classifiers of many families, each judged by its own output."""
 
+import copy
 from dataclasses import replace
 
 import pytest
@@ -76,6 +77,13 @@ def test_a_typed_end_token_is_read_as_the_model_reads_it(name):
     model = family(name) if name == "bart" else network(name)
     texts = [*SHORT, "superb story[SEP]", "weak[SEP] remake"]
     assert_gives(fit(model, texts, tokenizer=words).explanations, own(model, texts, words))
+
+
+def test_a_short_text_does_not_cost_the_long_ones_their_sparse_attention():
+    model, texts = family("big_bird", block_size=4, num_random_blocks=1), [*SHORT, *LONGER]
+    wanted = torch.cat([own(copy.deepcopy(model), [text]) for text in texts])
+    assert_gives(fit(model, texts).explanations, wanted)
+    assert (own(model, texts) - wanted).abs().max() > 1e-3, "one model for all gives the same"
 
 
 def leaky(from_length):

@@ -11,6 +11,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from torch import nn
+from torch.nn.utils import prune
 
 from causalconcept import Explainer, InputError, socrat
 from tests.own_answers import (
@@ -97,6 +98,55 @@ def test_a_pipeline_gives_its_own_scores(options):
     assert_gives(fit(pipeline, tokenizer=None).explanations, wanted)
 
 
+def test_a_pipeline_gets_no_token_types_that_its_tokenizer_does_not_give():
+    model = network("bert")
+    pipeline = hf.pipeline("text-classification", model=model, tokenizer=WORDS, device="cpu")
+    assert_gives(fit(pipeline, PAIRS, tokenizer=None).explanations, own(model, PAIRS))
+    with pytest.warns(UserWarning, match="given token types.*model_input_names"):
+        assert_gives(fit(model, PAIRS).explanations, own(model, PAIRS, return_token_type_ids=True))
+
+
+def test_a_pipeline_that_pads_is_refused_only_if_its_model_reads_the_padding():
+    options = {"tokenizer": tokenizer(), "device": "cpu", "padding": "max_length", "max_length": 40}
+    model = network("bert")
+    pipeline = hf.pipeline("text-classification", model=model, **options)
+    assert_gives(fit(pipeline, tokenizer=None).explanations, own(model))
+    with pytest.raises(InputError, match="needs no padding"):
+        fit(hf.pipeline("text-classification", model=family("fnet"), **options), tokenizer=None)
+
+
+def test_a_pruned_model_gives_its_own_answers():
+    model = network("bert")
+    prune.l1_unstructured(model.bert.encoder.layer[2].output.dense, "weight", 0.3)
+    explainer = fit(model)
+    assert_gives(explainer.explanations, own(model))
+    assert_erases(explainer, own(model))
+
+
+@pytest.mark.filterwarnings("ignore:.*(deprecated|autograd kernel)")
+@pytest.mark.parametrize(
+    ("hold", "message"),
+    [
+        (lambda model: torch.jit.trace(model, torch.ones(1, 4).long()), "TorchScript"),
+        (lambda model: model.to("meta"), "offloaded"),
+        (lambda model: torch.ao.quantization.quantize_dynamic(model, {nn.Linear}), "No gradient"),
+        (lambda model: Ends(lambda logits: logits.argmax(1), 2), "no logits"),
+        (lambda model: Ends(lambda logits: {"scores": logits}, 2), "no logits"),
+    ],
+)
+def test_a_model_that_cannot_be_looked_into_is_refused(hold, message):
+    with pytest.raises(InputError, match=message):
+        fit(hold(Ends(softmax, 2)), layer="embedding")
+
+
+@pytest.mark.filterwarnings("ignore:.*deprecated")
+def test_a_part_in_torchscript_is_run_as_it_is():
+    model = network("bert")
+    wanted = own(model)
+    model.bert.pooler = torch.jit.trace(model.bert.pooler, torch.ones(1, 4, 32))
+    assert_gives(fit(model).explanations, wanted)
+
+
 def test_a_pipeline_that_does_more_than_classify_is_refused():
     parts = {
         "model": network("bert", label2id={"entailment": 1}),
@@ -163,6 +213,16 @@ def test_an_adapters_folder_finds_its_base_its_tokenizer_and_its_classes(tmp_pat
     assert fit(network("bert")).concepts
 
 
+@pytest.mark.filterwarnings("ignore:Setting `save_embedding_layers`")
+def test_an_adapters_folder_brings_the_tokens_that_were_added(tmp_path):
+    network("llama_lm").save_pretrained(tmp_path / "base")
+    base = hf.AutoModelForSequenceClassification.from_pretrained(tmp_path / "base")
+    base.resize_token_embeddings(608, mean_resizing=False)
+    model = adapted(base, peft.LoraConfig(task_type="SEQ_CLS", r=2))
+    model.save_pretrained(tmp_path / "adapter")
+    assert_gives(fit(tmp_path / "adapter").explanations, own(model))
+
+
 class Ends(nn.Module):
     def __init__(self, end, classes):
         super().__init__()
@@ -193,12 +253,25 @@ def beside_its_complement(scores):
         (lambda logits: logits / 4 + 0.5, 3, softmax),
         (lambda logits: logits - 9, 3, softmax),
         (torch.squeeze, 3, softmax),
+        (lambda logits: logits.double().softmax(-1), 3, torch.Tensor.float),
     ],
 )
 def test_probabilities_are_told_from_logits(end, classes, meaning):
     model = Ends(end, classes).requires_grad_(False)
     scores = [model(WORDS(text, return_tensors="pt").input_ids).view(-1) for text in SHORT]
     assert_gives(fit(model, layer="embedding").explanations, meaning(torch.stack(scores)))
+
+
+@pytest.mark.parametrize("loss", [None, 0])
+def test_logits_may_follow_an_empty_loss(loss):
+    found = fit(Ends(lambda logits: (loss, logits), 3), layer="embedding").explanations
+    wanted = fit(Ends(torch.clone, 3), layer="embedding").explanations
+    assert_gives(found, probabilities(wanted))
+
+
+def test_a_softmax_in_half_precision_is_not_taken_for_several_labels():
+    model = Ends(lambda logits: logits.bfloat16().softmax(-1), 3)
+    assert {text.prediction for text in fit(model, layer="embedding").explanations} <= set("012")
 
 
 def test_a_model_that_was_loaded_under_inference_mode(tmp_path):

@@ -73,7 +73,7 @@ class Explainer:
             label_words: For a language model, the word that it answers with for each class.
             label_names: A name for each class, in the model's order. By default the model's own.
             multi_label: Whether a text can have several classes, if the config does not say so.
-            max_length: The most tokens to read; a longer text loses its end. By default the model's
+            max_length: The most tokens to read; a longer text is cut. By default the model's
                 limit, up to 512.
             batch_size: Texts to explain at once; by default about 2,048 tokens. The concepts do not
                 depend on it.

@@ -166,8 +166,10 @@ def fit_concepts(
 @torch.enable_grad()
 def _check_gradient(wrapped: WrappedModel, data: Activations) -> None:
     hidden = data.batch(data.lengths.argmin()[None])
-    logits = wrapped.model.head.logits(hidden.with_values(hidden.values.requires_grad_()))
-    if not logits.requires_grad:
+    values = hidden.values.requires_grad_()
+    total = wrapped.model.head.logits(hidden.with_values(values)).sum()
+    # A quantised layer's output asks for a gradient, but passes none on.
+    if not total.requires_grad or torch.autograd.grad(total, values, allow_unused=True)[0] is None:
         raise InputError(
             f"No gradient leads from the model's output back to the layer {wrapped.setup.layer!r}, "
             "as under no_grad, detach or quantising; choose a layer above that."

@@ -62,6 +62,7 @@ def load_adapter(name: str, generates: bool, trust_remote_code: bool) -> tuple[n
     loader = pretrained.loader_for(config, generates)
     network, missing = pretrained.load_weights(loader, base, trust_remote_code, **options)
     with pretrained.explained(name, "adapter"), torch.random.fork_rng([]):
+        _set_vocabulary(network, weights)
         adapted = peft.PeftModel.from_pretrained(network, name, torch_device="cpu")
     return adapted, any(_saved(weights, key) is None for key in missing)
 
@@ -75,6 +76,15 @@ def _set_classes(config: Any, weights: dict[str, torch.Tensor], trust_remote_cod
     head = _saved(weights, f"{pooled_hook_point(outline).module}.weight")
     if head is not None and len(head) != config.num_labels:
         config.num_labels = len(head)
+
+
+def _set_vocabulary(network: Any, weights: dict[str, torch.Tensor]) -> None:
+    """If tokens were added, as one for padding often is, the adapter holds all the embeddings."""
+    own = network.get_input_embeddings()
+    name = next(name for name, module in network.named_modules() if module is own)
+    for key in (f"{name}.weight", f"{name}.base_layer.weight"):
+        if (saved := _saved(weights, key)) is not None and len(saved) != len(own.weight):
+            network.resize_token_embeddings(len(saved), mean_resizing=False)
 
 
 def _saved(weights: dict[str, torch.Tensor], key: str) -> torch.Tensor | None:

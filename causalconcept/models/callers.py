@@ -1,5 +1,6 @@
 """For each kind of network, how a batch of tokens becomes one logit for each class."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from inspect import Parameter, signature
 from itertools import count
@@ -10,6 +11,7 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from causalconcept.errors import InputError, first_line, is_out_of_memory
+from causalconcept.models.copies import restored
 from causalconcept.models.holders import base_network, hugging_face_part, text_config
 from causalconcept.models.outputs import Output, scores_in
 from causalconcept.models.split import Batch
@@ -22,11 +24,13 @@ class ClassifierCaller:
     padding: int | None  # None if its config names no token for that
     uses_types: bool = False
     output: Output = Output.LOGITS
+    restores: bool = False  # whether to undo what a call does to the network
     # Whether texts of different lengths may share a batch.
     pads = True
 
     def __call__(self, network: Any, batch: Batch) -> Tensor:
-        return self.output.logits(self.scores(network, batch))
+        with restored(network) if self.restores else nullcontext():
+            return self.output.logits(self.scores(network, batch))
 
     def scores(self, network: Any, batch: Batch) -> Tensor:
         """`[texts, classes]`, as the network gives them."""

@@ -3,16 +3,19 @@
 import copy
 import hashlib
 import json
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pickle import PicklingError
 from typing import Any
 
 import torch
 from tokenizers import Tokenizer
 from torch import nn
+from transformers.utils import logging
 
 from causalconcept.errors import InputError, first_line, is_out_of_memory
-from causalconcept.models.holders import remove_inner_holders
+from causalconcept.models.holders import hookable_modules, remove_inner_holders
 
 
 def own_copy(network: nn.Module, share_weights: bool = True) -> nn.Module:
@@ -24,11 +27,18 @@ def own_copy(network: nn.Module, share_weights: bool = True) -> nn.Module:
     rewritten = {
         id(module.weight) for module in network.modules() if getattr(module, "max_norm", None)
     }
-    known = {
+    known: dict[int, Any] = {
         id(weight): nn.Parameter(weight.detach(), requires_grad=False)
         for weight in network.parameters()
         # No gradient can pass a weight that was made under `inference_mode`.
         if share_weights and id(weight) not in rewritten and not weight.is_inference()
+    }
+    # Results of earlier calls, such as a pruned weight, cannot be copied with their history.
+    known |= {
+        id(value): value.detach().clone()
+        for module in network.modules()
+        for value in (*vars(module).values(), *module.buffers(recurse=False))
+        if isinstance(value, torch.Tensor) and not value.is_leaf
     }
     try:
         copied = copy.deepcopy(network, known)
@@ -41,6 +51,30 @@ def own_copy(network: nn.Module, share_weights: bool = True) -> nn.Module:
         ) from error
     remove_inner_holders(copied)
     return copied.eval()
+
+
+@contextmanager
+def restored(network: nn.Module) -> Iterator[None]:
+    """Undo what a call does to `network`, so that no answer depends on the texts before it.
+
+    After one short text, BigBird gives up its sparse attention for good.
+    """
+    states: list[tuple[Any, dict[str, Any]]] = [
+        (state, dict(state))
+        for module in hookable_modules(network)
+        for state in (vars(module), module._modules, module._buffers)
+    ]
+    # It would say so again at every call.
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity(max(verbosity, logging.ERROR))
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        for state, before in states:
+            state.update(before)
+            for name in state.keys() - before.keys():
+                del state[name]
 
 
 def fingerprint(network: nn.Module, tokenizer: Any, without: str | None = None) -> str:

@@ -14,7 +14,8 @@ from causalconcept.models.slow_tokenizers import SlowBackend
 from causalconcept.text.tokens import Encoded, Parts, TextEncoder
 
 # A pipeline's options for these are the explainer's to decide.
-_LENGTH_OPTIONS = ("padding", "truncation", "max_length", "pad_to_multiple_of")
+_PADDING_OPTIONS = ("padding", "pad_to_multiple_of")
+_LENGTH_OPTIONS = (*_PADDING_OPTIONS, "truncation", "max_length")
 _TOKENIZING = ("__call__", "_encode_plus")
 # As in `TextEncoder`, which tokenizes no more of a text than this for each token.
 _CHARACTERS_PER_TOKEN = 100
@@ -32,6 +33,7 @@ class UserTokenizer:
         self.own: Any = own
         self.is_bare = isinstance(own, Tokenizer)
         self.options = {name: options[name] for name in options if name not in _LENGTH_OPTIONS}
+        self.padding = {name: options[name] for name in options if name in _PADDING_OPTIONS}
         backend = own if self.is_bare else getattr(own, "backend_tokenizer", None)
         self.backend: Tokenizer | None = backend if isinstance(backend, Tokenizer) else None
         limits = [getattr(own, "model_max_length", None), options.get("max_length")]

@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 from torch import nn
+from torch.jit import ScriptModule
 from torch.nn.parallel import DataParallel, DistributedDataParallel
 from transformers import PreTrainedModel
 
@@ -12,7 +13,7 @@ _HELD_AS = ("module", "_orig_mod")
 
 def held_network(module: nn.Module) -> nn.Module | None:
     """The network inside a holder that only changes where or how fast it runs; otherwise None."""
-    if module._forward_hooks or module._forward_pre_hooks:
+    if module._forward_hooks or module._forward_pre_hooks or isinstance(module, ScriptModule):
         return None
     if type(module).forward in (DataParallel.forward, DistributedDataParallel.forward):
         return module._modules["module"]
@@ -26,9 +27,14 @@ def unwrap(network: nn.Module) -> nn.Module:
     return network
 
 
+def hookable_modules(network: nn.Module) -> list[nn.Module]:
+    """Its modules, apart from those in TorchScript."""
+    return [module for module in network.modules() if not isinstance(module, ScriptModule)]
+
+
 def remove_inner_holders(network: nn.Module) -> None:
     """Make a copy's parts run as plain Python, so that hooks reach them."""
-    for module in list(network.modules()):
+    for module in hookable_modules(network):
         for name, child in module._modules.items():
             module._modules[name] = None if child is None else unwrap(child)
         own = vars(module)

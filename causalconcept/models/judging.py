@@ -14,6 +14,7 @@ from causalconcept.models.callers import (
     ModuleCaller,
     call_module,
 )
+from causalconcept.models.copies import restored
 from causalconcept.models.encoders import UserEncoder, UserTokenizer
 from causalconcept.models.hooked import Batching, HookedModel, two_classes_for_one
 from causalconcept.models.outputs import scores_in
@@ -46,8 +47,10 @@ class Judge:
         """Give `model` the fastest way to run that agrees on the hardest of `texts`, or refuse."""
         groups, device = _hardest(encoded, self.encoder), model.hardware.device
         rows = [row for group in groups for row in group]
-        with explained_failure(), without_cudnn():
-            own = {row: self._logits(texts[row], encoded[row], device) for row in set(rows)}
+        own = {}
+        for row in set(rows):
+            with explained_failure(), without_cudnn(), restored(self.network):
+                own[row] = self._logits(texts[row], encoded[row], device)
         wanted = two_classes_for_one(torch.cat([own[row] for row in rows]), model.task)
         if wanted.isnan().any():
             raise InputError("The model's output is not a number; check its weights.")
@@ -68,7 +71,7 @@ class Judge:
             raise InputError(
                 f"Even with the model run whole, the probabilities {by} its own on these texts, so "
                 "an explanation would be wrong; check that it gives the same answer each time, and "
-                "needs no more from its tokenizer than ids, a mask and token types."
+                "needs no padding and no more from its tokenizer than ids, a mask and token types."
             )
 
     def _logits(self, parts: Parts, encoded: Encoded, device: str) -> Tensor:
@@ -88,7 +91,9 @@ class Judge:
     def _inputs(self, parts: Parts, encoded: Encoded) -> dict[str, list[int]]:
         if self.encoder.prompt is None:
             types = {"return_token_type_ids": True} if self.caller.uses_types else {}
-            inputs = dict(self.tokenizer(*parts, max_length=self.encoder.max_length, **types))
+            # A pipeline may pad even a text alone, which some networks mind.
+            options = types | self.tokenizer.padding
+            inputs = dict(self.tokenizer(*parts, max_length=self.encoder.max_length, **options))
         else:
             # The prompt is the explainer's own doing, and so is what a long text loses in it.
             ids, kinds = encoded.tokens.T.tolist()

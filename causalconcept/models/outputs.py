@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from causalconcept.errors import InputError
+from causalconcept.models.holders import hookable_modules
 
 _STRETCH = 1000
 
@@ -23,6 +24,7 @@ class Output(Enum):
     LOG_SIGMOID = "log-sigmoid"
 
     def logits(self, scores: Tensor) -> Tensor:
+        scores = scores.float()
         if self is Output.LOGITS:
             return scores
         if self is Output.SOFTMAX:
@@ -34,8 +36,16 @@ class Output(Enum):
 def scores_in(output: Any, texts: int) -> Tensor:
     """`[texts, classes]` from whatever a network returns for that many texts."""
     if isinstance(output, Mapping):
-        output = output["logits"]
-    scores = output[0] if isinstance(output, tuple | list) else getattr(output, "logits", output)
+        output = output.get("logits")
+    if isinstance(output, tuple | list):
+        # Without labels, a loss in the first place is None or 0.
+        output = next((part for part in output if not isinstance(part, int | float | None)), None)
+    scores = getattr(output, "logits", output)
+    if not (isinstance(scores, Tensor) and scores.is_floating_point()):
+        raise InputError(
+            "The model gives no logits or probabilities; use a classifier that returns them as a "
+            "tensor, alone, first in a tuple or under the key 'logits'."
+        )
     if scores.ndim > 2 and scores.numel() != texts * scores.shape[-1]:
         raise InputError(
             f"The model gives the shape {list(scores.shape)}, not [texts, classes]; use a model "
@@ -52,7 +62,7 @@ def find_output(network: nn.Module, run: Callable[[], Tensor]) -> tuple[Output, 
     """
     called: list[nn.Module] = []
     with ExitStack() as hooks:
-        for module in network.modules():
+        for module in hookable_modules(network):
             if next(module.parameters(recurse=False), None) is not None:
                 hooks.enter_context(
                     module.register_forward_hook(lambda own, *_: called.append(own))
@@ -90,4 +100,6 @@ def _within(scores: Tensor, low: float, high: float) -> bool:
 
 
 def _sum_to_one(scores: Tensor) -> bool:
-    return scores.shape[1] > 1 and bool(((scores.sum(1) - 1).abs() < 1e-4).all())
+    # A network may round to half precision by itself.
+    tolerance = max(1e-4, 2 * torch.finfo(scores.dtype).eps)
+    return scores.shape[1] > 1 and bool(((scores.sum(1) - 1).abs() < tolerance).all())

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from torch import nn
+from torch.jit import ScriptModule
 from transformers import PreTrainedModel
 
 from causalconcept.errors import InputError
@@ -56,6 +57,16 @@ def open_source(model: Any, tokenizer: Any, generates: bool, trust_remote_code: 
 
 def _module(model: nn.Module, tokenizer: Any, generates: bool) -> Source:
     network = unwrap(model)
+    if isinstance(network, ScriptModule):
+        raise InputError(
+            "A TorchScript model takes no hooks, so its activations cannot be read; give the "
+            "module that it was scripted or traced from."
+        )
+    if any(weight.is_meta for weight in network.parameters()):
+        raise InputError(
+            "Some of the model's weights are offloaded or were never loaded; load it without a "
+            "device_map, or give its folder or hub id."
+        )
     if isinstance(base := base_network(network), PreTrainedModel):
         pretrained.check_task("The model", type(base).__name__, generates)
     # An adapted model goes by its base's name, which would load without the adapter.
@@ -86,7 +97,8 @@ def _pipeline(pipeline: Any, tokenizer: Any, generates: bool) -> Source:
     multi_label = {"sigmoid": True, "softmax": False}.get(getattr(function, "value", ""))
     if pipeline.model.config.num_labels == 1:
         multi_label = None
-    options = dict(pipeline._preprocess_params)
+    # A pipeline passes on what its tokenizer gives, so token types are not left open.
+    options = {"return_token_type_ids": None, **pipeline._preprocess_params}
     return replace(source, tokenizer_options=options, multi_label=multi_label)
 
 

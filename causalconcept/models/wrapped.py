@@ -9,9 +9,9 @@ import torch
 from torch import nn
 from transformers import PreTrainedModel
 
-from causalconcept.errors import InputError
+from causalconcept.errors import InputError, warn
 from causalconcept.models import callers, pretrained, recognising
-from causalconcept.models.copies import fingerprint, own_copy
+from causalconcept.models.copies import fingerprint, own_copy, restored
 from causalconcept.models.devices import choose_device
 from causalconcept.models.encoders import UserEncoder, UserTokenizer
 from causalconcept.models.holders import base_network, is_adapted, text_config, unwrap
@@ -104,6 +104,8 @@ def wrap_model(
     encoder, network = UserEncoder(words, max_length, setup.prompt), own_copy(untouched)
     caller, label_ids = _caller(network, words, encoder, setup)
     probe = encoder.probe(setup.pair).to(hardware.device)
+    caller = replace(caller, restores=True)
+    _warn_of_assumed_types(caller, words, probe)
     caller, task = _with_output(network, caller, probe, setup, source)
     layer, split = _split(network, caller, setup.layer, probe, task)
     split.on(hardware)
@@ -186,6 +188,18 @@ def _caller(
     return callers.LabelWordCaller(padding or 0, lead=tuple(lead), columns=columns), tokens
 
 
+def _warn_of_assumed_types(
+    caller: callers.ClassifierCaller, words: UserTokenizer, probe: Batch
+) -> None:
+    differ = caller.uses_types and probe.types is not None and probe.types.any()
+    if differ and not words.is_bare and words.gives_types() is None:
+        warn(
+            "The model is given token types, though its tokenizer gives them only when asked; to "
+            "settle that, make the tokenizer with model_input_names, with or without "
+            "token_type_ids."
+        )
+
+
 def _with_output(
     network: nn.Module, caller: callers.ClassifierCaller, probe: Batch, setup: Setup, source: Source
 ) -> tuple[callers.ClassifierCaller, Task]:
@@ -197,7 +211,7 @@ def _with_output(
     several = setup.multi_label or (several if source.multi_label is None else source.multi_label)
     if not setup.label_words:
         example = probe.select([0], int(probe.mask[0].sum()))
-        with explained_failure():
+        with explained_failure(), restored(network):
             output, classes = find_output(network, lambda: caller.scores(network, example))
         if output is Output.SOFTMAX and setup.multi_label:
             raise InputError(
