@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from workflow.config.budgets import Effort
 from workflow.config.methods import Budget
-from workflow.evaluation.measures import DECODER, ERASURE, FIT, measures_of
+from workflow.evaluation.measures import DECODER, ERASURE, measures_of
 from workflow.experiments.catalogue import Catalogue
 from workflow.experiments.experiment import Experiment, Feed, Stage
 from workflow.experiments.paper import topic_bert
@@ -12,7 +12,7 @@ from workflow.experiments.runs import Run
 from workflow.jobs.sources import class_fields
 
 WEIGHTED = ("causalconcept", "random")
-_MEASURES = measures_of(DECODER, ERASURE, FIT)
+_MEASURES = measures_of(DECODER, ERASURE)
 
 
 def _steps(catalogue: Catalogue) -> list[Run]:
