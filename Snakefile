@@ -19,6 +19,7 @@ include: "workflow/rules/concepts.smk"
 include: "workflow/rules/studies.smk"
 include: "workflow/rules/socrat.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/estimate.smk"
 
 
 onstart:

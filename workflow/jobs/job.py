@@ -114,10 +114,14 @@ def _redirect_output(log: Path) -> TextIO:
     return console
 
 
-def _record(job: Job, name: str, started: datetime, seconds: float) -> dict[str, Any]:
-    data = job.input.get("data") or job.output.get("data")
+def peak_host_memory_mb() -> int:
     # The peak comes in bytes on macOS and in KiB elsewhere.
     unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit // 10**6
+
+
+def _record(job: Job, name: str, started: datetime, seconds: float) -> dict[str, Any]:
+    data = job.input.get("data") or job.output.get("data")
     used = {name: version(name) for module, name in _PACKAGES.items() if module in sys.modules}
     return {
         "job": name,
@@ -128,6 +132,6 @@ def _record(job: Job, name: str, started: datetime, seconds: float) -> dict[str,
         "started": started.isoformat(timespec="milliseconds"),
         "seconds": round(seconds, 3),
         "processor_seconds": round(time.process_time(), 3),
-        "peak_memory_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit // 10**6,
+        "peak_memory_mb": peak_host_memory_mb(),
         "values": job.values,
     }
