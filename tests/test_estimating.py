@@ -1,5 +1,7 @@
 """The target `estimate`. A clock that the work itself moves stands in for time."""
 
+import os
+
 import pandas as pd
 import pytest
 import torch
@@ -101,6 +103,7 @@ def test_records_of_any_release_are_compared_with_their_estimates(tmp_path):
     assert "evaluate 1 120.00 60.00 2.00 1.33 0.50" in text and "all 2 180.00 120.00 1.50" in text
 
 
+@pytest.mark.skipif(not os.getenv("FULL_TESTS"), reason="takes minutes")
 def test_the_target_prints_a_row_for_each_target_and_trains_nothing_for_good(tmp_path):
     output = snakemake(tmp_path, "estimate", "--config", "scale=smoke")
     starts = {line.partition(" ")[0] for line in output.splitlines()}
