@@ -111,6 +111,6 @@ def test_the_target_prints_a_row_for_each_target_and_trains_nothing_for_good(tmp
     run = tmp_path / "results/smoke"
     found = pd.read_csv(run / "estimate.csv", index_col="job")
     assert (found["seconds"] >= 0).all() and (found["memory_mb"] > 0).all()
-    # 800 training and 200 test rows, each a pooled vector of 32 numbers.
-    assert found["disk_mb"]["activations-planted_reviews-bert"] == pytest.approx(1000 * 32 * 4e-6)
+    # 400 training and 200 test rows, each a pooled vector of 32 numbers.
+    assert found["disk_mb"]["activations-planted_reviews-bert"] == pytest.approx(600 * 32 * 4e-6)
     assert not (run / "work/classifiers").exists() and not list(run.glob("work/trials/*.json"))

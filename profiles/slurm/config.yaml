@@ -19,6 +19,7 @@ set-threads:
   sequence_model: 2
   socrat_experiment: 2
   short_baseline: 2
+  trial: 2
 
 set-resources:
   coherence: {mem_mb: 8000, runtime: 240}
@@ -32,3 +33,4 @@ set-resources:
   sequence_model: &small {mem_mb: 8000, runtime: 240, gpu: 1}
   socrat_experiment: *small
   short_baseline: *small
+  trial: *model

@@ -252,6 +252,25 @@ def output_inputs(name):
     }
 
 
+def trial_inputs(wildcards):
+    if wildcards.name == "socrat":
+        names = set(dict(settings.socrat.data)) - set(catalogue.missing_sequences)
+        return {name: SEQUENCES.format(name=name) for name in sorted(names)}
+    inputs = {"data": DATA.format(dataset=TRIALS[wildcards.name]["data"])}
+    for name in TRIALS[wildcards.name]["jobs"]["evaluate"]:
+        if "study" in plan.evaluations[name].inputs:
+            inputs["study"] = STUDY.format(study=plan.evaluations[name].study)
+    return inputs
+
+
+def run_estimate(rule):
+    run_script("estimate", rule)
+    print(f"\n{Path(rule['params'][0]['text']).read_text(encoding='utf-8')}", flush=True)
+    # So that the next call measures anew. `temp()` would spare the inputs of a target.
+    for trial in rule["input"].trials:
+        Path(trial).unlink()
+
+
 def other_targets():
     """The files of whatever was asked for beside `publish`, which has to wait for them.
 

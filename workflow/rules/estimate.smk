@@ -1,4 +1,4 @@
-"""The target `estimate`. The trials are temporary, so each call measures the hardware anew."""
+"""The target `estimate`."""
 
 from workflow.estimating import jobs as estimating
 
@@ -13,22 +13,11 @@ TRIALS = estimating.classifier_trials(plan) | {
 }
 
 
-def trial_inputs(wildcards):
-    if wildcards.name == "socrat":
-        names = set(dict(settings.socrat.data)) - set(catalogue.missing_sequences)
-        return {name: SEQUENCES.format(name=name) for name in sorted(names)}
-    inputs = {"data": DATA.format(dataset=TRIALS[wildcards.name]["data"])}
-    for name in TRIALS[wildcards.name]["jobs"]["evaluate"]:
-        if "study" in plan.evaluations[name].inputs:
-            inputs["study"] = STUDY.format(study=plan.evaluations[name].study)
-    return inputs
-
-
 rule trial:
     input:
         unpack(trial_inputs),
     output:
-        record=temp(TRIAL),
+        record=TRIAL,
     log:
         log_file("trial-{name}"),
     threads: THREADS
@@ -56,5 +45,4 @@ rule estimate:
             "text": f"{OUT}/estimate.txt",
         },
     run:
-        run_script("estimate", locals())
-        print(f"\n{Path(params[0]['text']).read_text(encoding='utf-8')}", flush=True)
+        run_estimate(locals())
