@@ -102,3 +102,10 @@ socrat:
       revision: df1b051c49625cf57a3d0d8d3863ed4d13564fe4
       max_new_tokens: 36
       attention_layer: 4
+
+budgets:
+  steps:
+    - {steps: 938, learning_rate: 3.0e-3, seeds: 3}
+    - {steps: 9375, learning_rate: 3.0e-3, seeds: 2}
+    # For cost: that control cannot be stacked, and no claim rests on it.
+    - {steps: 93750, learning_rate: 3.0e-4, seeds: 1, without: [causalconcept_released]}

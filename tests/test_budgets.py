@@ -43,7 +43,7 @@ def test_runs_that_can_share_a_first_stage_share_a_job():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"methods": ["cc"]}, "no method for budgets.methods called 'cc'"),
+        ({"methods": ["cc"]}, "no method for budgets called 'cc'"),
         ({"steps": [{"steps": 5, "learning_rate": 1, "seeds": 1}] * 2}, "the same steps"),
     ],
 )

@@ -10,6 +10,10 @@ class Effort(Section):
     seeds: Count
 
 
+class Steps(Effort):
+    without: tuple[Name, ...] = ()  # methods that are left out at this budget
+
+
 class CausalWeight(Effort):
     weights: Sweep[Weight]
 
@@ -19,5 +23,5 @@ class Budgets(Section):
     hidden_units: Count
     batch_size: TwoOrMore
     engine: Engine
-    steps: Some[Effort]
+    steps: Some[Steps]
     causal_weight: CausalWeight

@@ -119,8 +119,9 @@ def _check_methods(config: Config) -> None:
     names = [*config.methods, *evidence.methods]
     if evidence.default_method not in names:
         raise InputError(unknown("method", evidence.default_method, names))
-    for name in set(config.budgets.methods) - methods.keys():
-        raise InputError(unknown("method for budgets.methods called", name, methods))
+    left_out = (name for effort in config.budgets.steps for name in effort.without)
+    for name in {*config.budgets.methods, *left_out} - methods.keys():
+        raise InputError(unknown("method for budgets called", name, methods))
     if len({effort.steps for effort in config.budgets.steps}) < len(config.budgets.steps):
         raise InputError("Two entries of budgets.steps have the same steps; remove one.")
     names += [*evidence.side_methods, *config.ablations, *evidence.maskings]

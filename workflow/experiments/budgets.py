@@ -21,6 +21,7 @@ def _steps(catalogue: Catalogue) -> list[Run]:
         run
         for effort in sorted(settings.steps, key=lambda effort: effort.steps)
         for method in settings.methods
+        if method not in effort.without
         for run in _runs(catalogue, method, f"s{effort.steps}", effort)
     ]
 

@@ -54,7 +54,7 @@ def steps_claims(results: BudgetResults) -> Table:
     caption = (
         f"CausalConcept's lead over the best of its rivals, for {results.topic_bert}, from the "
         "means over seeds. Only the sign is judged, as there are too few seeds for an interval. "
-        "Where all seeds of a method failed, there is no lead."
+        "Where a rival is left out or all its seeds failed, there is no lead."
     )
     header = ["Claim", "Verdict", *(f"{budget:,} steps" for budget in budgets)]
     return Table("Claims by budget", results.caption(caption), header, rows)
@@ -77,7 +77,9 @@ def causal_weight_table(results: BudgetResults) -> Table:
 
 def _efforts(results: BudgetResults) -> str:
     each = [
-        f"{effort.steps:,} steps at a rate of {effort.learning_rate:g} ({_count(effort.seeds)})"
+        f"{effort.steps:,} steps at a rate of {effort.learning_rate:g} ({_count(effort.seeds)}"
+        + "".join(f", without {results.config.method_label(name)}" for name in effort.without)
+        + ")"
         for effort in results.config.budgets.steps
     ]
     return f"The budgets are {'; '.join(each)}."
