@@ -142,7 +142,8 @@ def test_explaining_halves_its_batch_and_gives_the_same_values(explainer, monkey
     roomy = explainer.explain(TEXTS[:10])
     refused = cramp(explainer._wrapped.model, "phi", 3, monkeypatch)
     halved = explainer.explain(TEXTS[:10])
-    assert refused == [10, 5] and len(halved) == 10
+    # The first to be refused are the texts that the split model is checked on.
+    assert refused[-2:] == [10, 5] and len(halved) == 10
     for found, wanted in zip(halved, roomy, strict=True):
         assert (found.row, found.words) == (wanted.row, wanted.words)
         assert_close(found.probabilities, wanted.probabilities, atol=1e-4, rtol=0)
@@ -153,6 +154,7 @@ def test_an_explainers_sample_lies_on_its_models_device(explainer, monkeypatch):
     # The model only claims the device, as nothing could be read back from it there.
     monkeypatch.setattr(explainer._wrapped.model, "hardware", Hardware("meta"))
     monkeypatch.setattr(Batch, "to", lambda batch, _: batch)
+    monkeypatch.setattr(type(explainer._wrapped), "check", lambda *_: None)
     data = draw_sample(explainer._wrapped, [Row(0, (TEXTS[0],), None)], 0).activations
     assert data.values.is_meta and data.probabilities.is_meta
     assert data.batch(torch.tensor([0])).mask.is_meta

@@ -21,6 +21,7 @@ from causalconcept.models.outputs import scores_in
 from causalconcept.models.precision import without_cudnn
 from causalconcept.models.split import Task
 from causalconcept.models.splitting import choose_route, explained_failure
+from causalconcept.runtime.batching import each_batch
 from causalconcept.text.tokens import Encoded, Parts, batch_of, lengths_of
 
 # How far a probability may lie from the model's own.
@@ -54,11 +55,15 @@ class Judge:
         wanted = two_classes_for_one(torch.cat([own[row] for row in rows]), model.task)
         if wanted.isnan().any():
             raise InputError("The model's output is not a number; check its weights.")
-        batches = [batch_of([encoded[row] for row in group]).to(device) for group in groups]
         gaps = []
 
+        def split_logits(part: Tensor) -> Tensor:
+            batch = batch_of([encoded[row] for row in part.tolist()]).to(device)
+            return model.head.logits(model.phi(batch))
+
         def agrees() -> bool:
-            found = torch.cat([model.head.logits(model.phi(batch)) for batch in batches])
+            parts = each_batch(map(torch.tensor, groups), split_logits)
+            found = torch.cat([logits for _, logits in parts])
             gap = (model.task.probabilities(found) - model.task.probabilities(wanted)).abs().max()
             gaps.append(float(gap))
             if model.batching is Batching.ALONE:
