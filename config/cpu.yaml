@@ -107,5 +107,5 @@ budgets:
   steps:
     - {steps: 938, learning_rate: 3.0e-3, seeds: 3}
     - {steps: 9375, learning_rate: 3.0e-3, seeds: 2}
-    # For cost: that control cannot be stacked, and no claim rests on it.
-    - {steps: 93750, learning_rate: 3.0e-4, seeds: 1, without: [causalconcept_released]}
+    # For cost: these two cannot be stacked, and would take about an hour.
+    - {steps: 93750, learning_rate: 3.0e-4, seeds: 1, without: [beta_tcvae, causalconcept_released]}

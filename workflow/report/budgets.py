@@ -54,7 +54,7 @@ def steps_claims(results: BudgetResults) -> Table:
     caption = (
         f"CausalConcept's lead over the best of its rivals, for {results.topic_bert}, from the "
         "means over seeds. Only the sign is judged, as there are too few seeds for an interval. "
-        "Where a rival is left out or all its seeds failed, there is no lead."
+        f"Where all seeds of a method failed, there is no lead. {_efforts(results)}"
     )
     header = ["Claim", "Verdict", *(f"{budget:,} steps" for budget in budgets)]
     return Table("Claims by budget", results.caption(caption), header, rows)
@@ -78,7 +78,8 @@ def causal_weight_table(results: BudgetResults) -> Table:
 def _efforts(results: BudgetResults) -> str:
     each = [
         f"{effort.steps:,} steps at a rate of {effort.learning_rate:g} ({_count(effort.seeds)}"
-        + "".join(f", without {results.config.method_label(name)}" for name in effort.without)
+        + ", without " * bool(effort.without)
+        + " and ".join(map(results.config.method_label, effort.without))
         + ")"
         for effort in results.config.budgets.steps
     ]
@@ -108,10 +109,11 @@ def _mean(runs: list[RunResult], measure: str) -> float | None:
 
 def _lead(sweep: Sweep, budget: int, measure: str, rivals: tuple[str, ...]) -> float | None:
     """None where a fit has failed, since that is no measured lead for either side."""
-    means = [_mean(sweep.get(name, {}).get(budget, []), measure) for name in rivals]
+    fitted = [runs for name in rivals if (runs := sweep.get(name, {}).get(budget))]
+    means = [_mean(runs, measure) for runs in fitted]
     ours = _mean(sweep.get("causalconcept", {}).get(budget, []), measure)
     theirs = [mean for mean in means if mean is not None]
-    return None if ours is None or len(theirs) < len(rivals) else ours - max(theirs)
+    return None if ours is None or not theirs or None in means else ours - max(theirs)
 
 
 def _table(
