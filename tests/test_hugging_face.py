@@ -100,7 +100,6 @@ def test_bad_settings_are_refused_with_their_cause(settings, message):
         created(**settings)
 
 
-def test_a_family_whose_head_would_read_padding_is_refused():
+def test_a_family_whose_head_would_read_padding_is_run_without_any():
     sizes = {"d_model": 32, "n_layer": 2, "n_head": 2, "d_head": 16, "d_inner": 48}
-    with pytest.raises(InputError, match="depends on more than"):
-        created(architecture={"model_type": "xlnet", **sizes}).split("last")
+    assert_is_the_stock_model(created(architecture={"model_type": "xlnet", **sizes}), "last")
