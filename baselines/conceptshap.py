@@ -36,4 +36,4 @@ class ConceptShap(StagedMethod):
 
     def check(self, concepts: Bottleneck, train: Activations, budget: Budget, seed: int) -> None:
         if cosines_with(concepts.directions, budget.sample(train, seed)).lt(self.threshold).all():
-            raise MethodFailedError(f"no activation reached its threshold of {self.threshold}")
+            raise MethodFailedError(f"no activation reached its threshold of {self.threshold:g}")
