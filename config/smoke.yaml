@@ -2,6 +2,8 @@
 # Everything not listed is as in paper.yaml.
 
 group_jobs: true
+# Models this small train more slowly in bf16.
+precision: fp32
 sentiment_data: planted_reviews
 topic_data: planted_news
 
