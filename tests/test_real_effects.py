@@ -10,13 +10,14 @@ from sklearn.metrics import roc_auc_score
 from torch.nn.functional import normalize
 from torch.testing import assert_close
 
+from causalconcept.activations import Activations
 from causalconcept.concepts.contract import all_input_scores
 from causalconcept.errors import MethodFailedError
 from causalconcept.measures.edits import changed_words, squared_errors
 from causalconcept.measures.erasure import erase, erase_each, presence, random_mixtures
 from causalconcept.measures.similarity import largest_cosine, stability
 from causalconcept.measures.truth import aurocs, find_factors, is_causal, recovery
-from causalconcept.models.split import Task
+from causalconcept.models.split import Head, Task
 from tests.helpers import Axes, SumHead, activations, planted_clusters, planted_factors
 from workflow.evaluation import edits
 from workflow.evaluation.ground_truth import shortcut_ranking
@@ -223,3 +224,26 @@ def test_the_shortcuts_rank_counts_from_the_largest_erased_effect(
     assert values.pop("shortcut_rank", None) == rank
     wanted = {"shortcut_on_top": on_top, "decoy_on_top": decoy_on_top}
     assert values == {"shortcut_found": rank is not None, **wanted}
+
+
+@pytest.mark.parametrize("shape", [(7, 4), (7, 30, 4)])
+def test_erasing_several_directions_at_once_gives_the_same_with_less_padding(shape):
+    class Mean(Head):
+        positions = largest = 0
+
+        def logits(self, hidden):
+            self.positions += hidden.mask.numel()
+            self.largest = max(self.largest, hidden.mask.numel())
+            return (hidden.values * hidden.mask[..., None]).sum(1) / hidden.mask.sum(1)[:, None]
+
+    torch.manual_seed(0)
+    lengths = torch.tensor([90, *range(1, 30)])
+    values, directions = torch.randn(int(lengths.sum()), 4), torch.randn(shape)
+    starts, before = lengths.cumsum(0) - lengths, torch.full((30, 4), 0.25)
+    data = Activations(values, starts, lengths, before, batch_positions=200)
+    heads = Mean(), Mean()
+    alone = erase_each(directions, values.mean(0), heads[0], data)
+    together = erase_each(directions, values.mean(0), heads[1], data, at_once=5)
+    assert_close(together.probabilities, alone.probabilities)
+    assert heads[1].positions < 0.9 * heads[0].positions
+    assert heads[1].largest <= 200

@@ -36,8 +36,11 @@ def measure_concepts(
     `sample` is in random order, and `present` is `[texts, concepts]`.
     """
     texts, before = sample.first(EFFECT_TEXTS), sample.probabilities.cpu()
-    erased = erase_each(directions, mean, head, texts)
-    draws = erase_each(_random_directions(sample, len(texts), seed), mean, head, texts).change
+    # On a CPU the time goes with the positions, padding included.
+    at_once = CONTROLS_PER_TEXT if sample.device.type == "cpu" else 1
+    erased = erase_each(directions, mean, head, texts, at_once)
+    random = _random_directions(sample, len(texts), seed)
+    draws = erase_each(random, mean, head, texts, at_once).change
     control = draws.mean(0)
     # Draws that all missed a rare flip have no spread, but do not show that the control is 0.
     unseen = _UNSEEN_DRAWS * float(torch.cat([erased.change, draws]).max()) / draws.numel()

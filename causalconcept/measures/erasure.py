@@ -1,6 +1,7 @@
 """What the real model does when a direction is erased, with no decoder. Not in the paper."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import torch
 from torch import Tensor
@@ -39,8 +40,15 @@ class Erasure:
 
 
 @torch.no_grad()
-def erase_each(directions: Tensor, mean: Tensor, head: Head, data: Activations) -> Erasure:
-    """Erase each of `directions` in turn: `[directions, width]`, or with an axis of examples."""
+def erase_each(
+    directions: Tensor, mean: Tensor, head: Head, data: Activations, at_once: int = 1
+) -> Erasure:
+    """Erase each of `directions` in turn: `[directions, width]`, or with an axis of examples.
+
+    A batch holds its examples `at_once` times, each time with another direction erased. So it has
+    fewer examples, whose lengths differ less, and less of it is padding.
+    """
+    fewer = replace(data, batch_positions=data.batch_positions // at_once)
     erased = data.probabilities.new_empty(len(directions), *data.probabilities.shape)
 
     def erase_all(rows: Tensor, hidden: Hidden) -> Tensor:
@@ -49,9 +57,15 @@ def erase_each(directions: Tensor, mean: Tensor, head: Head, data: Activations) 
         changed = (erase(hidden.values, direction, mean) for direction in own)
         if data.ignored is not None:
             changed = (values.where(where, hidden.values) for values in changed)
-        return torch.stack([head(hidden.with_values(values)) for values in changed])
+        # An example that is too long to be repeated goes alone.
+        repeats = at_once if hidden.mask.numel() <= fewer.batch_positions else 1
+        found = []
+        while copies := list(islice(changed, repeats)):
+            examples = torch.arange(len(rows), device=data.device).repeat(len(copies))
+            found.append(head(hidden.with_values(torch.cat(copies), examples)))
+        return torch.cat(found).unflatten(0, (len(directions), len(rows)))
 
-    for rows, found in data.map("erasing concepts", erase_all):
+    for rows, found in fewer.map("erasing concepts", erase_all):
         erased[:, rows] = found
     change = (erased - data.probabilities).abs().double().mean(-1)
     flipped = 1 - head.task.agreement(erased, head.task.predict(data.probabilities))
