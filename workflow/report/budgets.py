@@ -16,8 +16,11 @@ from workflow.report.results import RunResult
 from workflow.report.table import Cell, Number, Table
 
 _SHOWN = ("racc", "ace", "delta_acc", "erased_effect", "largest_cosine")
-# Okabe and Ito's colours, with shapes that tell the lines apart without them.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#777777")
+# Okabe and Ito's colours and a brown, with shapes that tell the lines apart without them.
+_COLOURS = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#777777"),
+    "#8C510A",
+)
 _MARKERS = "osD^vPX*h"
 
 
@@ -63,9 +66,9 @@ def steps_claims(results: BudgetResults) -> Table:
 def causal_weight(results: BudgetResults) -> Picture:
     caption = (
         f"What the causal loss buys, for {results.topic_bert}. Each point is a mean over seeds, "
-        "labelled with its λ_c. ACE is measured in the method's own decoder, and the erased effect "
-        "in the real model. The control's directions are random and frozen, so its second stage "
-        f"trains its decoder. {_weight_effort(results)} {results.setting}"
+        "and a line's ends show their λ_c. ACE is measured in the method's own decoder, and the "
+        "erased effect in the real model. The control's directions are random and frozen, "
+        f"so its second stage trains its decoder. {_weight_effort(results)} {results.setting}"
     )
     return Picture(results.caption(caption), lambda: _draw_weights(results))
 
@@ -88,7 +91,11 @@ def _efforts(results: BudgetResults) -> str:
 
 def _weight_effort(results: BudgetResults) -> str:
     sweep = results.config.budgets.causal_weight
-    return f"{sweep.steps:,} steps at a rate of {sweep.learning_rate:g}, {_count(sweep.seeds)}."
+    weights = ", ".join(f"{weight:g}" for weight in sorted(sweep.weights))
+    return (
+        f"λ_c is {weights}, each with {sweep.steps:,} steps at a rate of {sweep.learning_rate:g} "
+        f"and {_count(sweep.seeds)}."
+    )
 
 
 def _count(seeds: int) -> str:
@@ -177,10 +184,13 @@ def _draw_weights(results: BudgetResults) -> Figure:
             }
             label = results.config.method_label(method)
             axes.plot(*zip(*points.values(), strict=True), color=colour, marker=marker, label=label)
-            for weight, point in points.items():
-                offset = {"xytext": (4, 5), "textcoords": "offset points"}
-                axes.annotate(f"{weight:g}", point, color=colour, fontsize=9, **offset)
+            # Points may nearly coincide, so the ends' labels go to opposite sides.
+            for end, side, align in ((min, 5, "left"), (max, -5, "right")):
+                if (weight := end(points, default=None)) is not None:
+                    place = {"xytext": (side, 5), "textcoords": "offset points", "ha": align}
+                    axes.annotate(f"{weight:g}", points[weight], color=colour, **place)
         axes.set(title=title, xlabel="RAcc")
+        axes.margins(0.07, 0.1)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         _style(axes, measure)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2)
