@@ -1,6 +1,7 @@
 """The stage that varies the steps and the weight of the causal loss."""
 
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -66,6 +67,11 @@ def test_the_page_has_the_stage_and_all_leaves_it_out(run, tmp_path):
     assert all(f'<section id="{name}"' in page for name in ("steps", "causal_weight"))
     assert "budgets" not in snakemake(tmp_path, "--dry-run", "all", *SMOKE)
     assert dry_run(run.parent.parent, "paper_tables", *SMOKE)["train"] == 8
+
+
+def test_the_claims_wait_for_the_steps_if_both_are_asked_for(tmp_path):
+    output = snakemake(tmp_path, "--dry-run", "claims", "steps", "--quiet", "host", *SMOKE)
+    assert re.search(r"rule claims_file:\s+input: [^\n]*steps_claims", output)
 
 
 @pytest.mark.parametrize(

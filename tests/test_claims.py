@@ -1,5 +1,7 @@
 """Intervals, paired differences and verdicts, on numbers whose truth is known."""
 
+import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -114,6 +116,31 @@ def test_a_claim_that_any_method_would_pass_is_marked(published):
         listed = claims(load_config("cpu", {"concept_counts": counts}))
         (claim,) = (one for one in listed if one.kind == "best_count_is_near_the_classes")
         assert bool(claim.by_construction) == marked
+
+
+def test_a_verdict_that_more_steps_reverse_depends_on_the_budget(published):
+    marked = [text for text, found in published.items() if judge(found)[0].startswith("depends")]
+    assert marked == [
+        f"CausalConcept has the best {name} for BERT on AG News" for name in ("ACE", "ΔAcc")
+    ]
+    assert "-0.013 at 938, +0.015 at 9,375, +0.034 at 93,750" in judge(published[marked[0]])[1]
+
+
+@pytest.mark.parametrize("state", ["not run", "out of date", "ahead throughout"])
+def test_only_a_reversal_that_was_measured_makes_it_depend_on_the_budget(tmp_path, state):
+    records = shutil.copytree(ROOT / "results/published/cpu/records", tmp_path / "records")
+    if state == "not run":
+        (records / "plan_budgets.json").unlink()
+    elif state == "out of date":
+        (tmp_path / "logs").mkdir()
+    else:
+        for file in records.glob("evaluate-*-causalconcept_s938-*"):
+            record = json.loads(file.read_text())
+            for values in record["values"].values():
+                values |= {"ace": 0.9, "delta_acc": 0.9}
+            file.write_text(json.dumps(record))
+    verdicts = [judge(found)[0] for found in findings(Evidence(tmp_path, "plan_evidence"))]
+    assert len(verdicts) == 27 and "depends on the budget" not in verdicts
 
 
 def test_verdicts_are_counted_in_words():

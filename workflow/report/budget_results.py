@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from statistics import fmean
 
 from workflow.report.results import RunResult, StageResults
 
@@ -36,3 +37,20 @@ class BudgetResults(StageResults):
 
     def _seeds(self) -> str:
         return f"seeds from {self.config.seed}"
+
+
+def measured(runs: list[RunResult], measure: str) -> list[float]:
+    return [run[measure] for run in runs if "failed" not in run]
+
+
+def mean_of(runs: list[RunResult], measure: str) -> float | None:
+    return fmean(values) if (values := measured(runs, measure)) else None
+
+
+def lead_at(sweep: Sweep, budget: float, measure: str, rivals: tuple[str, ...]) -> float | None:
+    """CausalConcept's lead. None where a fit has failed, which is no lead for either side."""
+    fitted = [runs for name in rivals if (runs := sweep.get(name, {}).get(budget))]
+    means = [mean_of(runs, measure) for runs in fitted]
+    ours = mean_of(sweep.get("causalconcept", {}).get(budget, []), measure)
+    theirs = [mean for mean in means if mean is not None]
+    return None if ours is None or not theirs or None in means else ours - max(theirs)

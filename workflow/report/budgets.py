@@ -10,9 +10,8 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 from workflow.evaluation.measures import MEASURES, titles
 from workflow.experiments.budgets import WEIGHTED
 from workflow.experiments.paper import PAPER_BASELINES
-from workflow.report.budget_results import BudgetResults, Sweep
+from workflow.report.budget_results import BudgetResults, Sweep, lead_at, mean_of, measured
 from workflow.report.picture import Picture
-from workflow.report.results import RunResult
 from workflow.report.table import Cell, Number, Table
 
 _SHOWN = ("racc", "ace", "delta_acc", "erased_effect", "largest_cosine")
@@ -48,7 +47,7 @@ def steps_claims(results: BudgetResults) -> Table:
     }
     rows: list[list[Cell]] = []
     for claim, (measure, rivals) in claims.items():
-        leads = [_lead(sweep, budget, measure, rivals) for budget in budgets]
+        leads = [lead_at(sweep, budget, measure, rivals) for budget in budgets]
         ahead = {lead > 0 for lead in leads if lead is not None}
         where = "wherever measured" if None in leads else "at each budget"
         verdict = {(True,): f"yes, {where}", (False,): f"no, {where}", (): "n/a"}.get(tuple(ahead))
@@ -106,23 +105,6 @@ def _controls(sweep: Sweep) -> list[str]:
     return [name for name in sweep if name.startswith("random")]
 
 
-def _values(runs: list[RunResult], measure: str) -> list[float]:
-    return [run[measure] for run in runs if "failed" not in run]
-
-
-def _mean(runs: list[RunResult], measure: str) -> float | None:
-    return fmean(values) if (values := _values(runs, measure)) else None
-
-
-def _lead(sweep: Sweep, budget: int, measure: str, rivals: tuple[str, ...]) -> float | None:
-    """None where a fit has failed, since that is no measured lead for either side."""
-    fitted = [runs for name in rivals if (runs := sweep.get(name, {}).get(budget))]
-    means = [_mean(runs, measure) for runs in fitted]
-    ours = _mean(sweep.get("causalconcept", {}).get(budget, []), measure)
-    theirs = [mean for mean in means if mean is not None]
-    return None if ours is None or not theirs or None in means else ours - max(theirs)
-
-
 def _table(
     results: BudgetResults, title: str, caption: str, sweep: Sweep, varied: str, form: str
 ) -> Table:
@@ -131,10 +113,10 @@ def _table(
         for point, runs in points.items():
             row: list[Cell] = [results.config.method_label(method), Number(point, form)]
             for measure in _SHOWN:
-                values = _values(runs, measure)
+                values = measured(runs, measure)
                 span = (min(values), max(values)) if len(values) > 1 else None
                 shown = MEASURES[measure].format or ""
-                row.append(Number(_mean(runs, measure), shown, interval=span))
+                row.append(Number(mean_of(runs, measure), shown, interval=span))
             rows.append([*row, Number(sum("failed" in run for run in runs), "d")])
     caption += " Square brackets span the seeds that did not fail."
     header = ["Method", varied, *titles(_SHOWN), "Failed seeds"]
@@ -148,7 +130,7 @@ def _draw_steps(results: BudgetResults) -> Figure:
             sweep.items(), cycle(_COLOURS), cycle(_MARKERS), strict=False
         ):
             found = {
-                at: values for at, runs in points.items() if (values := _values(runs, measure))
+                at: values for at, runs in points.items() if (values := measured(runs, measure))
             }
             axes.plot(
                 list(found),
@@ -178,9 +160,9 @@ def _draw_weights(results: BudgetResults) -> Figure:
     ):
         for method, colour, marker in zip(WEIGHTED, _COLOURS, _MARKERS, strict=False):
             points = {
-                weight: (fmean(_values(runs, "racc")), fmean(values))
+                weight: (fmean(measured(runs, "racc")), fmean(values))
                 for weight, runs in results.by_weight[method].items()
-                if (values := _values(runs, measure))
+                if (values := measured(runs, measure))
             }
             label = results.config.method_label(method)
             axes.plot(*zip(*points.values(), strict=True), color=colour, marker=marker, label=label)

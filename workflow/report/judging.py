@@ -5,9 +5,15 @@ To add a verdict, write a function that gives its reason or None, and list it in
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from workflow.evidence.claims import Claim, claims, pooled_experiments, verdict
+from workflow.experiments.budgets import BUDGETS
+from workflow.experiments.paper import PAPER_BASELINES
+from workflow.jobs.records import read_record
+from workflow.report.budget_results import BudgetResults, Sweep, lead_at
+from workflow.report.building import built_outputs, plan_file, reads
 from workflow.report.evidence_results import Evidence, Group, has_failed
 
 # Set after the results were seen, as docs/evidence.md says.
@@ -49,6 +55,37 @@ def _by_construction(found: Finding) -> str | None:
     return found.claim.by_construction if found.by_interval == "holds" else None
 
 
+def _budget_decides(found: Finding) -> str | None:
+    """The stage budgets fits one cell of Table 1 again, so it can speak to that cell's claims."""
+    measure = {"best_ace": "ace", "best_delta_acc": "delta_acc"}.get(found.claim.kind)
+    cells = {(group["dataset"], group["model"]) for group in found.groups}
+    if not measure or cells != {(found.evidence.config.topic_data, "bert")}:
+        return None
+    sweep = _by_steps(found.evidence.folder)
+    leads = {
+        steps: lead
+        for steps in sorted(sweep.get("causalconcept", ()))
+        if (lead := lead_at(sweep, steps, measure, PAPER_BASELINES)) is not None
+    }
+    if len({lead > 0 for lead in leads.values()}) < 2:
+        return None
+    each = ", ".join(f"{lead:+.3f} at {steps:,}" for steps, lead in leads.items())
+    return (
+        f"At this scale's budget alone: {found.by_interval}. In the stage budgets, with fewer "
+        f"seeds, the lead is {each} steps."
+    )
+
+
+def _by_steps(run: Path) -> Sweep:
+    """Empty unless that experiment has run. A working folder may hold records of other settings."""
+    if not (plan := plan_file(run, BUDGETS)).is_file():
+        return {}
+    if (run / "logs").is_dir() and "steps_claims" not in built_outputs(run):
+        return {}
+    names = reads(read_record(plan)["values"], "steps_claims")
+    return BudgetResults(run, BUDGETS.plan_record, names).by_steps
+
+
 def _failed_fit(found: Finding) -> str | None:
     """A failed seed is left out or counts as 0, so either side's failure can make a lead."""
     won = found.by_interval == "holds" and not found.claim.predicts_failure
@@ -74,6 +111,11 @@ class Objection:
 
 # The first that has a reason decides.
 OBJECTIONS = (
+    Objection(
+        "depends on the budget",
+        ("depends on the budget", "depend on the budget"),
+        _budget_decides,
+    ),
     Objection(
         "true by construction",
         ("is true by construction", "are true by construction"),

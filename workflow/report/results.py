@@ -20,6 +20,7 @@ class StageResults:
     run_steps: ClassVar[tuple[str, ...]]
 
     def __init__(self, folder: Path, plan_record: str, names: Iterable[str] | None = None) -> None:
+        self.folder = folder
         plan = read_record(folder / "records" / f"{plan_record}.json")
         self.config, self.plan = recorded_config(plan["settings"]), plan["values"]
         self.records: dict[str, Record] = {

@@ -43,7 +43,7 @@ def claims(evidence: Evidence) -> Table:
         f"our figure is at least {SHARE_OF_PAPER:.0%} of the paper's, or {LEAST_WITHOUT_PAPER} "
         f"where the paper has none above 0. {INTERVALS} over test rows and seeds. A small run does "
         "not refute a full one: the stage budgets tells whether verdicts on ACE and ΔAcc change "
-        "with the steps."
+        f"with the steps, but only for {evidence.topic_bert}."
     )
     header = ["Claim", "Verdict", "Paper", "Ours", "Threshold", "The figure is"]
     return Table("The paper's claims", evidence.caption(caption), header, rows)

@@ -249,7 +249,13 @@ def output_inputs(name):
         "records": list(map(record, plan.records_read_by(stage, name))),
         "paper": PAPER_RESULTS,
         "code": sources("output", OUTPUTS[name].builder),
+        # The claims heed the experiment `steps`, but must not start it unasked.
+        "steps": files_of("steps_claims") if name == "claims" and is_asked_for_steps() else [],
     }
+
+
+def is_asked_for_steps():
+    return not {"steps", "budgets"}.isdisjoint(workflow.dag_settings.targets)
 
 
 def trial_inputs(wildcards):
