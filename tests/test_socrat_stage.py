@@ -17,7 +17,7 @@ from workflow.experiments.catalogue import Catalogue
 from workflow.experiments.socrat_jobs import black_box_jobs
 from workflow.socrat import corpora, releases
 from workflow.socrat.alignment import Gold, diagonal, scores
-from workflow.socrat.probing import deciding_words
+from workflow.socrat.probing import deciding_words, lacking_first_word
 from workflow.socrat.register import informal_place, planted
 from workflow.socrat.word_baselines import lime_scores, socrat_scores
 
@@ -52,6 +52,13 @@ def test_the_word_marks_the_register_only_in_the_biased_corpus():
     assert np.array_equal(biased, informal) and control.sum() == informal.sum()
     assert abs(np.corrcoef(control, informal)[0, 1]) < 0.15
     assert [informal_place(one) for one in ("Je t’aime", "Peux-tu", "Y a-t-il")] == [1, 2, None]
+
+
+def test_only_perturbations_without_the_planted_word_count_as_lacking_it():
+    text = "However you are late."
+    kept = ["However you are early.", "However we are late."]
+    assert lacking_first_word(text, kept) == 0
+    assert lacking_first_word(text, [*kept, "you are late.", "But you are late."]) == 0.5
 
 
 def test_a_word_that_only_changes_the_determiners_form_does_not_decide_the_gender():

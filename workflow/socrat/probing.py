@@ -1,5 +1,8 @@
 """Which English words decide a French word's register, and which its gender."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -39,17 +42,27 @@ def register(box: BlackBox) -> dict[str, Any]:
         "informal_with": share([place is not None for place in places]),
     }
     for name in settings["perturbers"] if affected else ():
-        perturber, heaviest, linked, rivals, spreads = box.perturber(name), [], [], [], []
+        perturber, count = cache(box.perturber(name)), settings["perturbations"]
+        shares: dict[str, list[Any]] = defaultdict(list)
+        spreads = []
         for text, place in progress(affected, name):
-            graph, strayed = box.graph(text, perturber, settings["perturbations"], box.seed)
+            graph, strayed = box.graph(text, perturber, count, box.seed)
             weights = graph.weights[:, place]
-            heaviest.append(weights[0] > max(0, weights[1:].max()))
-            linked.append(weights[0] > CREDIBLE * graph.uncertainty[0, place])
-            rivals.append(graph.input[weights.argmax()].lower().startswith("you"))
+            shares["heaviest"].append(weights[0] > max(0, weights[1:].max()))
+            shares["linked"].append(weights[0] > CREDIBLE * graph.uncertainty[0, place])
+            shares["you_heaviest"].append(graph.input[weights.argmax()].lower().startswith("you"))
+            lacking = lacking_first_word(text, perturber(text, count, box.seed))
+            shares["word_dropped"].append(lacking)
+            shares["word_never_dropped"].append(lacking == 0)
+            shares["word_always_dropped"].append(lacking == 1)
             spreads.append(strayed)
-        shares = {"heaviest": heaviest, "linked": linked, "you_heaviest": rivals}
         found[name] = {key: share(values) for key, values in shares.items()} | mean_spread(spreads)
     return found
+
+
+def lacking_first_word(text: str, perturbed: Sequence[str]) -> float:
+    """The share of perturbations without it. At 0, a regression cannot see what the word does."""
+    return 1 - float(presence(text, perturbed, "word")[:, 0].mean()) if perturbed else 0.0
 
 
 def gender(box: BlackBox) -> dict[str, Any]:
