@@ -110,8 +110,9 @@ models:
     schedule: {epochs: 2, batch_size: 16, learning_rate: 3.0e-4, warmup: 0.1}
     method_options:
       # Not in the paper: T5's states vary so little that Eq. 5 would otherwise count for nothing,
-      # and that k-means would score all its centres alike.
+      # that k-means would score all its centres alike, and that no cosine would reach 0.3.
       causalconcept: {relative_autoencoding: true}
+      conceptshap: {threshold: 0}
       kmeans: {relative_distances: true}
       random: {relative_autoencoding: true}
       random_mixture: {relative_autoencoding: true}

@@ -1,22 +1,37 @@
 """The paper's measures of a fit (§4.2), which all go through the method's own decoder."""
 
 import numpy as np
+from torch import Tensor
 
 from causalconcept.measures.effects import surrogate_probabilities
 from workflow.evaluation.fit import Evaluation, Values, through_decoder
-from workflow.evaluation.resampling import single
+from workflow.evaluation.resampling import ratio, single
+
+_SAMPLED_POSITIONS = 4096
 
 
 def effects(fit: Evaluation) -> Values:
-    """Return RAcc, ICE and ACE (Eq. 8), and ΔAcc (Eq. 9)."""
+    """Return RAcc, ICE and ACE (Eq. 8), ΔAcc (Eq. 9), and the share of ACE that is off the data."""
     found = fit.effects
+    scores = fit.concepts.encode(fit.train.sample(_SAMPLED_POSITIONS, fit.run.seed))
+    off_data = found.change[zero_is_off_data(scores[:, found.concepts]).cpu()]
     return {
         "racc": fit.means(found.agreement),
         "ice": found.ice,
         "ace": fit.means(found.change.mean(0)),
         "delta_acc": np.abs(fit.means(found.agreement - found.agreement_without)).mean(0),
         "concepts_left": single(len(found.concepts)),
+        "ace_off_data": ratio(fit.means(off_data.sum(0)), fit.means(found.change.sum(0))),
     }
+
+
+def zero_is_off_data(scores: Tensor) -> Tensor:
+    """For `[positions, concepts]`, whether 0 is further from a concept's scores than they range.
+
+    Removing such a concept asks the decoder about an input unlike any that it was trained on.
+    """
+    low, high = scores.aminmax(dim=0)
+    return low.maximum(-high) > high - low
 
 
 def dropping(fit: Evaluation) -> Values:

@@ -88,6 +88,7 @@ MEASURES = {
     "ice": Measure(DECODER, "ICE"),
     "ace": Measure(DECODER, "ACE", ".3f"),
     "delta_acc": Measure(DECODER, "ΔAcc", ".1%"),
+    "ace_off_data": Measure(DECODER, "Share of ACE off the data", ".0%"),
     "racc_from_dropping": Measure(DROPPING, "RAcc gained by dropping", "+z.1%", _SIGNED),
     "concepts_left": Measure(DECODER, "Concepts left", "d", _COUNT),
     "completeness": Measure(COMPLETENESS, "Completeness", ".3f", _ANY),

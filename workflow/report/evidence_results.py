@@ -8,6 +8,7 @@ from typing import Any
 from workflow import legacy
 from workflow.evaluation.measures import MEASURES, titles
 from workflow.report.binomial import with_binomial_bound
+from workflow.report.off_data import with_off_data_note
 from workflow.report.results import RunResult, StageResults
 from workflow.report.table import Cell, Number, Table
 
@@ -88,17 +89,17 @@ class Evidence(StageResults):
 
     def mean(self, group: Group, measure: str) -> Number:
         """Return a group's mean and interval, with a footnote where they would mislead."""
-        number = estimate(group["measures"], measure)
+        number, runs = estimate(group["measures"], measure), self.runs_of(group)
         if measure in _SHARES_OF_ROWS:
-            return with_binomial_bound(number, self._effect_rows.get(group["runs"][0]))
-        values = [run[measure] for run in self.runs_of(group) if measure in run]
+            number = with_binomial_bound(number, self._effect_rows.get(group["runs"][0]))
+        values = [run[measure] for run in runs if measure in run]
         if measure == "edit_r2" and min(values, default=0) < _WILD_R2:
             note = (
                 f"The seeds gave {', '.join(f'{value:.2f}' for value in values)}. R² has no lower "
                 "limit, so one map that is far off on held-out reviews decides the mean."
             )
             return replace(number, note=note)
-        return number
+        return with_off_data_note(number, measure, runs)
 
     @cached_property
     def _effect_rows(self) -> dict[str, int | None]:

@@ -15,6 +15,8 @@ from workflow.jobs.records import read_record
 from workflow.report.budget_results import BudgetResults, Sweep, lead_at
 from workflow.report.building import built_outputs, plan_file, reads
 from workflow.report.evidence_results import Evidence, Group, has_failed
+from workflow.report.off_data import BY_REMOVAL, is_off_data
+from workflow.report.results import RunResult
 
 # Set after the results were seen, as docs/evidence.md says.
 SHARE_OF_PAPER = 0.5
@@ -30,6 +32,7 @@ class Finding:
     ours: list[float] | None
     threshold: float
     groups: list[Group]
+    measures: set[str]
     evidence: Evidence
 
     @property
@@ -39,16 +42,19 @@ class Finding:
     @property
     def failures(self) -> str:
         """A sentence that names the failed fits, or nothing if there are none."""
+        return self.naming("Fits failed or collapsed", has_failed)
+
+    def naming(self, fault: str, has_it: Callable[[RunResult], bool]) -> str:
         name, counts = self.evidence.name, []
         for group in self.groups:
-            if failed := sum(map(has_failed, self.evidence.runs_of(group))):
+            if faulty := sum(map(has_it, self.evidence.runs_of(group))):
                 usual = group["n_concepts"] == self.evidence.config.n_concepts
                 size = "" if usual else f" with {group['n_concepts']} concepts"
                 counts.append(
                     f"{name(group, 'method')}{size} for {name(group, 'model')} on "
-                    f"{name(group, 'dataset')}, in {failed} of {len(group['runs'])} seeds"
+                    f"{name(group, 'dataset')}, in {faulty} of {len(group['runs'])} seeds"
                 )
-        return f"Fits failed or collapsed: {'; '.join(counts)}." if counts else ""
+        return f"{fault}: {'; '.join(counts)}." if counts else ""
 
 
 def _by_construction(found: Finding) -> str | None:
@@ -92,6 +98,11 @@ def _failed_fit(found: Finding) -> str | None:
     return found.failures if won else None
 
 
+def _off_data(found: Finding) -> str | None:
+    won = found.by_interval == "holds" and found.measures & BY_REMOVAL
+    return found.naming("Removals push the decoder off its data", is_off_data) if won else None
+
+
 def _much_smaller(found: Finding) -> str | None:
     if not found.ours or found.by_interval != "holds":
         return None
@@ -123,6 +134,11 @@ OBJECTIONS = (
     ),
     Objection(
         "rests on a failed fit", ("rests on a failed fit", "rest on a failed fit"), _failed_fit
+    ),
+    Objection(
+        "rests on removals off the data",
+        ("rests on removals off the data", "rest on removals off the data"),
+        _off_data,
     ),
     Objection(
         "same sign, much smaller",
@@ -162,19 +178,21 @@ def findings(evidence: Evidence) -> Iterator[Finding]:
         if record := next((each for each in waiting if each["kind"] == claim.kind), None):
             waiting.remove(record)
             threshold = getattr(evidence.config.evidence.thresholds, claim.kind)
-            groups = _groups_behind(claim, evidence)
-            yield Finding(claim, record["paper"], record["ours"], threshold, groups, evidence)
+            behind = _behind(claim, evidence)
+            yield Finding(claim, record["paper"], record["ours"], threshold, *behind, evidence)
 
 
-def _groups_behind(claim: Claim, evidence: Evidence) -> list[Group]:
-    """Run the claim with a look-up that notes what it is asked for."""
+def _behind(claim: Claim, evidence: Evidence) -> tuple[list[Group], set[str]]:
+    """Run the claim with a look-up that notes the groups and measures it is asked for."""
     pooled = pooled_experiments(evidence.summaries["ground_truth"])
     groups: list[Group] = []
+    measures: set[str] = set()
 
     def note(experiment: str, measure: str, zero_if_failed: bool = False, **wanted: Any) -> float:
         found = evidence.groups(*pooled.get(experiment, [experiment]), **wanted)
         groups.extend(group for group in found if group not in groups)
+        measures.add(measure)
         return 1
 
     claim.compute(note)
-    return groups
+    return groups, measures

@@ -6,6 +6,7 @@ from itertools import groupby
 from workflow.evaluation.measures import MEASURES, RATIONALES, measures_of, titles
 from workflow.experiments.paper import ONLY_IN_TABLE_1
 from workflow.report.cost_tables import hardware
+from workflow.report.off_data import BY_REMOVAL, with_off_data_note
 from workflow.report.paper_layout import as_in_the_paper, has_papers_value
 from workflow.report.results import Results, RunResult, by_effect
 from workflow.report.table import Cell, Number, Table
@@ -21,7 +22,7 @@ def cell(run: RunResult, measure: str, paper: float | None = None) -> Number:
     # A fit has taken its seconds even if its decoder then fails on the test rows.
     failed = "failed" in run and not (measure == "seconds" and measure in run)
     value = f"failed: {run['failed']}" if failed else run.get(measure)
-    return Number(value, MEASURES[measure].format or "", paper)
+    return with_off_data_note(Number(value, MEASURES[measure].format or "", paper), measure, [run])
 
 
 def _beside_paper(results: Results, table: int, run: RunResult, measure: str) -> Number:
@@ -33,7 +34,7 @@ def _with_dropped(number: Number, run: RunResult) -> Number:
         return number
     left, dropped = run["concepts_left"], len(run["dropped"])
     note = f"A mean over the {left:.0f} concepts left after dropping {dropped} unused."
-    return replace(number, note=note)
+    return replace(number, note=f"{number.note} {note}".strip())
 
 
 def _accuracy(results: Results, table: int, run: RunResult) -> Number:
@@ -70,7 +71,7 @@ def table1(results: Results) -> Table:
         by_measure = {}
         for measure in _FITTED:
             cells = [_beside_paper(results, 1, run, measure) for run in runs]
-            if measure in ("ace", "delta_acc"):
+            if measure in BY_REMOVAL:
                 cells = list(map(_with_dropped, cells, runs))
             by_measure[measure] = [*start, MEASURES[measure].title, *cells]
         rows += by_measure.values()
