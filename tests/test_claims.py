@@ -101,6 +101,22 @@ def test_no_claim_is_won_if_a_fit_on_either_side_failed(
     assert judge(replace(found, ours=LOST)) == ("does not hold", note)
 
 
+@pytest.mark.parametrize(
+    ("text", "share", "expected"),
+    [
+        ("The causality loss is needed", 0.6, "rests on removals off the data"),
+        ("The causality loss is needed", 0.4, "holds"),
+        ("Later layers are more coherent", 0.6, "holds"),
+    ],
+)
+def test_no_claim_on_effects_is_won_by_removals_off_the_data(published, text, share, expected):
+    found = replace(published[text], ours=[5, 4, 6])
+    found.evidence.runs_of(found.groups[0])[0]["ace_off_data"] = share
+    outcome, note = judge(found)
+    assert outcome == expected and ("in 1 of" in note) == (expected != "holds")
+    assert judge(replace(found, ours=LOST))[0] == "does not hold"
+
+
 def test_a_collapse_is_evidence_for_the_claim_that_predicts_it(published):
     found = replace(published["Learning collapses at 50 concepts and more"], ours=WON)
     found.evidence.runs_of(found.groups[-1])[0]["failed"] = "it collapsed"

@@ -2,6 +2,7 @@
 
 from functools import partial
 from math import log
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -15,6 +16,8 @@ from causalconcept.measures.effects import drop_unused, measure_effects
 from causalconcept.measures.rationales import Rationale, kappa, match_scores
 from causalconcept.models.split import Task
 from tests.helpers import Axes, SumHead, activations
+from workflow.evaluation import decoder
+from workflow.evaluation.resampling import means
 
 T = torch.tensor
 # The odds of class 1 are the product of a row's first three numbers. The fourth is never read.
@@ -33,6 +36,26 @@ def test_racc_ace_and_delta_acc():
     # Without the first, the last two rows are right: a tie goes to class 0.
     assert (effects.agreement - effects.agreement_without).mean(1).tolist() == [0.25, 0]
     assert effects.delta_acc == 0.125
+
+
+def test_a_removal_is_off_the_data_only_if_0_is_far_from_the_concepts_scores():
+    always_present, sometimes, signed, near = [0.101, 0.103], [0, 0.103], [-1, 2], [0.1, 0.9]
+    scores = T([always_present, [-3, -2.5], sometimes, signed, near, [0, 0]]).T
+    assert decoder.zero_is_off_data(scores).tolist() == [True, True, False, False, False, False]
+
+
+def test_the_share_of_ace_off_the_data_is_judged_by_the_training_rows():
+    concepts = Axes(torch.eye(4)[:2])
+    fit = SimpleNamespace(
+        concepts=concepts,
+        effects=measure_effects(concepts, HEAD, DATA),
+        train=activations(T([[[5, -1, 0, 0]], [[5.5, 1, 0, 0]]]), HEAD),
+        run=SimpleNamespace(seed=0),
+        means=lambda values: means(values.numpy(), 0),
+    )
+    assert decoder.effects(fit)["ace_off_data"] == approx([0.35 / (0.35 + 0.1125)])
+    fit.train = DATA
+    assert decoder.effects(fit)["ace_off_data"] == [0]
 
 
 def test_several_labels_are_averaged():

@@ -172,6 +172,18 @@ def test_figures_that_would_mislead_get_a_bound_or_a_footnote():
     assert "larger budget" not in build("socrat_bias", socrat).markdown()
 
 
+def test_effects_off_the_data_are_marked_for_one_seed_and_for_many():
+    place = {"dataset": "imdb", "model": "t5", "method": "causalconcept"}
+    results, evidence = Results(PUBLISHED, "plan"), Evidence(PUBLISHED, "plan_evidence")
+    assert "Off the data" not in build("table1", results).markdown()
+    (group,) = evidence.groups("main", **place)
+    for run in (*results.runs("main", **place), *evidence.runs_of(group)[:2]):
+        run["ace_off_data"] = 1
+    assert re.search("Off the data: .* after dropping 3", build("table1", results).markdown())
+    assert "Off the data in 2 of 5 seeds" in evidence.mean(group, "delta_acc").footnote
+    assert not evidence.mean(group, "racc").footnote
+
+
 def test_patches_without_a_shape_say_so_and_none_is_black():
     figure = build("patches", Results(PUBLISHED, "plan")).draw()
     empty = [axes.get_xlabel() for axes in figure.axes if axes.texts]

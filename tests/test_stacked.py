@@ -81,14 +81,18 @@ def test_both_engines_take_the_same_batches_removals_and_steps(name, kind):
         assert (ours - theirs).norm() <= 2e-3 * (theirs - before).norm()
 
 
+# On AMD, a small product of an odd width rounds by where its operands lie in memory.
+@pytest.mark.parametrize(("width", "tolerance"), [(24, 0), (23, 1e-5)])
 @pytest.mark.parametrize("kind", HEADS)
-def test_a_fit_does_not_depend_on_what_it_is_stacked_with(kind):
-    data, head = site(kind)
+def test_a_fit_does_not_depend_on_what_it_is_stacked_with(kind, width, tolerance):
+    data, head = site(kind, width)
     methods = [*METHODS.values(), *(replace(METHODS["causal"], causality=w) for w in (0, 1, 7))]
     fits = [(method, seed) for seed in (0, 1, 2) for method in methods]
     for (method, seed), ours in zip(fits, fit_many(fits, data, head, COUNT, BUDGET), strict=True):
-        alone = method.fit(data, head, COUNT, BUDGET, seed)
-        assert all(map(torch.equal, ours.parameters, alone.parameters)), (method, seed)
+        start = method.start(data, COUNT, seed).parameters
+        alone = method.fit(data, head, COUNT, BUDGET, seed).parameters
+        for before, theirs, own in zip(start, alone, ours.parameters, strict=True):
+            assert (own - theirs).norm() <= tolerance * (theirs - before).norm(), (method, seed)
 
 
 def test_runs_that_differ_only_in_the_causal_loss_share_their_first_stage(monkeypatch):
