@@ -168,6 +168,9 @@ def test_figures_that_would_mislead_get_a_bound_or_a_footnote():
     socrat = SocratResults(PUBLISHED, "plan_socrat")
     assert "larger budget mends this has not been run" in build("socrat_bias", socrat).markdown()
     found = socrat.values("bias-biased_translator")
+    found["vae"] |= {"word_dropped": [0.07, 0, 0.1], "word_never_dropped": [0.6, 0.5, 0.7]}
+    table = build("socrat_bias", socrat).markdown()
+    assert "in 7% of its samples, and never in 60%" in table and "not recorded" not in table
     found["vae"] = found["masked_lm"]
     assert "larger budget" not in build("socrat_bias", socrat).markdown()
 

@@ -26,9 +26,15 @@ def with_vae_note(results: SocratResults, share: Number) -> Number:
             f"At the least noise tried (α = {least:g}), its samples of the example sentences stray "
             f"{strayed}{', yet none changes the first word, where the planted one goes' * kept}. "
         )
+    if "word_dropped" in vae:
+        note += (
+            f"It drops the planted word in {vae['word_dropped'][0]:.0%} of its samples, and never "
+            f"in {vae['word_never_dropped'][0]:.0%} of the sentences. "
+        )
+    else:
+        note += "How often it keeps the planted word was not recorded. "
     note += (
-        "How often it keeps the planted word was not recorded. It was trained for "
-        f"{results.socrat.models['vae'].steps:,} steps, and whether a larger budget mends this has "
-        "not been run."
+        f"It was trained for {results.socrat.models['vae'].steps:,} steps, and whether a larger "
+        "budget mends this has not been run."
     )
     return replace(share, note=note)
