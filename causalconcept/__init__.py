@@ -10,25 +10,45 @@ from typing import TYPE_CHECKING, Any
 from causalconcept.errors import InputError
 
 if TYPE_CHECKING:
+    from causalconcept.cues.results import Cue, Example, Proof, Share, Swap
     from causalconcept.explain.explainer import Explainer
     from causalconcept.explain.explanations import Explanations
     from causalconcept.results import Concept, Effect, Explanation, Presence
+    from causalconcept.shortcuts.probing import Probe, probe
+    from causalconcept.shortcuts.repairing import Repair, repair
 
 __version__ = "0.1.0"
 __all__ = [
     "Concept",
+    "Cue",
     "Effect",
+    "Example",
     "Explainer",
     "Explanation",
     "Explanations",
     "InputError",
     "Presence",
+    "Probe",
+    "Proof",
+    "Repair",
+    "Share",
+    "Swap",
+    "probe",
+    "repair",
 ]
+_NAMES_IN = {
+    "cues.results": ("Cue", "Example", "Proof", "Share", "Swap"),
+    "explain.explainer": ("Explainer",),
+    "explain.explanations": ("Explanations",),
+    "results": ("Concept", "Effect", "Explanation", "Presence"),
+    "shortcuts.probing": ("Probe", "probe"),
+    "shortcuts.repairing": ("Repair", "repair"),
+}
 
 
 def __getattr__(name: str) -> Any:
     """Importing torch takes seconds, which `--help` and the report's rules should not wait for."""
-    if name not in __all__:
-        raise AttributeError(f"module 'causalconcept' has no attribute '{name}'")
-    module = f"explain.{name.lower()}" if name in ("Explainer", "Explanations") else "results"
-    return getattr(import_module(f"causalconcept.{module}"), name)
+    for module, names in _NAMES_IN.items():
+        if name in names:
+            return getattr(import_module(f"causalconcept.{module}"), name)
+    raise AttributeError(f"module 'causalconcept' has no attribute '{name}'")

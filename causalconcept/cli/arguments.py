@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 from causalconcept import __version__
@@ -33,6 +34,17 @@ def build_parser() -> ArgumentParser:
     apply.add_argument("explainer", metavar="EXPLAINER", help="a folder that explain wrote")
     apply.add_argument("--model", help="where the explainer's model is, if it has moved")
     _add_shared(apply)
+    probe = command("probe", "count the predictions that a cue or a swap of words changes")
+    _add_suspicions(probe, required=False)
+    add = probe.add_argument
+    add("--swap", type=_swap, action="append", default=[], metavar="A=B", help="replace A by B")
+    add("--max-flips", type=_share, metavar="SHARE", help="exit with 3 above it, such as 0.05")
+    _add_shared(probe)
+    repair = command("repair", "train a copy of a model to ignore a cue, and check it")
+    _add_suspicions(repair, required=True)
+    _add_shared(repair, batches=False)
+    for edits in (probe, repair):
+        _add_model(edits)
     _add_socrat(command("socrat", "show which words of a text each word of a model's answer needs"))
     benchmark = command("benchmark", "run the whole benchmark into results/ in this folder")
     benchmark.add_argument(
@@ -43,7 +55,15 @@ def build_parser() -> ArgumentParser:
     return parser
 
 
-def _add_shared(parser: ArgumentParser) -> None:
+def _add_suspicions(parser: ArgumentParser, required: bool) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a Hugging Face hub id or folder")
+    purpose = "a word, phrase or mark, taken literally; write --cue=-x for one that starts with -"
+    add("--cue", action="append", default=[], required=required, metavar="TEXT", help=purpose)
+    add("--allow-absent", action="store_true", help="also take a cue that no text has")
+
+
+def _add_shared(parser: ArgumentParser, batches: bool = True) -> None:
     parser.add_argument(
         "data",
         metavar="DATA",
@@ -62,7 +82,8 @@ def _add_shared(parser: ArgumentParser) -> None:
     add("--split", metavar="NAME", help="a data set's split; default: test, validation or train")
     add("--max-rows", type=_count, metavar="N", help="use a random sample of N texts; default: all")
     add = parser.add_argument_group("running").add_argument
-    add("--batch-size", type=_count, metavar="N", help="texts at once; default: 2,048 tokens")
+    if batches:
+        add("--batch-size", type=_count, metavar="N", help="texts at once; default: 2,048 tokens")
     _add_running(add)
 
 
@@ -77,6 +98,10 @@ def _add_fitting(parser: ArgumentParser) -> None:
     add("--layer", type=_layer, help="a number or a module's name; default: a third of the way up")
     add("--n-concepts", type=int, default=10, metavar="N", help="default: 10")
     add("--method", default="reliance", help="reliance (the default) or causalconcept")
+    _add_model(parser)
+
+
+def _add_model(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the model").add_argument
     add("--max-length", type=_count, metavar="N", help="tokens to read; default: up to 512")
     add("--prompt", help="for a language model, such as 'Review: {text} Sentiment:'")
@@ -111,6 +136,22 @@ def _count(text: str) -> int:
     if not (text.isdecimal() and int(text) > 0):
         raise ArgumentTypeError(f"'{text}' is not a whole number above 0")
     return int(text)
+
+
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (share := float(text.removesuffix("%")) / (100 if "%" in text else 1)) <= 1:
+            return share
+    raise ArgumentTypeError(f"'{text}' is not a share from 0 to 1, such as 0.05 or 5%")
+
+
+def _swap(text: str) -> tuple[str, str]:
+    old, sign, new = text.partition("=")
+    if not sign:
+        raise ArgumentTypeError(f"'{text}' is not two texts joined by =, such as he=she")
+    if not (old.strip() and new.strip()):
+        raise ArgumentTypeError(f"'{text}' has an empty side; to take a text out, use --cue")
+    return old, new
 
 
 def _line(text: str) -> int:

@@ -10,6 +10,13 @@ from importlib import import_module
 from causalconcept.cli.arguments import build_parser
 from causalconcept.errors import InputError, is_disk_full, is_out_of_memory, printable
 
+_MODULES = {
+    "explain": "explaining",
+    "apply": "explaining",
+    "probe": "shortcuts",
+    "repair": "shortcuts",
+}
+
 
 class _PlainText(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
@@ -18,7 +25,7 @@ class _PlainText(logging.Formatter):
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
-    module = "explaining" if arguments.command in ("explain", "apply") else arguments.command
+    module = _MODULES.get(arguments.command, arguments.command)
     # A console that lacks a keyword's characters must not fail a finished run.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

@@ -6,10 +6,12 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from causalconcept.attribution.integrated import attribute_words
 from causalconcept.attribution.keywords import keyword_form
 from causalconcept.attribution.scoring import TextScores, score_batch
-from causalconcept.explain.fitting import Fit, encode_rows
-from causalconcept.models.split import Task
+from causalconcept.explain.fitting import Fit, Sample, draw_sample, encode_rows
+from causalconcept.models.predictors import name_prediction
+from causalconcept.models.split import Hidden, Task
 from causalconcept.models.wrapped import WrappedModel
 from causalconcept.reading.rows import Row
 from causalconcept.results import Explanation, Presence
@@ -47,40 +49,97 @@ def _stream(
             yield from found
 
 
+def explain_sample(
+    wrapped: WrappedModel, fit: Fit, sample: Sample, scores: list[TextScores]
+) -> list[Explanation]:
+    """Explain the texts that were fitted on, from the activations that fitting kept."""
+    data = sample.activations
+
+    def explain(places: Tensor, hidden: Hidden) -> list[Explanation]:
+        rows = [sample.rows[place] for place in places]
+        texts = [sample.encoded[place] for place in places]
+        scored = [scores[place] for place in places]
+        return _describe(wrapped, fit, rows, texts, scored, hidden, data.probabilities[places])
+
+    return [item for _, found in data.map("attributing", explain) for item in found]
+
+
+def explain_words_only(wrapped: WrappedModel, rows: Sequence[Row]) -> list[Explanation]:
+    """Give the predictions and word scores of a sample of `rows`, without fitting concepts."""
+    sample = draw_sample(wrapped, rows, seed=0)
+    data, model = sample.activations, wrapped.model
+    mean = data.mean()
+
+    def explain(places: Tensor, hidden: Hidden) -> list[Explanation]:
+        texts, outputs = [sample.encoded[place] for place in places], data.probabilities[places]
+        support = [torch.zeros(len(text.words)) for text in texts]
+        if not model.pooled:
+            support = attribute_words(model, hidden, outputs, mean, texts)
+        chosen = [sample.rows[place] for place in places]
+        found = zip(chosen, texts, outputs.cpu(), support, strict=True)
+        return [_explanation(wrapped, *parts, []) for parts in found]
+
+    return [item for _, found in data.map("attributing", explain) for item in found]
+
+
 def _explain_batch(
     wrapped: WrappedModel, fit: Fit, rows: Sequence[Row], encoded: list[Encoded], places: Tensor
 ) -> list[Explanation]:
     model, texts = wrapped.model, [encoded[place] for place in places]
     hidden = model.phi(batch_of(texts).to(model.hardware.device))
-    text_scores = score_batch(model, fit.scorer.concepts, fit.scorer.order, hidden, texts)
+    scored = list(score_batch(model, fit.scorer.concepts, fit.scorer.order, hidden, texts))
     part = [rows[place] for place in places]
-    scored = zip(part, texts, text_scores, model.head(hidden).cpu(), strict=True)
-    return [explain_row(wrapped, fit, *row) for row in scored]
+    return _describe(wrapped, fit, part, texts, scored, hidden, model.head(hidden))
 
 
-def explain_row(
-    wrapped: WrappedModel, fit: Fit, row: Row, text: Encoded, scored: TextScores, output: Tensor
-) -> Explanation:
-    """Describe one text, from its concepts' scores and the model's probabilities, `output`."""
-    labels, task = wrapped.labels, wrapped.model.task
-    predicted = task.predict(output)
-    prediction: str | list[str]
-    if task is Task.SINGLE_LABEL:
-        prediction, classes = labels[predicted], torch.eye(len(labels))[predicted]
+def _describe(
+    wrapped: WrappedModel,
+    fit: Fit,
+    rows: list[Row],
+    texts: list[Encoded],
+    scored: list[TextScores],
+    hidden: Hidden,
+    outputs: Tensor,
+) -> list[Explanation]:
+    """Describe a batch, from its concepts' scores and the model's probabilities, `outputs`."""
+    if fit.word_scores == "gradient":
+        support = attribute_words(wrapped.model, hidden, outputs, fit.scorer.mean, texts)
     else:
-        prediction = [label for label, on in zip(labels, predicted, strict=True) if on]
-        # Where no label is predicted, a word supports that by speaking against them all.
-        classes = predicted.float() if prediction else -torch.ones(len(labels))
+        support = [
+            fit.scorer.word_support(own.words, _supported(wrapped.model.task, output))
+            for own, output in zip(scored, outputs.cpu(), strict=True)
+        ]
+    present = (_present(fit, text.words, own) for text, own in zip(texts, scored, strict=True))
+    described = zip(rows, texts, outputs.cpu(), support, present, strict=True)
+    return [_explanation(wrapped, *parts) for parts in described]
+
+
+def _supported(task: Task, output: Tensor) -> Tensor:
+    predicted = task.predict(output)
+    if task is Task.SINGLE_LABEL:
+        return torch.eye(len(output))[predicted]
+    # Where no label is predicted, a word supports that by speaking against them all.
+    return predicted.float() if predicted.any() else -torch.ones(len(output))
+
+
+def _explanation(
+    wrapped: WrappedModel,
+    row: Row,
+    text: Encoded,
+    output: Tensor,
+    support: Tensor,
+    concepts: list[Presence],
+) -> Explanation:
     return Explanation(
         row=row.number,
         text=row.parts[0],
         text_pair=row.parts[1] if len(row.parts) > 1 else None,
-        prediction=prediction,
-        probabilities=dict(zip(labels, _rounded(output), strict=True)),
+        prediction=name_prediction(output, wrapped.labels, wrapped.model.task),
+        probabilities=dict(zip(wrapped.labels, _rounded(output), strict=True)),
         label=row.label,
         words=text.words,
-        scores=_rounded(fit.scorer.word_support(scored.words, classes)),
-        concepts=_present(fit, text.words, scored),
+        scores=_rounded(support),
+        concepts=concepts,
         cut=text.cut,
     )
 

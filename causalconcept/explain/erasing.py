@@ -1,12 +1,13 @@
 """A network with some concepts switched off."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from torch import Tensor, nn
 
 from causalconcept.attribution.scoring import ConceptScorer
+from causalconcept.errors import InputError
 from causalconcept.models.copies import own_copy
 from causalconcept.models.holders import unwrap
 from causalconcept.models.hooks import input_module
@@ -28,7 +29,18 @@ def erasing_copy(wrapped: WrappedModel, scorer: ConceptScorer, ids: list[int]) -
         wrapped.model.point.attach(network, eraser.erase)
         if wrapped.setup.prompt:
             input_module(network).register_forward_pre_hook(eraser.note_tokens, with_kwargs=True)
+        for module in copied.modules():
+            for name in ("save_pretrained", "push_to_hub"):
+                if hasattr(module, name):
+                    setattr(module, name, _refuse_to_save)
     return copied
+
+
+def _refuse_to_save(*_: Any, **__: Any) -> NoReturn:
+    raise InputError(
+        "This model erases concepts with a hook, which a saved folder would lose; save the "
+        "explainer and call without again, or use repair, which gives plain weights."
+    )
 
 
 @dataclass(eq=False)

@@ -16,7 +16,7 @@ from causalconcept.explain.cautions import UNTRAINED
 from causalconcept.explain.erasing import erasing_copy
 from causalconcept.explain.explanations import Explanations
 from causalconcept.models.precision import full_precision
-from causalconcept.models.wrapped import Model, Setup, WrappedModel, wrap_model
+from causalconcept.models.wrapped import Model, Setup, WrappedModel, word_list, wrap_model
 from causalconcept.reading.labels import match_labels
 from causalconcept.reading.limits import MAX_CONCEPTS, MIN_TEXTS
 from causalconcept.reading.rows import Parts, Row, Text, is_empty, number_rows, read_texts
@@ -108,8 +108,8 @@ class Explainer:
             max_length=max_length and int(max_length),
             pair=len(next(iter(distinct))) == 2,
             prompt=prompt,
-            label_words=_names(label_words),
-            label_names=_names(label_names),
+            label_words=word_list(label_words),
+            label_names=word_list(label_names),
             multi_label=multi_label,
         )
         with full_precision():
@@ -119,9 +119,7 @@ class Explainer:
             sample = fitting.draw_sample(wrapped, rows, int(seed))
             fit, scores = fitting.fit_concepts(wrapped, sample, method, int(n_concepts), int(seed))
             # The sample goes through the model only once.
-            outputs = sample.activations.probabilities.cpu()
-            known = zip(sample.rows, sample.encoded, scores, outputs, strict=True)
-            explanations = [applying.explain_row(wrapped, fit, *scored) for scored in known]
+            explanations = applying.explain_sample(wrapped, fit, sample, scores)
             sampled = {row.number for row in sample.rows}
             rest = [row for row in rows if row.number not in sampled]
             explanations += applying.explain_rows(wrapped, fit, rest, batch_size)
@@ -224,7 +222,7 @@ class Explainer:
         """Make a copy of the model, in evaluation mode, that erases some concepts as it runs.
 
         The copy is called like the original; of a pipeline, it is the model. The erasing is a hook,
-        which `save_pretrained` does not keep.
+        which no file could keep, so the copy refuses `save_pretrained`; `repair` gives weights.
 
         Args:
             concepts: Those to erase, as ids or as `Concept`s.
@@ -259,9 +257,3 @@ def _rows(wrapped: WrappedModel, parts: list[Parts], labels: Iterable[Any] | Non
         form = "pairs of texts" if setup.pair else "single texts"
         raise InputError(f"The explainer was fitted on {form}; give it {form}.")
     return rows
-
-
-def _names(names: Sequence[str] | None) -> tuple[str, ...] | None:
-    if isinstance(names, str):
-        raise InputError(f"'{names}' is one string; give a list with a word for each class.")
-    return None if names is None else tuple(map(str, names))

@@ -5,16 +5,21 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
+from functools import cached_property
 from pathlib import Path
 from typing import overload
 
+from causalconcept.cues.results import Cue
+from causalconcept.cues.search import find_cues
+from causalconcept.errors import InputError
 from causalconcept.explain.fitting import Fit
 from causalconcept.explain.saving import FOLDER, explainer_files
 from causalconcept.models.holders import unwrap
 from causalconcept.models.wrapped import WrappedModel
+from causalconcept.reading.limits import MIN_TEXTS
 from causalconcept.report import console, page
 from causalconcept.results import Concept, Explanation
-from causalconcept.writing.files import write_together
+from causalconcept.writing.files import json_bytes, write_together
 
 # JSON leaves these as they are, but some readers of JSON Lines break a line at them.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
@@ -52,7 +57,8 @@ class Explanations(Sequence[Explanation]):
         return f"<Explanations of {len(self)} texts>"
 
     def __str__(self) -> str:
-        return console.overview(self.concepts, self._fit.control, self._fit.cautions)
+        concepts = console.overview(self.concepts, self._fit.control, self._fit.cautions)
+        return f"{console.cue_overview(*self._search)}\n\n{concepts}"
 
     def _repr_html_(self) -> str:
         return page.notebook_texts(self._items)
@@ -66,8 +72,24 @@ class Explanations(Sequence[Explanation]):
             for concept in self._fit.concepts
         ]
 
+    @property
+    def cues(self) -> list[Cue]:
+        """What the model relies on most in these texts, with the proof. The first call finds it."""
+        return list(self._search[0])
+
+    @cached_property
+    def _search(self) -> tuple[list[Cue], str | None]:
+        """The cues, and why there are none."""
+        if len({(item.text, item.text_pair) for item in self._items}) < MIN_TEXTS:
+            return [], f"Cues need at least {MIN_TEXTS} different texts, and better some hundreds."
+        try:
+            cues = find_cues(self._wrapped, self._items, self._fit.seed)
+        except InputError as error:
+            return [], f"No cues were looked for, as an edited text was refused: {error}"
+        return cues, None if cues else "No word, phrase or mark moves the model on its own."
+
     def write(self, folder: str | os.PathLike[str]) -> Path:
-        """Write report.html, concepts.json, explanations.jsonl and the explainer.
+        """Write report.html, cues.json, concepts.json, explanations.jsonl and the explainer.
 
         Args:
             folder: Where to write. Other files in it stay, and so does an earlier result if writing
@@ -76,11 +98,12 @@ class Explanations(Sequence[Explanation]):
         Returns:
             The report's path.
         """
-        summary = self._summary()
+        summary, (cues, note) = self._summary(), self._search
         saved = explainer_files(self._wrapped, self._fit)
         files = {
-            "report.html": [page.report(summary, self._items).encode()],
-            "concepts.json": [json.dumps(summary, indent=1, ensure_ascii=False).encode()],
+            "report.html": [page.report(summary, cues, note, self._items).encode()],
+            "cues.json": [json_bytes({"cues": list(map(asdict, cues)), "note": note})],
+            "concepts.json": [json_bytes(summary)],
             "explanations.jsonl": self._lines(),
             **{f"{FOLDER}/{name}": [content] for name, content in saved.items()},
         }

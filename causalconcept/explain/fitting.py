@@ -24,7 +24,8 @@ from causalconcept.runtime.progress import progress
 from causalconcept.text.tokens import Encoded, batch_of, lengths_of
 
 METHODS: dict[str, ConceptMethod] = {
-    "reliance": Reliance(),
+    # About as many positions as the benchmark gives it.
+    "reliance": Reliance(max_positions=20_000),
     "causalconcept": CausalConcept(relative_autoencoding=True),
 }
 # Only CausalConcept trains, so Reliance has no use for it.
@@ -46,6 +47,8 @@ class Fit:
     concepts: list[Concept]
     control: Effect
     cautions: list[str]
+    # "gradient", or "concepts" for a pooled layer and for explainers saved without this key.
+    word_scores: str = "concepts"
 
 
 @dataclass(frozen=True)
@@ -160,7 +163,8 @@ def fit_concepts(
     ]
     cautions = [UNTRAINED] * wrapped.untrained
     cautions += find_cautions(described, data.probabilities, model.task)
-    return Fit(method, seed, len(data), scorer, described, control, cautions), text_scores
+    source = "concepts" if model.pooled else "gradient"
+    return Fit(method, seed, len(data), scorer, described, control, cautions, source), text_scores
 
 
 @torch.enable_grad()

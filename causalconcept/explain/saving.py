@@ -16,6 +16,7 @@ from causalconcept.errors import InputError
 from causalconcept.explain.fitting import METHODS, Fit
 from causalconcept.models.wrapped import Identity, Setup, WrappedModel
 from causalconcept.results import Concept, Effect
+from causalconcept.writing.files import json_bytes
 
 FORMAT = 1
 FOLDER, SETTINGS, TENSORS = "explainer", "explainer.json", "tensors.safetensors"
@@ -50,6 +51,7 @@ class Saved:
             ],
             _made(Effect, stored["control"]),
             stored["cautions"],
+            stored.get("word_scores", Fit.word_scores),
         )
 
 
@@ -72,9 +74,10 @@ def explainer_files(wrapped: WrappedModel, fit: Fit) -> dict[str, bytes]:
         "concepts": [asdict(concept) for concept in fit.concepts],
         "control": asdict(fit.control),
         "cautions": fit.cautions,
+        "word_scores": fit.word_scores,
     }
     stored["checksum"] = _checksum(stored, content)
-    return {SETTINGS: json.dumps(stored, indent=1, ensure_ascii=False).encode(), TENSORS: content}
+    return {SETTINGS: json_bytes(stored), TENSORS: content}
 
 
 def read_saved(folder: Path) -> Saved:

@@ -48,6 +48,12 @@ class Setup:
     multi_label: bool | None = None
 
 
+def word_list(names: Sequence[str] | None) -> tuple[str, ...] | None:
+    if isinstance(names, str):
+        raise InputError(f"'{names}' is one string; give a list with a word for each class.")
+    return None if names is None else tuple(map(str, names))
+
+
 @dataclass(frozen=True)
 class Identity:
     """What a model is recognised by."""

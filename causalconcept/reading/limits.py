@@ -7,7 +7,10 @@ MAX_LINES = 50_000_000
 MAX_ROWS = 1_000_000
 MAX_CHARACTERS = 1_000_000  # in one text
 MIN_TEXTS = 20
+MIN_REPAIR_TEXTS = 40
 MAX_CONCEPTS = 100
+MAX_CUES = 100
+MAX_CUE_CHARACTERS = 500
 
 
 def check_size(size: int, source: object) -> None:

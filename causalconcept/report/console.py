@@ -1,8 +1,11 @@
-"""The concepts as a few lines of plain text."""
+"""Concepts, cues and repairs as a few lines of plain text."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from causalconcept.cues.results import Cue, Proof, Swap
 from causalconcept.errors import printable
+from causalconcept.report.cue_views import cue_name, cue_options, most_suspect
 from causalconcept.results import Concept, Effect
 
 _KEYWORDS = 6
@@ -16,9 +19,85 @@ def overview(concepts: Sequence[Concept], control: Effect, cautions: Sequence[st
     lines += [
         f"{concept.id:2}  {concept.effect.mean:6.3f}  {concept.share:5.0%}  {label:{width}}  "
         + " ".join(concept.keywords[:_KEYWORDS])
-        + ("" if concept.beats_control else "  (may be chance)")
+        + _chance(concept.beats_control)
         for concept, label in zip(concepts, toward, strict=True)
     ]
     lines.append(f"    {control.mean:6.3f}  for a random direction")
     lines += [f"Weak: {caution}" for caution in cautions]
+    return _joined(lines)
+
+
+def cue_overview(cues: Sequence[Cue], note: str | None) -> str:
+    if not cues:
+        return printable(note or "")
+    if suspect := most_suspect(cues):
+        advice = f"Look first at {cue_name(suspect)}. {' '.join(suspect.signs)}"
+    else:
+        advice = "None has more than one sign of a shortcut; judge whether each should matter."
+    command = f"causalconcept probe MODEL DATA {cue_options(suspect or cues[0])} --out DIR"
+    return _joined([*_cue_table(cues), advice, f"To test one: {command}"])
+
+
+def probe_overview(
+    cues: Sequence[Cue], swaps: Sequence[Swap], flip_rate: float, max_flips: float | None
+) -> str:
+    lines = _cue_table(cues) if cues else []
+    lines += [
+        f"{swap.old} -> {swap.new} changes {swap.swapped.flips.count} of "
+        f"{swap.swapped.flips.texts} predictions ({swap.flip_rate:.0%}), and a harmless swap "
+        f"{swap.swapped.control.count}." + _chance(swap.swapped.beats_control)
+        for swap in swaps
+    ]
+    if max_flips is not None:
+        side = "Failed: {} is above" if flip_rate > max_flips else "Passed: {} is within"
+        rate = f"the largest flip rate, {flip_rate:.1%},"
+        lines.append(f"{side.format(rate)} the limit of {max_flips:.1%}.")
+    return _joined(lines)
+
+
+def repair_overview(
+    verdict: str,
+    reasons: Sequence[str],
+    before: Sequence[Cue],
+    after: Sequence[Cue],
+    others: dict[str, Any],
+) -> str:
+    lines = [f"The repair {verdict}.", *reasons]
+    lines += [
+        f"Predictions changed by {cue_name(old)}: {old.flip_rate:.0%} before, "
+        f"{new.flip_rate:.0%} after."
+        for old, new in zip(before, after, strict=True)
+    ]
+    line = f"On {others['texts']:,} other texts, {others['agreement']['rate']:.1%} are as they were"
+    if accuracy := others["accuracy"]:
+        was, now = accuracy["before"]["rate"], accuracy["after"]["rate"]
+        line += f", and accuracy went from {was:.1%} to {now:.1%}"
+    return _joined([*lines, *[f"{line}."] * bool(others["texts"])])
+
+
+def _cue_table(cues: Sequence[Cue]) -> list[str]:
+    toward = [printable(cue.pushes_toward) for cue in cues]
+    width = max(map(len, [*toward, "Toward"]))
+    lines = [
+        "Predictions that a cue changes (and that a harmless edit does):",
+        f"     Put in    Taken out  Texts  {'Toward':{width}}  Cue",
+    ]
+    return lines + [
+        f"{_rates(cue.added)}  {_rates(cue.removed)}  {cue.share:5.1%}  {label:{width}}  "
+        + cue_name(cue)
+        + _chance(cue.beats_control)
+        for cue, label in zip(cues, toward, strict=True)
+    ]
+
+
+def _rates(proof: Proof) -> str:
+    rates = f"{proof.flips.rate:.0%} ({proof.control.rate:.0%})" if proof.flips.texts else "-"
+    return f"{rates:>11}"
+
+
+def _chance(beats_control: bool) -> str:
+    return "" if beats_control else "  (may be chance)"
+
+
+def _joined(lines: Sequence[str]) -> str:
     return "\n".join(map(printable, lines))

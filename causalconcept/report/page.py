@@ -6,7 +6,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from causalconcept.report import views
+from causalconcept.cues.results import Cue, Swap
+from causalconcept.report import cue_views, views
 from causalconcept.results import Concept, Effect, Explanation
 
 NOTEBOOK_TEXTS = 10
@@ -20,20 +21,41 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters |= {
     "effect": "{:.3f}".format,
     "percent": "{:.0%}".format,
+    "fine_percent": "{:.1%}".format,
     "number": "{:,}".format,
+    "cue_name": cue_views.cue_name,
+    "cue_options": cue_views.cue_options,
+    "marked_edit": cue_views.marked_edit,
+    "prediction": cue_views.prediction_name,
 }
 _TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
 
 
-def report(summary: dict[str, Any], texts: Sequence[Explanation]) -> str:
-    """`summary` is the content of concepts.json."""
+def report(
+    summary: dict[str, Any], cues: Sequence[Cue], note: str | None, texts: Sequence[Explanation]
+) -> str:
+    """`summary` is the content of concepts.json, and `note` says why there are no cues."""
     return _TEMPLATES.get_template("report.html.jinja").render(
         **summary,
         **_scale(summary["concepts"], summary["control"]),
+        cues=cues,
+        note=note,
+        suspect=cue_views.most_suspect(cues),
         evidence=views.evidence(texts, len(summary["concepts"])),
         mistakes=views.mistakes(texts),
         rows=views.rows(texts),
     )
+
+
+def probe_report(summary: dict[str, Any], cues: Sequence[Cue], swaps: Sequence[Swap]) -> str:
+    """`summary` is the content of probe.json."""
+    return _TEMPLATES.get_template("probe.html.jinja").render(summary, cues=cues, swaps=swaps)
+
+
+def repair_report(summary: dict[str, Any]) -> str:
+    """`summary` is the content of repair.json, with `Cue`s as cues, and the model's `folder`."""
+    suspect = cue_views.most_suspect(summary["cues"])
+    return _TEMPLATES.get_template("repair.html.jinja").render(summary, suspect=suspect)
 
 
 def notebook_concepts(concepts: Sequence[Concept], control: Effect, cautions: list[str]) -> str:

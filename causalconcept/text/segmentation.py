@@ -13,6 +13,7 @@ Span = tuple[int, int]
 
 _BETWEEN_SPACES = re.compile(r"\S+")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+_IN_WORD = regex.compile(r"\w(?<![\ufe00-\ufe0f\u200d\u20e3])")
 _WIDE_PUNCTUATION = regex.compile(r"(?=\p{P})[\p{ea=W}\p{ea=F}\p{ea=H}]")
 # What no word starts with: a mark or an invisible character, or a lone っ, ー or ん, which ICU
 # leaves over from an inflected Japanese word.
@@ -35,6 +36,12 @@ _TERM = regex.compile(
     """,
     regex.VERBOSE,
 )
+_MARK = regex.compile(r"(\X)\1*")
+
+
+def is_spaced(character: str) -> bool:
+    """Whether it is part of a word in a script that has spaces between its words."""
+    return bool(_IN_WORD.match(character)) and not _UNSPACED.match(character)
 
 
 def spaced_spans(text: str) -> Iterator[Span]:
@@ -84,3 +91,16 @@ def term_spans(text: str, words: Iterable[Span]) -> Iterator[Span]:
         else:
             found = [(start + term.start(), start + term.end()) for term in _TERM.finditer(word)]
             yield from found or [(start, end)]
+
+
+def unit_spans(text: str) -> Iterator[Span]:
+    """Find what cues are made of: the terms, and the marks around them, such as "(" or "!!"."""
+    for start, end in word_spans(text):
+        if text[start:end].isalnum():
+            yield start, end
+            continue
+        for term in _TERM.finditer(text, start, end):
+            yield from (mark.span() for mark in _MARK.finditer(text, start, term.start()))
+            yield term.span()
+            start = term.end()
+        yield from (mark.span() for mark in _MARK.finditer(text, start, end))

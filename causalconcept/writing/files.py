@@ -1,6 +1,7 @@
 """Writing files so that a reader never finds half of one."""
 
 import errno
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -26,6 +27,10 @@ def atomic(target: str | os.PathLike[str]) -> Iterator[Path]:
 def write_text(target: str | os.PathLike[str], text: str) -> None:
     with atomic(target) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
+
+
+def json_bytes(content: object) -> bytes:
+    return json.dumps(content, indent=1, ensure_ascii=False).encode()
 
 
 def write_together(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:

@@ -1,0 +1,81 @@
+"""Reading a command's data, and handing it to the command's work."""
+
+import logging
+import random
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+from causalconcept.cli.preparing import prepare_out, quieten_libraries
+from causalconcept.errors import InputError
+from causalconcept.reading.classes import whole_number
+from causalconcept.reading.labels import LabelColumn, LabelError
+from causalconcept.reading.rows import read_texts
+from causalconcept.reading.sources import Choice, read_dataset
+
+T = TypeVar("T")
+logger = logging.getLogger("causalconcept")
+_SHOWN_LABELS = 12
+
+
+def run_on_data(
+    arguments: Namespace,
+    work: Callable[[list[Any], LabelColumn | None], T],
+    check: Callable[[list[Any]], None] = lambda _: None,
+) -> tuple[T, int]:
+    """Give the result of `work`, and how many texts --max-rows left out.
+
+    All that can be checked without torch comes first, also by `check`, so that it fails at once.
+    """
+    prepare_out(Path(arguments.out))
+    choice = Choice(**{field.name: getattr(arguments, field.name) for field in fields(Choice)})
+    data = read_dataset(arguments.data, choice)
+    texts, left_out = _sample(read_texts(data.texts), arguments.max_rows, arguments.seed)
+    check(texts)
+    announcement = _Announcement(data.summary)
+    labels = None
+    if data.labels is not None:
+        labels = LabelColumn(data.labels, arguments.label_map or {}, announcement.make)
+    elif arguments.label_map:
+        raise InputError("No labels were found for --label-map; name them with --label-column.")
+    else:
+        announcement.make({})
+    quieten_libraries()
+    try:
+        found = work(texts, labels)
+    except LabelError as error:
+        if choice.label_column or arguments.label_map:
+            raise
+        announcement.make({})
+        logger.warning("Warning: the column '%s' is not used. %s", data.label_column, error)
+        found = work(texts, None)
+    finally:
+        announcement.make({})
+    return found, left_out
+
+
+class _Announcement:
+    """The one line that says what was read. It waits for the model, to give the labels' classes."""
+
+    def __init__(self, summary: str) -> None:
+        self._summary, self._made = summary, False
+
+    def make(self, classes: dict[str, str]) -> None:
+        if self._made:
+            return
+        self._made = True
+        labels = sorted(classes, key=lambda label: (whole_number(label) or 0, label))
+        pairs = [f"{label[:40]} -> {classes[label]}" for label in labels[:_SHOWN_LABELS]]
+        pairs += [f"and {len(labels) - len(pairs)} more"] * (len(labels) > len(pairs))
+        logger.info("Read %s%s.", self._summary, f" ({', '.join(pairs)})" if pairs else "")
+
+
+def _sample(texts: list[Any], limit: int | None, seed: int) -> tuple[list[Any], int]:
+    """Texts that are left out become empty, so that the others keep their row numbers."""
+    filled = [row for row, parts in enumerate(texts) if any(parts)]
+    if not filled:
+        raise InputError("Every text is empty; name the right column with --text-column.")
+    dropped = set(random.Random(seed).sample(filled, max(0, len(filled) - (limit or len(filled)))))
+    return [None if row in dropped else text for row, text in enumerate(texts)], len(dropped)

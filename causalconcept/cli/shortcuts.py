@@ -1,0 +1,55 @@
+"""The commands `probe` and `repair`."""
+
+from argparse import Namespace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import causalconcept
+from causalconcept.cli.data import run_on_data
+from causalconcept.errors import InputError, printable
+from causalconcept.reading.rows import read_texts
+from causalconcept.reading.suspicions import ALLOW_ABSENT, check_occur, read_cues, read_swaps
+from causalconcept.writing.destinations import MODEL_FOLDER, check_model_destination
+
+# Bad input gives 1, and a bad option 2.
+TOO_MANY_FLIPS = 3
+_OPTIONS = (
+    *("allow_absent", "prompt", "label_words", "label_names", "multi_label", "max_length"),
+    *("device", "seed", "trust_remote_code"),
+)
+
+
+def probe(arguments: Namespace) -> int:
+    if not (arguments.cue or arguments.swap):
+        raise InputError("There is nothing to test; give a --cue or a --swap.")
+    options = {name: getattr(arguments, name) for name in (*_OPTIONS, "max_flips", "batch_size")}
+    options |= {"cues": read_cues(arguments.cue), "swaps": read_swaps(arguments.swap)}
+    found, _ = run_on_data(
+        arguments,
+        lambda texts, labels: causalconcept.probe(arguments.model, texts, labels, **options),
+        partial(_check_cues, options),
+    )
+    print(found, printable(f"Open {found.write(arguments.out)}"), sep="\n")
+    return 0 if found.passed else TOO_MANY_FLIPS
+
+
+def repair(arguments: Namespace) -> int:
+    options = {name: getattr(arguments, name) for name in _OPTIONS}
+    options |= {"cues": read_cues(arguments.cue)}
+    check_model_destination(Path(arguments.out), arguments.model)
+    found, _ = run_on_data(
+        arguments,
+        lambda texts, labels: causalconcept.repair(arguments.model, texts, labels, **options),
+        partial(_check_cues, options),
+    )
+    report = found.write(arguments.out)
+    where = f"The new model is {Path(arguments.out, MODEL_FOLDER)}"
+    print(found, printable(where), printable(f"Open {report}"), sep="\n")
+    return 0
+
+
+def _check_cues(options: dict[str, Any], texts: list[Any]) -> None:
+    parts = read_texts(texts)
+    check_occur([] if options["allow_absent"] else options["cues"], parts, ALLOW_ABSENT)
+    check_occur([old for old, _ in options.get("swaps", ())], parts)

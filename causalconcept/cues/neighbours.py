@@ -1,0 +1,67 @@
+"""Which words the model takes to be alike, from its own embeddings."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from causalconcept.models.wrapped import WrappedModel
+
+# This share of the vocabulary counts as a word's nearest.
+_NEAR = 0.002
+_SEARCHED = 100
+_STEM = 4
+
+
+class Neighbours:
+    def __init__(self, table: Tensor, tokenizer: Any) -> None:
+        self._table, self._mean, self._tokenizer = table, table.mean(0), tokenizer
+        self._norms = torch.cat([(part - self._mean).norm(dim=1) for part in table.split(4096)])
+        self._reaches: dict[str, float] = {}
+
+    @classmethod
+    def of(cls, wrapped: WrappedModel) -> "Neighbours | None":
+        """None for a network without a table that has a row for each token."""
+        tokenizer = wrapped.encoder.tokenizer
+        size = max(tokenizer.get_vocab().values()) + 1
+        for module in wrapped.judge.network.modules():
+            if isinstance(module, nn.Embedding) and len(module.weight) >= size:
+                return cls(module.weight.detach()[:size], tokenizer)
+        return None
+
+    def are_near(self, word: str, other: str) -> bool:
+        """Each must be among the other's nearest. Training can pull a cue toward its class's words,
+        but those still have closer ones.
+        """
+        cosine = float(self._vector(word) @ self._vector(other))
+        return cosine >= max(self._reach(word), self._reach(other)) - 1e-6
+
+    def _reach(self, word: str) -> float:
+        if word not in self._reaches:
+            cosines = self._cosines(self._vector(word))
+            count = min(len(cosines), max(3, round(_NEAR * len(cosines))))
+            self._reaches[word] = float(cosines.topk(count).values[-1])
+        return self._reaches[word]
+
+    def nearest(self, words: Sequence[str], count: int) -> list[str]:
+        """Give whole words of the vocabulary, but none that is only another form of these."""
+        cosines = self._cosines(normalize(sum(map(self._vector, words)), dim=0))  # type: ignore[arg-type]
+        stems, found = {word[:_STEM].lower() for word in words}, []
+        for token in cosines.topk(min(_SEARCHED, len(cosines))).indices.tolist():
+            word = self._tokenizer.decode([token]).strip()
+            is_new = not word.lower().startswith(tuple(stems))
+            if word.isalpha() and len(word) > 2 and is_new and self._tokens(word) == [token]:
+                stems.add(word[:_STEM].lower())
+                found.append(word)
+        return found[:count]
+
+    def _tokens(self, word: str) -> list[int]:
+        return self._tokenizer.encode(f" {word}", add_special_tokens=False).ids
+
+    def _vector(self, word: str) -> Tensor:
+        return normalize((self._table[self._tokens(word)] - self._mean).sum(0), dim=0)
+
+    def _cosines(self, unit: Tensor) -> Tensor:
+        return (self._table @ unit - self._mean @ unit) / self._norms.clamp(min=1e-12)

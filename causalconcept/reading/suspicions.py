@@ -1,0 +1,59 @@
+"""Checking the cues and swaps that a user names."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from causalconcept.errors import InputError
+from causalconcept.reading.limits import MAX_CUE_CHARACTERS, MAX_CUES
+from causalconcept.text.editing import Parts, Phrase
+
+ALLOW_ABSENT = ", or allow it with --allow-absent"
+
+
+def read_cues(cues: Iterable[Any]) -> list[str]:
+    """Give each cue's text once. A `Cue` that `explain` found stands for its texts."""
+    if isinstance(cues, str) or not isinstance(cues, Iterable):
+        raise InputError("The cues are not a list; write ['horror'] for one cue.")
+    texts = [_checked(text, "cue") for cue in cues for text in getattr(cue, "texts", [cue])]
+    _check_count(texts, "cues")
+    return list({text.lower(): text for text in texts}.values())
+
+
+def read_swaps(swaps: Iterable[tuple[str, str]] | Mapping[str, str]) -> list[tuple[str, str]]:
+    pairs = list(swaps.items() if isinstance(swaps, Mapping) else swaps)
+    _check_count(pairs, "swaps")
+    if any(isinstance(pair, str) or len(pair) != 2 for pair in pairs):
+        raise InputError("A swap is not a pair; write [('he', 'she')] to replace he by she.")
+    checked = [
+        (_checked(old, "side of a swap"), _checked(new, "side of a swap")) for old, new in pairs
+    ]
+    for old, new in checked:
+        if old == new:
+            raise InputError(f"The swap '{old}={new}' changes nothing; give two different texts.")
+    return list(dict.fromkeys(checked))
+
+
+def check_occur(texts: Iterable[str], parts: Sequence[Parts], fix: str = "") -> None:
+    for text in texts:
+        if not any(map(Phrase(text).occurs_in, parts)):
+            raise InputError(
+                f"'{text}' never occurs in these texts; check its spelling, as it is matched "
+                f"literally and as whole words{fix}."
+            )
+
+
+def _checked(text: Any, kind: str) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"A {kind} is of type {type(text).__name__}; give it as a str.")
+    if not text.strip():
+        raise InputError(f"A {kind} is empty; give a word, a phrase or a mark.")
+    if len(text) > MAX_CUE_CHARACTERS:
+        raise InputError(f"A {kind} has over {MAX_CUE_CHARACTERS} characters; shorten it.")
+    if not text.encode(errors="replace").decode() == text:
+        raise InputError(f"The {kind} '{text}' is not valid text; check your terminal's encoding.")
+    return " ".join(text.split())
+
+
+def _check_count(items: Sequence[object], kind: str) -> None:
+    if len(items) > MAX_CUES:
+        raise InputError(f"There are over {MAX_CUES} {kind}; give fewer at a time.")

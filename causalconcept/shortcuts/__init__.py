@@ -1,0 +1,1 @@
+"""Testing a suspected shortcut, and training it out of a model."""

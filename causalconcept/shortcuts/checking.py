@@ -1,0 +1,121 @@
+"""Comparing a model before and after a repair, on texts that it was not trained on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import torch
+
+from causalconcept.cues.corpus import Corpus, places_where
+from causalconcept.cues.edits import Controls, Suspect
+from causalconcept.cues.named import prove_cue
+from causalconcept.cues.proving import Trial, clearly_more, share_of
+from causalconcept.cues.results import Cue
+
+# What a cue may still flip beyond its control, and what else may be lost or moved.
+_FLIPS_LEFT, _ACCURACY_LOST, _CHANGED, _SHARE_MOVED = 0.05, 0.02, 0.10, 0.10
+_WORST = 8
+_FEW_TEXTS = 100
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: str
+    reasons: list[str]
+    before: list[Cue]
+    after: list[Cue]
+    side_effects: dict[str, Any]
+
+
+def still_acts(cue: Cue) -> bool:
+    """Whether an edit flips more than its control does, by a margin that matters."""
+    return any(
+        proof.flips.rate - proof.control.rate > _FLIPS_LEFT
+        and (proof.beats_control or proof.flips.rate >= 0.5)
+        for proof in (cue.added, cue.removed)
+    )
+
+
+def compare_models(old: Corpus, new: Corpus, suspects: Sequence[Suspect], seed: int) -> Outcome:
+    """The two have the same rows. Both get the same edits, and the old model's class for a cue."""
+    controls, classes = Controls(old), old.predictor.labels
+    before = [prove_cue(suspect, old, controls, seed) for suspect in suspects]
+    after = [
+        prove_cue(suspect, new, controls, seed, classes.index(cue.pushes_toward))
+        for suspect, cue in zip(suspects, before, strict=True)
+    ]
+    clean = torch.stack([suspect.presence(old)[1] for suspect in suspects]).all(0)
+    others, cued = (
+        Trial(old, [row.parts for row in old.rows], new.probabilities).select(places_where(mask))
+        for mask in (clean, ~clean)
+    )
+    failures = [
+        f"{' + '.join(cue.texts)} still changes {cue.flip_rate:.0%} of the predictions."
+        for cue in after
+        if still_acts(cue)
+    ]
+    harms = list(_harms(others, new.select(places_where(clean))))
+    if harms or failures:
+        verdict = "did harm" if harms else "did not work"
+    else:
+        verdict = "worked" if any(map(still_acts, before)) else "was not needed"
+    reasons = harms + failures
+    if verdict == "was not needed":
+        reasons.append("No cue changed clearly more predictions than a harmless edit before it.")
+    if len(others.edited) < _FEW_TEXTS:
+        reasons.append(
+            f"Only {len(others.edited)} texts without the cue were left to check on, too few to "
+            "show a small harm; give more texts."
+        )
+    groups = {"other_texts": (others, clean), "cued_texts": (cued, ~clean)}
+    side_effects = {
+        name: _changes(trial, new.select(places_where(mask)))
+        for name, (trial, mask) in groups.items()
+    }
+    return Outcome(verdict, reasons, before, after, side_effects)
+
+
+def _harms(others: Trial, new: Corpus) -> Iterator[str]:
+    """With labels a changed prediction may be a mended one, so only accuracy counts."""
+    old = others.before
+    if not len(old):
+        return
+    if old.labelled.sum() >= len(old) / 2:
+        was, now = (own.right[old.labelled] for own in (old, new))
+        lost = float(was.float().mean() - now.float().mean())
+        if lost > _ACCURACY_LOST and (clearly_more(was, now) or lost > 2 * _ACCURACY_LOST):
+            yield (
+                f"On texts without the cue, accuracy fell from {was.float().mean():.1%} to "
+                f"{now.float().mean():.1%}."
+            )
+        return
+    if (changed := float(others.flips.float().mean())) > _CHANGED:
+        yield f"{changed:.0%} of the predictions changed on texts without the cue."
+    shares = (own.predicted.float().mean(0).tolist() for own in (old, new))
+    for name, was_share, share in zip(old.predictor.labels, *shares, strict=True):
+        if abs(share - was_share) > _SHARE_MOVED:
+            yield f"On texts without the cue, {name} went from {was_share:.0%} to {share:.0%}."
+
+
+def _changes(trial: Trial, new: Corpus) -> dict[str, Any]:
+    old = trial.before
+    sides = {"before": old, "after": new}
+    moved = (trial.after - old.probabilities).abs().amax(1)
+    worst = [place for place in moved.argsort(descending=True).tolist() if trial.flips[place]]
+    labels = [old.rows[place].label for place in worst[:_WORST]]
+    return {
+        "texts": len(old),
+        "agreement": asdict(share_of(~trial.flips)),
+        "accuracy": {name: asdict(share_of(own.right[old.labelled])) for name, own in sides.items()}
+        if old.labelled.any()
+        else None,
+        "class_shares": {
+            label: {name: share_of(own.predicted[:, index]).rate for name, own in sides.items()}
+            for index, label in enumerate(old.predictor.labels)
+        },
+        "worst_changes": [
+            {key: value for key, value in asdict(example).items() if key != "edited"}
+            | {"label": label}
+            for example, label in zip(trial.examples(worst[:_WORST]), labels, strict=True)
+        ],
+    }

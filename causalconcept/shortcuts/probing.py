@@ -1,0 +1,156 @@
+"""`probe`: testing a suspicion by editing texts. docs/cues.md describes it."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from causalconcept.cues.corpus import Corpus
+from causalconcept.cues.edits import Controls
+from causalconcept.cues.named import prove_cue, prove_swap, suspects_of
+from causalconcept.cues.results import Cue, Swap
+from causalconcept.errors import InputError, check_whole, warn
+from causalconcept.explain.cautions import UNTRAINED
+from causalconcept.models.predictors import black_box_predictor, network_predictor
+from causalconcept.models.split import Task
+from causalconcept.models.wrapped import Setup, word_list
+from causalconcept.reading.rows import Text, read_texts
+from causalconcept.reading.suspicions import ALLOW_ABSENT, check_occur, read_cues, read_swaps
+from causalconcept.report import console, page
+from causalconcept.shortcuts import inputs
+from causalconcept.writing.files import json_bytes, write_together
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Probe:
+    """What `probe` found. Printing it gives a line for each cue and swap.
+
+    Attributes:
+        model: The model's name.
+        labels: Its classes.
+        texts: How many texts were not empty.
+        seed: The seed that was used.
+        max_flips: The limit that was given, or None.
+        cues: One for each cue, in their order, and one for two or three of them together.
+        swaps: One for each swap.
+    """
+
+    model: str
+    labels: list[str]
+    texts: int
+    seed: int
+    max_flips: float | None
+    cues: list[Cue]
+    swaps: list[Swap]
+
+    @property
+    def flip_rate(self) -> float:
+        """The largest flip rate of any cue or swap."""
+        return max([cue.flip_rate for cue in self.cues] + [swap.flip_rate for swap in self.swaps])
+
+    @property
+    def passed(self) -> bool:
+        """False if a flip rate is above `max_flips`."""
+        return self.max_flips is None or self.flip_rate <= self.max_flips
+
+    def write(self, folder: str | os.PathLike[str]) -> Path:
+        """Write probe.html and probe.json.
+
+        Args:
+            folder: Where to write. Other files in it stay.
+
+        Returns:
+            The report's path.
+        """
+        summary = asdict(self) | {"flip_rate": self.flip_rate, "passed": self.passed}
+        report = page.probe_report(summary, self.cues, self.swaps)
+        files = {"probe.html": [report.encode()], "probe.json": [json_bytes(summary)]}
+        write_together(Path(folder), files)
+        return Path(folder, "probe.html")
+
+    def __repr__(self) -> str:
+        return console.probe_overview(self.cues, self.swaps, self.flip_rate, self.max_flips)
+
+
+def probe(
+    model: Any,
+    texts: Iterable[Text],
+    labels: Iterable[Any] | None = None,
+    *,
+    cues: Iterable[str | Cue] = (),
+    swaps: Iterable[tuple[str, str]] | Mapping[str, str] = (),
+    max_flips: float | None = None,
+    allow_absent: bool = False,
+    tokenizer: Any = None,
+    prompt: str | None = None,
+    label_words: Sequence[str] | None = None,
+    label_names: Sequence[str] | None = None,
+    multi_label: bool = False,
+    max_length: int | None = None,
+    batch_size: int | None = None,
+    device: str | None = None,
+    seed: int = 0,
+    trust_remote_code: bool = False,
+) -> Probe:
+    """Count the predictions that change when cues are put in or taken out, or words are swapped.
+
+    Args:
+        model: What `Explainer.fit` takes, a fitted scikit-learn pipeline, or a function from a list
+            of texts to their probabilities, `[texts, classes]`, or `[texts]` for two classes.
+        texts: Strings, or pairs of strings. Empty ones are skipped.
+        labels: The true class of each text, to show how a cue goes with mistakes.
+        cues: Words, phrases or marks, as literal text in any case, or `Cue`s.
+        swaps: Pairs such as ("he", "she"): the first is replaced by the second.
+        max_flips: The flip rate, from 0 to 1, above which the result has not `passed`.
+        allow_absent: Also take a cue that no text has. It is put in at random places.
+        tokenizer: As for `Explainer.fit`.
+        prompt: As for `Explainer.fit`.
+        label_words: As for `Explainer.fit`.
+        label_names: A name for each class, in the model's order. By default the model's own.
+        multi_label: Whether a text can have several classes, if the model does not say so.
+        max_length: As for `Explainer.fit`.
+        batch_size: Texts at once, for a network.
+        device: As for `Explainer.fit`.
+        seed: For the choice of texts and the places of the edits.
+        trust_remote_code: As for `Explainer.fit`.
+
+    Raises:
+        InputError: If a cue never occurs, a swap is empty, or the model or texts cannot be used.
+    """
+    check_whole("seed", seed, 0, 2**32 - 1)
+    check_whole("length limit", max_length, 1)
+    check_whole("batch size", batch_size, 1)
+    if max_flips is not None and not (isinstance(max_flips, Real) and 0 <= float(max_flips) <= 1):
+        raise InputError(f"The flips allowed cannot be {max_flips!r}; give a share from 0 to 1.")
+    named, pairs, parts = read_cues(cues), read_swaps(swaps), read_texts(texts)
+    if not (named or pairs):
+        raise InputError("There is nothing to test; give a cue or a swap.")
+    if not (rows := inputs.shuffled_rows(parts, seed := int(seed))):
+        raise InputError("Every text is empty; give some texts.")
+    check_occur([] if allow_absent else named, parts, ALLOW_ABSENT)
+    check_occur([old for old, _ in pairs], parts)
+    if inputs.is_network(model):
+        limit, pair = max_length and int(max_length), len(rows[0].parts) == 2
+        words, names = word_list(label_words), word_list(label_names)
+        setup = Setup(None, limit, pair, prompt, words, names, multi_label)
+        wrapped = inputs.wrap_checked(model, tokenizer, setup, rows, device, trust_remote_code)
+        predictor = network_predictor(wrapped, batch_size)
+        if wrapped.untrained:
+            warn(UNTRAINED)
+    else:
+        predictor = black_box_predictor(model, rows[0].parts, word_list(label_names), multi_label)
+    several = predictor.task is Task.MULTI_LABEL
+    rows = inputs.with_labels(rows, parts, labels, predictor.labels, several)
+    corpus = Corpus.predict(predictor, rows)
+    controls = Controls(corpus)
+    return Probe(
+        model=predictor.name,
+        labels=list(predictor.labels),
+        texts=len(rows),
+        seed=seed,
+        max_flips=None if max_flips is None else float(max_flips),
+        cues=[prove_cue(own, corpus, controls, seed) for own in suspects_of(named, corpus)],
+        swaps=[prove_swap(old, new, corpus, controls, seed) for old, new in pairs],
+    )

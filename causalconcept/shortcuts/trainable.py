@@ -1,0 +1,96 @@
+"""A copy of a user's network that can be trained, if it fits, and saved as a plain folder."""
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import nn
+from transformers import PreTrainedModel
+
+from causalconcept.errors import InputError
+from causalconcept.models import adapters, pretrained
+from causalconcept.models.callers import LabelWordCaller
+from causalconcept.models.copies import own_copy
+from causalconcept.models.holders import is_adapted, text_config, unwrap
+from causalconcept.models.hooked import HookedModel
+from causalconcept.models.wrapped import WrappedModel
+
+# In fp32: the original, the copy, its gradient, Adam's two moments, and as much for a batch.
+_BYTES_PER_WEIGHT = 24
+
+
+def check_fits(weights: int, device: str) -> None:
+    if device.startswith("cuda"):
+        memory = torch.cuda.get_device_properties(device).total_memory
+    else:
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if (needed := weights * _BYTES_PER_WEIGHT) > memory:
+        raise InputError(
+            f"The model is too large to train here: its {weights / 1e6:,.0f} million weights need "
+            f"about {needed / 1e9:,.1f} GB, and {device} has {memory / 1e9:,.1f}; use a larger "
+            "machine, or remove the cue from the texts before the model reads them."
+        )
+
+
+def check_fits_unloaded(name: str, generates: bool, device: str, trust_remote_code: bool) -> None:
+    """Count the weights from the config, so that a large model is refused before it is fetched."""
+    if adapters.is_adapter(name):
+        return
+    config, weights = pretrained.load_config(name, trust_remote_code), 0
+    # A config that this fails on gets its message when the model is loaded.
+    with suppress(ValueError), torch.device("meta"):
+        loader = pretrained.loader_for(config, generates)
+        weights = loader.from_config(config, trust_remote_code=trust_remote_code).num_parameters()
+    check_fits(weights, device)
+
+
+def trainable_copy(wrapped: WrappedModel) -> HookedModel:
+    """Its `network` has its own fp32 weights, with any adapter merged into them."""
+    model, original = wrapped.model, unwrap(wrapped.original)
+    check_fits(sum(weight.numel() for weight in original.parameters()), model.hardware.device)
+    network: Any = own_copy(original, share_weights=False)
+    if is_adapted(network) and not network.active_peft_config.is_prompt_learning:
+        network = network.merge_and_unload()
+    if not isinstance(network, PreTrainedModel):
+        raise InputError(
+            f"A {type(network).__name__} cannot be saved as a plain Hugging Face folder; give a "
+            "transformers model, or one with an adapter that can be merged into it."
+        )
+    if any(map(_has_own_hooks, network.modules())):
+        raise InputError(
+            "The model has hooks, as one from without has, which a saved folder would lose; give "
+            "the model without them."
+        )
+    network.to(model.hardware.device, torch.float32).requires_grad_()
+    caller = replace(model.caller, restores=False)
+    if isinstance(caller, LabelWordCaller):
+        # The wrapped copy's head has only the label words, and this one's has the vocabulary.
+        caller = replace(caller, columns=tuple(wrapped.judge.label_tokens))
+    copied = HookedModel(network, caller, model.point, model.task)
+    copied.batching, copied.hardware = model.batching, model.hardware
+    return copied
+
+
+def _has_own_hooks(module: nn.Module) -> bool:
+    hooks = (*module._forward_hooks.values(), *module._forward_pre_hooks.values())
+    return any(getattr(hook, "__module__", "").startswith("causalconcept.") for hook in hooks)
+
+
+def finished(model: HookedModel, wrapped: WrappedModel) -> Any:
+    """Give the trained network, with the config that the original was read with."""
+    network: Any = model.network
+    if model.caller.padding is None:
+        # The caller set one for each batch.
+        text_config(network).pad_token_id = None
+    if not wrapped.setup.label_words:
+        config = network.config
+        if len(wrapped.labels) == config.num_labels:
+            config.id2label = dict(enumerate(wrapped.labels))
+            config.label2id = {label: index for index, label in enumerate(wrapped.labels)}
+        if wrapped.setup.multi_label:
+            config.problem_type = "multi_label_classification"
+    # Under the original's name, an explainer of it would later load the original.
+    network.name_or_path = network.config.name_or_path = ""
+    return network.eval()

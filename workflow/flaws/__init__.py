@@ -1,0 +1,1 @@
+"""Classifiers with planted flaws, and how well `explain` finds them and `repair` mends them."""
