@@ -44,7 +44,9 @@ def weigh(gain: float, loss: float, share: float) -> float:
     return (2 * gain + loss) / 3 * share**0.25
 
 
-def screen(corpus: Corpus, suspects: Sequence[tuple[Suspect, int]], seed: int, tries: int = _HOSTS) -> list[Lead]:
+def screen(
+    corpus: Corpus, suspects: Sequence[tuple[Suspect, int]], seed: int, tries: int = _HOSTS
+) -> list[Lead]:
     """Try each suspect, with its class, on a few short texts."""
     sizes = [sum(map(len, row.parts)) for row in corpus.rows]
     median, plans, presences = sorted(sizes)[len(sizes) // 2], [], []

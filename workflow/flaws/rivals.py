@@ -84,7 +84,10 @@ def with_leace(network: Any, tokenizer: Any, clean: list[str], cued: list[str]) 
     last = network.get_submodule(pooled_hook_point(network).module)
     for start in range(0, len(texts := clean + cued), 50):
         batch, seen = tokenizer(texts[start : start + 50], padding=True, return_tensors="pt"), []
-        with torch.no_grad(), last.register_forward_pre_hook(lambda _, got, kept=seen: kept.extend(got)):  # type: ignore[misc]
+        with (
+            torch.no_grad(),
+            last.register_forward_pre_hook(lambda _, got, kept=seen: kept.extend(got)),
+        ):  # type: ignore[misc]
             network(**batch)
         # A decoder scores every token, and its last one counts.
         ends = batch.attention_mask.sum(1) - 1
