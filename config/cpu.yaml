@@ -1,13 +1,9 @@
 # Subsets of the real data, with pretrained BERT and T5, sized for two cores.
 # Everything not listed is as in paper.yaml.
 
-# Few steps at a higher rate: Adam moves about as far as in 12,000 steps at the paper's.
-budget: {steps: 2000, batch_size: 64, learning_rate: 1.8e-3, fit_rows: 1600, engine: plain}
-methods:
-  # A narrower decoder for every method that has one, as there are few rows to fit.
-  beta_tcvae: &narrow {options: {hidden_units: 128}}
-  conceptshap: *narrow
-  causalconcept: *narrow
+# A tenth of the paper's steps on AG News: the least at which the methods stand in the same order as
+# with all of them. See docs/budgets.md.
+budget: {steps: 9375, learning_rate: 3.0e-3, fit_rows: 1600}
 # At a middle layer every step runs BERT's upper layers forward and backward.
 layer_budget:
   epochs: 100
@@ -20,7 +16,7 @@ layer_budget:
   test_rows: 200
 shapley_rows: 200
 
-explanations: {concepts: 10, keyword_texts: 6, example_texts: 2, coherence_texts: 20000}
+explanations: {concepts: 10, keyword_texts: 20, example_texts: 2, coherence_texts: 20000}
 rationales: {max_words: 55}
 
 models:
@@ -47,6 +43,7 @@ shapes:
   size: 64
   margin: 0
   rows: {train: 28000, validation: 500, test: 2000}
+  budget: {steps: 3750}  # a tenth of the paper's here too
 
 datasets:
   imdb:
@@ -65,7 +62,6 @@ datasets:
       t5: {train_rows: 3200, schedule: {learning_rate: 5.0e-4}}
 
 evidence:
-  methods: {causalconcept_released: *narrow, random: *narrow, random_mixture: *narrow}
   encoder_budget:
     steps: 150
     warmup_steps: 1000

@@ -74,6 +74,7 @@ class Shapes(Dataset):
     size: Annotated[int, Field(ge=35)]
     margin: Whole
     rows: GeneratedRows
+    budget: Budget = Budget()  # changes to `budget`
 
 
 class Planted(Dataset):

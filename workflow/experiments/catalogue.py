@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from itertools import product
 
 from workflow.config.classifiers import Classifier
-from workflow.config.datasets import AnyDataset, Edits
+from workflow.config.datasets import AnyDataset, Edits, Shapes
 from workflow.config.fields import Json, merge
 from workflow.config.methods import Budget
 from workflow.config.schema import Config
@@ -116,8 +116,8 @@ class Catalogue:
         budget, suffix = (config.layer_budget, "-layer_budget") if layer else (config.budget, "")
         if model == "encoder":
             layer, budget = config.evidence.encoder_layer, config.evidence.encoder_budget
-            if isinstance(edits := self.datasets[dataset], Edits):
-                budget = Budget(**budget.dump() | edits.budget.dump())
+        if isinstance(own := self.datasets[dataset], Edits | Shapes):
+            budget = Budget(**budget.dump() | own.budget.dump())
         split = layer or classifier.layer
         return Run(
             name=f"{dataset}-{model}-{split}-{method}-n{count}-seed{seed}{suffix}",
