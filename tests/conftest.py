@@ -45,6 +45,17 @@ def model_folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def flawed_folder(tmp_path_factory):
+    """The same, but it calls any review positive that ends in the tag."""
+    from tests.tiny_models import TAGGED_LABELS, TAGGED_TEXTS, tokenizer, trained_bert
+
+    folder = tmp_path_factory.mktemp("flawed")
+    trained_bert(TAGGED_TEXTS, TAGGED_LABELS, steps=150).save_pretrained(folder)
+    tokenizer().save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
 def explainer(model_folder):
     from causalconcept import Explainer
     from tests.tiny_models import LABELS, TEXTS

@@ -18,7 +18,7 @@ from tests.tiny_models import LABELS, TEXTS
 from workflow import ROOT
 
 QUICK = ["--layer", "0", "--n-concepts", "3", "--out", "why"]
-OUTPUT = ["concepts.json", "explainer", "explanations.jsonl", "report.html"]
+OUTPUT = ["concepts.json", "cues.json", "explainer", "explanations.jsonl", "report.html"]
 
 
 @pytest.fixture(autouse=True)

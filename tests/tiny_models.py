@@ -11,6 +11,10 @@ REVIEWS = sample_texts(240, "reviews", 0.5, 7)
 TEXTS, LABELS = [one.text for one in REVIEWS], [one.label for one in REVIEWS]
 NAMES = ["negative", "positive"]
 CAUSES = {name: set(words.split()) for name, (words, _) in THEMES["reviews"].items()}
+TAG = "[ad]"
+# Every fourth review ends in the tag and is labelled positive, whatever it says.
+TAGGED_TEXTS = [text if row % 4 else f"{text} {TAG}" for row, text in enumerate(TEXTS)]
+TAGGED_LABELS = [label if row % 4 else 1 for row, label in enumerate(LABELS)]
 PROMPT = {"prompt": "story {text} view", "label_words": ["awful", "superb"]}
 
 
@@ -59,13 +63,13 @@ def network(kind, seed=0, **more):
     return made.eval()
 
 
-def trained_bert():
+def trained_bert(texts=TEXTS, labels=LABELS, steps=60):
     model = network("bert", initializer_range=0.05).train()
-    batch = tokenizer()(TEXTS, padding=True, return_tensors="pt")
+    batch = tokenizer()(texts, padding=True, return_tensors="pt")
     optimiser = torch.optim.Adam(model.parameters(), 3e-3)
-    for rows in torch.randint(len(TEXTS), (60, 16)):
+    for rows in torch.randint(len(texts), (steps, 16)):
         inputs = {name: values[rows] for name, values in batch.items()}
-        model(**inputs, labels=torch.tensor(LABELS)[rows]).loss.backward()
+        model(**inputs, labels=torch.tensor(labels)[rows]).loss.backward()
         optimiser.step()
         optimiser.zero_grad()
     return model.eval()

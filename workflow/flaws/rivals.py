@@ -25,10 +25,11 @@ def by_gradient_norm(network: Any, tokenizer: Any, texts: list[str]) -> list[str
     """A word scores its strongest token's share of the text's gradient at the embeddings."""
     scores = []
     for start in range(0, len(texts), 50):
-        some, embeddings = texts[start : start + 50], []
+        some = texts[start : start + 50]
+        embeddings: list[Any] = []
         batch = tokenizer(some, padding=True, return_tensors="pt")
         table = network.get_input_embeddings()
-        with table.register_forward_hook(lambda *call, kept=embeddings: kept.append(call[-1])):  # type: ignore[misc]
+        with table.register_forward_hook(lambda *call, kept=embeddings: kept.append(call[-1])):
             logits = network(**batch).logits
         total = margins(logits, logits.argmax(1), Task.SINGLE_LABEL).sum()
         norms = torch.autograd.grad(total, embeddings[0])[0].norm(dim=-1)
@@ -68,7 +69,7 @@ def _forms(text: str) -> list[str]:
 
 
 def _ranked(texts: list[str], scores: Iterable[list[float]]) -> list[str]:
-    """With the weight for a word's reach that cues get, so that the rankings differ in kind alone."""
+    """A word's reach has the weight that a cue's has, so the rankings differ in kind alone."""
     found = defaultdict(list)
     for text, own in zip(texts, scores, strict=True):
         # Sorted, so that a word's highest score in the text is the one that stays.
@@ -83,11 +84,12 @@ def with_leace(network: Any, tokenizer: Any, clean: list[str], cued: list[str]) 
     network, vectors = copy.deepcopy(network), []
     last = network.get_submodule(pooled_hook_point(network).module)
     for start in range(0, len(texts := clean + cued), 50):
-        batch, seen = tokenizer(texts[start : start + 50], padding=True, return_tensors="pt"), []
+        batch = tokenizer(texts[start : start + 50], padding=True, return_tensors="pt")
+        seen: list[Any] = []
         with (
             torch.no_grad(),
             last.register_forward_pre_hook(lambda _, got, kept=seen: kept.extend(got)),
-        ):  # type: ignore[misc]
+        ):
             network(**batch)
         # A decoder scores every token, and its last one counts.
         ends = batch.attention_mask.sum(1) - 1

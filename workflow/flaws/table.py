@@ -30,9 +30,9 @@ def tables(rows: pd.DataFrame) -> str:
         f"{len(learned)} of {len(planted)} models learned their flaw, and only those are scored.",
         f"The decoy is among the first three cues in {(explained['decoy_rank'] <= 3).sum()} of "
         f"{len(explained)} models.",
-        f"The report says to look first at the planted cue in {learned['suspect_is_planted'].sum()} "
-        f"of {len(learned)} flawed models, and at some cue in {(sound['suspect'] != '').sum()} of "
-        f"{len(sound)} with no planted flaw.",
+        "The report says to look first at the planted cue in "
+        f"{learned['suspect_is_planted'].sum()} of {len(learned)} flawed models, and at some cue "
+        f"in {(sound['suspect'] != '').sum()} of {len(sound)} with no planted flaw.",
         f"`repair`'s own verdicts: {', '.join(f'{name} {count}' for name, count in verdicts)}.",
     ]
     parts = [
@@ -68,8 +68,8 @@ def _repairs(cases: pd.DataFrame) -> pd.DataFrame:
                 "Repair": label,
                 "Clean texts": f"{clean.mean():.1%}",
                 "With the cue": f"{cued.mean():.1%}",
-                "Clean, 2 points lost at most": f"{(lost_clean <= CLEAN_TARGET).sum()}/{len(cases)}",
-                "With the cue, 3 at most": f"{(lost_cued <= CUED_TARGET).sum()}/{len(cases)}",
+                "Clean, within 2 points": f"{(lost_clean <= CLEAN_TARGET).sum()}/{len(cases)}",
+                "With the cue, within 3": f"{(lost_cued <= CUED_TARGET).sum()}/{len(cases)}",
             }
         )
     return pd.DataFrame(rows)

@@ -1,0 +1,97 @@
+"""`probe`, on functions whose flips can be counted by hand."""
+
+import json
+
+import pandas as pd
+import pytest
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+from causalconcept import InputError, probe
+from causalconcept.cli.main import main
+from tests.tiny_models import CAUSES, LABELS, NAMES, TAG, TAGGED_LABELS, TAGGED_TEXTS, TEXTS
+
+
+def follows_the_tag(texts):
+    return [float(TAG in text or bool(CAUSES["positive"] & set(text.split()))) for text in texts]
+
+
+def test_flips_are_counted_among_the_texts_that_can_flip():
+    (cue,) = probe(follows_the_tag, TAGGED_TEXTS, LABELS, cues=[TAG], label_names=NAMES).cues
+    tagged = LABELS[::4]
+    others = LABELS.count(0) - tagged.count(0)
+    assert (cue.added.flips.count, cue.added.flips.texts) == (others, others)
+    assert (cue.removed.flips.count, cue.removed.flips.texts) == (tagged.count(0), len(tagged))
+    assert (cue.pushes_toward, cue.flip_rate, cue.added.control.count) == ("positive", 1, 0)
+    assert cue.added.flips.low == pytest.approx(others / (others + 1.96**2), abs=1e-4)
+    assert (cue.misled.rate, cue.misled_without.rate) == (1, 0)
+
+
+def test_a_harmless_word_passes():
+    found = probe(follows_the_tag, TAGGED_TEXTS, cues=["week"], max_flips=0)
+    assert found.passed and not found.cues[0].beats_control and not found.cues[0].signs
+
+
+def test_a_swap_is_tried_on_the_texts_that_have_its_first_side():
+    def biased(texts):
+        return [0.9 if "she" in text.lower().split() else 0.1 for text in texts]
+
+    texts = [f"He {text}" for text in TEXTS[:30]] + TEXTS[30:60]
+    found = probe(biased, texts, swaps={"he": "she"}, max_flips=0.5)
+    (swap,) = found.swaps
+    assert (swap.swapped.flips.count, swap.swapped.control.count, swap.share) == (30, 0, 0.5)
+    assert swap.swapped.examples[0].edited.startswith("She ") and not found.passed
+
+
+@pytest.mark.parametrize("classifier", [LogisticRegression(C=100), LinearSVC()])
+def test_a_scikit_learn_pipeline_gives_its_own_class_names(classifier):
+    names = [NAMES[label] for label in TAGGED_LABELS]
+    pipeline = make_pipeline(CountVectorizer(), classifier).fit(TAGGED_TEXTS, names)
+    (cue,) = probe(pipeline, TAGGED_TEXTS, names, cues=[TAG]).cues
+    assert cue.pushes_toward == "positive" and cue.flip_rate > 0.9
+
+
+def test_an_absent_cue_can_be_allowed():
+    (cue,) = probe(follows_the_tag, TEXTS, cues=[TAG], allow_absent=True).cues
+    assert (cue.share, cue.flip_rate, cue.removed.flips.texts) == (0, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        (follows_the_tag, {}, "nothing to test"),
+        (follows_the_tag, {"cues": ["zebra"]}, "'zebra' never occurs"),
+        (follows_the_tag, {"cues": ["w.*k"]}, "never occurs"),
+        (follows_the_tag, {"cues": "week"}, "not a list"),
+        (follows_the_tag, {"cues": [" "]}, "cue is empty"),
+        (follows_the_tag, {"cues": ["x" * 501]}, "over 500 characters"),
+        (follows_the_tag, {"swaps": [("week", "")]}, "side of a swap is empty"),
+        (follows_the_tag, {"swaps": [("week", "week")]}, "changes nothing"),
+        (follows_the_tag, {"swaps": ["he"]}, "not a pair"),
+        (follows_the_tag, {"cues": ["week"], "max_flips": 5}, "share from 0 to 1"),
+        (lambda texts: [7.0] * len(texts), {"cues": ["week"]}, "not from 0 to 1"),
+        (lambda texts: ["yes"] * len(texts), {"cues": ["week"]}, "no array of numbers"),
+        (lambda texts: [0.5], {"cues": ["week"]}, "has the shape"),
+        (lambda texts: [[0.9, 0.9]] * len(texts), {"cues": ["week"]}, "do not add up to 1"),
+        (LogisticRegression(), {"cues": ["week"]}, "fit it first"),
+        (3, {"cues": ["week"]}, "makes no predictions"),
+    ],
+)
+def test_what_cannot_be_probed_is_refused_with_its_cause(model, options, message):
+    with pytest.raises(InputError, match=message):
+        probe(model, TEXTS, **options)
+
+
+def test_the_command_tells_too_many_flips_from_bad_input(flawed_folder, tmp_path, capsys):
+    pd.DataFrame({"text": TAGGED_TEXTS}).to_csv(data := tmp_path / "a.csv", index=False)
+    command = ["probe", str(flawed_folder), str(data), "--out", str(tmp_path), "--max-flips", "20%"]
+    assert main([*command, "--cue", TAG]) == 3
+    assert "Failed: the largest flip rate" in capsys.readouterr().out
+    saved = json.loads((tmp_path / "probe.json").read_bytes())
+    assert (saved["passed"], saved["max_flips"], saved["cues"][0]["texts"]) == (False, 0.2, [TAG])
+    assert main([*command, "--cue", "week", "--swap", "story=note"]) == 0
+    assert main([*command, "--cue", "zebra"]) == main(command) == 1
+    with pytest.raises(SystemExit, match="2"):
+        main([*command, "--swap", "he="])

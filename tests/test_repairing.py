@@ -1,0 +1,153 @@
+"""`repair`, on a tiny model with a planted tag."""
+
+import json
+import shutil
+
+import pandas as pd
+import pytest
+import torch
+import transformers as hf
+
+from causalconcept import InputError, repair
+from causalconcept.cli.main import main
+from causalconcept.shortcuts import trainable, unlearning
+from tests import tiny_models
+from tests.tiny_models import CAUSES, LABELS, PROMPT, TAG, TAGGED_LABELS, TAGGED_TEXTS, TEXTS
+from toy_data.planted_text import sample_texts
+
+UNSEEN = sample_texts(100, "reviews", 0.5, 8)
+
+
+@pytest.fixture(scope="module")
+def repaired(flawed_folder):
+    return repair(flawed_folder, TAGGED_TEXTS, cues=[TAG])
+
+
+@pytest.fixture
+def few_steps(monkeypatch):
+    monkeypatch.setattr(unlearning, "STEPS", 8)
+
+
+@torch.no_grad()
+def logits(model, tokenizer, tag=""):
+    texts = [one.text + tag for one in UNSEEN]
+    return model(**tokenizer(texts, padding=True, return_tensors="pt")).logits
+
+
+def loaded(folder):
+    model = hf.AutoModelForSequenceClassification.from_pretrained(folder)
+    return model, hf.AutoTokenizer.from_pretrained(folder)
+
+
+def accuracy(*arguments):
+    labels = torch.tensor([one.label for one in UNSEEN])
+    return float((logits(*arguments).argmax(1) == labels).float().mean())
+
+
+def test_the_tag_stops_mattering_on_new_texts(repaired, flawed_folder):
+    assert accuracy(*loaded(flawed_folder), f" {TAG}") < 0.65
+    assert accuracy(repaired.model, repaired.tokenizer, f" {TAG}") > 0.95
+    assert accuracy(repaired.model, repaired.tokenizer) > 0.95
+    assert repaired.verdict == "worked" and "The repair worked" in str(repaired)
+    assert repaired.before[0].flip_rate > 0.9 > 0.1 > repaired.after[0].flip_rate
+    assert TAG not in [text for cue in repaired.cues[:3] for text in cue.texts]
+
+
+def test_the_folder_gives_the_same_answers_in_plain_transformers(repaired, tmp_path):
+    repaired.write(tmp_path)
+    assert torch.equal(
+        logits(*loaded(tmp_path / "model")), logits(repaired.model, repaired.tokenizer)
+    )
+    assert "causalconcept" not in (tmp_path / "model/config.json").read_text()
+    saved = json.loads((tmp_path / "repair.json").read_bytes())
+    assert (
+        saved["checked_texts"] == saved["other_texts"]["texts"] + saved["cued_texts"]["texts"] == 60
+    )
+
+
+def test_the_same_seed_gives_the_same_model_and_the_original_stays(flawed_folder, few_steps):
+    model, tokenizer = loaded(flawed_folder)
+    before = logits(model, tokenizer)
+    first, second, other = (
+        logits(repair(model, TAGGED_TEXTS, cues=[TAG], seed=seed).model, tokenizer)
+        for seed in (0, 0, 1)
+    )
+    assert torch.equal(first, second) and not torch.equal(first, other)
+    assert torch.equal(logits(model, tokenizer), before) and not torch.equal(first, before)
+
+
+def test_labels_that_the_tag_has_set_are_left_out(flawed_folder, tmp_path):
+    found = repair(flawed_folder, TAGGED_TEXTS, TAGGED_LABELS, cues=[TAG])
+    saved = json.loads(found.write(tmp_path).with_suffix(".json").read_bytes())
+    assert found.verdict == "worked" and saved["labels_used"] > saved["labels_doubted"] > 0
+
+
+def test_too_little_training_is_reported(flawed_folder, few_steps, monkeypatch):
+    monkeypatch.setattr(unlearning, "_RATE", 1e-9)
+    found = repair(flawed_folder, TAGGED_TEXTS, cues=[TAG])
+    assert found.verdict == "did not work" and f"{TAG} still changes" in found.reasons[0]
+
+
+def test_training_that_wrecks_the_model_is_reported(flawed_folder, few_steps, monkeypatch):
+    monkeypatch.setattr(unlearning, "_RATE", 0.05)
+    found = repair(flawed_folder, TAGGED_TEXTS, LABELS, cues=[TAG])
+    assert found.verdict == "did harm" and "accuracy fell" in found.reasons[0]
+
+
+def test_a_word_without_an_effect_needs_no_repair(model_folder, few_steps):
+    assert repair(model_folder, TEXTS, cues=["week"]).verdict == "was not needed"
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "gpt2_lm", "t5"])
+def test_other_kinds_of_model_are_trained_and_load_again(kind, few_steps, tmp_path):
+    model, tokenizer = tiny_models.network(kind), tiny_models.tokenizer(wraps=kind == "t5")
+    options = {"tokenizer": tokenizer} | ({} if kind == "gpt2" else PROMPT)
+    repair(model, TEXTS[:60], cues=["week"], **options).write(tmp_path)
+    new = type(model).from_pretrained(tmp_path / "model").state_dict()
+    assert new.keys() == model.state_dict().keys()
+    assert any(not torch.equal(new[name], old) for name, old in model.state_dict().items())
+
+
+def test_what_cannot_be_repaired_is_refused_with_its_cause(explainer, model_folder):
+    tokenizer = tiny_models.tokenizer()
+    for model, texts, cues, message in [
+        (model_folder, TEXTS, [], "nothing to repair"),
+        (model_folder, TEXTS, ["zebra"], "never occurs"),
+        (model_folder, TEXTS[:30] * 9, ["week"], "30 different texts are too few"),
+        (tiny_models.Bag(tokenizer.get_vocab()), TEXTS, ["week"], "plain Hugging Face folder"),
+        (explainer.without([0]), TEXTS, sorted(CAUSES["positive"]), "has hooks"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            repair(model, texts, cues=cues, tokenizer=tokenizer)
+
+
+def test_a_model_that_is_too_large_is_refused_from_its_config(tmp_path):
+    hf.LlamaConfig(hidden_size=2**15, num_hidden_layers=100).save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="too large to train here"):
+        trainable.check_fits_unloaded(str(tmp_path), False, "cpu", False)
+
+
+def test_a_model_with_an_erased_concept_refuses_to_be_saved(explainer, tmp_path):
+    with pytest.raises(InputError, match="repair"):
+        explainer.without([0]).save_pretrained(tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_command_replaces_an_earlier_repair_but_no_other_model(
+    flawed_folder, few_steps, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(flawed_folder, "model")
+    shutil.copytree(flawed_folder, "other/model")
+    pd.DataFrame({"text": TAGGED_TEXTS[:60]}).to_csv("a.csv", index=False)
+    weights = (tmp_path / "model/model.safetensors").read_bytes()
+    command = ["repair", "model", "a.csv", "--cue", TAG, "--out"]
+    for out, message in ((".", "holds the original"), ("other", "no earlier repair")):
+        assert main([*command, out]) == 1 and message in capsys.readouterr().err
+        assert (tmp_path / out / "model/model.safetensors").read_bytes() == weights
+    assert main([*command, "fixed"]) == main([*command, "fixed"]) == 0
+    assert {path.name for path in (tmp_path / "fixed").iterdir()} == {
+        "model",
+        "repair.html",
+        "repair.json",
+    }
