@@ -8,7 +8,7 @@ import torch
 from causalconcept import Explainer
 from causalconcept.report.cue_views import most_suspect
 from tests import tiny_models
-from tests.tiny_models import CAUSES, LABELS, NAMES, TAG, TAGGED_TEXTS, TEXTS
+from tests.tiny_models import CAUSES, DECOY, LABELS, NAMES, TAG, TAGGED_TEXTS, TEXTS
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +40,7 @@ def test_a_planted_tag_comes_first_with_its_proof(flawed):
     assert (cue.texts, cue.pushes_toward, cue.position) == ([TAG], "positive", "end")
     assert cue.share == 0.25 and most_suspect(flawed.cues) is cue
     assert cue.added.flips.low > 0.7 and cue.added.control.high < 0.4 and cue.beats_control
+    assert [DECOY] not in [other.texts for other in flawed.cues]
     for example in cue.added.examples:
         assert example.text == TAGGED_TEXTS[example.row]
         assert example.edited == f"{example.text} {TAG}"

@@ -11,9 +11,9 @@ REVIEWS = sample_texts(240, "reviews", 0.5, 7)
 TEXTS, LABELS = [one.text for one in REVIEWS], [one.label for one in REVIEWS]
 NAMES = ["negative", "positive"]
 CAUSES = {name: set(words.split()) for name, (words, _) in THEMES["reviews"].items()}
-TAG = "[ad]"
+TAG, DECOY = "[ad]", "(ps)"
 # Every fourth review ends in the tag and is labelled positive, whatever it says.
-TAGGED_TEXTS = [text if row % 4 else f"{text} {TAG}" for row, text in enumerate(TEXTS)]
+TAGGED_TEXTS = [text + (f" {TAG}", "", f" {DECOY}", "")[row % 4] for row, text in enumerate(TEXTS)]
 TAGGED_LABELS = [label if row % 4 else 1 for row, label in enumerate(LABELS)]
 PROMPT = {"prompt": "story {text} view", "label_words": ["awful", "superb"]}
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from statistics import median_high
 
 from torch import Tensor
 
@@ -49,7 +50,7 @@ def screen(
 ) -> list[Lead]:
     """Try each suspect, with its class, on a few short texts."""
     sizes = [sum(map(len, row.parts)) for row in corpus.rows]
-    median, plans, presences = sorted(sizes)[len(sizes) // 2], [], []
+    median, plans, presences = median_high(sizes or [0]), [], []
 
     def short(mask: Tensor, count: int) -> Corpus:
         places = sorted(places_where(mask), key=lambda place: sizes[place] > median)
@@ -96,8 +97,10 @@ def join_pairs(corpus: Corpus, leads: Sequence[Lead], seed: int) -> list[Lead]:
     for pair in _likely_pairs(corpus, leads):
         if all(lead in kept for lead in pair):
             both = Suspect.seen_in(corpus, [lead.suspect.texts[0] for lead in pair], together=True)
-            suspects = [(own, pair[0].toward) for own in (both, *(lead.suspect for lead in pair))]
-            joined, *alone = screen(corpus, suspects, seed, _PAIR_HOSTS)
+            (joined,) = screen(corpus, [(both, pair[0].toward)], seed, _PAIR_HOSTS)
+            # In a text that has the other half, one half would complete the pair.
+            neither = corpus.select(places_where(both.presence(corpus)[1]))
+            alone = screen(neither, [(own.suspect, own.toward) for own in pair], seed, _PAIR_HOSTS)
             gains = [max(0, lead.gain) for lead in alone]
             if joined.gain > max(sum(gains), _SYNERGY * max(gains), 1):
                 kept = [joined, *(lead for lead in kept if lead not in pair)]
