@@ -31,7 +31,7 @@ def tables(rows: pd.DataFrame) -> str:
         f"The decoy is among the first three cues in {(explained['decoy_rank'] <= 3).sum()} of "
         f"{len(explained)} models.",
         "The report says to look first at the planted cue in "
-        f"{learned['suspect_is_planted'].sum()} of {len(learned)} flawed models, and at some cue "
+        f"{learned['suspect_is_planted'].eq(True).sum()} of {len(learned)} flawed models, and at some cue "
         f"in {(sound['suspect'] != '').sum()} of {len(sound)} with no planted flaw.",
         f"`repair`'s own verdicts: {', '.join(f'{name} {count}' for name, count in verdicts)}.",
     ]
