@@ -43,10 +43,11 @@ shapes:
   size: 64
   margin: 0
   rows: {train: 28000, validation: 500, test: 2000}
-  budget: {steps: 3750}  # a tenth of the paper's here too
+  step_share: 0.4  # the paper has 48,000 rows here, and 120,000 of AG News
 
 datasets:
   imdb:
+    step_share: 0.3125  # the paper has 37,500 rows here
     keep_words: {first: 35, last: 60}
     rows: {train: 12000, validation: 200, test: 1000, test_to_train: 0}
     models:
@@ -62,6 +63,7 @@ datasets:
       t5: {train_rows: 3200, schedule: {learning_rate: 5.0e-4}}
 
 evidence:
+  seeds: 3
   encoder_budget:
     steps: 150
     warmup_steps: 1000

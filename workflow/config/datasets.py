@@ -28,6 +28,8 @@ class GeneratedRows(Rows):
 class Dataset(Section):
     label: str | None = None
     rows: Rows = Rows()
+    # Its fits get this share of their budget's `steps`, as a smaller set has shorter epochs.
+    step_share: Annotated[float, Field(gt=0, le=1)] = 1
     # Changes to the classifiers, for this data set alone.
     models: dict[str, Classifier] = Field(default_factory=dict)
 
@@ -74,7 +76,6 @@ class Shapes(Dataset):
     size: Annotated[int, Field(ge=35)]
     margin: Whole
     rows: GeneratedRows
-    budget: Budget = Budget()  # changes to `budget`
 
 
 class Planted(Dataset):

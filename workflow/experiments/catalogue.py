@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterable
 from itertools import product
+from math import ceil
 
 from workflow.config.classifiers import Classifier
-from workflow.config.datasets import AnyDataset, Edits, Shapes
+from workflow.config.datasets import AnyDataset, Edits
 from workflow.config.fields import Json, merge
 from workflow.config.methods import Budget
 from workflow.config.schema import Config
@@ -73,7 +74,7 @@ class Catalogue:
 
     def dataset_settings(self, name: str) -> Json:
         """Return only what decides the rows, so that other changes do not make them again."""
-        unused = {"label", "only_if_named", "official_train_rows", "models", "budget"}
+        unused = {"label", "only_if_named", "official_train_rows", "models", "budget", "step_share"}
         return self.datasets[name].model_dump(mode="json", exclude=unused)
 
     def classifier_settings(self, dataset: str, model: str) -> Json:
@@ -116,8 +117,10 @@ class Catalogue:
         budget, suffix = (config.layer_budget, "-layer_budget") if layer else (config.budget, "")
         if model == "encoder":
             layer, budget = config.evidence.encoder_layer, config.evidence.encoder_budget
-        if isinstance(own := self.datasets[dataset], Edits | Shapes):
+        if isinstance(own := self.datasets[dataset], Edits):
             budget = Budget(**budget.dump() | own.budget.dump())
+        if budget.steps:
+            budget = budget.model_copy(update={"steps": ceil(budget.steps * own.step_share)})
         split = layer or classifier.layer
         return Run(
             name=f"{dataset}-{model}-{split}-{method}-n{count}-seed{seed}{suffix}",

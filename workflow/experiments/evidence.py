@@ -59,7 +59,8 @@ def _layers(catalogue: Catalogue) -> list[Run]:
 
 
 def _concept_count(catalogue: Catalogue) -> list[Run]:
-    return count_sweep(catalogue, *CONTROLS, seeds=catalogue.config.evidence.other_seeds)
+    seeds = catalogue.config.evidence.other_seeds
+    return count_sweep(catalogue, CONTROL, "causalconcept_released", seeds=seeds)
 
 
 def _shapes(catalogue: Catalogue) -> list[Run]:
