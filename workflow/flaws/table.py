@@ -26,12 +26,13 @@ def tables(rows: pd.DataFrame) -> str:
     learned = planted[planted["learned"]]
     explained = pd.concat([learned, sound])
     verdicts = learned["verdict"].value_counts().items()
+    pointed_to = learned["suspect_is_planted"].astype(bool).sum()
     notes = [
         f"{len(learned)} of {len(planted)} models learned their flaw, and only those are scored.",
         f"The decoy is among the first three cues in {(explained['decoy_rank'] <= 3).sum()} of "
         f"{len(explained)} models.",
-        "The report says to look first at the planted cue in "
-        f"{learned['suspect_is_planted'].eq(True).sum()} of {len(learned)} flawed models, and at some cue "
+        f"The report says to look first at the planted cue in {pointed_to} of {len(learned)} "
+        "flawed models, and at some cue "
         f"in {(sound['suspect'] != '').sum()} of {len(sound)} with no planted flaw.",
         f"`repair`'s own verdicts: {', '.join(f'{name} {count}' for name, count in verdicts)}.",
     ]
