@@ -32,7 +32,7 @@ def test_every_output_is_fed_and_every_named_function_is_there():
     [
         ("table1", {"evaluate"}, 6, 30),
         ("table2", {"evaluate", "keywords"}, 1, 2),
-        ("table3", {"evaluate"}, 1, 5),
+        ("table3", {"evaluate"}, 1, 2),
         ("table4", {"evaluate", "study", "match_human"}, 1, 5),
         ("table5", {"evaluate"}, 3, 6),
         ("table6", set(), 0, 0),
@@ -61,7 +61,16 @@ def test_the_stages_share_fits_and_no_records(plan):
 def test_compared_runs_have_one_budget(scale):
     runs = Plan(load_config(scale, {})).runs["paper_tables"]
     for experiments in (("main", "ablation", "shapes", "concept_count"), ("layers",)):
-        assert len({run.budget for name in experiments for run in runs[name]}) == 1
+        compared = [run for name in experiments for run in runs[name]]
+        pairs = {(run.dataset, run.budget) for run in compared}
+        assert len(pairs) == len(dict(pairs))
+
+
+def test_each_data_set_gets_a_tenth_of_the_papers_steps(plan):
+    runs = plan.runs["paper_tables"]
+    steps = {run.dataset: run.budget.steps for run in runs["main"] + runs["shapes"]}
+    for name, rows in {"ag_news": 120_000, "imdb": 37_500, "shapes_0.50": 48_000}.items():
+        assert steps[name] == pytest.approx(100 * rows / 128 / 10, abs=1)
 
 
 def test_an_ablation_changes_only_its_own_loss(plan):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +51,7 @@ class Repair:
         before: The proof of each cue on the original, on texts that were not trained on.
         after: The same on the new model.
         cues: What the new model relies on most, as `explain` would find it in those texts.
+        details: The other keys of repair.json, such as the side effects in "other_texts".
     """
 
     model: Any
@@ -60,7 +61,7 @@ class Repair:
     before: list[Cue]
     after: list[Cue]
     cues: list[Cue]
-    _details: dict[str, Any] = field(repr=False)
+    details: dict[str, Any]
 
     def write(self, folder: str | os.PathLike[str]) -> Path:
         """Write repair.html, repair.json, and the new model as the folder `model`.
@@ -72,9 +73,9 @@ class Repair:
             The report's path.
         """
         out = Path(folder)
-        check_model_destination(out, self._details["model"])
+        check_model_destination(out, self.details["model"])
         proofs = {name: getattr(self, name) for name in ("before", "after", "cues")}
-        summary = self._details | {"verdict": self.verdict, "reasons": self.reasons}
+        summary = self.details | {"verdict": self.verdict, "reasons": self.reasons}
         report = page.repair_report(summary | proofs | {"folder": str(out / MODEL_FOLDER)})
         summary |= {name: list(map(asdict, cues)) for name, cues in proofs.items()}
         with atomic(out / MODEL_FOLDER) as draft:
@@ -85,7 +86,7 @@ class Repair:
         return out / "repair.html"
 
     def __repr__(self) -> str:
-        others = self._details["other_texts"]
+        others = self.details["other_texts"]
         return console.repair_overview(self.verdict, self.reasons, self.before, self.after, others)
 
 
@@ -203,7 +204,7 @@ def _repair(wrapped: WrappedModel, rows: list[Row], named: list[str], seed: int)
         before=outcome.before,
         after=outcome.after,
         cues=find_cues(new, explain_words_only(new, held_out), seed),
-        _details=details | outcome.side_effects,
+        details=details | outcome.side_effects,
     )
 
 
