@@ -19,6 +19,10 @@ FAMILIES = {
     "minilm": ("sentence-transformers/all-MiniLM-L6-v2", 2, 4e-4),
     "pythia": ("EleutherAI/pythia-14m", 3, 4e-4),
 }
+_REVISIONS = {
+    "minilm": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "pythia": "cf967c0a9a04383db6f7b1108d86b2962634b4ac",
+}
 CLASSES = {"ag_news": ["World", "Sports", "Business", "Science"], "cebab": ["negative", "positive"]}
 TRAIN_TEXTS, USER_TEXTS, TEST_TEXTS = 3000, 1000, 500
 EPOCHS, BATCH_SIZE = 2, 32
@@ -98,11 +102,12 @@ def _groups(dataset: str, data_dir: Path) -> list[list[tuple[str, int]]]:
 
 def train_classifier(case: Case, rows: list[tuple[str, int]], folder: Path) -> None:
     checkpoint, layers, rate = FAMILIES[case.family]
-    tokenizer: Any = AutoTokenizer.from_pretrained(checkpoint)
+    tokenizer: Any = AutoTokenizer.from_pretrained(checkpoint, revision=_REVISIONS[case.family])
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     torch.manual_seed(case.seed)
     network = AutoModelForSequenceClassification.from_pretrained(
         checkpoint,
+        revision=_REVISIONS[case.family],
         dtype=torch.float32,
         num_hidden_layers=layers,
         id2label=dict(enumerate(CLASSES[case.dataset])),
