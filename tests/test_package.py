@@ -3,24 +3,11 @@
 import os
 import subprocess
 import sys
-import zipfile
 from email import message_from_bytes
 
-import pytest
-from hatchling.builders.wheel import WheelBuilder
-
 from causalconcept import __version__
-from workflow import ROOT
 
 INFO = f"causalconcept-{__version__}.dist-info"
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
-    (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(folder), versions=["standard"])
-    zipfile.ZipFile(wheel).extractall(folder / "site")
-    return folder / "site"
 
 
 def test_it_has_one_import_name_and_leaves_the_benchmarks_needs_to_an_extra(site):
