@@ -1,9 +1,13 @@
 # Subsets of the real data, with pretrained BERT and T5, sized for two cores.
 # Everything not listed is as in paper.yaml.
 
-# A tenth of the paper's steps on AG News: the least at which the methods stand in the same order as
-# with all of them. See docs/budgets.md.
-budget: {steps: 9375, learning_rate: 3.0e-3, fit_rows: 1600}
+# Few steps at a higher rate: Adam moves about as far as in 12,000 steps at the paper's.
+budget: {steps: 2000, batch_size: 64, learning_rate: 1.8e-3, fit_rows: 1600, engine: plain}
+methods:
+  # A narrower decoder for every method that has one, as there are few rows to fit.
+  beta_tcvae: &narrow {options: {hidden_units: 128}}
+  conceptshap: *narrow
+  causalconcept: *narrow
 # At a middle layer every step runs BERT's upper layers forward and backward.
 layer_budget:
   epochs: 100
@@ -16,7 +20,7 @@ layer_budget:
   test_rows: 200
 shapley_rows: 200
 
-explanations: {concepts: 10, keyword_texts: 20, example_texts: 2, coherence_texts: 20000}
+explanations: {concepts: 10, keyword_texts: 6, example_texts: 2, coherence_texts: 20000}
 rationales: {max_words: 55}
 
 models:
@@ -43,11 +47,9 @@ shapes:
   size: 64
   margin: 0
   rows: {train: 28000, validation: 500, test: 2000}
-  step_share: 0.4  # the paper has 48,000 rows here, and 120,000 of AG News
 
 datasets:
   imdb:
-    step_share: 0.3125  # the paper has 37,500 rows here
     keep_words: {first: 35, last: 60}
     rows: {train: 12000, validation: 200, test: 1000, test_to_train: 0}
     models:
@@ -63,7 +65,7 @@ datasets:
       t5: {train_rows: 3200, schedule: {learning_rate: 5.0e-4}}
 
 evidence:
-  seeds: 3
+  methods: {causalconcept_released: *narrow, random: *narrow, random_mixture: *narrow}
   encoder_budget:
     steps: 150
     warmup_steps: 1000

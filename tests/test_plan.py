@@ -3,7 +3,9 @@
 from pkgutil import resolve_name
 
 import pytest
+import yaml
 
+from workflow import ROOT
 from workflow.config.loading import load_config
 from workflow.evaluation.measures import MEASURES
 from workflow.experiments.paper_values import PaperValues
@@ -32,7 +34,7 @@ def test_every_output_is_fed_and_every_named_function_is_there():
     [
         ("table1", {"evaluate"}, 6, 30),
         ("table2", {"evaluate", "keywords"}, 1, 2),
-        ("table3", {"evaluate"}, 1, 2),
+        ("table3", {"evaluate"}, 1, 5),
         ("table4", {"evaluate", "study", "match_human"}, 1, 5),
         ("table5", {"evaluate"}, 3, 6),
         ("table6", set(), 0, 0),
@@ -66,8 +68,9 @@ def test_compared_runs_have_one_budget(scale):
         assert len(pairs) == len(dict(pairs))
 
 
-def test_each_data_set_gets_a_tenth_of_the_papers_steps(plan):
-    runs = plan.runs["paper_tables"]
+def test_each_data_set_gets_a_tenth_of_the_papers_steps():
+    changes = yaml.safe_load((ROOT / "config/tenth.yaml").read_bytes())
+    runs = Plan(load_config(changes.pop("scale"), changes)).runs["paper_tables"]
     steps = {run.dataset: run.budget.steps for run in runs["main"] + runs["shapes"]}
     for name, rows in {"ag_news": 120_000, "imdb": 37_500, "shapes_0.50": 48_000}.items():
         assert steps[name] == pytest.approx(100 * rows / 128 / 10, abs=1)

@@ -59,8 +59,7 @@ def _layers(catalogue: Catalogue) -> list[Run]:
 
 
 def _concept_count(catalogue: Catalogue) -> list[Run]:
-    seeds = catalogue.config.evidence.other_seeds
-    return count_sweep(catalogue, CONTROL, "causalconcept_released", seeds=seeds)
+    return count_sweep(catalogue, *CONTROLS, seeds=catalogue.config.evidence.other_seeds)
 
 
 def _shapes(catalogue: Catalogue) -> list[Run]:
