@@ -70,6 +70,8 @@ class BetaTcvae(ConceptMethod):
     concepts_class = Latents
     beta: float = 6.0  # Chen et al.'s; pythae's default of 1 is a plain VAE
     hidden_units: int = HIDDEN_UNITS
+    # At a high learning rate, one spike in the gradient can drive the variances to 0.
+    max_gradient_norm: float | None = None
 
     def fit(
         self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
@@ -87,7 +89,8 @@ class BetaTcvae(ConceptMethod):
         parameters = [*encoder.parameters, *decoder.parameters]
         size = max(budget.batch_size, min(budget.batch_positions(train), LARGE_BATCH))
         standardised = (sample - mean) / scale
-        _train(model, parameters, standardised, replace(budget, batch_size=size), generator)
+        budget = replace(budget, batch_size=size)
+        _train(model, parameters, standardised, budget, self.max_gradient_norm, generator)
         latents = Latents(mean, scale, encoder, decoder, slopes=torch.empty(0))
         if train.lengths.max() > 1:
             signs = upward_signs(latents.encode(sample))
@@ -102,6 +105,7 @@ def _train(
     parameters: list[Tensor],
     data: Tensor,
     budget: Budget,
+    max_gradient_norm: float | None,
     generator: torch.Generator,
 ) -> None:
     optimiser = Adam([parameter.requires_grad_() for parameter in parameters], budget.learning_rate)
@@ -112,6 +116,8 @@ def _train(
         torch.manual_seed(generator.initial_seed())
         for rows in progress(islice(batches, steps), "β-TCVAE", steps):
             model({"data": data[rows]}, dataset_size=len(data)).loss.backward()
+            if max_gradient_norm:
+                torch.nn.utils.clip_grad_norm_(parameters, max_gradient_norm)
             optimiser.step()
             optimiser.zero_grad()
     for parameter in parameters:

@@ -3,8 +3,8 @@
 scale: cpu
 budget: {steps: 9375, batch_size: 128, learning_rate: 3.0e-3, engine: stacked}
 methods:
-  beta_tcvae: &full {options: {hidden_units: 500}}
-  conceptshap: *full
+  beta_tcvae: {options: {hidden_units: 500, max_gradient_norm: 1}}
+  conceptshap: &full {options: {hidden_units: 500}}
   causalconcept: *full
 explanations: {keyword_texts: 20}
 # The paper has 48,000 shapes and 37,500 reviews, against 120,000 rows of AG News.
