@@ -22,6 +22,10 @@ LEAVE_ONE_OUT_TEXTS = 500
 
 
 def by_gradient_norm(network: Any, tokenizer: Any, texts: list[str]) -> list[str]:
+    return _ranked(texts, gradient_norms(network, tokenizer, texts))
+
+
+def gradient_norms(network: Any, tokenizer: Any, texts: list[str]) -> list[list[float]]:
     """A word scores its strongest token's share of the text's gradient at the embeddings."""
     scores = []
     for start in range(0, len(texts), 50):
@@ -40,11 +44,16 @@ def by_gradient_norm(network: Any, tokenizer: Any, texts: list[str]) -> list[str
                 if place := len(text[:end].split()):
                     words[place - 1] = max(words[place - 1], share)
             scores.append(words)
-    return _ranked(texts, scores)
+    return scores
 
 
 def by_leave_one_out(network: Any, tokenizer: Any, texts: list[str]) -> list[str]:
     texts = [text for text in texts if " " in text][:LEAVE_ONE_OUT_TEXTS]
+    return _ranked(texts, leave_one_out(network, tokenizer, texts))
+
+
+def leave_one_out(network: Any, tokenizer: Any, texts: list[str]) -> list[list[float]]:
+    """How far the log-odds of each text's prediction fall without each of its words."""
     words, logits = [text.split() for text in texts], logits_of(network, tokenizer, texts)
     shorter = [" ".join(own[:i] + own[i + 1 :]) for own in words for i in range(len(own))]
     sizes = torch.tensor(list(map(len, words)))
@@ -53,7 +62,7 @@ def by_leave_one_out(network: Any, tokenizer: Any, texts: list[str]) -> list[str
         margins(own, logits.argmax(1), Task.SINGLE_LABEL)
         for own in (logits, logits_of(network, tokenizer, shorter))
     )
-    return _ranked(texts, [drops.tolist() for drops in (before - after).split(sizes.tolist())])
+    return [drops.tolist() for drops in (before - after).split(sizes.tolist())]
 
 
 def by_association(network: Any, tokenizer: Any, texts: list[str]) -> list[str]:

@@ -19,18 +19,35 @@ from causalconcept.writing.files import write_text
 from workflow import RESULTS
 from workflow.config.loading import load_config
 from workflow.data.corpora import load_corpus
-from workflow.data.locations import corpus_files
-from workflow.speed import cases, rival
+from workflow.data.edit_sources import download
+from workflow.data.locations import corpus_files, edit_files
+from workflow.speed import cases, explain, rival
 from workflow.speed.timing import Comparison
 
 # Enough for sorted batches to have under a tenth of padding, as they do on the whole sets.
 TEXTS = {"ag_news": 1024, "imdb": 64}
 REMOVAL_TEXTS = 40
-CASES = ("fit", "fit_many", "activations", "removal", "concepts")
+CASES = ("fit", "fit_many", "activations", "removal", "concepts", "explain")
 TABLE = RESULTS / "published" / "speed.csv"
 
 
 def comparisons(data_dir: str | None, scratch: Path, only: Collection[str]) -> Iterator[Comparison]:
+    if set(only) - {"explain"}:
+        yield from _with_bert(data_dir, scratch, only)
+    if "explain" in only:
+        yield explain.case(_reviews(data_dir))
+
+
+def _reviews(data_dir: str | None) -> list[str]:
+    config = load_config("paper", {"data_dir": data_dir})
+    if files := edit_files(config, "cebab"):
+        return list(pd.read_parquet(files[0])["description"])
+    return list(
+        download("cebab", config.evidence.dump()["edits"]["cebab"]["urls"])[0]["description"]
+    )
+
+
+def _with_bert(data_dir: str | None, scratch: Path, only: Collection[str]) -> Iterator[Comparison]:
     """With the pretrained BERT and a random head, as speed does not depend on the weights."""
     config, texts = load_config("paper", {"data_dir": data_dir}), {}
     for name, count in TEXTS.items():
@@ -66,8 +83,9 @@ def main() -> None:
     rows = [row for row in earlier if row[0] not in given.only]
     with tempfile.TemporaryDirectory() as scratch:
         for timed in comparisons(given.data_dir, Path(scratch), given.only):
+            products = f" ({timed.in_products:.0%} in matrix products)" if timed.in_products else ""
             print(
-                f"{timed.case}: {timed.ours:.1f} s ({timed.in_products:.0%} in matrix products), "
+                f"{timed.case}: {timed.ours:.1f} s{products}, "
                 f"and {timed.theirs:.1f} s with {timed.baseline}",
                 flush=True,
             )

@@ -23,8 +23,10 @@ from causalconcept.cli.main import main
 from causalconcept.reading.sources import Choice, read_dataset
 from causalconcept.runtime.hardware import Hardware
 from workflow import ROOT
+from workflow.speed.timing import Comparison
 
-BATCH_SIZE = 32
+MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+TEXTS, BATCH_SIZE = 2000, 32
 # An untimed run of this many comes first, to fill the caches.
 WARM_UP_TEXTS = 30
 
@@ -54,6 +56,18 @@ def explain_seconds(name: str, texts: list[str], device: str) -> float:
         if main(["explain", name, str(data), "--out", folder, "--device", device]):
             raise SystemExit(1)
         return time.perf_counter() - started
+
+
+def sample_lines(texts: list[str], count: int) -> list[str]:
+    return [" ".join(text.split()) for text in random.Random(0).sample(texts, count)]
+
+
+def case(reviews: list[str]) -> Comparison:
+    """For speed.csv. A forward pass is short, so it is timed before and after."""
+    given = (MODEL, sample_lines(reviews, TEXTS), "cpu")
+    first, ours, last = forward_seconds(*given), explain_seconds(*given), forward_seconds(*given)
+    baseline = f"one forward pass of DistilBERT over {TEXTS} CEBaB reviews"
+    return Comparison("explain", baseline, ours, (first + last) / 2)
 
 
 def command_seconds(checkout: Path, name: str, texts: list[str], device: str) -> float:
@@ -103,12 +117,12 @@ def compare() -> None:
     parser = argparse.ArgumentParser(description="Time causalconcept explain.")
     parser.add_argument("model")
     parser.add_argument("data")
-    parser.add_argument("rows", nargs="?", type=int, default=2000)
+    parser.add_argument("rows", nargs="?", type=int, default=TEXTS)
     parser.add_argument("--against", type=Path, metavar="CHECKOUT")
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
     every: list[Any] = read_dataset(given.data, Choice()).texts
-    texts = [" ".join(text.split()) for text in random.Random(0).sample(every, given.rows)]
+    texts = sample_lines(every, given.rows)
     hardware = Hardware.detect("fp32")
     if given.against:
         found = compare_checkouts(given.model, texts, given.against, given.rounds, hardware.device)

@@ -17,7 +17,7 @@ class Comparison:
     baseline: str
     ours: float  # seconds
     theirs: float
-    in_products: float  # the share of our time that goes into matrix products
+    in_products: float | None = None  # the share of our time that goes into matrix products
 
 
 def seconds(work: Callable[[], Any]) -> float:
