@@ -6,6 +6,8 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from causalconcept import probe, repair
+from causalconcept.shortcuts import unlearning
 from tests.tiny_models import LABELS, TEXTS
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -69,3 +71,19 @@ def test_markup_stays_text_and_a_narrow_screen_does_not_scroll(browser, explaine
     ]
     assert (page.locator("img").count(), events) == (0, [])
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+@pytest.mark.parametrize("command", [probe, repair])
+def test_a_cue_stays_text_and_the_advice_is_on_the_first_screen(
+    browser, model_folder, command, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(unlearning, "STEPS", 2)
+    cue = "<img src=x>{{7*7}}"
+    texts = [f"{cue} {text}" for text in TEXTS[:20]] + TEXTS[20:60]
+    page, events = opened(browser, command(model_folder, texts, cues=[cue]).write(tmp_path))
+    assert page.locator("td .cue-text").first.inner_text() == cue
+    assert (page.locator("img").count(), events) == (0, [])
+    advice = page.locator(".next").bounding_box()
+    assert advice["y"] + advice["height"] < 700
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert str(model_folder) not in page.inner_text("header")

@@ -34,7 +34,8 @@ def cue_overview(cues: Sequence[Cue], note: str | None) -> str:
         advice = f"Look first at {cue_name(suspect)}. {' '.join(suspect.signs)}"
     else:
         advice = "None has more than one sign of a shortcut; judge whether each should matter."
-    command = f"causalconcept probe MODEL DATA {cue_options(suspect or cues[0])} --out DIR"
+    options = cue_options(suspect) if suspect else "--cue WORD"
+    command = f"causalconcept probe MODEL DATA {options} --out DIR"
     return _joined([*_cue_table(cues), advice, f"To test one: {command}"])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import PurePath
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -25,6 +26,8 @@ _TEMPLATES.filters |= {
     "number": "{:,}".format,
     "cue_name": cue_views.cue_name,
     "cue_options": cue_views.cue_options,
+    # A folder's whole path is long, and nothing that a shared page should give away.
+    "model_name": lambda name: PurePath(name).name if PurePath(name).is_absolute() else name,
     "marked_edit": cue_views.marked_edit,
     "prediction": cue_views.prediction_name,
 }

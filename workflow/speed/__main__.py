@@ -42,9 +42,8 @@ def _reviews(data_dir: str | None) -> list[str]:
     config = load_config("paper", {"data_dir": data_dir})
     if files := edit_files(config, "cebab"):
         return list(pd.read_parquet(files[0])["description"])
-    return list(
-        download("cebab", config.evidence.dump()["edits"]["cebab"]["urls"])[0]["description"]
-    )
+    train, _ = download("cebab", config.evidence.dump()["edits"]["cebab"]["urls"])
+    return list(train["description"])
 
 
 def _with_bert(data_dir: str | None, scratch: Path, only: Collection[str]) -> Iterator[Comparison]:
