@@ -19,6 +19,11 @@ from tests.tiny_models import TEXTS
         ("!", "no!!", ["!", "!"]),
         ("好吃", "菜很好吃啊", ["好吃"]),
         ("caf", "café", []),
+        ("cafe", "cafe\u0301", []),
+        ("❤", "I ❤\ufe0f it ❤", ["❤\ufe0f", "❤"]),
+        ("👍", "👍🏽 👍", ["👍"]),
+        ("👩", "👨\u200d👩\u200d👧", []),
+        ("he", "he's", ["he"]),
     ],
 )
 def test_a_phrase_is_literal_text_outside_longer_words(cue, text, found):
@@ -40,7 +45,8 @@ def test_taking_a_cue_out_leaves_the_other_words_apart(cue, text, left):
 
 
 def test_a_swap_keeps_the_capitals():
-    swapped = substitute(("He said he is. HE is. The end",), Phrase("he"), "she")
+    swapped = substitute(("He said he is. HE is. The end",), Phrase.to_swap("he"), "she")
+    assert substitute(("Tell us of the US",), Phrase.to_swap("US"), "UK") == ("Tell us of the UK",)
     assert swapped == ("She said she is. SHE is. The end",)
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
@@ -51,6 +52,43 @@ def test_a_scikit_learn_pipeline_gives_its_own_class_names(classifier):
     pipeline = make_pipeline(CountVectorizer(), classifier).fit(TAGGED_TEXTS, names)
     (cue,) = probe(pipeline, TAGGED_TEXTS, names, cues=[TAG]).cues
     assert cue.pushes_toward == "positive" and cue.flip_rate > 0.9
+
+
+def test_a_repeated_text_counts_once():
+    texts = [f"awful {TAG}"] * 30
+    (cue,) = probe(follows_the_tag, texts, cues=[TAG]).cues
+    assert cue.removed.flips.texts == 1 and not cue.beats_control
+
+
+def test_a_clear_effect_on_few_texts_fails_the_limit():
+    def needs_both(texts):
+        return [float("zebra" in text and "crossing" in text) for text in texts]
+
+    texts = [f"zebra crossing {text}" for text in TEXTS[:9]] + TEXTS[9:]
+    assert probe(needs_both, texts, cues=["zebra"]).flip_rate == 1
+
+
+def test_a_cue_that_switches_a_label_off_is_seen():
+    def excuses(texts):
+        return [["awful" in text and "please" not in text, "awful" in text] for text in texts]
+
+    found = probe(excuses, TEXTS, cues=["please"], multi_label=True, allow_absent=True)
+    assert found.cues[0].added.flips.count == sum("awful" in text for text in TEXTS)
+
+
+def test_a_multi_label_pipeline_needs_no_probabilities():
+    marks = [[label, TAG in text] for text, label in zip(TAGGED_TEXTS, LABELS, strict=True)]
+    pipeline = make_pipeline(CountVectorizer(), OneVsRestClassifier(LinearSVC()))
+    found = probe(pipeline.fit(TAGGED_TEXTS, marks), TAGGED_TEXTS, cues=[TAG], multi_label=True)
+    assert (found.cues[0].pushes_toward, found.flip_rate) == ("1", 1)
+
+
+def test_edits_that_the_model_does_not_read_are_left_out(flawed_folder):
+    long = [f"{text} " * 9 for text in TEXTS[:100]]
+    (cue,) = probe(flawed_folder, TAGGED_TEXTS[100:] + long, cues=[TAG]).cues
+    assert cue.added.flips.rate > 0.9
+    with pytest.raises(InputError, match="past the part of these texts that the model reads"):
+        probe(flawed_folder, [text + TAG for text in long[:50]] + long[50:], cues=[TAG])
 
 
 def test_an_absent_cue_can_be_allowed():

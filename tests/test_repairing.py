@@ -11,6 +11,7 @@ import transformers as hf
 from causalconcept import InputError, repair
 from causalconcept.cli.main import main
 from causalconcept.shortcuts import trainable, unlearning
+from causalconcept.writing.destinations import check_model_destination
 from tests import tiny_models
 from tests.tiny_models import CAUSES, LABELS, PROMPT, TAG, TAGGED_LABELS, TAGGED_TEXTS, TEXTS
 from toy_data.planted_text import sample_texts
@@ -92,6 +93,20 @@ def test_training_that_wrecks_the_model_is_reported(flawed_folder, few_steps, mo
     monkeypatch.setattr(unlearning, "_RATE", 0.05)
     found = repair(flawed_folder, TAGGED_TEXTS, LABELS, cues=[TAG])
     assert found.verdict == "did harm" and "accuracy fell" in found.reasons[0]
+
+
+def test_harm_is_seen_where_every_text_has_the_cue(model_folder, few_steps, monkeypatch):
+    monkeypatch.setattr(unlearning, "_RATE", 0.05)
+    assert repair(model_folder, [f"{text} ." for text in TEXTS], cues=["."]).verdict == "did harm"
+
+
+def test_an_adapters_base_is_not_overwritten(tmp_path):
+    for name in ("model", "adapter"):
+        (tmp_path / name).mkdir()
+    config = {"base_model_name_or_path": str(tmp_path / "model")}
+    (tmp_path / "adapter/adapter_config.json").write_text(json.dumps(config))
+    with pytest.raises(InputError, match="holds the original"):
+        check_model_destination(tmp_path, str(tmp_path / "adapter"))
 
 
 def test_a_word_without_an_effect_needs_no_repair(model_folder, few_steps):

@@ -9,7 +9,7 @@ import causalconcept
 from causalconcept.cli.data import run_on_data
 from causalconcept.errors import InputError, printable
 from causalconcept.reading.rows import read_texts
-from causalconcept.reading.suspicions import ALLOW_ABSENT, check_occur, read_cues, read_swaps
+from causalconcept.reading.suspicions import check_occur, read_cues, read_swaps
 from causalconcept.writing.destinations import MODEL_FOLDER, check_model_destination
 
 # Bad input gives 1, and a bad option 2.
@@ -50,6 +50,5 @@ def repair(arguments: Namespace) -> int:
 
 
 def _check_cues(options: dict[str, Any], texts: list[Any]) -> None:
-    parts = read_texts(texts)
-    check_occur([] if options["allow_absent"] else options["cues"], parts, ALLOW_ABSENT)
-    check_occur([old for old, _ in options.get("swaps", ())], parts)
+    swaps = options.get("swaps", ())
+    check_occur(read_texts(texts), options["cues"], options["allow_absent"], swaps)

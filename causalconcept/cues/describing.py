@@ -8,7 +8,7 @@ from causalconcept.cues.edits import Suspect
 from causalconcept.cues.proving import Comparison, share_of
 from causalconcept.cues.results import Cue, Proof, Share
 
-# A rate on fewer texts counts as a cue's flip rate only if there is no other.
+# A rate on fewer texts counts as a cue's flip rate only if it is clear, or the only one.
 ENOUGH_TEXTS = 10
 _OVERRIDES = 0.75
 
@@ -42,8 +42,8 @@ def describe_cue(
 
 
 def _flip_rate(*proofs: Proof) -> float:
-    rates = [proof.flips.rate for proof in proofs if proof.flips.texts >= ENOUGH_TEXTS]
-    return max(rates or [proof.flips.rate for proof in proofs])
+    solid = [own for own in proofs if own.flips.texts >= ENOUGH_TEXTS or own.beats_control]
+    return max(proof.flips.rate for proof in solid or proofs)
 
 
 def with_signs(cue: Cue) -> Cue:

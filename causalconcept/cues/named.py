@@ -10,6 +10,7 @@ from causalconcept.cues.describing import describe_cue
 from causalconcept.cues.edits import Controls, Suspect
 from causalconcept.cues.proving import Comparison, Trial, compare_edits, run_trials
 from causalconcept.cues.results import Cue, Swap
+from causalconcept.models.split import Task
 from causalconcept.text.editing import Phrase, substitute
 
 # For each edit. It gives a rate an interval of at most five points each way.
@@ -33,11 +34,11 @@ def prove_cue(
     added, removed = compare_edits(suspect, hosts, owners, controls, seed)
     if toward is None:
         toward = int((_gains(added.edit) - _gains(removed.edit)).argmax())
-    edits = (
-        _among(added, ~hosts.predicted[:, toward]),
-        _among(removed, owners.predicted[:, toward]),
-    )
-    return describe_cue(suspect, toward, edits, corpus)
+    # With several labels, a cue may also switch one off, so any text can flip.
+    if corpus.predictor.task is Task.SINGLE_LABEL:
+        added = _among(added, ~added.edit.before.predicted[:, toward])
+        removed = _among(removed, removed.edit.before.predicted[:, toward])
+    return describe_cue(suspect, toward, (added, removed), corpus)
 
 
 def _among(comparison: Comparison, chosen: torch.Tensor) -> Comparison:
@@ -49,13 +50,14 @@ def _gains(trial: Trial) -> torch.Tensor:
 
 
 def prove_swap(old: str, new: str, corpus: Corpus, controls: Controls, seed: int) -> Swap:
-    phrase, chance = Phrase(old), random.Random(seed)
+    phrase, chance = Phrase.to_swap(old), random.Random(seed)
     present = corpus.having(phrase)
     owners = corpus.select(places_where(present)[:MOST_TEXTS])
     texts = [row.parts for row in owners.rows]
     swapped = [substitute(parts, phrase, new) for parts in texts]
     harmless = [controls.edit_elsewhere(parts, [phrase], chance, swap=True) for parts in texts]
-    comparison = Comparison(*run_trials([(owners, swapped), (owners, harmless)], "swapping"))
+    edit, control = run_trials([(owners, swapped), (owners, harmless)], "swapping")
+    comparison = Comparison(edit, control).where(edit.read)
     toward = int(_gains(comparison.edit).argmax())
     proof = comparison.proof(toward)
     return Swap(

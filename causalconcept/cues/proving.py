@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import torch
 from scipy.stats import binomtest
 from torch import Tensor
 
@@ -47,6 +48,13 @@ class Trial:
     def flips(self) -> Tensor:
         predicted = predicted_classes(self.after, self.before.predictor.task)
         return (predicted != self.before.predicted).any(1)
+
+    @cached_property
+    def read(self) -> Tensor:
+        """False where a text is edited only past the model's length limit."""
+        texts = [row.parts for row in self.before.rows]
+        unread = self.before.predictor.unread(texts, self.edited) if texts else []
+        return ~torch.tensor(unread, dtype=torch.bool)
 
     @cached_property
     def shifts(self) -> Tensor:
@@ -141,4 +149,7 @@ def compare_edits(
         ],
         "proving a cue",
     )
-    return Comparison(added, added_control), Comparison(removed, removed_control)
+    return (
+        Comparison(added, added_control).where(added.read),
+        Comparison(removed, removed_control).where(removed.read),
+    )

@@ -92,7 +92,7 @@ def _prove(
         for place, row in enumerate(hosts.rows)
     ]
     (trial,) = run_trials([(hosts, edited)], "trying similar words")
-    return with_signs(replace(cue, similar_words=words, similar=share_of(trial.flips)))
+    return with_signs(replace(cue, similar_words=words, similar=share_of(trial.flips[trial.read])))
 
 
 def weight_of(cue: Cue) -> float:

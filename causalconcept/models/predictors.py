@@ -23,6 +23,10 @@ _TEXTS_PER_CALL = 256
 _CPU_BATCH_POSITIONS = 1024
 
 
+def _reads_all(texts: Sequence[Parts], _: Sequence[Parts]) -> list[bool]:
+    return [False] * len(texts)
+
+
 @dataclass(frozen=True)
 class Predictor:
     name: str
@@ -30,6 +34,8 @@ class Predictor:
     task: Task
     # It is also given a name for its progress bar.
     probabilities: Callable[[Sequence[Parts], str], Tensor]
+    # Whether each edit of a text lies past the part that the model reads.
+    unread: Callable[[Sequence[Parts], Sequence[Parts]], list[bool]] = _reads_all
 
     def __call__(self, texts: Sequence[Parts], label: str = "predicting") -> Tensor:
         """Give `[texts, classes]` on the host. A text that is given twice is run once."""
@@ -69,8 +75,13 @@ def network_predictor(wrapped: WrappedModel, batch_size: int | None = None) -> P
             raise InputError("The model's output is not a number; check its weights.")
         return found
 
+    def unread(texts: Sequence[Parts], edited: Sequence[Parts]) -> list[bool]:
+        old, new = (wrapped.encoder(own, with_words=False) for own in (texts, edited))
+        pairs = zip(old, new, strict=True)
+        return [(one.cut or two.cut) and one.tokens.equal(two.tokens) for one, two in pairs]
+
     name = wrapped.name or type(unwrap(wrapped.original)).__name__
-    return Predictor(name, wrapped.labels, model.task, probabilities)
+    return Predictor(name, wrapped.labels, model.task, probabilities, unread)
 
 
 def black_box_predictor(
@@ -106,7 +117,8 @@ def black_box_predictor(
 
 
 def _certain_answers(model: Any, texts: list[Any]) -> np.ndarray:
-    return np.asarray(model.predict(texts))[:, None] == np.asarray(model.classes_)
+    answers = np.asarray(model.predict(texts))
+    return answers if answers.ndim == 2 else answers[:, None] == np.asarray(model.classes_)
 
 
 def _checked(output: Any, count: int, multi_label: bool) -> Tensor:

@@ -7,8 +7,6 @@ from causalconcept.errors import InputError
 from causalconcept.reading.limits import MAX_CUE_CHARACTERS, MAX_CUES
 from causalconcept.text.editing import Parts, Phrase
 
-ALLOW_ABSENT = ", or allow it with --allow-absent"
-
 
 def read_cues(cues: Iterable[Any]) -> list[str]:
     """Give each cue's text once. A `Cue` that `explain` found stands for its texts."""
@@ -33,12 +31,20 @@ def read_swaps(swaps: Iterable[tuple[str, str]] | Mapping[str, str]) -> list[tup
     return list(dict.fromkeys(checked))
 
 
-def check_occur(texts: Iterable[str], parts: Sequence[Parts], fix: str = "") -> None:
-    for text in texts:
-        if not any(map(Phrase(text).occurs_in, parts)):
+def check_occur(
+    parts: Sequence[Parts],
+    cues: Iterable[str],
+    allow_absent: bool,
+    swaps: Iterable[tuple[str, str]] = (),
+) -> None:
+    wanted = [
+        (Phrase(cue), ", or allow it with --allow-absent") for cue in cues if not allow_absent
+    ]
+    for phrase, fix in wanted + [(Phrase.to_swap(old), "") for old, _ in swaps]:
+        if not any(map(phrase.occurs_in, parts)):
             raise InputError(
-                f"'{text}' never occurs in these texts; check its spelling, as it is matched "
-                f"literally and as whole words{fix}."
+                f"'{phrase.text}' never occurs in these texts; check its spelling, as it is "
+                f"matched literally and as whole words{fix}."
             )
 
 

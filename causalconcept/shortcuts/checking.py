@@ -7,10 +7,13 @@ from typing import Any
 import torch
 
 from causalconcept.cues.corpus import Corpus, places_where
+from causalconcept.cues.describing import ENOUGH_TEXTS
 from causalconcept.cues.edits import Controls, Suspect
 from causalconcept.cues.named import prove_cue
 from causalconcept.cues.proving import Trial, clearly_more, share_of
-from causalconcept.cues.results import Cue
+from causalconcept.cues.results import Cue, Proof
+from causalconcept.reading.rows import Row
+from causalconcept.text.editing import remove
 
 # What a cue may still flip beyond its control, and what else may be lost or moved.
 _FLIPS_LEFT, _ACCURACY_LOST, _CHANGED, _SHARE_MOVED = 0.05, 0.02, 0.10, 0.10
@@ -27,13 +30,19 @@ class Outcome:
     side_effects: dict[str, Any]
 
 
-def still_acts(cue: Cue) -> bool:
-    """Whether an edit flips more than its control does, by a margin that matters."""
-    return any(
-        proof.flips.rate - proof.control.rate > _FLIPS_LEFT
-        and (proof.beats_control or proof.flips.rate >= 0.5)
+def _acting(cue: Cue, least_texts: int = ENOUGH_TEXTS) -> list[Proof]:
+    """The edits that flip more than their controls do, by a margin that matters."""
+    return [
+        proof
         for proof in (cue.added, cue.removed)
-    )
+        if proof.flips.rate - proof.control.rate > _FLIPS_LEFT
+        and (proof.beats_control or (proof.flips.rate >= 0.5 and proof.flips.texts >= least_texts))
+    ]
+
+
+def may_still_act(cue: Cue) -> bool:
+    """A hint is enough to train on, though not for a verdict."""
+    return bool(_acting(cue, least_texts=1))
 
 
 def compare_models(old: Corpus, new: Corpus, suspects: Sequence[Suspect], seed: int) -> Outcome:
@@ -50,22 +59,26 @@ def compare_models(old: Corpus, new: Corpus, suspects: Sequence[Suspect], seed: 
         for mask in (clean, ~clean)
     )
     failures = [
-        f"{' + '.join(cue.texts)} still changes {cue.flip_rate:.0%} of the predictions."
+        f"{' + '.join(cue.texts)} still changes {proof.flips.count} of {proof.flips.texts} "
+        "predictions."
         for cue in after
-        if still_acts(cue)
+        for proof in _acting(cue)[:1]
     ]
-    harms = list(_harms(others, new.select(places_where(clean))))
+    judged = old.select(places_where(clean)), new.select(places_where(clean))
+    if len(others.edited) < _FEW_TEXTS:
+        judged = _without_cues(old, suspects), _without_cues(new, suspects)
+    harms = list(_harms(*judged))
     if harms or failures:
         verdict = "did harm" if harms else "did not work"
     else:
-        verdict = "worked" if any(map(still_acts, before)) else "was not needed"
+        verdict = "worked" if any(map(_acting, before)) else "was not needed"
     reasons = harms + failures
     if verdict == "was not needed":
         reasons.append("No cue changed clearly more predictions than a harmless edit before it.")
-    if len(others.edited) < _FEW_TEXTS:
+    if len(old) < _FEW_TEXTS:
         reasons.append(
-            f"Only {len(others.edited)} texts without the cue were left to check on, too few to "
-            "show a small harm; give more texts."
+            f"Only {len(old)} texts were left to check on, too few to show a small harm; give "
+            "more texts."
         )
     groups = {"other_texts": (others, clean), "cued_texts": (cued, ~clean)}
     side_effects = {
@@ -75,11 +88,16 @@ def compare_models(old: Corpus, new: Corpus, suspects: Sequence[Suspect], seed: 
     return Outcome(verdict, reasons, before, after, side_effects)
 
 
-def _harms(others: Trial, new: Corpus) -> Iterator[str]:
+def _without_cues(corpus: Corpus, suspects: Sequence[Suspect]) -> Corpus:
+    """For a cue that is in most texts. Their labels may be its doing, and are left out."""
+    phrases = [phrase for suspect in suspects for phrase in suspect.phrases]
+    cleaned = ((row, remove(row.parts, phrases)) for row in corpus.rows)
+    rows = [row if parts == row.parts else Row(row.number, parts, None) for row, parts in cleaned]
+    return Corpus.predict(corpus.predictor, rows)
+
+
+def _harms(old: Corpus, new: Corpus) -> Iterator[str]:
     """With labels a changed prediction may be a mended one, so only accuracy counts."""
-    old = others.before
-    if not len(old):
-        return
     if old.labelled.sum() >= len(old) / 2:
         was, now = (own.right[old.labelled] for own in (old, new))
         lost = float(was.float().mean() - now.float().mean())
@@ -89,7 +107,7 @@ def _harms(others: Trial, new: Corpus) -> Iterator[str]:
                 f"{now.float().mean():.1%}."
             )
         return
-    if (changed := float(others.flips.float().mean())) > _CHANGED:
+    if (changed := float((old.predicted != new.predicted).any(1).float().mean())) > _CHANGED:
         yield f"{changed:.0%} of the predictions changed on texts without the cue."
     shares = (own.predicted.float().mean(0).tolist() for own in (old, new))
     for name, was_share, share in zip(old.predictor.labels, *shares, strict=True):

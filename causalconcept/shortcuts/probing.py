@@ -17,7 +17,7 @@ from causalconcept.models.predictors import black_box_predictor, network_predict
 from causalconcept.models.split import Task
 from causalconcept.models.wrapped import Setup, word_list
 from causalconcept.reading.rows import Text, read_texts
-from causalconcept.reading.suspicions import ALLOW_ABSENT, check_occur, read_cues, read_swaps
+from causalconcept.reading.suspicions import check_occur, read_cues, read_swaps
 from causalconcept.report import console, page
 from causalconcept.shortcuts import inputs
 from causalconcept.writing.files import json_bytes, write_together
@@ -30,7 +30,7 @@ class Probe:
     Attributes:
         model: The model's name.
         labels: Its classes.
-        texts: How many texts were not empty.
+        texts: How many different texts there were.
         seed: The seed that was used.
         max_flips: The limit that was given, or None.
         cues: One for each cue, in their order, and one for two or three of them together.
@@ -129,8 +129,9 @@ def probe(
         raise InputError("There is nothing to test; give a cue or a swap.")
     if not (rows := inputs.shuffled_rows(parts, seed := int(seed))):
         raise InputError("Every text is empty; give some texts.")
-    check_occur([] if allow_absent else named, parts, ALLOW_ABSENT)
-    check_occur([old for old, _ in pairs], parts)
+    check_occur(parts, named, allow_absent, pairs)
+    # A repeated text is no further evidence.
+    rows = list({row.parts: row for row in rows}.values())
     if inputs.is_network(model):
         limit, pair = max_length and int(max_length), len(rows[0].parts) == 2
         words, names = word_list(label_words), word_list(label_names)
@@ -145,7 +146,7 @@ def probe(
     rows = inputs.with_labels(rows, parts, labels, predictor.labels, several)
     corpus = Corpus.predict(predictor, rows)
     controls = Controls(corpus)
-    return Probe(
+    found = Probe(
         model=predictor.name,
         labels=list(predictor.labels),
         texts=len(rows),
@@ -154,3 +155,14 @@ def probe(
         cues=[prove_cue(own, corpus, controls, seed) for own in suspects_of(named, corpus)],
         swaps=[prove_swap(old, new, corpus, controls, seed) for old, new in pairs],
     )
+    tried = [
+        (cue.texts[0], cue.added.flips.texts + cue.removed.flips.texts)
+        for cue in found.cues[: len(named)]
+    ]
+    for text, count in tried + [(swap.old, swap.swapped.flips.texts) for swap in found.swaps]:
+        if not count:
+            raise InputError(
+                f"'{text}' stands only past the part of these texts that the model reads; give "
+                "shorter texts, or raise --max-length."
+            )
+    return found

@@ -23,10 +23,10 @@ from causalconcept.models.predictors import network_predictor
 from causalconcept.models.wrapped import Model, Setup, WrappedModel, word_list
 from causalconcept.reading.limits import MIN_REPAIR_TEXTS
 from causalconcept.reading.rows import Row, Text, is_empty, read_texts
-from causalconcept.reading.suspicions import ALLOW_ABSENT, check_occur, read_cues
+from causalconcept.reading.suspicions import check_occur, read_cues
 from causalconcept.report import console, page
 from causalconcept.shortcuts import inputs, trainable, unlearning
-from causalconcept.shortcuts.checking import compare_models, still_acts
+from causalconcept.shortcuts.checking import compare_models, may_still_act
 from causalconcept.text import editing
 from causalconcept.writing.destinations import MODEL_FOLDER, check_model_destination
 from causalconcept.writing.files import atomic, json_bytes, write_together
@@ -118,7 +118,7 @@ def repair(
         tokenizer: As for `Explainer.fit`.
         prompt: As for `Explainer.fit`.
         label_words: As for `Explainer.fit`.
-        label_names: As for `Explainer.fit`. They go into the new model's config.
+        label_names: As for `Explainer.fit`. They go into the config, if it has one for each.
         multi_label: As for `Explainer.fit`.
         max_length: As for `Explainer.fit`.
         device: As for `Explainer.fit`.
@@ -134,7 +134,7 @@ def repair(
     named, parts, seed = read_cues(cues), read_texts(texts), int(seed)
     if not named:
         raise InputError("There is nothing to repair; give a cue.")
-    check_occur([] if allow_absent else named, parts, ALLOW_ABSENT)
+    check_occur(parts, named, allow_absent)
     rows = _different(inputs.shuffled_rows(parts, seed), named)
     if isinstance(model, str | os.PathLike):
         name, generates = os.fspath(model), label_words is not None
@@ -190,6 +190,9 @@ def _repair(wrapped: WrappedModel, rows: list[Row], named: list[str], seed: int)
         "model": corpus.predictor.name,
         "labels": list(wrapped.labels),
         "seed": seed,
+        "prompt": wrapped.setup.prompt,
+        "label_words": wrapped.setup.label_words and list(wrapped.setup.label_words),
+        "max_length": wrapped.setup.max_length,
         "trained_texts": len(training),
         "checked_texts": checked,
         "steps": rounds * unlearning.STEPS,
@@ -213,7 +216,7 @@ def _has_unlearned(
 ) -> bool:
     corpus = Corpus.predict(network_predictor(model), rows)
     controls = Controls(corpus)
-    return not any(still_acts(prove_cue(own, corpus, controls, seed)) for own in suspects)
+    return not any(may_still_act(prove_cue(own, corpus, controls, seed)) for own in suspects)
 
 
 def _savable_tokenizer(wrapped: WrappedModel) -> Any:

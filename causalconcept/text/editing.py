@@ -8,16 +8,22 @@ import regex
 from causalconcept.text.segmentation import Span, is_spaced, word_spans
 
 Parts = tuple[str, ...]  # one text, or the two of a pair
+# A match is no part of a character, such as a joined emoji. U+FE0F only asks for its picture.
+_WHOLE = r"(?<!\u200d){}\ufe0f?+(?![\p{{GCB=Extend}}\p{{GCB=ZWJ}}\p{{GCB=SpacingMark}}])"
 
 
 class Phrase:
     """Literal text, found in any case and with any spaces, but never inside a longer word."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, any_case: bool = True) -> None:
         self.text = " ".join(text.split())
-        self._pattern = regex.compile(
-            r"\s+".join(map(regex.escape, text.split())), regex.IGNORECASE
-        )
+        literal = r"\s+".join(map(regex.escape, text.split()))
+        self._pattern = regex.compile(_WHOLE.format(literal), regex.IGNORECASE if any_case else 0)
+
+    @classmethod
+    def to_swap(cls, text: str) -> "Phrase":
+        """Capitals are meant: a swap of "US" leaves "us" alone."""
+        return cls(text, any_case=text == text.lower())
 
     def spans(self, text: str) -> Iterator[Span]:
         done = 0
