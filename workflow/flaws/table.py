@@ -27,13 +27,16 @@ def tables(rows: pd.DataFrame) -> str:
     explained = pd.concat([learned, sound])
     verdicts = learned["verdict"].value_counts().items()
     pointed_to = learned["suspect_is_planted"].astype(bool).sum()
+    misled = (learned["suspect"] != "").sum() - pointed_to
     notes = [
+        f"Seeds {', '.join(map(str, rows['seed'].unique()))}; "
+        "[the method](../../docs/cues.md#how-well-it-works).",
         f"{len(learned)} of {len(planted)} models learned their flaw, and only those are scored.",
         f"The decoy is among the first three cues in {(explained['decoy_rank'] <= 3).sum()} of "
         f"{len(explained)} models.",
         f"The report says to look first at the planted cue in {pointed_to} of {len(learned)} "
-        "flawed models, and at some cue "
-        f"in {(sound['suspect'] != '').sum()} of {len(sound)} with no planted flaw.",
+        f"flawed models, and at another in {misled}. It says so of some cue "
+        f"in {(sound['suspect'] != '').sum()} of {len(sound)} models with no planted flaw.",
         f"`repair`'s own verdicts: {', '.join(f'{name} {count}' for name, count in verdicts)}.",
     ]
     parts = [
