@@ -6,9 +6,11 @@ import pytest
 import torch
 from pytest import approx
 from torch import nn
+from torch.utils.flop_counter import FlopCounterMode
 from transformers import GPT2ForSequenceClassification
 
 from causalconcept import Explainer, InputError
+from causalconcept.models.hooked import HookedHead
 from causalconcept.models.label_words import label_tokens
 from causalconcept.text.tokens import TextEncoder
 from causalconcept.text.words import plain_word
@@ -52,6 +54,33 @@ def test_the_blocks_below_the_split_are_not_run_again(kind, left):
                 part.register_forward_hook(lambda *_, number=number: ran.add(number))
     split.head(split.phi(split.stand_in))
     assert len(ran) == left
+
+
+def products(work):
+    with FlopCounterMode(display=False) as counter:
+        work()
+    return counter.get_total_flops()
+
+
+@pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta", "gpt2"])
+def test_a_last_block_spares_the_unread_tokens_and_keeps_the_gradient(kind):
+    split = fit(network(kind), layer=2)._wrapped.model
+    hidden, whole = split.phi(split.stand_in), HookedHead(split, None)
+    whole.skip_blocks()
+    values = hidden.values.requires_grad_()
+    found, wanted = (head.logits(hidden.with_values(values)) for head in (split.head, whole))
+    torch.testing.assert_close(found, wanted)
+    torch.testing.assert_close(*(torch.autograd.grad(one[0, 1], values) for one in (found, wanted)))
+    with torch.no_grad():
+        share = products(lambda: split.head(hidden)) / products(lambda: whole(hidden))
+    # GPT-2 is read at its last token.
+    assert share == 1 if kind == "gpt2" else share < 0.6
+
+
+def test_a_classifier_that_reads_a_second_token_too_keeps_the_fastest_route():
+    model = network("bert")
+    model.bert.pooler.register_forward_pre_hook(lambda _, given: given[0].cumsum(1)[:, 1:])
+    assert fit(model, layer=2)._wrapped.model.route == 0
 
 
 @pytest.mark.parametrize("kind", ["t5", "gpt2_lm", "llama_lm"])

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from causalconcept.errors import InputError, first_line, is_out_of_memory
 from causalconcept.models.callers import ClassifierCaller, classifier_caller
+from causalconcept.models.first_token import keep_to_first_token
 from causalconcept.models.hooked import Batching, HookedHead, HookedModel
 from causalconcept.models.hooks import HookPoint, find_hook_point, pooled_hook_point
 from causalconcept.models.layouts import Layout, find_layout
@@ -131,6 +132,11 @@ def _final_linear(model: HookedModel) -> Head:
 def _without_lower_blocks(model: HookedModel) -> Head:
     head = _whole(model)
     head.skip_blocks()
+    # Only for users' models: the benchmark trains through ψ, which would magnify the rounding.
+    if model.keeps_tokens:
+        with suppress(*FAILURES):
+            twice = model.stand_in.select([0, 0], model.stand_in.mask.shape[1])
+            keep_to_first_token(head, model.phi(twice))
     return head
 
 
