@@ -32,7 +32,7 @@ def test_the_published_report_follows_from_its_records_without_torch(tmp_path):
 
 
 def test_the_readmes_table_has_the_published_values():
-    table = pd.read_csv(PUBLISHED / "tables" / "table1.csv").query("Measure == 'ACE'")
+    table = pd.read_csv(PUBLISHED.parent / "table1_tenth.csv").query("Measure == 'ACE'")
     readme = (ROOT / "README.md").read_text()
     for _, row in table.iterrows():
         baselines = pd.to_numeric(row[["β-TCVAE", "k-means", "PCA", "ConceptSHAP"]], "coerce")

@@ -26,7 +26,7 @@ from workflow import ROOT
 from workflow.speed.timing import Comparison
 
 MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-TEXTS, BATCH_SIZE = 2000, 32
+TEXTS, BATCH_SIZE, ROUNDS = 2000, 32, 3
 # An untimed run of this many comes first, to fill the caches.
 WARM_UP_TEXTS = 30
 
@@ -63,11 +63,11 @@ def sample_lines(texts: list[str], count: int) -> list[str]:
 
 
 def case(reviews: list[str]) -> Comparison:
-    """For speed.csv. A forward pass is short, so it is timed before and after."""
+    """For speed.csv: the medians of three rounds."""
     given = (MODEL, sample_lines(reviews, TEXTS), "cpu")
-    first, ours, last = forward_seconds(*given), explain_seconds(*given), forward_seconds(*given)
+    times = [(explain_seconds(*given), forward_seconds(*given)) for _ in range(ROUNDS)]
     baseline = f"one forward pass of DistilBERT over {TEXTS} CEBaB reviews"
-    return Comparison("explain", baseline, ours, (first + last) / 2)
+    return Comparison("explain", baseline, *map(median, zip(*times, strict=True)))
 
 
 def command_seconds(checkout: Path, name: str, texts: list[str], device: str) -> float:
@@ -119,7 +119,7 @@ def compare() -> None:
     parser.add_argument("data")
     parser.add_argument("rows", nargs="?", type=int, default=TEXTS)
     parser.add_argument("--against", type=Path, metavar="CHECKOUT")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
     given = parser.parse_args()
     every: list[Any] = read_dataset(given.data, Choice()).texts
     texts = sample_lines(every, given.rows)
