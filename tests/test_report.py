@@ -166,7 +166,7 @@ def test_figures_that_would_mislead_get_a_bound_or_a_footnote():
     assert "does not make it certain" in Number(1, ".2f", interval=(1, 1)).footnote
     assert "narrower" in Number(1, ".2f", interval=(0.999, 1)).footnote
     socrat = SocratResults(PUBLISHED, "plan_socrat")
-    assert "larger budget mends this has not been run" in build("socrat_bias", socrat).markdown()
+    assert "It was trained for 4,000 steps." in build("socrat_bias", socrat).markdown()
     found = socrat.values("bias-biased_translator")
     found["vae"] |= {"word_dropped": [0.07, 0, 0.1], "word_never_dropped": [0.6, 0.5, 0.7]}
     table = build("socrat_bias", socrat).markdown()

@@ -33,8 +33,5 @@ def with_vae_note(results: SocratResults, share: Number) -> Number:
         )
     else:
         note += "How often it keeps the planted word was not recorded. "
-    note += (
-        f"It was trained for {results.socrat.models['vae'].steps:,} steps, and whether a larger "
-        "budget mends this has not been run."
-    )
+    note += f"It was trained for {results.socrat.models['vae'].steps:,} steps."
     return replace(share, note=note)
