@@ -1,8 +1,10 @@
 import os
+import tarfile
 import threading
 import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
@@ -32,6 +34,15 @@ def server(tmp_path):
         threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
         yield folder, f"http://127.0.0.1:{httpd.server_port}"
         httpd.shutdown()
+
+
+@pytest.fixture(scope="session")
+def stored_run(tmp_path_factory):
+    """The records of a run at cpu scale with short fits, and so with failures to report."""
+    folder = tmp_path_factory.mktemp("stored_run")
+    with tarfile.open(Path(__file__).parent / "stored" / "cpu-run.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,6 @@ import pytest
 from pytest import approx
 
 from tests.helpers import SMOKE
-from workflow import ROOT
 from workflow.config.loading import load_config
 from workflow.evaluation.resampling import means, over_seeds, summary
 from workflow.evidence.claims import claims, verdict
@@ -55,8 +54,8 @@ def test_the_rule_for_a_verdict(interval, expected):
 
 
 @pytest.fixture
-def published():
-    evidence = Evidence(ROOT / "results/published/cpu", "plan_evidence")
+def stored(stored_run):
+    evidence = Evidence(stored_run, "plan_evidence")
     return {found.claim.text: found for found in findings(evidence)}
 
 
@@ -74,8 +73,8 @@ WON, LOST = [0.5, 0.4, 0.6], [-0.5, -0.6, -0.4]
         (0.2, 0.0005, "inconclusive"),
     ],
 )
-def test_a_claim_holds_only_by_a_size_that_matters(published, paper, ours, expected):
-    found = published["The causality loss is needed"]
+def test_a_claim_holds_only_by_a_size_that_matters(stored, paper, ours, expected):
+    found = stored["The causality loss is needed"]
     assert judge(replace(found, paper=paper, ours=[ours, ours - 0.001, 1]))[0] == expected
 
 
@@ -88,10 +87,8 @@ def test_a_claim_holds_only_by_a_size_that_matters(published, paper, ours, expec
         ("CausalConcept tells causal factors from correlated ones", "planted", "conceptshap"),
     ],
 )
-def test_no_claim_is_won_if_a_fit_on_either_side_failed(
-    published, text, experiment, method, failure
-):
-    found = replace(published[text], ours=WON)
+def test_no_claim_is_won_if_a_fit_on_either_side_failed(stored, text, experiment, method, failure):
+    found = replace(stored[text], ours=WON)
     assert judge(found) == ("holds", "")
     evidence = found.evidence
     evidence.runs_of(evidence.groups(experiment, method=method)[0])[0][failure] = "it collapsed"
@@ -109,23 +106,23 @@ def test_no_claim_is_won_if_a_fit_on_either_side_failed(
         ("Later layers are more coherent", 0.6, "holds"),
     ],
 )
-def test_no_claim_on_effects_is_won_by_removals_off_the_data(published, text, share, expected):
-    found = replace(published[text], ours=[5, 4, 6])
+def test_no_claim_on_effects_is_won_by_removals_off_the_data(stored, text, share, expected):
+    found = replace(stored[text], ours=[5, 4, 6])
     found.evidence.runs_of(found.groups[0])[0]["ace_off_data"] = share
     outcome, note = judge(found)
     assert outcome == expected and ("in 1 of" in note) == (expected != "holds")
     assert judge(replace(found, ours=LOST))[0] == "does not hold"
 
 
-def test_a_collapse_is_evidence_for_the_claim_that_predicts_it(published):
-    found = replace(published["Learning collapses at 50 concepts and more"], ours=WON)
+def test_a_collapse_is_evidence_for_the_claim_that_predicts_it(stored):
+    found = replace(stored["Learning collapses at 50 concepts and more"], ours=WON)
     found.evidence.runs_of(found.groups[-1])[0]["failed"] = "it collapsed"
     outcome, note = judge(found)
     assert outcome == "holds" and "CausalConcept with 100 concepts" in note
 
 
-def test_a_claim_that_any_method_would_pass_is_marked(published):
-    found = published["Dropping unused concepts never hurts RAcc"]
+def test_a_claim_that_any_method_would_pass_is_marked(stored):
+    found = stored["Dropping unused concepts never hurts RAcc"]
     assert judge(found)[0] == "true by construction"
     assert judge(replace(found, ours=LOST))[0] == "does not hold"
     for counts, marked in (([3, 5, 10], True), ([2, 5, 10], False)):
@@ -134,17 +131,19 @@ def test_a_claim_that_any_method_would_pass_is_marked(published):
         assert bool(claim.by_construction) == marked
 
 
-def test_a_verdict_that_more_steps_reverse_depends_on_the_budget(published):
-    marked = [text for text, found in published.items() if judge(found)[0].startswith("depends")]
+def test_a_verdict_that_more_steps_reverse_depends_on_the_budget(stored):
+    marked = [text for text, found in stored.items() if judge(found)[0].startswith("depends")]
     assert marked == [
         f"CausalConcept has the best {name} for BERT on AG News" for name in ("ACE", "ΔAcc")
     ]
-    assert "-0.013 at 938, +0.015 at 9,375, +0.034 at 93,750" in judge(published[marked[0]])[1]
+    assert "-0.013 at 938, +0.015 at 9,375, +0.034 at 93,750" in judge(stored[marked[0]])[1]
 
 
 @pytest.mark.parametrize("state", ["not run", "out of date", "ahead throughout"])
-def test_only_a_reversal_that_was_measured_makes_it_depend_on_the_budget(tmp_path, state):
-    records = shutil.copytree(ROOT / "results/published/cpu/records", tmp_path / "records")
+def test_only_a_reversal_that_was_measured_makes_it_depend_on_the_budget(
+    stored_run, tmp_path, state
+):
+    records = shutil.copytree(stored_run / "records", tmp_path / "records")
     if state == "not run":
         (records / "plan_budgets.json").unlink()
     elif state == "out of date":

@@ -19,6 +19,7 @@ from workflow.config.loading import load_config
 from workflow.experiments.plan import Plan
 from workflow.experiments.stages import OUTPUTS_OF_ALL
 from workflow.jobs.startup import choose_scale
+from workflow.report.outputs import OUTPUTS
 from workflow.report.page import write_page
 
 RELEASE = Path(__file__).parent / "stored" / "71700db"
@@ -43,6 +44,11 @@ def test_its_records_give_the_measures_that_it_wrote(tmp_path):
     write_page(tmp_path, OUTPUTS_OF_ALL, tmp_path / "again")
     assert (tmp_path / "again/measures.csv").read_text() == wanted
     assert len(pd.read_csv(io.StringIO(wanted))) > 7000
+
+
+def test_records_of_real_data_give_the_measures_that_were_published(stored_run, tmp_path):
+    write_page(stored_run, OUTPUTS, tmp_path)
+    assert (tmp_path / "measures.csv").read_text() == (stored_run / "measures.csv").read_text()
 
 
 def test_the_method_that_it_taught_still_fits():
