@@ -1,13 +1,11 @@
 # Subsets of the real data, with pretrained BERT and T5, sized for two cores.
 # Everything not listed is as in paper.yaml.
 
-# Few steps at a higher rate: Adam moves about as far as in 12,000 steps at the paper's.
-budget: {steps: 2000, batch_size: 64, learning_rate: 1.8e-3, fit_rows: 1600, engine: plain}
+# A tenth of the paper's steps, at ten times its rate: the least at which the methods stand in the
+# same order as with all of them. See docs/budgets.md.
+budget: {steps: 9375, learning_rate: 3.0e-3, fit_rows: 1600}
 methods:
-  # A narrower decoder for every method that has one, as there are few rows to fit.
-  beta_tcvae: &narrow {options: {hidden_units: 128}}
-  conceptshap: *narrow
-  causalconcept: *narrow
+  beta_tcvae: {options: {max_gradient_norm: 1}}
 # At a middle layer every step runs BERT's upper layers forward and backward.
 layer_budget:
   epochs: 100
@@ -20,7 +18,7 @@ layer_budget:
   test_rows: 200
 shapley_rows: 200
 
-explanations: {concepts: 10, keyword_texts: 6, example_texts: 2, coherence_texts: 20000}
+explanations: {concepts: 10, keyword_texts: 20, example_texts: 2, coherence_texts: 20000}
 rationales: {max_words: 55}
 
 models:
@@ -36,6 +34,8 @@ models:
     revision: df1b051c49625cf57a3d0d8d3863ed4d13564fe4
     layer: 6
     max_length: 160
+    # At the full rate, CausalConcept's second stage ruins its fit for AG News.
+    rate_share: 0.33
     schedule: {epochs: 1}
   cnn:
     architecture: {pools: [4, 2, 2], padding: 2}
@@ -43,13 +43,16 @@ models:
   encoder:
     schedule: {epochs: 1}
 
+# The paper has 48,000 shapes and 37,500 reviews, against 120,000 rows of AG News.
 shapes:
+  step_share: 0.4
   size: 64
   margin: 0
   rows: {train: 28000, validation: 500, test: 2000}
 
 datasets:
   imdb:
+    step_share: 0.3125
     keep_words: {first: 35, last: 60}
     rows: {train: 12000, validation: 200, test: 1000, test_to_train: 0}
     models:
@@ -65,7 +68,7 @@ datasets:
       t5: {train_rows: 3200, schedule: {learning_rate: 5.0e-4}}
 
 evidence:
-  methods: {causalconcept_released: *narrow, random: *narrow, random_mixture: *narrow}
+  seeds: 3
   encoder_budget:
     steps: 150
     warmup_steps: 1000

@@ -3,9 +3,7 @@
 from pkgutil import resolve_name
 
 import pytest
-import yaml
 
-from workflow import ROOT
 from workflow.config.loading import load_config
 from workflow.evaluation.measures import MEASURES
 from workflow.experiments.paper_values import PaperValues
@@ -69,11 +67,20 @@ def test_compared_runs_have_one_budget(scale):
 
 
 def test_each_data_set_gets_a_tenth_of_the_papers_steps():
-    changes = yaml.safe_load((ROOT / "config/tenth.yaml").read_bytes())
-    runs = Plan(load_config(changes.pop("scale"), changes)).runs["paper_tables"]
+    runs = Plan(load_config("cpu", {})).runs["paper_tables"]
     steps = {run.dataset: run.budget.steps for run in runs["main"] + runs["shapes"]}
     for name, rows in {"ag_news": 120_000, "imdb": 37_500, "shapes_0.50": 48_000}.items():
         assert steps[name] == pytest.approx(100 * rows / 128 / 10, abs=1)
+
+
+def test_a_classifiers_share_of_the_rate_holds_for_every_method_and_retrains_nothing():
+    plain, halved = (
+        Plan(load_config("paper", {"models": {"t5": {"rate_share": share}}})) for share in (1, 0.5)
+    )
+    rates = {(run.model, run.budget.learning_rate) for run in halved.runs["evidence"]["main"]}
+    assert rates == {("transformer", 3e-4), ("bert", 3e-4), ("t5", 1.5e-4)}
+    settings = [plan.catalogue.classifier_settings("imdb", "t5") for plan in (plain, halved)]
+    assert settings[0] == settings[1]
 
 
 def test_an_ablation_changes_only_its_own_loss(plan):

@@ -71,4 +71,6 @@ class Classifier(Section):
     train_rows: Count | None = None
     schedule: Schedule = Schedule()
     fallback_learning_rate: Positive | None = None
+    # Its fits get this share of their budget's `learning_rate`.
+    rate_share: Positive = 1
     method_options: dict[str, Options] = Field(default_factory=dict)

@@ -79,7 +79,7 @@ class Catalogue:
 
     def classifier_settings(self, dataset: str, model: str) -> Json:
         """Return only what decides the weights."""
-        unused = {"label", "only_if_named", "method_options"}
+        unused = {"label", "only_if_named", "rate_share", "method_options"}
         classifier = self.classifier(dataset, model)
         return {
             "dataset": self.dataset_settings(dataset),
@@ -119,8 +119,10 @@ class Catalogue:
             layer, budget = config.evidence.encoder_layer, config.evidence.encoder_budget
         if isinstance(own := self.datasets[dataset], Edits):
             budget = Budget(**budget.dump() | own.budget.dump())
+        shared: Json = {"learning_rate": budget.learning_rate * classifier.rate_share}
         if budget.steps:
-            budget = budget.model_copy(update={"steps": ceil(budget.steps * own.step_share)})
+            shared["steps"] = ceil(budget.steps * own.step_share)
+        budget = budget.model_copy(update=shared)
         split = layer or classifier.layer
         return Run(
             name=f"{dataset}-{model}-{split}-{method}-n{count}-seed{seed}{suffix}",
