@@ -1,4 +1,4 @@
-"""Run part of the cpu scale in bf16, and set its measures beside the published ones in fp32.
+"""Run part of the cpu scale in fp32 and in bf16, and set their measures side by side.
 
 python -m workflow.checks.precision [DATA_DIR]
 """
@@ -10,11 +10,9 @@ from pathlib import Path
 import pandas as pd
 
 from causalconcept.runtime.hardware import Hardware
-from workflow import ROOT, legacy
 from workflow.checks.runs import finish
 from workflow.jobs.records import read_record
 
-PUBLISHED = ROOT / "results/published/cpu/records"
 MEASURES = ["racc", "ace", "delta_acc", "erased_effect"]
 # Between them they cover all that runs in bf16: training, φ and BERT's upper layers.
 JOBS = [
@@ -27,19 +25,18 @@ JOBS = [
 ]
 
 
-def by_seed(records: Path, job: str, precision: str) -> pd.DataFrame:
-    (record,) = (
-        file for file in records.glob(f"*-{job}.json") if legacy.step_of(file.stem) == "evaluate"
-    )
-    found = read_record(record)
-    if found["hardware"]["precision"] != precision:
-        raise SystemExit(f"{record} was not measured in {precision}.")
-    return pd.DataFrame(map(legacy.flat_values, found["values"].values()))
+def by_seed(precision: str, data_dir: str | None) -> list[pd.DataFrame]:
+    """Run the jobs in this precision, and return each one's measures."""
+    config = ["scale=cpu", f"precision={precision}"]
+    config += [f"data_dir={Path(data_dir).resolve()}"] if data_dir else []
+    targets = [f"results/cpu/records/evaluate-{job}.json" for job in JOBS]
+    with tempfile.TemporaryDirectory() as scratch:
+        finish(Path(scratch), *targets, "--cores", "8", "--config", *config)
+        values = [read_record(Path(scratch, target))["values"].values() for target in targets]
+    return [pd.DataFrame(list(runs)).reindex(columns=MEASURES) for runs in values]
 
 
-def compare(job: str, records: Path) -> pd.DataFrame:
-    full = by_seed(PUBLISHED, job, "fp32")[MEASURES]
-    mixed = by_seed(records, job, "bf16").reindex(columns=MEASURES)
+def compare(full: pd.DataFrame, mixed: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame(
         {"fp32": full.mean(), "bf16": mixed.mean(), "spread": full.max() - full.min()}
     )
@@ -49,12 +46,7 @@ def compare(job: str, records: Path) -> pd.DataFrame:
 def check(data_dir: str | None = None) -> None:
     if Hardware.detect().precision != "bf16":
         raise SystemExit("bf16 is slow on this machine, so the run could take hours.")
-    config = ["scale=cpu", "precision=bf16"]
-    config += [f"data_dir={Path(data_dir).resolve()}"] if data_dir else []
-    with tempfile.TemporaryDirectory() as scratch:
-        targets = (f"results/cpu/records/evaluate-{job}.json" for job in JOBS)
-        finish(Path(scratch), *targets, "--cores", "8", "--config", *config)
-        table = pd.concat({job: compare(job, Path(scratch, "results/cpu/records")) for job in JOBS})
+    table = pd.concat(map(compare, by_seed("fp32", data_dir), by_seed("bf16", data_dir)), keys=JOBS)
     print(table.round(3).to_string())
     print(f"{table['within'].sum()} of {len(table)} means moved less than fp32's seeds lie apart.")
     if not table["within"].all():
