@@ -1,21 +1,25 @@
-"""The report, built from the published records and from damaged copies of them."""
+"""The report, built from the published records, and from stored ones that are damaged."""
 
 import json
 import re
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pandas as pd
 import pytest
 
+from causalconcept.errors import InputError
 from workflow import ROOT
 from workflow.experiments.paper import PAPER_TABLES
+from workflow.experiments.stages import STAGES
 from workflow.report.building import build
 from workflow.report.cost_tables import wall_time_and_memory
 from workflow.report.evidence_results import Evidence
 from workflow.report.page import write_page
+from workflow.report.publishing import check_alike
 from workflow.report.rebuilding import rebuild
 from workflow.report.results import Results
 from workflow.report.socrat.results import SocratResults
@@ -32,7 +36,7 @@ def test_the_published_report_follows_from_its_records_without_torch(tmp_path):
 
 
 def test_the_readmes_table_has_the_published_values():
-    table = pd.read_csv(PUBLISHED.parent / "table1_tenth.csv").query("Measure == 'ACE'")
+    table = pd.read_csv(PUBLISHED / "tables/table1.csv").query("Measure == 'ACE'")
     readme = (ROOT / "README.md").read_text()
     for _, row in table.iterrows():
         baselines = pd.to_numeric(row[["β-TCVAE", "k-means", "PCA", "ConceptSHAP"]], "coerce")
@@ -43,11 +47,11 @@ def test_the_readmes_table_has_the_published_values():
 
 
 @pytest.fixture
-def edited(tmp_path):
-    """The published results, after `change` has had the values of the records that match."""
+def edited(stored_run, tmp_path):
+    """The stored results, after `change` has had the values of the records that match."""
 
     def load(changes):
-        shutil.copytree(PUBLISHED / "records", tmp_path / "records")
+        shutil.copytree(stored_run / "records", tmp_path / "records")
         for pattern, change in changes.items():
             for file in tmp_path.glob(f"records/{pattern}.json"):
                 record = json.loads(file.read_text())
@@ -120,8 +124,8 @@ def markdown_rows(table):
     return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if line[:1] == "|"]
 
 
-def test_table_1_has_the_papers_figures_in_rows_of_their_own_and_the_best_in_bold():
-    table = build("table1", Results(PUBLISHED, "plan"))
+def test_table_1_has_the_papers_figures_in_rows_of_their_own_and_the_best_in_bold(stored_run):
+    table = build("table1", Results(stored_run, "plan"))
     rows = markdown_rows(table)[2:]
     assert len(rows) == 36
     assert rows[0][:7] == ["IMDB", "Transformer", "This run", "83.3%", "ACE", "0.036", "**0.043**"]
@@ -132,8 +136,8 @@ def test_table_1_has_the_papers_figures_in_rows_of_their_own_and_the_best_in_bol
     assert r"\textsuperscript{b} A mean over the 6 concepts left" in table.latex()
 
 
-def test_tables_3_and_5_compare_down_each_block_and_ties_are_all_bold():
-    results = Results(PUBLISHED, "plan")
+def test_tables_3_and_5_compare_down_each_block_and_ties_are_all_bold(stored_run):
+    results = Results(stored_run, "plan")
     third, fifth = (markdown_rows(build(name, results))[2:] for name in ("table3", "table5"))
     bold_racc = [row[1] for row in third if "**" in row[2]]
     assert bold_racc == ["No auto-encoding loss", "No causality loss", "CausalConcept"]
@@ -158,14 +162,14 @@ def test_the_published_page_has_short_tables_and_no_interval_without_width():
     assert not re.findall(r"\[([^,\]]+), \1\]", page)
 
 
-def test_figures_that_would_mislead_get_a_bound_or_a_footnote():
-    evidence = Evidence(PUBLISHED, "plan_evidence")
+def test_figures_that_would_mislead_get_a_bound_or_a_footnote(stored_run):
+    evidence = Evidence(stored_run, "plan_evidence")
     (layer,) = evidence.groups("layers", layer=9, method="causalconcept")
     assert evidence.mean(layer, "racc").interval == pytest.approx((0.025 ** (1 / 24), 1))
     assert "The seeds gave 0.72, 0.68, -198.30." in build("edits", evidence).markdown()
     assert "does not make it certain" in Number(1, ".2f", interval=(1, 1)).footnote
     assert "narrower" in Number(1, ".2f", interval=(0.999, 1)).footnote
-    socrat = SocratResults(PUBLISHED, "plan_socrat")
+    socrat = SocratResults(stored_run, "plan_socrat")
     assert "It was trained for 4,000 steps." in build("socrat_bias", socrat).markdown()
     found = socrat.values("bias-biased_translator")
     found["vae"] |= {"word_dropped": [0.07, 0, 0.1], "word_never_dropped": [0.6, 0.5, 0.7]}
@@ -175,9 +179,9 @@ def test_figures_that_would_mislead_get_a_bound_or_a_footnote():
     assert "larger budget" not in build("socrat_bias", socrat).markdown()
 
 
-def test_effects_off_the_data_are_marked_for_one_seed_and_for_many():
+def test_effects_off_the_data_are_marked_for_one_seed_and_for_many(stored_run):
     place = {"dataset": "imdb", "model": "t5", "method": "causalconcept"}
-    results, evidence = Results(PUBLISHED, "plan"), Evidence(PUBLISHED, "plan_evidence")
+    results, evidence = Results(stored_run, "plan"), Evidence(stored_run, "plan_evidence")
     assert "Off the data" not in build("table1", results).markdown()
     (group,) = evidence.groups("main", **place)
     for run in (*results.runs("main", **place), *evidence.runs_of(group)[:2]):
@@ -187,8 +191,8 @@ def test_effects_off_the_data_are_marked_for_one_seed_and_for_many():
     assert not evidence.mean(group, "racc").footnote
 
 
-def test_patches_without_a_shape_say_so_and_none_is_black():
-    figure = build("patches", Results(PUBLISHED, "plan")).draw()
+def test_patches_without_a_shape_say_so_and_none_is_black(stored_run):
+    figure = build("patches", Results(stored_run, "plan")).draw()
     empty = [axes.get_xlabel() for axes in figure.axes if axes.texts]
     assert empty == ["Concept 2, ICE 0.121", "Concept 8, ICE 0.080", "Concept 0, ICE 0.009"]
     assert all(image.get_array().any(2).all() for axes in figure.axes for image in axes.images)
@@ -208,3 +212,22 @@ def test_the_readme_counts_the_published_verdicts():
         r"Of (\d+ claims.*? inconclusive)", (PUBLISHED / "claims.md").read_text()
     )
     assert counts in (ROOT / "README.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("plan", "key", "refused"),
+    [
+        ("plan_evidence", "steps", "budget"),
+        ("plan_budgets", "steps", None),
+        ("plan_budgets", "fit_rows", "budget.fit_rows"),
+    ],
+)
+def test_stages_are_published_together_only_if_they_agree_in_what_both_read(
+    tmp_path, plan, key, refused
+):
+    file = shutil.copytree(PUBLISHED / "records", tmp_path / "records") / f"{plan}.json"
+    record = json.loads(file.read_text())
+    record["settings"]["budget"][key] = 7
+    file.write_text(json.dumps(record))
+    with pytest.raises(InputError, match=f"'{refused}'") if refused else nullcontext():
+        check_alike(dict.fromkeys(STAGES, tmp_path))

@@ -9,6 +9,7 @@ from causalconcept.writing.files import atomic
 from workflow import RESULTS, legacy
 from workflow.config.fields import Json
 from workflow.config.loading import SCALES
+from workflow.experiments.budgets import BUDGETS
 from workflow.experiments.experiment import Stage
 from workflow.experiments.stages import STAGES
 from workflow.jobs.records import read_record
@@ -32,7 +33,7 @@ def publish(run: Path, destination: Path) -> None:
     if not (finished := _finished_stages(run)):
         raise InputError(f"The run in {run} has not finished; run the target all before publish.")
     origins = {name: run if name in finished else destination for name in STAGES}
-    _check_alike(origins)
+    check_alike(origins)
     with atomic(destination) as draft:
         (draft / "records").mkdir(parents=True)
         for name, stage in STAGES.items():
@@ -41,11 +42,13 @@ def publish(run: Path, destination: Path) -> None:
         rebuild(draft, draft)
 
 
-def _check_alike(origins: dict[str, Path]) -> None:
+def check_alike(origins: dict[str, Path]) -> None:
     """The stages' values meet in measures.csv, so the settings that they share must be equal."""
     plans = {name: plan_file(folder, STAGES[name]) for name, folder in origins.items()}
     told = {name: _settings(plan) for name, plan in plans.items() if plan.is_file()}
     for (first, ours), (second, theirs) in combinations(told.items(), 2):
+        if BUDGETS.name in (first, second):
+            ours, theirs = _read_by_budgets(ours), _read_by_budgets(theirs)
         if differing := [key for key in ours if theirs.get(key, ours[key]) != ours[key]]:
             raise InputError(
                 f"The stages {first} and {second} differ in the setting '{differing[0]}', and "
@@ -62,6 +65,16 @@ def _settings(plan: Path) -> Json:
         hardware = read_record(plan.with_name(f"{fits[0]}.json"))["hardware"]
         return settings | {"precision": hardware["precision"]}
     return {key: value for key, value in settings.items() if (key, value) != ("precision", "auto")}
+
+
+def _read_by_budgets(settings: Json) -> Json:
+    """That stage fits one cell of Table 1, with budgets and names of its own."""
+    return {
+        **{key: settings[key] for key in ("seed", "n_concepts", "topic_data")},
+        "models.bert": settings["models"]["bert"],
+        f"datasets.{settings['topic_data']}": settings["datasets"][settings["topic_data"]],
+        "budget.fit_rows": settings["budget"].get("fit_rows"),
+    }
 
 
 def _finished_stages(run: Path) -> list[str]:
