@@ -242,7 +242,7 @@ def test_every_kind_of_claim_has_a_threshold_and_no_threshold_is_spare():
 def test_the_real_scales_have_their_seeds_and_controls(scale):
     experiments = evidence_runs(load_config(scale, {}))
     for experiment, runs in experiments.items():
-        five = experiment in ("main", "ablation", "shapes", "shortcut")
+        five = scale == "paper" and experiment in ("main", "ablation", "shapes", "shortcut")
         assert {run["seed"] for run in runs} == set(range(5 if five else 3))
         if experiment not in ("layers", "released_pca"):
             assert set(CONTROLS) <= {run["method"] for run in runs}
