@@ -65,7 +65,7 @@ def test_values_from_the_command_line_get_their_types():
         "models": {"new": {"architecture": {"model_type": "gpt2", "n_layer": "2"}}},
     }
     config = load_config("cpu", overrides)
-    wanted = {"steps": 5, "learning_rate": 0.001, "judge_rows": None, "batch_size": 64}
+    wanted = {"steps": 5, "learning_rate": 0.001, "judge_rows": None, "fit_rows": 1600}
     assert wanted.items() <= config.budget.dump().items()
     assert config.datasets["imdb"].labels == ["False", "True"]
     assert (config.data_dir, config.p_cor) == ("2024", [0.9])

@@ -32,7 +32,7 @@ def test_every_output_is_fed_and_every_named_function_is_there():
     [
         ("table1", {"evaluate"}, 6, 30),
         ("table2", {"evaluate", "keywords"}, 1, 2),
-        ("table3", {"evaluate"}, 1, 5),
+        ("table3", {"evaluate"}, 1, 2),  # the four ablations share a job
         ("table4", {"evaluate", "study", "match_human"}, 1, 5),
         ("table5", {"evaluate"}, 3, 6),
         ("table6", set(), 0, 0),
@@ -62,7 +62,7 @@ def test_compared_runs_have_one_budget(scale):
     runs = Plan(load_config(scale, {})).runs["paper_tables"]
     for experiments in (("main", "ablation", "shapes", "concept_count"), ("layers",)):
         compared = [run for name in experiments for run in runs[name]]
-        pairs = {(run.dataset, run.budget) for run in compared}
+        pairs = {(run.classifier_name, run.budget) for run in compared}
         assert len(pairs) == len(dict(pairs))
 
 

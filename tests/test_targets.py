@@ -37,11 +37,11 @@ def test_bad_input_stops_the_run_with_one_sentence_before_any_job(tmp_path, conf
 
 def test_a_table_schedules_only_its_own_jobs_by_name_or_by_file(tmp_path):
     whole = dry_run(tmp_path, "paper_tables", *CPU)
-    expected = {"load_corpus": 2, "download_yelp_hat": 1, "train": 9, "fit": 48}
+    expected = {"load_corpus": 2, "download_yelp_hat": 1, "train": 9, "fit": 45}
     assert expected.items() <= whole.items()
-    for table, classifiers, fits in (("table3", 1, 5), ("table5", 3, 6)):
+    for table, counts in (("table3", (1, 2, 5)), ("table5", (3, 6, 6))):
         jobs = dry_run(tmp_path, table, *CPU)
-        assert (jobs["train"], jobs["fit"], jobs["evaluate"]) == (classifiers, fits, fits)
+        assert (jobs["train"], jobs["fit"], jobs["evaluate"]) == counts
         assert jobs["total"] <= whole["total"] / 2
     by_file = dry_run(tmp_path, "results/cpu/tables/table5.tex", *CPU)
     assert by_file | {"table5": 1, "total": by_file["total"] + 1} == jobs
