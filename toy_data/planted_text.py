@@ -18,6 +18,13 @@ THEMES: dict[str, dict[str, tuple[str, str]]] = {
         "Business": ("profit shares merger bank retail earnings", "thursday fog east evening"),
         "Science": ("software telescope genome robot laser chip", "friday snow west night"),
     },
+    # For the leaderboard's development tasks.
+    "hobbies": {
+        "music": ("violin chorus melody drummer piano opera", "red january river table"),
+        "food": ("bread cheese soup noodle butter salad", "blue april hill window"),
+        "animals": ("tiger rabbit whale horse sparrow lizard", "green july valley carpet"),
+        "medicine": ("vaccine surgeon fever clinic tablet nurse", "yellow october coast ladder"),
+    },
 }
 FILLER = (
     "the a of and to in with for about after from people group place time year part thing way "

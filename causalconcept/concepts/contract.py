@@ -131,6 +131,12 @@ def remove(scores: Tensor, concepts: list[int]) -> Tensor:
     return scores.index_fill(-1, torch.tensor(concepts, dtype=torch.long, device=scores.device), 0)
 
 
+def subtract(concepts: Concepts, values: Tensor, removed: list[int]) -> Tensor:
+    """Take from the activations what these concepts add to the decoding, and keep the rest."""
+    scores = concepts.encode(values)
+    return values + concepts.decode(remove(scores, removed)) - concepts.decode(scores)
+
+
 def upward_signs(scores: Tensor) -> Tensor:
     """For scores `[positions, concepts]` of arbitrary sign, the signs that turn long tails up.
 

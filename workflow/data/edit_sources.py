@@ -9,7 +9,7 @@ from zipfile import ZipFile
 import pandas as pd
 
 from workflow.data.downloads import fetch
-from workflow.data.edits import COLUMNS
+from workflow.data.edits import ASPECT_COLUMNS, COLUMNS
 
 _CEBAB_FILES = ("train_inclusive.json", "dev.json")
 _SENTIMENTS = {"Negative": 0, "Positive": 1}
@@ -26,7 +26,7 @@ def _cebab(file: BytesIO) -> list[pd.DataFrame]:
     with ZipFile(file) as archive:
         members = {PurePosixPath(name).name: name for name in archive.namelist()}
         splits = [json.loads(archive.read(members[name])) for name in _CEBAB_FILES]
-    return [pd.DataFrame(rows)[COLUMNS["cebab"]] for rows in splits]
+    return [pd.DataFrame(rows)[[*COLUMNS["cebab"], *ASPECT_COLUMNS]] for rows in splits]
 
 
 def _counterfactual(file: BytesIO) -> pd.DataFrame:

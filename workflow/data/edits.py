@@ -19,8 +19,12 @@ COLUMNS = {
     "cebab": ["original_id", "is_original", "description", "review_majority"],
     "imdb_counterfactual": ["original", "revised", "original_label"],
 }
+# Ambiance and noise were seldom edited out.
+ASPECTS = ("food", "service")
+# Of CEBaB. Only the leaderboard reads these.
+ASPECT_COLUMNS = ["edit_type", "edit_goal", *(f"{aspect}_aspect_majority" for aspect in ASPECTS)]
 LEAST_ORIGINALS = 3
-_STARS = {"1": 0, "2": 0, "4": 1, "5": 1}
+STARS = {"1": 0, "2": 0, "4": 1, "5": 1}
 
 
 def load_edits(dataset: dict[str, Any], files: Sequence[str], seed: int) -> Splits:
@@ -61,7 +65,7 @@ def _pairs(file: str, source: str) -> pd.DataFrame:
     if source == "cebab":
         first = frame["is_original"].astype(bool)
         frame = frame[first].merge(frame[~first], on="original_id", suffixes=("", "_edit"))
-        label = frame["review_majority"].astype(str).map(_STARS)
+        label = frame["review_majority"].astype(str).map(STARS)
         text, edited = frame["description"], frame["description_edit"]
     else:
         text, edited, label = (frame[name] for name in COLUMNS[source])

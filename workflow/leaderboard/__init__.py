@@ -1,0 +1,1 @@
+"""The leaderboard: tasks with known factors, the causal score, its oracle and the search."""
