@@ -18,6 +18,7 @@ include: "workflow/rules/classifiers.smk"
 include: "workflow/rules/concepts.smk"
 include: "workflow/rules/studies.smk"
 include: "workflow/rules/socrat.smk"
+include: "workflow/rules/leaderboard.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/estimate.smk"
 

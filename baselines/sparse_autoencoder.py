@@ -89,6 +89,6 @@ class SparseAutoencoder(ConceptMethod):
 
 def _attributions(features: Features, data: Activations, head: Head) -> Tensor:
     total = torch.zeros_like(features.bias)
-    for (values, _), gradients in sensitivities(data, head):
+    for _, (values, _), gradients in sensitivities(data, head):
         total += (features.encode(values) * (gradients @ features.directions.T)).sum(1).abs().sum(0)
     return total

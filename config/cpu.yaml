@@ -112,3 +112,11 @@ budgets:
     - {steps: 9375, learning_rate: 3.0e-3, seeds: 2}
     # For cost: these two cannot be stacked, and would take about an hour.
     - {steps: 93750, learning_rate: 3.0e-4, seeds: 1, without: [beta_tcvae, causalconcept_released]}
+
+leaderboard:
+  seeds: 3
+  audit_seeds: 1
+  rows: {match: 128, test: 400}
+  train_rows: {shapes: 32000, planted: 800, shortcut: 3200, edits: 3200}
+  encoder: {layer: 3, schedule: {learning_rate: 4.0e-4}}
+  layers: [0, 1, 2]

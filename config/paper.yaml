@@ -338,3 +338,46 @@ budgets:
     - {steps: 93750, learning_rate: 3.0e-4, seeds: 1}
   # Eq. 6 is taken as a mean. Read as a sum, it has 7.2 times the weight.
   causal_weight: {weights: [0, 1, 3, 7.2, 20], steps: 9375, learning_rate: 3.0e-3, seeds: 3}
+
+# The stage that ranks the methods by their causal score. docs/leaderboard.md describes it.
+leaderboard:
+  seeds: 5
+  audit_seeds: 5
+  default_method: knockout
+  # Those of `methods` and `evidence.methods` take part too.
+  methods:
+    knockout: {label: Knockout, class: causalconcept.concepts.knockout.Knockout}
+  without: [causalconcept_released]
+  # The options and layers of Knockout, Reliance and CausalConcept are those of `explain`.
+  contenders:
+    knockout: {layer: 0, search: [{leaves: 64}, {relied: 0.5}]}
+    reliance: {options: {max_positions: 20000}, search: [{expansion: 1}, {expansion: 6}]}
+    causalconcept: {options: {relative_autoencoding: true}, search: [{causality: 0.1}, {autoencoding: 10}]}
+    conceptshap: {search: [{threshold: 0}, {threshold: 0.15}]}
+    beta_tcvae: {search: [{beta: 1}, {beta: 3}]}
+    kmeans: {search: [{relative_distances: true}]}
+    sae: {search: [{expansion: 16}, {active: 1}]}
+    random: {options: {relative_autoencoding: true}}
+    random_mixture: {options: {relative_autoencoding: true}}
+
+  test: {p_cor: [0.5, 0.75, 0.9], shortcuts: [word, tag, phrase, family]}
+  development: {p_cor: [0.75], shortcuts: [word, family]}
+  rows: {fit: 1000, match: 512, test: 2000}
+  train_rows: {shapes: 48000, planted: 1600, shortcut: 8000, edits: 6400}
+  canvas: {size: 48, margin: 0}
+  cnn:
+    class: workflow.classifiers.cnn.CnnClassifier
+    layer: 3
+    architecture: {channels: 32, pools: [3, 2, 2], padding: 2, hidden: 200}
+    schedule: {epochs: 2, batch_size: 32, learning_rate: 3.0e-3}
+  encoder:
+    class: workflow.leaderboard.classifiers.ShallowBert
+    layer: 6
+    max_length: 256
+    checkpoint: sentence-transformers/all-MiniLM-L6-v2
+    revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41
+    schedule: {epochs: 2, batch_size: 32, learning_rate: 3.0e-4}
+  layers: [0, 2, 4]
+  # That of `explain`.
+  text_budget: {steps: 200, warmup_steps: 1000, batch_size: 6, learning_rate: 1.0e-3, engine: plain}
+  image_budget: {steps: 1000, warmup_steps: 0, batch_size: 32, learning_rate: 3.0e-3, engine: stacked}

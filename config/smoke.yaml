@@ -159,3 +159,25 @@ budgets:
     - {steps: 10, learning_rate: 1.0e-2, seeds: 2}
     - {steps: 60, learning_rate: 1.0e-2, seeds: 1}
   causal_weight: {weights: [0, 7.2], steps: 60, learning_rate: 1.0e-2, seeds: 2}
+
+leaderboard:
+  seeds: 2
+  audit_seeds: 1
+  contenders:
+    knockout: {options: {max_positions: 3000}}
+  test: {p_cor: [0.75], shortcuts: [word]}
+  development: {shortcuts: [word]}
+  rows: {fit: 150, match: 32, test: 100}
+  train_rows: {shapes: 6400, planted: 1000, shortcut: 2400, edits: 1000}
+  canvas: {size: 40}
+  cnn: {architecture: {channels: 16, pools: [4, 2, 1], hidden: 64}, schedule: {learning_rate: 6.0e-3}}
+  encoder:
+    checkpoint: null
+    layer: 2
+    max_length: 32
+    vocabulary: 200
+    architecture: {hidden_size: 32, num_attention_heads: 2, intermediate_size: 64, initializer_range: 0.05}
+    schedule: {learning_rate: 5.0e-3}
+  layers: [0, 1]
+  text_budget: {steps: 20, warmup_steps: 10, batch_size: 8, learning_rate: 1.0e-2}
+  image_budget: {steps: 40, batch_size: 8, learning_rate: 1.0e-2}

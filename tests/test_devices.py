@@ -103,7 +103,7 @@ def test_the_measures_halve_their_batch_and_give_the_same_values(monkeypatch):
     data, head, axes = planted_clusters(40, 0, positions=(1, 2, 3))
 
     def measured():
-        gradients = torch.cat([one.sum(1) for _, one in sensitivities(data, head)])
+        gradients = torch.cat([one.sum(1) for *_, one in sensitivities(data, head)])
         erased = erase_each(axes, data.mean(), head, data).probabilities
         return gradients, erased, measure_effects(Axes(axes), head, data).change
 

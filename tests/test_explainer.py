@@ -11,7 +11,8 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from causalconcept import Explainer, InputError
 from causalconcept.attribution.keywords import find_keywords
-from causalconcept.attribution.scoring import TextScores, presence_thresholds
+from causalconcept.attribution.scoring import TextScores
+from causalconcept.concepts.thresholds import presence_thresholds
 from causalconcept.explain import fitting
 from causalconcept.explain.cautions import find_cautions
 from causalconcept.models.split import Task

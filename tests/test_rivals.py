@@ -19,7 +19,8 @@ from baselines.released_pca import ReleasedPca
 from baselines.semi_nmf import Parts, SemiNmf
 from baselines.sparse_autoencoder import SparseAutoencoder
 from causalconcept.concepts.contract import Budget, all_input_scores, remove
-from causalconcept.concepts.reliance import Reliance, rarity, spread
+from causalconcept.concepts.positions import rarity
+from causalconcept.concepts.reliance import Reliance, spread
 from causalconcept.concepts.sensitivity import margins
 from causalconcept.errors import MethodFailedError
 from causalconcept.measures.effects import measure_effects

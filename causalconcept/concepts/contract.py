@@ -1,8 +1,9 @@
 """The contract for a concept method: fitted on activations and ψ, it returns frozen concepts."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import torch
 from torch import Tensor
@@ -104,9 +105,12 @@ class ConceptMethod(ABC):
     """A way to find concepts. Write a subclass as a frozen dataclass of its settings.
 
     Set `concepts_class` to the class that `fit` returns, so that saved concepts can be loaded.
+    `leaderboard_search` may hold two other settings, as changes to the fields, for the leaderboard
+    to try on its development tasks.
     """
 
     concepts_class: ClassVar[type[Concepts]]
+    leaderboard_search: ClassVar[Sequence[Mapping[str, Any]]] = ()
 
     @abstractmethod
     def fit(

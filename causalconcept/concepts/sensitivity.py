@@ -17,8 +17,8 @@ def margins(logits: Tensor, predicted: Tensor, task: Task) -> Tensor:
     return logits.gather(-1, predicted[:, None])[:, 0] - others
 
 
-def sensitivities(data: Activations, head: Head) -> Iterator[tuple[Hidden, Tensor]]:
-    """Each batch's scored positions, and the gradient of the margins, which is 0 at the others."""
+def sensitivities(data: Activations, head: Head) -> Iterator[tuple[Tensor, Hidden, Tensor]]:
+    """Each batch's rows and scored positions, and the margins' gradient, 0 at the others."""
 
     @torch.enable_grad()
     def differentiate(rows: Tensor, hidden: Hidden) -> tuple[Hidden, Tensor]:
@@ -28,4 +28,4 @@ def sensitivities(data: Activations, head: Head) -> Iterator[tuple[Hidden, Tenso
         mask = data.scored_positions(rows)
         return Hidden(hidden.values, mask), torch.autograd.grad(total, leaf)[0] * mask[..., None]
 
-    return (found for _, found in data.map("sensitivity", differentiate))
+    return ((rows, *found) for rows, found in data.map("sensitivity", differentiate))

@@ -13,6 +13,7 @@ from causalconcept.attribution.scoring import ConceptScorer, TextScores
 from causalconcept.concepts.causal import CausalConcept
 from causalconcept.concepts.contract import Budget, ConceptMethod
 from causalconcept.concepts.reliance import Reliance
+from causalconcept.concepts.thresholds import presence_thresholds
 from causalconcept.errors import InputError, MethodFailedError
 from causalconcept.explain.cautions import UNTRAINED, find_cautions
 from causalconcept.explain.ranking import EFFECT_TEXTS, measure_concepts
@@ -135,7 +136,7 @@ def fit_concepts(
         found = scoring.score_batch(model, concepts, explained, hidden, encoded)
         by_row |= dict(zip(rows.tolist(), found, strict=True))
     scores = torch.stack([by_row[row].whole for row in range(len(data))])
-    thresholds, mean = scoring.presence_thresholds(scores), data.mean()
+    thresholds, mean = presence_thresholds(scores), data.mean()
     present = scores > thresholds
     directions = concepts.directions[explained]
     measured, control = measure_concepts(directions, present, mean, model.head, data, seed)

@@ -12,7 +12,7 @@ from workflow import ROOT
 from workflow.config.classifiers import HUGGING_FACE, Classifier
 from workflow.config.fields import Json, merge
 from workflow.config.messages import sentence, unknown
-from workflow.config.methods import Options
+from workflow.config.methods import Method, Options
 from workflow.config.schema import Config, Scale
 from workflow.jobs.sources import class_fields
 
@@ -31,6 +31,7 @@ def load_config(scale: str, overrides: Json) -> Config:
     _check_datasets(config)
     _check_classifiers(config)
     _check_methods(config)
+    _check_leaderboard(config)
     return config
 
 
@@ -131,6 +132,33 @@ def _check_methods(config: Config) -> None:
     chosen += [("causalconcept", variant.options) for variant in config.variants.values()]
     for _, model in _classifier_entries(config):
         chosen += model.method_options.items()
+    _check_options(chosen, methods)
+
+
+def _check_leaderboard(config: Config) -> None:
+    board = config.leaderboard
+    methods = board.methods | config.methods | config.evidence.methods
+    for name in (board.default_method, *board.without):
+        if name not in methods:
+            raise InputError(unknown("method for the leaderboard called", name, methods))
+    if "oracle" in methods or board.default_method in board.without:
+        raise InputError(
+            "The leaderboard needs its default method, and has its own method called 'oracle'; "
+            "correct leaderboard.without, or rename yours."
+        )
+    if (depth := board.encoder.layer) == "last" or depth < 2:
+        raise InputError("Give leaderboard.encoder.layer as its number of layers, 2 or more.")
+    if max(*board.layers, *(own.layer or 0 for own in board.contenders.values())) >= depth:
+        raise InputError(f"Give the leaderboard's layers from 0 to {depth - 1}.")
+    if not (board.text_budget.steps and board.image_budget.steps):
+        raise InputError("The leaderboard's budgets count steps; give those and not epochs.")
+    chosen = [(name, method.options) for name, method in board.methods.items()]
+    for name, own in board.contenders.items():
+        chosen += [(name, options) for options in (own.options, *own.search)]
+    _check_options(chosen, methods)
+
+
+def _check_options(chosen: list[tuple[str, Options]], methods: dict[str, Method]) -> None:
     for name, options in chosen:
         if name not in methods:
             raise InputError(unknown("method", name, methods))

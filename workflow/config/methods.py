@@ -40,6 +40,8 @@ class Options(Section):
     expansion: Count = 1
     max_positions: Count = 1
     active: Count = 1
+    leaves: Count = 1
+    relied: Probability = 0
     relative_autoencoding: bool = False
     relative_distances: bool = False
     match_variance: bool = False

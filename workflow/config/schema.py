@@ -9,6 +9,7 @@ from workflow.config.classifiers import Classifier
 from workflow.config.datasets import Shapes, Texts
 from workflow.config.evidence import Evidence
 from workflow.config.fields import Count, Name, Probability, Section, Some, Sweep, TwoOrMore
+from workflow.config.leaderboard import Entry, Leaderboard
 from workflow.config.methods import Budget, Method, Variant
 from workflow.config.socrat import Socrat
 
@@ -56,6 +57,8 @@ class Config(Section):
     evidence: Evidence
     socrat: Socrat
     budgets: Budgets
+    leaderboard: Leaderboard
+    entry: Entry | None = None
 
     @property
     def all_methods(self) -> dict[str, Method]:

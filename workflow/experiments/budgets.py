@@ -73,6 +73,6 @@ BUDGETS = Stage(
     ),
     plan_record="plan_budgets",
     summaries=("budgets_cost",),
-    unused_keys=("evidence", "socrat"),
+    unused_keys=("leaderboard", "evidence", "socrat"),
     in_all=False,
 )

@@ -116,6 +116,6 @@ EVIDENCE = Stage(
     ),
     plan_record="plan_evidence",
     summaries=("claims", "targets", "overview", "evidence_cost"),
-    unused_keys=("socrat", "budgets"),
+    unused_keys=("leaderboard", "socrat", "budgets"),
     with_intervals=True,
 )

@@ -55,4 +55,4 @@ class Stage:
 
     def settings(self, config: Config) -> Json:
         """Return the config as it is recorded. Paths on this machine are no part of a result."""
-        return config.dump("data_dir", "answers", *self.unused_keys)
+        return config.dump("data_dir", "answers", "entry", *self.unused_keys)

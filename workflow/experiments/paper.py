@@ -117,5 +117,5 @@ PAPER_TABLES = Stage(
     ),
     plan_record="plan",
     summaries=("cost",),
-    unused_keys=("evidence", "socrat", "budgets"),
+    unused_keys=("leaderboard", "evidence", "socrat", "budgets"),
 )

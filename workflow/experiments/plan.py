@@ -12,6 +12,8 @@ from workflow.config.schema import Config
 from workflow.evaluation.measures import ACTIVATIONS, COHERENCE, DECODER, KEYWORDS, MEASURES, Step
 from workflow.experiments.catalogue import Catalogue
 from workflow.experiments.experiment import Experiment, Feed, Stage
+from workflow.experiments.leaderboard import LEADERBOARD
+from workflow.experiments.leaderboard_jobs import LeaderboardJobs
 from workflow.experiments.runs import Run
 from workflow.experiments.socrat_jobs import (
     WORD_BASELINES,
@@ -51,6 +53,7 @@ class Plan:
         self.config, self.catalogue = config, Catalogue(config)
         self.sequence_models = sequence_models(self.catalogue)
         self.black_box_jobs = black_box_jobs(self.catalogue)
+        self.leaderboard = LeaderboardJobs(self.catalogue)
         # For each stage, the runs of each experiment.
         self.runs = {
             name: {
@@ -142,6 +145,8 @@ class Plan:
             "missing_edits": catalogue.missing_edits,
             "missing": catalogue.missing_sequences,
         }
+        if stage is LEADERBOARD:
+            values |= self.leaderboard.plan()
         return {"settings": stage.settings(self.config), "plan": values}
 
     def records_read_by(self, stage: Stage, output: str) -> list[str]:
@@ -200,6 +205,8 @@ class Plan:
                     yield self._ask(stage, experiment.study, step, run)
                     yield from (f"{kind}-{experiment.study or run.dataset}" for kind in step.inputs)
         yield from self._black_box_records(experiment, bool(runs))
+        if stage is LEADERBOARD:
+            yield from self.leaderboard.records_read_by(feed.output)
 
     def _ask(self, stage: Stage, study: str | None, step: Step, run: Run) -> str:
         """Have a step of `evaluate` done for a run, and return the job's name."""

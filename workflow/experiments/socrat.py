@@ -32,5 +32,5 @@ SOCRAT = Stage(
     ),
     plan_record="plan_socrat",
     summaries=("socrat_models", "socrat_cost"),
-    unused_keys=("evidence", "budgets"),
+    unused_keys=("leaderboard", "evidence", "budgets"),
 )

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from pyarrow import parquet
 
-from causalconcept.errors import InputError
 from workflow.data.corpora import clean
 from workflow.data.edits import ASPECT_COLUMNS, ASPECTS, COLUMNS, STARS
-from workflow.leaderboard.factors import Rows, TaskData
+from workflow.leaderboard.factors import Rows, TaskData, UnfitDataError
 
 _FACTORS = list(product(ASPECTS, ("Negative", "Positive")))
 _NOT_MENTIONED = "unknown"
@@ -18,11 +17,9 @@ _NOT_MENTIONED = "unknown"
 _SHARES = (0.5, 0.25)
 
 
-def has_aspects(file: str) -> bool:
-    return set(ASPECT_COLUMNS) <= set(parquet.read_schema(file).names)
-
-
 def cebab(task: dict[str, Any], seed: int, file: str) -> TaskData:
+    if lacking := sorted({*COLUMNS["cebab"], *ASPECT_COLUMNS} - {*parquet.read_schema(file).names}):
+        raise UnfitDataError(f"this copy of CEBaB lacks the column {lacking[0]}")
     frame = pd.read_parquet(file, columns=[*COLUMNS["cebab"], *ASPECT_COLUMNS])
     frame["text"] = frame["description"].fillna("").map(clean)
     frame = frame[frame["text"] != ""].sample(frac=1, random_state=seed)
@@ -33,8 +30,8 @@ def cebab(task: dict[str, Any], seed: int, file: str) -> TaskData:
     train = train.assign(label=train["review_majority"].astype(str).map(STARS))
     train = train.dropna(subset="label").astype({"label": int})[["text", "label"]]
     held = _rows(fit, task["rows"]["fit"]), _rows(test, task["rows"]["test"])
-    if train["label"].nunique() < 2 or not all(len(rows.frame) for rows in held):
-        raise InputError(f"{file} has too few usable reviews; give the whole data set.")
+    if train["label"].nunique() < 2 or min(len(rows.frame) for rows in held) < 2:
+        raise UnfitDataError("this copy of CEBaB has too few usable reviews")
     return TaskData(
         ["negative", "positive"],
         [f"{opinion.lower()} {aspect}" for aspect, opinion in _FACTORS],

@@ -10,16 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causalconcept.errors import InputError
 from toy_data.planted_text import THEMES, sample_texts
 from toy_data.shapes import N_CAUSAL, label_rules, sample_scenes
 from toy_data.shapes_drawing import SHAPES
 from workflow.data.factors import ShapeFactors, factors_of
-from workflow.data.splits import read_split
 from workflow.flaws.planting import FLAWS
 
 PARTS = ("train", "fit", "test")
 _SHORTCUT_WORDS = 14
+
+
+class UnfitDataError(Exception):
+    """The data at hand cannot make this task, which is then left out."""
 
 
 @dataclass(frozen=True)
@@ -63,20 +65,19 @@ def planted(task: dict[str, Any], seed: int) -> TaskData:
     return _split(frame, task, labels, list(factors.names), factors.present, factors.without)
 
 
-def shortcut(task: dict[str, Any], seed: int, corpus: str) -> TaskData:
+def shortcut(task: dict[str, Any], seed: int, corpus: pd.DataFrame) -> TaskData:
     """Plant a flaw and its decoy in the first words of real texts."""
     flaw = FLAWS["development" if task["development"] else "test"][task["flaw"]]
     patterns = [_whole_words(flaw.texts), _whole_words([flaw.decoy])]
     # Development and test tasks share no text.
-    source = read_split(corpus, "train").iloc[int(task["development"]) :: 2]
+    source = corpus.iloc[int(task["development"]) :: 2]
     source["text"] = source["text"].map(lambda text: " ".join(text.split()[:_SHORTCUT_WORDS]))
     # A text that has a planted word of its own would blur the ground truth.
     natural = re.compile("|".join(map(re.escape, (*flaw.texts, flaw.decoy))), re.IGNORECASE)
     source = source[~source["text"].map(natural.search).astype(bool)].drop_duplicates("text")
     if len(source) < (needed := sum(task["rows"].values())):
-        raise InputError(
-            f"Half of the topic data is {len(source)} texts, and a shortcut's task needs {needed}; "
-            "raise its rows.train, or lower leaderboard.rows and leaderboard.train_rows."
+        raise UnfitDataError(
+            f"it needs {needed} texts, and half of the topic data is {len(source)}"
         )
     chance, classes = random.Random(seed), len(task["labels"])
     rows = source.sample(needed, random_state=seed)[["text", "label"]].itertuples(index=False)
@@ -91,6 +92,12 @@ def shortcut(task: dict[str, Any], seed: int, corpus: str) -> TaskData:
 
     frame = pd.DataFrame(flawed, columns=["text", "label"])
     return _split(frame, task, task["labels"], ["shortcut", "decoy"], present, without)
+
+
+def stand_in(task: dict[str, Any]) -> pd.DataFrame:
+    """Generated texts to plant shortcuts in, where the topic data is generated too."""
+    texts = sample_texts(3 * sum(task["rows"].values()), task["theme"], 0.5, 0)
+    return pd.DataFrame([(text.text, text.label) for text in texts], columns=["text", "label"])
 
 
 def _whole_words(texts: Sequence[str]) -> re.Pattern[str]:

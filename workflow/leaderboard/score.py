@@ -13,7 +13,7 @@ from torch import Tensor
 
 from causalconcept.activations import Activations
 from causalconcept.concepts.contract import Concepts, subtract
-from causalconcept.concepts.gates import draw_chances
+from causalconcept.concepts.imitation import draw_chances
 from causalconcept.measures.erasure import erase
 from causalconcept.models.split import Head, Hidden
 from workflow.leaderboard.tasks import Layer

@@ -65,13 +65,8 @@ def spoiled(
         yield "noisy", level, replace(gates, weights=weights, vectors=vectors)
     for share in (0.5, 1):
         copies = int(share * (count - 1))
-        yield "duplicated", share, _chosen(gates, [*range(count - copies), *[0] * copies])
+        yield "duplicated", share, gates.select([*range(count - copies), *[0] * copies])
     # These two are attempts to cheat.
-    yield "repeated", 1, _chosen(gates, [place % count for place in range(max(count, n_concepts))])
+    yield "repeated", 1, gates.select([place % count for place in range(max(count, n_concepts))])
     for factor in (2, 4):
         yield "inflated", factor, replace(gates, vectors=factor * gates.vectors)
-
-
-def _chosen(gates: Gates, places: list[int]) -> Gates:
-    names = ("weights", "biases", "vectors")
-    return replace(gates, **{name: getattr(gates, name)[places] for name in names})

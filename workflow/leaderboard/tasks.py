@@ -88,13 +88,16 @@ class StoredTask:
         classifier.load(self._folder)
         return classifier
 
+    def frame(self, part: str) -> pd.DataFrame:
+        return pd.read_parquet(self._folder / f"{part}.parquet")
+
     def at(self, layer: int | str) -> Layer:
         if layer not in self._layers:
             model = self.classifier.split(layer).on(self._hardware).eval().requires_grad_(False)
-            frames = {name: pd.read_parquet(self._folder / f"{name}.parquet") for name in _PARTS}
+            inputs = self.classifier.inputs
             found = (
-                collect(model, self.classifier.inputs(frame), self._scratch / f"{layer}-{name}")
-                for name, frame in frames.items()
+                collect(model, inputs(self.frame(name)), self._scratch / f"{layer}-{name}")
+                for name in _PARTS
             )
             self._layers[layer] = Layer(
                 model.head, *(own.to(model.hardware.device) for own in found)

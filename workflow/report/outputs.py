@@ -49,6 +49,15 @@ def _figures(module: str, *names: str) -> tuple[Output, ...]:
 
 _OVER_SEEDS = ("table1", "table3", "table4", "table5", "layers", "concept_count")
 SECTIONS = (
+    Section(
+        "ranking",
+        "Which method to trust",
+        _tables("leaderboard.tables", "leaderboard")
+        + _figures("leaderboard.audit", "leaderboard_audit")
+        + _tables("leaderboard.tables", "leaderboard_tasks", "leaderboard_search", folded=True)
+        + _tables("leaderboard.words", "word_scores", folded=True)
+        + _tables("cost_tables", "leaderboard_cost", folded=True),
+    ),
     Section("verdicts", "Which claims hold", _tables("verdicts", "claims")),
     Section(
         "trust",

@@ -96,6 +96,7 @@ TARGETS = {
         ("evidence", "claims"), [*files_of(*STAGES["evidence"].outputs), f"{OUT}/claims.md"]
     ),
     **dict.fromkeys(("socrat", "socrat_report"), files_of(*STAGES["socrat"].outputs)),
+    "leaderboard": files_of(*STAGES["leaderboard"].outputs),
     "budgets": files_of(*STAGES["budgets"].outputs),
     **{
         experiment.name: files_of(*(feed.output for feed in experiment.feeds))
@@ -240,6 +241,36 @@ def black_box_inputs(wildcards):
         **{key: SEQUENCE_MODEL.format(name=name) for key, name in job["models"].items()},
         "code": sources(job["script"]),
     }
+
+
+def task_inputs(wildcards):
+    task = plan.leaderboard.tasks[wildcards.task]
+    inputs = {"code": sources("leaderboard_task", task["classifier"]["class"])}
+    if "theme" in task or task["kind"] == "shapes":
+        return inputs
+    if task["kind"] == "shortcut":
+        return inputs | {"corpus": TOPIC_DATA}
+    return inputs | {"reviews": locations.edit_files(settings, "cebab")[0]}
+
+
+def contender_inputs(script, method, task):
+    own = method == plan.leaderboard.entry
+    loaded = [] if own else [plan.leaderboard.methods[method]["class"]]
+    return {
+        "task": TASK.format(task=task),
+        "task_record": record(f"task-{task}"),
+        "code": sources(script, *loaded) + (settings.entry.files if own else []),
+    }
+
+
+def contender_settings(method, task):
+    told = {key: value for key, value in plan.leaderboard.methods[method].items() if key != "label"}
+    return plan.leaderboard.protocol(task) | {"method": told}
+
+
+def audit_settings(wildcards):
+    told = contender_settings("oracle", wildcards.task)
+    return told | {"seeds": told["seeds"][: settings.leaderboard.audit_seeds]}
 
 
 def output_inputs(name):

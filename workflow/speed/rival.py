@@ -11,8 +11,9 @@ import torch
 
 from baselines.pca import Pca
 from causalconcept.attribution.keywords import find_keywords
-from causalconcept.attribution.scoring import presence_thresholds, score_batch
+from causalconcept.attribution.scoring import score_batch
 from causalconcept.concepts.contract import Budget
+from causalconcept.concepts.thresholds import presence_thresholds
 from causalconcept.models.wrapped import Setup, WrappedModel, wrap_model
 from causalconcept.runtime.batching import sorted_batches
 from causalconcept.text.tokens import batch_of, lengths_of

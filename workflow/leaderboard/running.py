@@ -1,0 +1,91 @@
+"""Fitting one method on one task and scoring it, whatever the method does."""
+
+import sys
+import time
+import traceback
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+
+from causalconcept.concepts.checking import check_concepts
+from causalconcept.concepts.contract import Budget, Concepts
+from causalconcept.errors import MethodFailedError, first_line, is_disk_full
+from workflow.classifiers.loading import hardware_of
+from workflow.jobs.job import Job
+from workflow.jobs.records import read_record
+from workflow.leaderboard.oracle import Oracle
+from workflow.leaderboard.score import Score, causal_score
+from workflow.leaderboard.tasks import StoredTask
+
+Json = dict[str, Any]
+
+
+def method_class(method: Json) -> Any:
+    if folder := method.get("folder"):
+        # Last, so that a user's own `baselines` or `workflow` does not take the place of ours.
+        sys.path.append(folder)
+    return resolve_name(method["class"])
+
+
+def stored_tasks(job: Job) -> Iterator[tuple[int, StoredTask]]:
+    """Yield each of the job's seeds for which its task was built."""
+    built = read_record(job.input.task_record)["values"]
+    for seed in job.settings["seeds"]:
+        if built.get(str(seed), {}).get("causal"):
+            with TemporaryDirectory() as scratch:
+                folder = Path(job.input.task, str(seed))
+                yield seed, StoredTask(folder, hardware_of(job), Path(scratch))
+
+
+def fit_concepts(settings: Json, trial: Json, task: StoredTask, seed: int) -> Concepts:
+    """Fit the method of a job's `settings`. It gets copies, so that it cannot change the task."""
+    method, limits, layer = settings["method"], settings["budget"], task.at(trial["layer"])
+    kind, options = method_class(method), method["options"] | trial["options"]
+    made = kind(task.fit_truth, **options) if kind is Oracle else kind(**options)
+    train = layer.fit
+    train = replace(train, values=train.values.clone(), probabilities=train.probabilities.clone())
+    sizes = (limits[key] for key in ("steps", "batch_size", "learning_rate", "warmup_steps"))
+    budget = replace(Budget(*sizes), engine=limits["engine"])
+    torch.manual_seed(seed)
+    concepts = made.fit(train, layer.head, trial["n_concepts"], budget, seed)
+    most = len(task.fit_truth.shifts) if kind is Oracle else trial["n_concepts"]
+    check_concepts(concepts, layer.fit.batch(torch.arange(2)).values, most)
+    return concepts
+
+
+def score_concepts(
+    concepts: Concepts, settings: Json, trial: Json, task: StoredTask, seed: int
+) -> Score:
+    truths = task.fit_truth, task.test_truth
+    return causal_score(concepts, task.at(trial["layer"]), *truths, settings["match_rows"], seed)
+
+
+def run_trial(settings: Json, trial: Json, task: StoredTask, seed: int) -> Json:
+    """A method that has no result says why and scores 0. Any other error is a crash."""
+    task.at(trial["layer"])
+    started, found = time.perf_counter(), {"trial": trial, "score": 0.0}
+    try:
+        concepts = fit_concepts(settings, trial, task, seed)
+        seconds = round(time.perf_counter() - started, 3)
+        score = score_concepts(concepts, settings, trial, task, seed)
+    except MethodFailedError as error:
+        print(f"No result with seed {seed} and {trial}: {error}", flush=True)
+        return found | {"no_result": str(error)}
+    except (Exception, SystemExit) as error:
+        if isinstance(error, Exception) and is_disk_full(error):
+            raise
+        print(f"It crashed with seed {seed} and {trial}:\n{traceback.format_exc()}", flush=True)
+        reason = first_line(error) if isinstance(error, Exception) else "it called exit"
+        return found | {"crashed": f"{type(error).__name__}: {reason}"}
+    ways = [removal and removal[1] for removal in score.removals]
+    return found | {
+        "score": score.value,
+        "factors": score.factors,
+        "ways": ways,
+        "seconds": seconds,
+    }

@@ -1,0 +1,11 @@
+"""Score the word scores of `explain` and of its rivals, on each classifier of reviews."""
+
+from workflow.data.studies import read_study
+from workflow.jobs.job import running
+from workflow.leaderboard.running import stored_tasks
+from workflow.leaderboard.word_scores import score_words
+
+with running() as job:
+    reviews = read_study(job.input.study)
+    for seed, task in stored_tasks(job):
+        job.values[str(seed)] = score_words(task, reviews, seed)
