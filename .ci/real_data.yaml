@@ -53,3 +53,14 @@ socrat:
     biased_translator: *untrained
     dialogue: *untrained
     vae: *untrained
+leaderboard:
+  seeds: 2
+  without: [causalconcept_released, beta_tcvae, kmeans, conceptshap, causalconcept, reliance, ica, nmf, sae]
+  test: {p_cor: [0.5], shortcuts: [tag]}
+  development: {shortcuts: [tag]}
+  rows: {fit: 4, match: 2, test: 3}
+  train_rows: {shapes: 32, planted: 8, shortcut: 4, edits: 16}
+  encoder: {layer: 2}
+  layers: [0]
+  text_budget: {steps: 2, warmup_steps: 2}
+  image_budget: {steps: 2, batch_size: 4}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Effect:
-    """The change in the real model's probabilities when a direction is erased.
+    """The change in the real model's probabilities when a concept or a direction is erased.
 
     Attributes:
         mean: The absolute change, averaged over classes and texts.
@@ -20,7 +20,7 @@ class Effect:
 
 @dataclass(frozen=True, kw_only=True)
 class Concept:
-    """A direction in the model's activations, with the words that show it and its effect.
+    """A pattern in the model's activations, with the words that show it and its effect.
 
     Attributes:
         id: Its place in the ranking by effect, from 0.

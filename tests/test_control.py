@@ -1,11 +1,13 @@
 """The random control of `explain`, on a model so sure of itself that few erasures move it."""
 
+from functools import partial
+
 import pytest
 import torch
 from pytest import approx
 
 from causalconcept.explain.ranking import CONTROLS_PER_TEXT, EFFECT_TEXTS, measure_concepts
-from causalconcept.measures.erasure import erase_each, random_mixtures
+from causalconcept.measures.erasure import erase, erase_each, random_mixtures
 from causalconcept.models.split import Head
 from tests.helpers import activations
 
@@ -36,7 +38,14 @@ def sample(head, size, seed):
 
 def measure(head, data, seed):
     present = torch.ones(len(data), 2, dtype=torch.bool)
-    return measure_concepts(AXES[:2], present, MEAN, head, data, seed)
+    return measure_concepts(
+        [partial(erase, direction=axis, mean=MEAN) for axis in AXES[:2]],
+        present,
+        MEAN,
+        head,
+        data,
+        seed,
+    )
 
 
 def each_directions_effect(head):

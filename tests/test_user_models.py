@@ -187,7 +187,7 @@ def test_an_untrained_head_is_warned_of(tmp_path):
         ("bert", {"tokenizer": None}, "pass its tokenizer"),
         ("bert", {"tokenizer": str.split}, "fast Hugging Face tokenizer"),
         ("bert", {"device": "tpu"}, "no device 'tpu'"),
-        ("bert", {"method": "magic"}, "reliance or causalconcept"),
+        ("bert", {"method": "magic"}, "knockout, reliance, causalconcept"),
         ("bert", {"n_concepts": 1}, "from 2 to 100"),
         ("bert", {"labels": [0]}, "24 texts and 1 labels"),
         ("bert", {"texts": "one text"}, "not a list"),

@@ -50,8 +50,14 @@ def build_parser() -> ArgumentParser:
     benchmark.add_argument(
         "--scale", choices=["smoke", "cpu", "paper"], help="default: the largest that fits"
     )
-    benchmark.add_argument("--data-dir", metavar="DIR", help="local copies of the data sets")
-    benchmark.add_argument("--cores", type=_count, metavar="N", help="default: all")
+    evaluate = command("evaluate", "put your concept method on the leaderboard, in results/")
+    evaluate.add_argument("method", metavar="METHOD", help="FILE.py:Class or MODULE:Class")
+    evaluate.add_argument(
+        "--scale", choices=["smoke", "cpu", "paper"], default="cpu", help="default: cpu"
+    )
+    for run in (benchmark, evaluate):
+        run.add_argument("--data-dir", metavar="DIR", help="local copies of the data sets")
+        run.add_argument("--cores", type=_count, metavar="N", help="default: all")
     return parser
 
 
@@ -95,9 +101,13 @@ def _add_running(add: Callable[..., object]) -> None:
 
 def _add_fitting(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the concepts").add_argument
-    add("--layer", type=_layer, help="a number or a module's name; default: a third of the way up")
+    add(
+        "--layer",
+        type=_layer,
+        help="a number or a module's name; default: 0 for knockout, else a third of the way up",
+    )
     add("--n-concepts", type=int, default=10, metavar="N", help="default: 10")
-    add("--method", default="reliance", help="reliance (the default) or causalconcept")
+    add("--method", default="knockout", help="knockout (the default), reliance or causalconcept")
     _add_model(parser)
 
 

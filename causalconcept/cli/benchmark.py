@@ -14,21 +14,22 @@ _NEEDED = ("snakemake", "datasets", "gensim", "pythae", "wordcloud")
 
 
 def benchmark(arguments: Namespace) -> int:
+    check_installed()
+    return run_workflow("all", arguments)
+
+
+def check_installed() -> None:
     if not all(map(find_spec, _NEEDED)):
         raise InputError(
             "The benchmark needs more packages; run pip install 'causalconcept[benchmark]'."
         )
+
+
+def run_workflow(target: str, arguments: Namespace, *options: str) -> int:
     # A checkout has the workflow beside the package, and a wheel has it inside.
     root = next(filter(Path.is_dir, (_PACKAGE / "_benchmark", _PACKAGE.parent)))
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "snakemake",
-        "all",
-        "--snakefile",
-        str(root / "Snakefile"),
-    ]
+    command = [sys.executable, "-P", "-m", "snakemake", target, *options]
+    command += ["--snakefile", str(root / "Snakefile")]
     command += ["--workflow-profile", str(root / "profiles" / "default")]
     command += ["--cores", str(arguments.cores or "all")]
     config = [f"scale={arguments.scale}"] if arguments.scale else []

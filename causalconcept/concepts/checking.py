@@ -15,6 +15,10 @@ class ContractError(InputError):
     """A method breaks the contract."""
 
 
+class NotFiniteError(ValueError):
+    """A method's concepts give NaN or infinity."""
+
+
 @torch.no_grad()
 def check_concepts(concepts: Any, values: Tensor, n_concepts: int) -> None:
     """Raise `ContractError` unless the concepts work on `values` `[examples, positions, width]`."""
@@ -55,4 +59,4 @@ def _check(name: str, found: Any, shape: tuple[int, ...], meaning: str) -> None:
     if found.dtype != torch.float32:
         raise ContractError(f"{name} gives {found.dtype}, and not torch.float32.")
     if not found.isfinite().all():
-        raise ContractError(f"{name} gives NaN or infinity.")
+        raise NotFiniteError(f"{name} gives NaN or infinity")

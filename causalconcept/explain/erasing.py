@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from causalconcept.attribution.scoring import ConceptScorer
 from causalconcept.errors import InputError
+from causalconcept.explain.removing import Removal, removal
 from causalconcept.models.copies import own_copy
 from causalconcept.models.holders import unwrap
 from causalconcept.models.hooks import input_module
@@ -23,9 +24,9 @@ def erasing_copy(wrapped: WrappedModel, scorer: ConceptScorer, ids: list[int]) -
     copied = own_copy(original if parallel else unwrap(original), share_weights=False)
     network = unwrap(copied)
     if ids:
-        # Erasing them in turn would put back part of one with the next, as they overlap.
-        _, sizes, axes = torch.linalg.svd(scorer.directions[ids], full_matrices=False)
-        eraser = _Eraser(axes[sizes > 1e-5 * sizes[0]], scorer.mean, wrapped.model.ignored)
+        chosen = [scorer.order[concept] for concept in dict.fromkeys(ids)]
+        remove = removal(scorer.concepts, chosen, scorer.mean)
+        eraser = _Eraser(remove, scorer.mean, wrapped.model.ignored)
         wrapped.model.point.attach(network, eraser.erase)
         if wrapped.setup.prompt:
             input_module(network).register_forward_pre_hook(eraser.note_tokens, with_kwargs=True)
@@ -45,8 +46,8 @@ def _refuse_to_save(*_: Any, **__: Any) -> NoReturn:
 
 @dataclass(eq=False)
 class _Eraser:
-    basis: Tensor
-    mean: Tensor
+    remove: Removal
+    like: Tensor  # has the device and type of the concepts
     ignored: IgnoredPositions
     tokens: Tensor | None = None
 
@@ -54,6 +55,6 @@ class _Eraser:
         self.tokens = args[0] if args else kwargs.get("input_ids")
 
     def erase(self, values: Tensor) -> Tensor:
-        basis, ignored = self.basis.to(values), self.ignored.at(values, self.tokens)
-        erased = values - (values - self.mean.to(values)) @ basis.T @ basis
+        ignored = self.ignored.at(values, self.tokens)
+        erased = self.remove(values.to(self.like)).to(values)
         return torch.where(ignored[..., None], values, erased)

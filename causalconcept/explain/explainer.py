@@ -42,7 +42,7 @@ class Explainer:
         tokenizer: Any = None,
         layer: int | str | None = None,
         n_concepts: int = 10,
-        method: str = "reliance",
+        method: str = "knockout",
         prompt: str | None = None,
         label_words: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
@@ -64,10 +64,12 @@ class Explainer:
             tokenizer: A Hugging Face tokenizer or a `tokenizers.Tokenizer`. By default, the one
                 that lies with the model.
             layer: Where to look for concepts: the output of that many blocks, so 0 is the
-                embeddings, or a module's name. By default a third of the way up.
-            n_concepts: How many concepts to find, from 2 to 100.
-            method: "reliance", or "causalconcept" for the paper's method, which is slower and keeps
-                one concept for context.
+                embeddings, or a module's name. By default the embeddings for "knockout", and a
+                third of the way up for the other methods.
+            n_concepts: How many concepts to find at most, from 2 to 100.
+            method: "knockout", whose concepts are groups of tokens; "reliance", whose concepts are
+                directions higher up; or "causalconcept" for the paper's method, which is slower and
+                keeps one concept for context.
             prompt: What to put around each text, with `{text}` in it, and `{text_pair}` for pairs.
                 A language model needs one, such as "Review: {text} Sentiment:".
             label_words: For a language model, the word that it answers with for each class.
@@ -94,7 +96,7 @@ class Explainer:
         check_whole("batch size", batch_size, 1)
         if method not in fitting.METHODS:
             raise InputError(
-                f"There is no method '{method}'; choose {' or '.join(fitting.METHODS)}."
+                f"There is no method '{method}'; choose one of {', '.join(fitting.METHODS)}."
             )
         parts = read_texts(texts)
         distinct = {text for text in parts if not is_empty(text)}
@@ -113,7 +115,8 @@ class Explainer:
             multi_label=multi_label,
         )
         with full_precision():
-            wrapped = wrap_model(model, tokenizer, setup, device, trust_remote_code)
+            lowest = method in fitting.AT_EMBEDDINGS
+            wrapped = wrap_model(model, tokenizer, setup, device, trust_remote_code, lowest=lowest)
             _warn_if_untrained(wrapped)
             rows = _rows(wrapped, parts, labels)
             sample = fitting.draw_sample(wrapped, rows, int(seed))

@@ -12,11 +12,13 @@ from causalconcept.attribution.keywords import find_keywords
 from causalconcept.attribution.scoring import ConceptScorer, TextScores
 from causalconcept.concepts.causal import CausalConcept
 from causalconcept.concepts.contract import Budget, ConceptMethod
+from causalconcept.concepts.knockout import Knockout
 from causalconcept.concepts.reliance import Reliance
 from causalconcept.concepts.thresholds import presence_thresholds
 from causalconcept.errors import InputError, MethodFailedError
 from causalconcept.explain.cautions import UNTRAINED, find_cautions
 from causalconcept.explain.ranking import EFFECT_TEXTS, measure_concepts
+from causalconcept.explain.removing import removal
 from causalconcept.models.wrapped import WrappedModel
 from causalconcept.reading.rows import Row
 from causalconcept.results import Concept, Effect
@@ -25,11 +27,13 @@ from causalconcept.runtime.progress import progress
 from causalconcept.text.tokens import Encoded, batch_of, lengths_of
 
 METHODS: dict[str, ConceptMethod] = {
-    # About as many positions as the benchmark gives it.
+    "knockout": Knockout(),
     "reliance": Reliance(max_positions=20_000),
     "causalconcept": CausalConcept(relative_autoencoding=True),
 }
-# Only CausalConcept trains, so Reliance has no use for it.
+# These work on the embeddings unless told otherwise, and the rest a third of the way up.
+AT_EMBEDDINGS = ("knockout",)
+# Of these methods, only CausalConcept trains on text.
 BUDGET = Budget(steps=200, batch_size=6, learning_rate=1e-3, warmup_steps=1000)
 SAMPLE_TOKENS = 100_000
 _ENCODED_AT_ONCE = 100
@@ -138,8 +142,8 @@ def fit_concepts(
     scores = torch.stack([by_row[row].whole for row in range(len(data))])
     thresholds, mean = presence_thresholds(scores), data.mean()
     present = scores > thresholds
-    directions = concepts.directions[explained]
-    measured, control = measure_concepts(directions, present, mean, model.head, data, seed)
+    removals = [removal(concepts, [concept], mean) for concept in explained]
+    measured, control = measure_concepts(removals, present, mean, model.head, data, seed)
     ranks = sorted(range(len(explained)), key=lambda place: -measured[place].effect.mean)
     text_scores = [by_row[row].select(ranks) for row in range(len(data))]
     floors = torch.cat([scored.words for scored in text_scores]).median(0).values

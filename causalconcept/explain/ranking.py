@@ -1,5 +1,6 @@
 """Each concept's effect on the real model, beside that of random directions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -7,7 +8,8 @@ from scipy.stats import t as student
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.measures.erasure import erase_each, random_mixtures
+from causalconcept.explain.removing import Removal
+from causalconcept.measures.erasure import Erasure, change_each, erase_each, random_mixtures
 from causalconcept.models.split import Head
 from causalconcept.results import Effect
 
@@ -29,28 +31,33 @@ class Measured:
 
 
 def measure_concepts(
-    directions: Tensor, present: Tensor, mean: Tensor, head: Head, sample: Activations, seed: int
+    removals: Sequence[Removal],
+    present: Tensor,
+    mean: Tensor,
+    head: Head,
+    sample: Activations,
+    seed: int,
 ) -> tuple[list[Measured], Effect]:
-    """Measure what erasing each direction does, and what erasing random ones does.
+    """Measure what each removal does, and what erasing random directions does.
 
     `sample` is in random order, and `present` is `[texts, concepts]`.
     """
     texts, before = sample.first(EFFECT_TEXTS), sample.probabilities.cpu()
     # On a CPU the time goes with the positions, padding included.
     at_once = CONTROLS_PER_TEXT if sample.device.type == "cpu" else 1
-    erased = erase_each(directions, mean, head, texts, at_once)
+    erased = _remove_each(removals, head, texts, at_once)
     random = _random_directions(sample, len(texts), seed)
     draws = erase_each(random, mean, head, texts, at_once).change
     control = draws.mean(0)
     # Draws that all missed a rare flip have no spread, but do not show that the control is 0.
     unseen = _UNSEEN_DRAWS * float(torch.cat([erased.change, draws]).max()) / draws.numel()
     measured = []
-    for index, direction in enumerate(directions):
+    for index, removal in enumerate(removals):
         rows = present[:, index].nonzero()[:, 0]
         after = erased.probabilities[index, rows[rows < EFFECT_TEXTS]]
         # A rare concept has too few of its texts in the sample, so it gets some more.
         if len(more := rows[len(after) : PRESENT_TEXTS]):
-            extra = erase_each(direction[None], mean, head, sample.select(more))
+            extra = _remove_each([removal], head, sample.select(more))
             after = torch.cat([after, extra.probabilities[0]])
         lost = before[rows[: len(after)]] - after
         change = erased.change[index]
@@ -58,6 +65,15 @@ def measure_concepts(
         size, support = lost.abs().mean().nan_to_num(), lost.mean(0).nan_to_num()
         measured.append(Measured(_effect(change), beats, float(size), support))
     return measured, _effect(control, unseen)
+
+
+def _remove_each(
+    removals: Sequence[Removal], head: Head, data: Activations, at_once: int = 1
+) -> Erasure:
+    def removed(place: int, _: Tensor, values: Tensor) -> Tensor:
+        return removals[place](values)
+
+    return change_each(removed, len(removals), head, data, at_once)
 
 
 def _random_directions(sample: Activations, texts: int, seed: int) -> Tensor:

@@ -1,5 +1,6 @@
 """What the real model does when a direction is erased, with no decoder. Not in the paper."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -39,22 +40,37 @@ class Erasure:
     flipped: Tensor  # the share of the example's predictions that changed
 
 
-@torch.no_grad()
 def erase_each(
     directions: Tensor, mean: Tensor, head: Head, data: Activations, at_once: int = 1
 ) -> Erasure:
-    """Erase each of `directions` in turn: `[directions, width]`, or with an axis of examples.
+    """Erase each of `directions` in turn: `[directions, width]`, or with an axis of examples."""
 
-    A batch holds its examples `at_once` times, each time with another direction erased. So it has
-    fewer examples, whose lengths differ less, and less of it is padding.
+    def erased(place: int, rows: Tensor, values: Tensor) -> Tensor:
+        own = directions[place] if directions.ndim == 2 else directions[place, rows]
+        return erase(values, own, mean)
+
+    return change_each(erased, len(directions), head, data, at_once)
+
+
+@torch.no_grad()
+def change_each(
+    edit: Callable[[int, Tensor, Tensor], Tensor],
+    count: int,
+    head: Head,
+    data: Activations,
+    at_once: int = 1,
+) -> Erasure:
+    """Run ψ after each of `count` edits. `edit` gets its number, and a batch's rows and values.
+
+    A batch holds its examples `at_once` times, each time with another edit. So it has fewer
+    examples, whose lengths differ less, and less of it is padding.
     """
     fewer = replace(data, batch_positions=data.batch_positions // at_once)
-    erased = data.probabilities.new_empty(len(directions), *data.probabilities.shape)
+    erased = data.probabilities.new_empty(count, *data.probabilities.shape)
 
     def erase_all(rows: Tensor, hidden: Hidden) -> Tensor:
         where = data.scored_positions(rows)[..., None]
-        own = directions if directions.ndim == 2 else directions[:, rows]
-        changed = (erase(hidden.values, direction, mean) for direction in own)
+        changed = (edit(place, rows, hidden.values) for place in range(count))
         if data.ignored is not None:
             changed = (values.where(where, hidden.values) for values in changed)
         # An example that is too long to be repeated goes alone.
@@ -63,7 +79,7 @@ def erase_each(
         while copies := list(islice(changed, repeats)):
             examples = torch.arange(len(rows), device=data.device).repeat(len(copies))
             found.append(head(hidden.with_values(torch.cat(copies), examples)))
-        return torch.cat(found).unflatten(0, (len(directions), len(rows)))
+        return torch.cat(found).unflatten(0, (count, len(rows)))
 
     for rows, found in fewer.map("erasing concepts", erase_all):
         erased[:, rows] = found

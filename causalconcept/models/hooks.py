@@ -85,15 +85,15 @@ def activations_keyword(kwargs: dict[str, Any]) -> str:
     return next((name for name in ("hidden_states", "x") if name in kwargs), next(iter(kwargs)))
 
 
-def default_layers(network: nn.Module) -> Iterator[int | str]:
+def default_layers(network: nn.Module, lowest: bool) -> Iterator[int | str]:
     """Where to split if the user does not say, best first.
 
     A third of the way up, words have met their context and the verdict is not yet formed. A network
-    that has merged its tokens by then is split lower.
+    that has merged its tokens by then is split lower. With `lowest`, the embeddings come first.
     """
     try:
-        yield max(1, round(len(_stack(network).blocks) / 3))
-        yield 0
+        third = max(1, round(len(_stack(network).blocks) / 3))
+        yield from (0, third) if lowest else (third, 0)
     except InputError:
         if not isinstance(network, PreTrainedModel):
             raise

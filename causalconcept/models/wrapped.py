@@ -1,7 +1,7 @@
 """The model to be explained: a user's network, split, with its tokenizer and its labels."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Union
 
@@ -92,8 +92,12 @@ def wrap_model(
     device: str | None,
     trust_remote_code: bool,
     expected: Identity | None = None,
+    lowest: bool = False,
 ) -> WrappedModel:
-    """Load or copy a user's model and split it. One that is not the `expected` is refused."""
+    """Load or copy a user's model and split it. One that is not the `expected` is refused.
+
+    With `lowest`, a `setup` without a layer means the embeddings.
+    """
     hardware, generates = Hardware(choose_device(device)), setup.label_words is not None
     _check_prompt(setup)
     source = open_source(model, tokenizer, generates, trust_remote_code)
@@ -113,7 +117,8 @@ def wrap_model(
     caller = replace(caller, restores=True)
     _warn_of_assumed_types(caller, words, probe)
     caller, task = _with_output(network, caller, probe, setup, source)
-    layer, split = _split(network, caller, setup.layer, probe, task)
+    layers = default_layers(network, lowest) if setup.layer is None else [setup.layer]
+    layer, split = _split(network, caller, layers, probe, task)
     split.on(hardware)
     # In other networks, a long vector may well be an important word.
     if isinstance(base_network(network), PreTrainedModel) and not split.pooled:
@@ -232,13 +237,13 @@ def _with_output(
 def _split(
     network: nn.Module,
     caller: callers.ClassifierCaller,
-    layer: int | str | None,
+    layers: Iterable[int | str],
     probe: Batch,
     task: Task,
 ) -> tuple[int | str, HookedModel]:
-    """Split at `layer`, or at the first default that can be split at."""
+    """Split at the first of `layers` that can be split at."""
     errors = []
-    for candidate in default_layers(network) if layer is None else [layer]:
+    for candidate in layers:
         try:
             point = find_hook_point(network, candidate)
             if isinstance(candidate, str) and is_inside_a_block(network, point):

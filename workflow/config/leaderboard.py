@@ -40,7 +40,7 @@ class Contender(Section):
 class Entry(Section):
     """A method from outside the project, as `causalconcept evaluate` describes it."""
 
-    label: str
+    key: Name  # in the names of its records
     folder: str  # where `module` is imported from
     module: str
     name: str

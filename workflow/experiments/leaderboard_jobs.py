@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from itertools import product
 
 from workflow import RESULTS, ROOT
@@ -38,13 +37,13 @@ class LeaderboardJobs:
         self.entry: str | None = None
         self.published: Json = {}
         if entry := self.config.entry:
-            self.entry = f"own_{re.sub(r'[^a-z0-9]+', '_', entry.label.lower())}"
+            self.entry = entry.key
             self.published = self._published()
             # The oracle runs here too, to show that these classifiers are like the published ones.
             for name in self.published.keys() - {ORACLE}:
                 self.methods.pop(name, None)
             self.methods[self.entry] = {
-                "label": entry.label,
+                "label": entry.name,
                 "class": f"{entry.module}.{entry.name}",
                 "folder": entry.folder,
                 "options": {},

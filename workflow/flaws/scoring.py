@@ -41,7 +41,7 @@ def score_case(case: Case, texts: Texts, folder: Path, sound: Path) -> dict[str,
     found["learned"] = found["original_clean"] - found["original_cued"] >= LEARNED
     if flaw.texts and not found["learned"]:
         return found
-    explainer = Explainer.fit(folder, user, seed=case.seed)
+    explainer = Explainer.fit(folder, user, method="reliance", seed=case.seed)
     cues = explainer.explanations.cues
     suspect = most_suspect(cues)
     found |= {

@@ -67,11 +67,12 @@ def score_concepts(
 
 def run_trial(settings: Json, trial: Json, task: StoredTask, seed: int) -> Json:
     """A method that has no result says why and scores 0. Any other error is a crash."""
-    task.at(trial["layer"])
-    started, found = time.perf_counter(), {"trial": trial, "score": 0.0}
+    # On a CPU it is processor time, which other programs do not add to.
+    clock = time.perf_counter if task.at(trial["layer"]).fit.values.is_cuda else time.process_time
+    started, found = clock(), {"trial": trial, "score": 0.0}
     try:
         concepts = fit_concepts(settings, trial, task, seed)
-        seconds = round(time.perf_counter() - started, 3)
+        seconds = round(clock() - started, 3)
         score = score_concepts(concepts, settings, trial, task, seed)
     except MethodFailedError as error:
         print(f"No result with seed {seed} and {trial}: {error}", flush=True)
@@ -80,8 +81,7 @@ def run_trial(settings: Json, trial: Json, task: StoredTask, seed: int) -> Json:
         if isinstance(error, Exception) and is_disk_full(error):
             raise
         print(f"It crashed with seed {seed} and {trial}:\n{traceback.format_exc()}", flush=True)
-        reason = first_line(error) if isinstance(error, Exception) else "it called exit"
-        return found | {"crashed": f"{type(error).__name__}: {reason}"}
+        return found | {"crashed": f"{type(error).__name__}: {first_line(error)}"}
     ways = [removal and removal[1] for removal in score.removals]
     return found | {
         "score": score.value,

@@ -12,6 +12,7 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from causalconcept.activations import Activations
+from causalconcept.concepts.checking import NotFiniteError
 from causalconcept.concepts.contract import Concepts, subtract
 from causalconcept.concepts.imitation import draw_chances
 from causalconcept.measures.erasure import erase
@@ -23,10 +24,6 @@ WAYS = ("decoder", "direction")
 _CPU_BATCH_POSITIONS = 1024
 # A concept, and the way in which it is removed.
 Removal = tuple[int, str]
-
-
-class NotFiniteError(ValueError):
-    """Removing a concept gave NaN or infinity."""
 
 
 @dataclass(frozen=True)

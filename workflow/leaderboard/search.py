@@ -22,7 +22,7 @@ def trials(method: Json, alternatives: Sequence[Json], protocol: Json) -> list[J
     first = default_trial(method, protocol)
     changes = [{"options": dict(options)} for options in alternatives]
     fewer = [{"n_concepts": max(2, round(share * first["n_concepts"]))} for share in _FEWER]
-    settings = [{}, *(changes + fewer)[:ALTERNATIVES]]
+    settings: list[Json] = [{}, *(changes + fewer)[:ALTERNATIVES]]
     layers = dict.fromkeys([first["layer"], *protocol["layers"]])
     return [first | {"layer": layer} | setting for layer in layers for setting in settings]
 

@@ -12,6 +12,7 @@ from workflow.experiments.stages import STAGES
 from workflow.jobs.records import read_record
 from workflow.report.budget_results import BudgetResults
 from workflow.report.evidence_results import Evidence
+from workflow.report.leaderboard.results import LeaderboardResults
 from workflow.report.outputs import OUTPUTS
 from workflow.report.picture import Picture
 from workflow.report.results import Results, StageResults
@@ -23,6 +24,7 @@ _RESULTS = {
     "evidence": Evidence,
     "socrat": SocratResults,
     "budgets": BudgetResults,
+    "leaderboard": LeaderboardResults,
 }
 
 

@@ -38,6 +38,10 @@ def budgets_cost(results: StageResults) -> Table:
     return cost(results, "fit")
 
 
+def leaderboard_cost(results: StageResults) -> Table:
+    return cost(results, "task")
+
+
 def socrat_cost(results: StageResults) -> Table:
     return cost(results, "model")
 
@@ -50,6 +54,7 @@ def hardware(results: StageResults, step: str) -> str:
         else f"{used['threads']} thread{'s' * (used['threads'] > 1)} of an {used['machine']} CPU "
         f"({used['name']})"
         for used in (record["hardware"] for record in records)
+        if "device" in used
     }
     return " and ".join(sorted(names))
 

@@ -9,6 +9,7 @@ from workflow.experiments.budgets import BUDGETS
 from workflow.experiments.evidence import EVIDENCE
 from workflow.experiments.paper import PAPER_TABLES
 from workflow.report.evidence_results import Evidence
+from workflow.report.leaderboard.measures_csv import leaderboard_rows
 from workflow.report.results import Results, RunResult, StageResults
 from workflow.report.socrat.measures_csv import socrat_rows
 
@@ -19,7 +20,7 @@ Row = dict[str, Any]
 def measures(stages: dict[str, Any]) -> pd.DataFrame:
     """Where two stages measured something, the earlier has the say."""
     writers: Any = {"paper_tables": _paper_rows, "evidence": _evidence_rows, "socrat": socrat_rows}
-    writers["budgets"] = _budget_rows
+    writers |= {"budgets": _budget_rows, "leaderboard": leaderboard_rows}
     rows = [row for name, results in stages.items() for row in writers[name](results)]
     frame = pd.DataFrame(rows, columns=[*COLUMNS, "measure", "value"], dtype=object)
     return frame.astype({"value": float}).drop_duplicates([*COLUMNS, "measure"])

@@ -61,11 +61,8 @@ SECTIONS = (
     Section("verdicts", "Which claims hold", _tables("verdicts", "claims")),
     Section(
         "trust",
-        "Which method to trust",
-        _figures("overview", "overview")
-        + _tables("truth_tables", "mean_f1")
-        + _tables("verdicts", "targets")
-        + _tables("truth_tables", "shortcut")
+        "Known factors, a shortcut and edits",
+        _tables("truth_tables", "shortcut", folded=True)
         + _tables("truth_tables", "factors", "ground_truth", "edits", folded=True)
         + _tables("seed_tables", "erasure", folded=True),
     ),
@@ -138,4 +135,11 @@ SECTIONS = (
         "input and an output token a weight, and cuts that graph into chunks.",
     ),
 )
-OUTPUTS = {output.name: output for section in SECTIONS for output in section.outputs}
+# The leaderboard has taken their place on the page. Their files are still written.
+OFF_PAGE = (
+    *_figures("overview", "overview"),
+    *_tables("truth_tables", "mean_f1"),
+    *_tables("verdicts", "targets"),
+)
+ON_PAGE = {output.name: output for section in SECTIONS for output in section.outputs}
+OUTPUTS = ON_PAGE | {output.name: output for output in OFF_PAGE}

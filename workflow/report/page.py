@@ -13,7 +13,7 @@ from workflow.experiments.stages import OUTPUTS_OF_ALL, STAGE_OF, STAGES
 from workflow.report.building import build, built_outputs, is_newer, load_results
 from workflow.report.extra_tables import highlights
 from workflow.report.measures_csv import measures
-from workflow.report.outputs import OUTPUTS, SECTIONS
+from workflow.report.outputs import ON_PAGE, OUTPUTS, SECTIONS
 from workflow.report.paper_layout import PAPERS
 from workflow.report.table import Number
 
@@ -25,7 +25,8 @@ def refresh_page(run: Path, config: Config) -> None:
     if built := built_outputs(run, config.dump()):
         files = [run / file for name in built for file in OUTPUTS[name].files]
         fresh = is_newer([page := run / "index.html", run / "measures.csv"], files)
-        if not fresh or set(_SHOWN.findall(page.read_text(encoding="utf-8"))) != set(built):
+        shown = ON_PAGE.keys() & built
+        if not fresh or set(_SHOWN.findall(page.read_text(encoding="utf-8"))) != shown:
             write_page(run, built, run)
 
 
@@ -51,7 +52,9 @@ def write_page(run: Path, outputs: Collection[str], out: Path) -> None:
             for section in SECTIONS
             if any(output.name in outputs for output in section.outputs)
         ],
-        built={name: build(name, stages[STAGE_OF[name].name]) for name in outputs},
+        built={
+            name: build(name, stages[STAGE_OF[name].name]) for name in outputs if name in ON_PAGE
+        },
         unbuilt=len(set(OUTPUTS_OF_ALL) - set(outputs)),
         highlights=highlights(stages["paper_tables"]) if "keywords" in outputs else {},
     )

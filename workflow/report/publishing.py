@@ -1,19 +1,23 @@
 """Copying a run's finished stages to results/published/, which is committed."""
 
+import json
 import shutil
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 from causalconcept.errors import InputError
-from causalconcept.writing.files import atomic
+from causalconcept.writing.files import atomic, write_text
 from workflow import RESULTS, legacy
 from workflow.config.fields import Json
 from workflow.config.loading import SCALES
 from workflow.experiments.budgets import BUDGETS
 from workflow.experiments.experiment import Stage
+from workflow.experiments.leaderboard import LEADERBOARD
+from workflow.experiments.leaderboard_jobs import PUBLISHED_ROWS
 from workflow.experiments.stages import STAGES
 from workflow.jobs.records import read_record
-from workflow.report.building import built_outputs, plan_file
+from workflow.report.building import built_outputs, load_results, plan_file
 from workflow.report.rebuilding import rebuild
 
 
@@ -40,6 +44,9 @@ def publish(run: Path, destination: Path) -> None:
             for file in _records(origins[name], stage):
                 shutil.copyfile(file, draft / "records" / file.name)
         rebuild(draft, draft)
+        if plan_file(draft, LEADERBOARD).is_file():
+            results: Any = load_results(draft, LEADERBOARD, ["leaderboard"])
+            write_text(draft / PUBLISHED_ROWS, json.dumps(results.rows_to_publish()) + "\n")
 
 
 def check_alike(origins: dict[str, Path]) -> None:
