@@ -168,7 +168,8 @@ leaderboard:
   test: {p_cor: [0.75], shortcuts: [word]}
   development: {shortcuts: [word]}
   rows: {fit: 150, match: 32, test: 100}
-  train_rows: {shapes: 6400, planted: 1000, shortcut: 2400, edits: 1000}
+  # The CNN learns too little here for the shapes to count.
+  train_rows: {shapes: 640, planted: 2000, shortcut: 2400, edits: 1000}
   canvas: {size: 40}
   cnn: {architecture: {channels: 16, pools: [4, 2, 1], hidden: 64}, schedule: {learning_rate: 6.0e-3}}
   encoder:

@@ -13,6 +13,8 @@ from workflow.experiments.plan import Plan
 from workflow.experiments.stages import STAGES
 from workflow.jobs.records import write_record
 
+ESTIMATED = [name for name in STAGES if name != "leaderboard"]
+
 
 @pytest.fixture
 def spent(monkeypatch):
@@ -76,7 +78,7 @@ def test_every_job_that_runs_a_model_has_one_trial(scale):
     light = ("data-", "sequences-", "study-", "coherence-", "intervals")
     needed = {name for names in targets.values() for name in names if not name.startswith(light)}
     assert sorted(tried) == sorted(needed)
-    assert list(targets) == ["table3", *STAGES, "all"]
+    assert list(targets) == ["table3", *ESTIMATED, "all"]
     assert set(targets["table3"]) < set(targets["paper_tables"]) < set(targets["all"])
 
 
@@ -107,7 +109,7 @@ def test_records_of_any_release_are_compared_with_their_estimates(tmp_path):
 def test_the_target_prints_a_row_for_each_target_and_trains_nothing_for_good(tmp_path):
     output = snakemake(tmp_path, "estimate", "--config", "scale=smoke")
     starts = {line.partition(" ")[0] for line in output.splitlines()}
-    assert {"table1", "table7", "layers", "concept_count", *STAGES, "all"} <= starts
+    assert {"table1", "table7", "layers", "concept_count", *ESTIMATED, "all"} <= starts
     run = tmp_path / "results/smoke"
     found = pd.read_csv(run / "estimate.csv", index_col="job")
     assert (found["seconds"] >= 0).all() and (found["memory_mb"] > 0).all()

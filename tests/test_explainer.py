@@ -109,8 +109,9 @@ def test_a_damaged_explainer_is_refused(explainer, tmp_path, name, damage, messa
 
 
 @torch.no_grad()
-def test_switching_a_concept_off_has_the_effect_that_was_reported(model_folder):
-    explainer = Explainer.fit(model_folder, TEXTS[:60], layer=0, n_concepts=4)
+@pytest.mark.parametrize(("method", "least"), [("knockout", 0.01), ("reliance", 0.1)])
+def test_switching_a_concept_off_has_the_effect_that_was_reported(model_folder, method, least):
+    explainer = Explainer.fit(model_folder, TEXTS[:60], layer=0, n_concepts=4, method=method)
     batch = AutoTokenizer.from_pretrained(model_folder)(
         TEXTS[:60], padding=True, return_tensors="pt"
     )
@@ -119,7 +120,7 @@ def test_switching_a_concept_off_has_the_effect_that_was_reported(model_folder):
         for ids in ([], [explainer.concepts[0]], [0, 1], [1, 0])
     )
     assert (whole - without).abs().mean() == approx(explainer.concepts[0].effect.mean, abs=1e-4)
-    assert explainer.concepts[0].effect.mean > 0.1
+    assert explainer.concepts[0].effect.mean > least
     torch.testing.assert_close(both, swapped, atol=1e-4, rtol=0)
     with pytest.raises(InputError, match="from 0 to 3"):
         explainer.without([4])

@@ -1,4 +1,4 @@
-"""What is particular to the default method, the controls and today's competitors."""
+"""What is particular to Reliance, the controls and today's competitors."""
 
 from dataclasses import replace
 

@@ -274,9 +274,10 @@ def test_a_token_with_a_huge_activation_does_not_swamp_the_rest(place):
 
 @torch.no_grad()
 @pytest.mark.parametrize("kind", ["gpt2_lm", "t5"])
-def test_a_concept_is_erased_from_the_text_and_not_from_its_prompt(kind):
+@pytest.mark.parametrize("method", ["knockout", "reliance"])
+def test_a_concept_is_erased_from_the_text_and_not_from_its_prompt(kind, method):
     model = network(kind)
-    explainer = fit(model, tokenizer=BARE, layer=1, **PROMPT)
+    explainer = fit(model, tokenizer=BARE, layer=1, method=method, **PROMPT)
     words = [BARE(f" {word}").input_ids[0] for word in PROMPT["label_words"]]
     start = {"decoder_input_ids": torch.tensor([[1]])} if kind == "t5" else {}
     states, answers = [], []
@@ -286,7 +287,9 @@ def test_a_concept_is_erased_from_the_text_and_not_from_its_prompt(kind):
         inputs = [BARE(f"story {text} view", return_tensors="pt").input_ids for text in FEW]
         answers.append(torch.stack([one(ids, **start).logits[0, -1, words] for ids in inputs]))
     changed = (states[0] != states[len(FEW)]).any(1)
-    assert BARE.decode(inputs[0][0, changed]).strip() == FEW[0]
+    assert changed.any() and not (changed[0] or changed[-1])
+    # Knockout changes only the tokens of its concept.
+    assert method == "knockout" or BARE.decode(inputs[0][0, changed]).strip() == FEW[0]
     effect = (answers[0].softmax(1) - answers[1].softmax(1)).abs().mean()
     assert effect == approx(explainer.concepts[0].effect.mean, abs=1e-4)
 

@@ -16,7 +16,7 @@ from workflow import ROOT
 from workflow.experiments.stages import OUTPUTS_OF_ALL
 from workflow.report.building import built_outputs
 from workflow.report.judging import OBJECTIONS
-from workflow.report.outputs import OUTPUTS
+from workflow.report.outputs import ON_PAGE, OUTPUTS
 from workflow.report.publishing import publish
 
 # No cosine reaches 1, so this extra method collapses at every site.
@@ -32,7 +32,7 @@ def folder(tmp_path_factory):
     for name in PROJECT:
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, folder / name)
     guide = (ROOT / "docs" / "own-method.md").read_text()
-    code, line = re.findall(r"```\w+\n(.*?)```", guide, re.DOTALL)
+    code, line = re.findall(r"```(?:python|yaml)\n(.*?)```", guide, re.DOTALL)
     (folder / re.search(r"baselines/\w+\.py", guide)[0]).write_text(code)
     config = folder / "config" / "paper.yaml"
     config.write_text(config.read_text().replace("\nmethods:\n", f"\nmethods:\n{line}"))
@@ -56,7 +56,7 @@ def test_every_table_and_figure_is_built_and_on_the_page(run):
         assert "Scale: smoke" in (run / "tables" / f"{name}.md").read_text()
         assert len(pd.read_csv(run / "tables" / f"{name}.csv")) > 0
     assert re.findall(r'<section id="(\w+)"', page) == [
-        name for name in OUTPUTS if name in OUTPUTS_OF_ALL
+        name for name in ON_PAGE if name in OUTPUTS_OF_ALL
     ]
     assert (run / "tables/deciding.csv").read_text() == (run / "tables/mean_f1.csv").read_text()
     assert all((run / link).stat().st_size for link in re.findall(r'(?:href|src)="([^#"]+)"', page))
@@ -121,6 +121,19 @@ def test_the_mean_f1_counts_each_kind_of_ground_truth_equally(run, measures):
     assert f1["Broken"] == 0
 
 
+def test_the_causal_score_is_the_mean_over_the_kinds_of_task_that_count(run, measures):
+    table = pd.read_csv(run / "tables" / "leaderboard.csv").set_index("Method")["Causal score"]
+    rows = measures.query("experiment == 'leaderboard' and measure == 'causal_score'")
+    assert {*rows["seed"]} == {0, 1}
+    scores = rows.query("dataset != 'edits'").pivot_table("value", "dataset", "method")
+    counted = scores[scores["oracle"] - scores[["random", "random_mixture"]].max(axis=1) >= 0.25]
+    assert 0 < len(counted) < len(scores)
+    assert table["Knockout"] == approx(counted["knockout"].mean())
+    assert table["Broken"] == 0 and "had no result" in (run / "tables/leaderboard.md").read_text()
+    words = pd.read_csv(run / "tables" / "word_scores.csv").set_index("Word scores")
+    assert (words["Average precision"].drop("Random") > words["Average precision"]["Random"]).all()
+
+
 def test_socrat_beats_the_diagonal_and_finds_the_bias_only_where_it_was_planted(measures):
     def value(query):
         return measures.query(query)["value"].item()
@@ -135,6 +148,7 @@ def test_a_method_added_as_the_guide_says_is_in_every_table_of_methods(run):
     paper = ("table1", "table2", "table4", "table5", "table7", "seeds_table1", "seeds_table5")
     for name in (
         *paper,
+        "leaderboard",
         "mean_f1",
         "ground_truth",
         "shortcut",

@@ -24,8 +24,7 @@ def check_concepts(concepts: Any, values: Tensor, n_concepts: int) -> None:
     """Raise `ContractError` unless the concepts work on `values` `[examples, positions, width]`."""
     if not isinstance(concepts, Concepts):
         raise ContractError(f"fit returned {type(concepts).__name__}, and not a Concepts.")
-    directions, explained = concepts.directions, concepts.explained
-    if callable(directions) or callable(explained):
+    if callable(directions := concepts.directions) or callable(explained := concepts.explained):
         raise ContractError("directions and explained must be properties; add @property.")
     count = len(directions) if isinstance(directions, Tensor) and directions.ndim else 0
     _check("directions", directions, (count, values.shape[-1]), "[concepts, width]")

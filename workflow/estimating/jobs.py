@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from workflow.config.fields import Json
+from workflow.experiments.leaderboard import LEADERBOARD
 from workflow.experiments.plan import Plan
 from workflow.experiments.runs import Run
 from workflow.experiments.stages import STAGE_OF, STAGES
@@ -43,8 +44,12 @@ def classifier_trials(plan: Plan) -> dict[str, Json]:
 
 
 def targets(plan: Plan, outputs: Iterable[str]) -> dict[str, list[str]]:
-    """Return the jobs of these tables and figures, of each stage, and of `all`."""
+    """Return the jobs of these tables and figures, of each stage, and of `all`.
+
+    The leaderboard has no trial, and is left out.
+    """
+    stages = {name: stage for name, stage in STAGES.items() if stage is not LEADERBOARD}
     found = {name: plan.records_read_by(STAGE_OF[name], name) for name in outputs}
-    found |= {name: plan.records[name] + plan.borrowed[name] for name in STAGES}
-    in_all = {job for name, stage in STAGES.items() if stage.in_all for job in found[name]}
+    found |= {name: plan.records[name] + plan.borrowed[name] for name in stages}
+    in_all = {job for name, stage in stages.items() if stage.in_all for job in found[name]}
     return found | {"all": sorted(in_all)}

@@ -33,7 +33,7 @@ def report(jobs: pd.DataFrame, targets: dict[str, list[str]], hardware: dict, co
     parts = [
         f"Estimates for {hardware['name']} in {hardware['precision']}, each target from nothing:",
         _table(here),
-        f"Left out: downloads, tables, figures and the jobs {', '.join(untried)}.",
+        f"Left out: the leaderboard, downloads, tables, figures and the jobs {', '.join(untried)}.",
     ]
     if jobs["operations"].any():
         title = "A projection for one H100, from counted operations and not from a run on one:"
