@@ -61,12 +61,16 @@ def test_it_says_when_the_model_reads_nothing():
         Knockout().fit(texts(head), head, 3, Budget(1), 0)
     flat = DenseHead(nn.Linear(24, 3).requires_grad_(False), Task.MULTI_LABEL)
     flat.layers.weight.zero_()
-    with pytest.raises(MethodFailedError, match="components that matter"):
+    with pytest.raises(MethodFailedError, match="does not vary"):
         Knockout().fit(FIT, flat, 3, Budget(1), 0)
 
 
 def test_it_unmixes_the_cells_of_a_feature_map_without_labels():
     assert score(Knockout().fit(FIT, HEAD, 5, Budget(100, 16), 0)).value > 0.85
+
+
+def test_a_narrow_feature_map_gives_fewer_concepts():
+    assert len(Knockout().fit(FIT, HEAD, 20, Budget(2, 4), 0).explained) == FIT.width
 
 
 def test_overlapping_gates_are_removed_once():

@@ -41,7 +41,7 @@ def unmixed_gates(
 
 @torch.enable_grad()
 def _sources(hidden: Hidden, head: Head, count: int, seed: int) -> Tensor:
-    """`[images, count]`: independent components of the summed cells, scaled by what ψ reads."""
+    """`[images, count or fewer]`: independent parts of the summed cells, scaled by what ψ reads."""
     values = hidden.values.requires_grad_()
     logits = head.logits(hidden.with_values(values))
     # Random signs, so that no label's gradient cancels another's in every image.
@@ -50,8 +50,9 @@ def _sources(hidden: Hidden, head: Head, count: int, seed: int) -> Tensor:
     cells = (values - values.mean((0, 1))).detach()
     summed = cells.sum(1)
     covariance = summed.T @ summed / len(summed)
-    if not (gradients.any() and torch.linalg.matrix_rank(covariance) >= count):
-        raise MethodFailedError(f"the activations have fewer than {count} components that matter")
+    count = min(count, int(torch.linalg.matrix_rank(covariance)))
+    if not (gradients.any() and count):
+        raise MethodFailedError("the model's output does not vary with these activations")
     whiten, unwhiten = (power(covariance, half, _RIDGE) for half in (-0.5, 0.5))
     read = torch.linalg.svd(gradients @ unwhiten, full_matrices=False).Vh[:count].T
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
