@@ -39,7 +39,7 @@ class Knockout(ConceptMethod):
 
     concepts_class = Gates
     leaves: int = 32
-    relied: float = 0.35
+    relied: float = 0.5
     max_positions: int = 20_000
 
     def fit(
