@@ -13,6 +13,7 @@ INFO = f"causalconcept-{__version__}.dist-info"
 def test_it_has_one_import_name_and_leaves_the_benchmarks_needs_to_an_extra(site):
     assert {path.name for path in site.iterdir()} == {"causalconcept", INFO}
     assert (site / "causalconcept/py.typed").is_file() and not list(site.rglob("*.pyc"))
+    assert (site / "causalconcept/_benchmark/results/published/cpu/leaderboard.json").is_file()
     metadata = message_from_bytes((site / INFO / "METADATA").read_bytes())
     assert metadata["License-Expression"] == "MIT"
     needs = [one for one in metadata.get_all("Requires-Dist") if "snakemake" in one]

@@ -31,8 +31,9 @@ def main() -> None:
     network = AutoModelForSequenceClassification.from_pretrained(given.model)
     tokenizer = AutoTokenizer.from_pretrained(given.model)
     drops = leave_one_out(network, tokenizer, texts)
+    explainer = Explainer.fit(given.model, texts, method="reliance")
     choosers = {
-        "explain": [found.scores for found in Explainer.fit(given.model, texts).explanations],
+        "explain": [found.scores for found in explainer.explanations],
         "gradient norm": gradient_norms(network, tokenizer, texts),
         "leave-one-out": drops,
     }

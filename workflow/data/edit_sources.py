@@ -26,7 +26,8 @@ def _cebab(file: BytesIO) -> list[pd.DataFrame]:
     with ZipFile(file) as archive:
         members = {PurePosixPath(name).name: name for name in archive.namelist()}
         splits = [json.loads(archive.read(members[name])) for name in _CEBAB_FILES]
-    return [pd.DataFrame(rows)[[*COLUMNS["cebab"], *ASPECT_COLUMNS]] for rows in splits]
+    frames = map(pd.DataFrame, splits)
+    return [frame[COLUMNS["cebab"]].join(frame.filter(ASPECT_COLUMNS)) for frame in frames]
 
 
 def _counterfactual(file: BytesIO) -> pd.DataFrame:

@@ -48,12 +48,12 @@ def forward_seconds(name: str, texts: list[str], device: str) -> float:
     return time.perf_counter() - started
 
 
-def explain_seconds(name: str, texts: list[str], device: str) -> float:
+def explain_seconds(name: str, texts: list[str], device: str, *options: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder, "texts.txt")
         data.write_text("\n".join(texts), encoding="utf-8")
         started = time.perf_counter()
-        if main(["explain", name, str(data), "--out", folder, "--device", device]):
+        if main(["explain", name, str(data), "--out", folder, "--device", device, *options]):
             raise SystemExit(1)
         return time.perf_counter() - started
 
@@ -63,9 +63,12 @@ def sample_lines(texts: list[str], count: int) -> list[str]:
 
 
 def case(reviews: list[str]) -> Comparison:
-    """For speed.csv: the medians of three rounds."""
+    """For speed.csv: the medians of three rounds, with Reliance."""
     given = (MODEL, sample_lines(reviews, TEXTS), "cpu")
-    times = [(explain_seconds(*given), forward_seconds(*given)) for _ in range(ROUNDS)]
+    times = [
+        (explain_seconds(*given, "--method", "reliance"), forward_seconds(*given))
+        for _ in range(ROUNDS)
+    ]
     baseline = f"one forward pass of DistilBERT over {TEXTS} CEBaB reviews"
     return Comparison("explain", baseline, *map(median, zip(*times, strict=True)))
 

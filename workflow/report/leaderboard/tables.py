@@ -59,7 +59,9 @@ def _row(results: LeaderboardResults, name: str, columns: int) -> list[Cell]:
     score = results.overall(standing.scores)
     return [
         label,
-        _score(score and (score[0], max(0, score[1]), min(1, score[2])), note + "".join(reasons[:1])),
+        _score(
+            score and (score[0], max(0, score[1]), min(1, score[2])), note + "".join(reasons[:1])
+        ),
         _plain(results.overall(partial(standing.scores, settings="default"))),
         _lead(results, name, standing),
         *(_plain(results.overall(standing.scores, kind)) for kind in KINDS),
