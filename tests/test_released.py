@@ -16,6 +16,7 @@ from tests.helpers import planted_clusters
 from tests.running import snakemake
 from workflow.config.fields import merge
 from workflow.config.loading import load_config
+from workflow.experiments.leaderboard import LEADERBOARD
 from workflow.experiments.plan import Plan
 from workflow.experiments.stages import OUTPUTS_OF_ALL
 from workflow.jobs.startup import choose_scale
@@ -23,6 +24,8 @@ from workflow.report.outputs import OUTPUTS
 from workflow.report.page import write_page
 
 RELEASE = Path(__file__).parent / "stored" / "71700db"
+# The stored runs have no records of this stage.
+LATER = set(LEADERBOARD.outputs)
 
 
 @pytest.mark.parametrize("scale", ["smoke", "cpu", "paper"])
@@ -41,13 +44,13 @@ def test_its_records_give_the_measures_that_it_wrote(tmp_path):
     with tarfile.open(RELEASE / "smoke-run.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     wanted = (tmp_path / "measures.csv").read_text()
-    write_page(tmp_path, OUTPUTS_OF_ALL, tmp_path / "again")
+    write_page(tmp_path, set(OUTPUTS_OF_ALL) - LATER, tmp_path / "again")
     assert (tmp_path / "again/measures.csv").read_text() == wanted
     assert len(pd.read_csv(io.StringIO(wanted))) > 7000
 
 
 def test_records_of_real_data_give_the_measures_that_were_published(stored_run, tmp_path):
-    write_page(stored_run, OUTPUTS, tmp_path)
+    write_page(stored_run, set(OUTPUTS) - LATER, tmp_path)
     assert (tmp_path / "measures.csv").read_text() == (stored_run / "measures.csv").read_text()
 
 

@@ -19,7 +19,7 @@ _MEASURES = {"deletion": "Deletion", "average_precision": "Average precision"}
 def word_scores(results: LeaderboardResults) -> Table:
     header, reason = ["Word scores", *_MEASURES.values()], results.plan["no_word_scores"]
     if reason or not (seeds := list(results.values(WORD_SCORES).values())):
-        caption = f"They were not scored, as {reason or 'no classifier of reviews was built'}."
+        caption = f"They were not scored, as {reason or 'no classifier could be explained'}."
         return Table("Word scores", results.caption(caption), header, [])
     rows: list[list[Cell]] = []
     for name, label in _LABELS.items():
