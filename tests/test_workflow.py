@@ -182,7 +182,8 @@ def test_the_papers_values_stand_beside_the_shapes_and_not_the_planted_texts(run
 def test_a_collapsed_method_shows_as_failed_with_its_reason(run, measures):
     cells = pd.read_csv(run / "tables" / "table1.csv")["Broken"]
     assert set(cells) == {"failed: no activation reached its threshold of 1"}
-    assert set(measures.query("method == 'broken'")["measure"]) == {"failed"}
+    broken = measures.query("method == 'broken' and experiment != 'leaderboard'")
+    assert set(broken["measure"]) == {"failed"}
     assert "the fit failed in 2 of 2: no activation" in (run / "tables/erasure.md").read_text()
 
 
@@ -227,7 +228,8 @@ def test_a_changed_setting_reruns_only_what_depends_on_it(folder, change, steps)
         ("causalconcept/socrat/search.py", {"examples"}, {}),
         (
             "baselines/ica.py",
-            {"fit", "evaluate", "keywords", "match_human", "coherence", "intervals"},
+            {"fit", "evaluate", "keywords", "match_human", "coherence", "intervals"}
+            | {"search", "score"},
             {},
         ),
     ],
@@ -271,7 +273,12 @@ def test_publishing_copies_the_results_and_no_data_or_paths(folder, run):
     snakemake(folder, "publish")
     published = folder / "results" / "published" / "smoke"
     names = {path.name for path in published.iterdir()}
-    assert names == {"records", "tables", "figures", "measures.csv", "index.html", "claims.md"}
+    assert names - {"records", "tables", "figures"} == {
+        "measures.csv",
+        "index.html",
+        "claims.md",
+        "leaderboard.json",
+    }
     assert (published / "measures.csv").read_text() == (run / "measures.csv").read_text()
     records = "".join(path.read_text() for path in published.glob("records/*"))
     assert str(folder) not in records
