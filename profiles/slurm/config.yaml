@@ -20,6 +20,11 @@ set-threads:
   socrat_experiment: 2
   short_baseline: 2
   trial: 2
+  leaderboard_task: 2
+  leaderboard_search: 2
+  leaderboard_score: 2
+  leaderboard_audit: 2
+  word_scores: 2
 
 set-resources:
   coherence: {mem_mb: 8000, runtime: 240}
@@ -34,3 +39,8 @@ set-resources:
   socrat_experiment: *small
   short_baseline: *small
   trial: *model
+  leaderboard_task: *small
+  leaderboard_search: *small
+  leaderboard_score: *small
+  leaderboard_audit: *small
+  word_scores: *small
