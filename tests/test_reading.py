@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 
 from causalconcept import InputError
+from causalconcept.cli.arguments import build_parser
 from causalconcept.reading import limits
 from causalconcept.reading.labels import match_labels
 from causalconcept.reading.rows import read_texts
@@ -127,6 +128,21 @@ def test_each_form_reads_as_the_clean_file(tmp_path, name):
 @pytest.mark.filterwarnings("ignore:1 damaged")
 def test_unusual_files_keep_their_texts(tmp_path, name, content, texts):
     assert read(tmp_path, name, content).texts == texts
+
+
+def test_no_labels_leaves_a_label_column_unread(tmp_path):
+    data = read(tmp_path, "a.csv", delimited(), no_labels=True)
+    assert (data.texts, data.labels, data.label_column) == (TEXTS, None, None)
+    assert data.summary.endswith("no labels")
+
+
+@pytest.mark.parametrize("other", ["--label-column=gold", "--label-map=1=good"])
+def test_no_labels_excludes_the_other_label_options(capsys, other):
+    command = ["repair", "model", "a.csv", "--cue=very", "--out=out", "--no-labels"]
+    assert build_parser().parse_args(command).no_labels
+    with pytest.raises(SystemExit):
+        build_parser().parse_args([*command, other])
+    assert "--no-labels cannot be used with" in capsys.readouterr().err
 
 
 def test_columns_can_be_named_in_any_case(tmp_path):

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from causalconcept import __version__
 from causalconcept.errors import printable
@@ -12,6 +12,13 @@ from causalconcept.errors import printable
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"Error: {printable(message)}; see {self.prog} --help.\n")
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        given, rest = super().parse_known_args(args, namespace)
+        # The other two go together, which an exclusive group cannot express.
+        if getattr(given, "no_labels", False) and (given.label_column or given.label_map):
+            self.error("--no-labels cannot be used with --label-column or --label-map")
+        return given, rest
 
 
 def build_parser() -> ArgumentParser:
@@ -38,7 +45,8 @@ def build_parser() -> ArgumentParser:
     _add_suspicions(probe, required=False)
     add = probe.add_argument
     add("--swap", type=_swap, action="append", default=[], metavar="A=B", help="replace A by B")
-    add("--max-flips", type=_share, metavar="SHARE", help="exit with 3 above it, such as 0.05")
+    gate = "exit with 3 unless every class's flip rate is shown to be within it, such as 5%%"
+    add("--max-flips", type=_share, metavar="SHARE", help=gate)
     _add_shared(probe)
     repair = command("repair", "train a copy of a model to ignore a cue, and check it")
     _add_suspicions(repair, required=True)
@@ -81,6 +89,7 @@ def _add_shared(parser: ArgumentParser, batches: bool = True) -> None:
     add("--pair-column", metavar="NAME", help="the second text, for a model that reads pairs")
     add("--label-column", metavar="NAME", help="default: one called label or the like, if any")
     add("--label-map", type=_label_map, metavar="A=X,B=Y", help="the class that each label means")
+    add("--no-labels", action="store_true", help="read no labels, whatever the columns are called")
     add("--encoding", type=_encoding, metavar="NAME", help="such as cp1252; default: detected")
     add("--delimiter", type=_delimiter, metavar="CHAR", help="or tab, or none; default: detected")
     add("--header-row", type=_line, metavar="N", help="its line, or 0 for none; default: detected")

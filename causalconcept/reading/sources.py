@@ -30,6 +30,7 @@ class Choice:
     encoding: str | None = None
     delimiter: str | None = None  # empty for one column
     header_row: int | None = None  # 0 if there is none
+    no_labels: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def read_dataset(source: str, choice: Choice) -> Dataset:
     )
     taken = {index for index in (pair, label) if index is not None}
     text = columns.guess_text_column(table, source, taken) if text is None else text
-    if label is None:
+    if label is None and not choice.no_labels:
         label = columns.guess_label_column(table, source, taken | {text})
     first = _texts(table, text, source)
     return Dataset(
