@@ -1,49 +1,27 @@
-"""Finding a literal piece of text, putting it into other texts, and taking it out."""
+"""Inserting, deleting and replacing a phrase, with the rest of the text left as it is."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import regex
 
+from causalconcept.text.casing import recased
+from causalconcept.text.matching import Parts, Phrase, is_boundary
 from causalconcept.text.segmentation import Span, is_spaced, word_spans
 
-Parts = tuple[str, ...]  # one text, or the two of a pair
-# A match is no part of a character, such as a joined emoji. U+FE0F only asks for its picture.
-_WHOLE = r"(?<!\u200d){}\ufe0f?+(?![\p{{GCB=Extend}}\p{{GCB=ZWJ}}\p{{GCB=SpacingMark}}])"
-
-
-class Phrase:
-    """Literal text, found in any case and with any spaces, but never inside a longer word."""
-
-    def __init__(self, text: str, any_case: bool = True) -> None:
-        self.text = " ".join(text.split())
-        literal = r"\s+".join(map(regex.escape, text.split()))
-        self._pattern = regex.compile(_WHOLE.format(literal), regex.IGNORECASE if any_case else 0)
-
-    @classmethod
-    def to_swap(cls, text: str) -> "Phrase":
-        """Capitals are meant: a swap of "US" leaves "us" alone."""
-        return cls(text, any_case=text == text.lower())
-
-    def spans(self, text: str) -> Iterator[Span]:
-        done = 0
-        for found in self._pattern.finditer(text, overlapped=True):
-            start, end = found.span()
-            if start >= done and not (_inside_a_word(text, start) or _inside_a_word(text, end)):
-                done = end
-                yield start, end
-
-    def occurs_in(self, parts: Parts) -> bool:
-        return any(next(self.spans(part), None) for part in parts)
-
-
-def _inside_a_word(text: str, place: int) -> bool:
-    return 0 < place < len(text) and is_spaced(text[place - 1]) and is_spaced(text[place])
+# Characters searched for a gap between words, on each side of where an insertion belongs.
+_WINDOW = 200
+_SPACE = regex.compile(r"\p{Zs}")
+# Line breaks and tabs are layout, which a model may read.
+_LAYOUT = regex.compile(r"[^\S\p{Zs}]")
+_OPENS = regex.compile(r"""(?:[\p{Ps}\p{Pi}¿¡]|(?<!\S)["'])\Z""")
+_CLOSES = regex.compile(r"""[\p{Pe}\p{Pf}\p{Term}…"'](?!\w)""")
 
 
 @dataclass(frozen=True)
 class Placement:
-    """How a phrase stands in one text, so that it can be put into another in the same way."""
+    """How a phrase stands in one text, so that it can be inserted into another in the same way."""
 
     form: str
     part: int
@@ -57,36 +35,80 @@ def placements_of(phrase: Phrase, texts: Iterable[Parts]) -> Iterator[Placement]
     for parts in texts:
         for number, part in enumerate(parts):
             if span := next(phrase.spans(part), None):
-                before, form, after = part[: span[0]], part[slice(*span)], part[span[1] :]
-                left, right = (sum(1 for _ in word_spans(side)) for side in (before, after))
+                before, after = part[: span[0]], part[span[1] :]
+                form = " ".join(part[slice(*span)].split())
+                left, right = len(before.strip()), len(after.strip())
                 # A word that happens to touch a comma does not cling, but a mark does.
                 clings_left = bool(before[-1:].strip()) and not is_spaced(form[0])
-                clings_right = bool(after[:1].strip()) and not is_spaced(form[-1])
+                clings_right = bool(after[:1].strip()) and not _ends_in_word(form)
                 place = left / max(1, left + right)
                 yield Placement(form, number, place, clings_left, clings_right)
 
 
 def insert(parts: Parts, placement: Placement) -> Parts:
-    text = parts[placement.part]
-    cuts = [*(start for start, _ in word_spans(text)), len(text)]
-    cut = cuts[round(placement.place * (len(cuts) - 1))]
-    before, after = text[:cut].rstrip(), text[cut:]
-    left = "" if placement.clings_left or not before else text[len(before) : cut] or " "
-    right = "" if placement.clings_right or not after else " "
-    edited = f"{before}{left}{placement.form}{right}{after}"
+    """Insert at the nearest place where the form stands whole and deleting it restores the text."""
+    text, form = parts[placement.part], placement.form
+    for head, tail in _insertions(text, placement):
+        edited, span = head + form + tail, (len(head), len(head) + len(form))
+        whole = all(is_boundary(edited, offset) for offset in span)
+        if whole and replace_spans(edited, [span], [""]) == text:
+            break
     return (*parts[: placement.part], edited, *parts[placement.part + 1 :])
 
 
+def _insertions(text: str, placement: Placement) -> Iterator[tuple[str, str]]:
+    """Yield what could stand before and after the form, the most fitting first."""
+    first, last = len(text) - len(text.lstrip()), len(text.rstrip())
+    target = round(first + placement.place * (last - first))
+    offset = max(0, target - _WINDOW)
+    words = pairwise(word_spans(text[offset : target + _WINDOW]))
+    gaps = [(first, first), (last, last), *((offset + a[1], offset + b[0]) for a, b in words)]
+    for start, end in sorted(gaps, key=lambda gap: abs(gap[0] - target)):
+        inner = first < start < last
+        if not text or (inner and (start == end or placement.clings_left & placement.clings_right)):
+            yield text[:start], text[end:]
+        if placement.clings_left and start > first:
+            yield text[:start], text[start:]
+        if placement.clings_right and end < last:
+            yield text[:end], text[end:]
+        yield (text[:end], f" {text[end:]}") if end < last else (f"{text[:end]} ", text[end:])
+    # For a form that is whole nowhere, such as a lone combining mark.
+    yield f"{text} ", ""
+
+
 def replace_spans(text: str, spans: Sequence[Span], forms: Sequence[str]) -> str:
-    """Put each form in the place of its span. An empty one takes a space with it."""
-    for (start, end), form in sorted(zip(spans, forms, strict=True), reverse=True):
-        before, after = text[:start], text[end:]
-        if not form and (not before or before[-1].isspace()):
-            before, after = (before, after.lstrip()) if after.strip() else (before.rstrip(), "")
-        elif not form and after and is_spaced(before[-1]) and is_spaced(after[0]):
-            form = " "
-        text = f"{before}{form}{after}"
-    return text
+    """Put each form in the place of its span. An empty one takes one space with it."""
+    pieces, before, done = [], "", 0
+    for (start, end), form in sorted(zip(spans, forms, strict=True)):
+        # `before` holds back the last characters, as a deletion may take one.
+        before, found, done = before + text[done:start], text[start:end], end
+        if layout := "".join(_LAYOUT.findall(found)):
+            head, _, tail = form.partition(" ")
+            form = head + layout + tail
+        if not form:
+            before, skipped = _close_gap(before, found, text[end : end + 2])
+            done += skipped
+        before += form
+        pieces.append(before[:-4])
+        before = before[-4:]
+    return "".join([*pieces, before, text[done:]])
+
+
+def _close_gap(before: str, deleted: str, after: str) -> tuple[str, int]:
+    """Give the text before a deletion, and how many characters after it go too."""
+    left, right = before[-1:], after[:1]
+    opens = is_spaced(deleted[0]) and _OPENS.search(before[-2:])
+    if _SPACE.match(right) and (not left.strip() or opens):
+        return before, 1
+    closes = _ends_in_word(deleted) and _CLOSES.match(after)
+    if _SPACE.match(left) and (not right.strip() or closes):
+        return before[:-1], 0
+    # "and/or" must not become "andor".
+    return before + " " * (_ends_in_word(before) and is_spaced(right)), 0
+
+
+def _ends_in_word(text: str) -> bool:
+    return is_spaced(text[-1:])
 
 
 def remove(parts: Parts, phrases: Iterable[Phrase]) -> Parts:
@@ -96,18 +118,12 @@ def remove(parts: Parts, phrases: Iterable[Phrase]) -> Parts:
     return parts
 
 
-def substitute(parts: Parts, phrase: Phrase, new: str) -> Parts:
-    """Replace the phrase wherever it stands. Capitals that it has only there pass on to `new`."""
+def substitute(parts: Parts, phrase: Phrase, new: str, name: bool = False) -> Parts:
+    """Replace the phrase wherever it stands, and keep its capitals. `name`: whether it is one."""
 
     def edit(text: str) -> str:
         spans = list(phrase.spans(text))
-        forms = [_cased(new, text[start:end], phrase.text) for start, end in spans]
+        forms = [new and recased(new, phrase.text, text, *span, name) for span in spans]
         return replace_spans(text, spans, forms)
 
     return tuple(map(edit, parts))
-
-
-def _cased(new: str, found: str, given: str) -> str:
-    if found.isupper() and len(found) > 1 and not given.isupper():
-        return new.upper()
-    return new[:1].upper() + new[1:] if found[0].isupper() and not given[0].isupper() else new

@@ -12,7 +12,8 @@ from icu4py.breakers import WordBreaker
 Span = tuple[int, int]
 
 _BETWEEN_SPACES = re.compile(r"\S+")
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_UNSPACED = regex.compile(UNSPACED)
 _IN_WORD = regex.compile(r"\w(?<![\ufe00-\ufe0f\u200d\u20e3])")
 _WIDE_PUNCTUATION = regex.compile(r"(?=\p{P})[\p{ea=W}\p{ea=F}\p{ea=H}]")
 # What no word starts with: a mark or an invisible character, or a lone っ, ー or ん, which ICU
