@@ -14,11 +14,12 @@ from pytest import approx
 from causalconcept import Concept, Effect, Explainer
 from causalconcept.cli.main import main
 from causalconcept.report.console import overview
+from causalconcept.writing.destinations import MANIFEST
 from tests.tiny_models import LABELS, TEXTS
 from workflow import ROOT
 
 QUICK = ["--layer", "0", "--n-concepts", "3", "--out", "why"]
-OUTPUT = ["concepts.json", "cues.json", "explainer", "explanations.jsonl", "report.html"]
+OUTPUT = [MANIFEST, "concepts.json", "cues.json", "explainer", "explanations.jsonl", "report.html"]
 
 
 @pytest.fixture(autouse=True)
@@ -82,7 +83,7 @@ def test_labels_that_do_not_fit_stop_the_run_only_if_they_were_asked_for(folder,
 def test_one_line_says_what_was_read_and_flags_settle_it(folder, capsys):
     rows = [f"{text} café~{(-1, 1)[row % 2]}" for row, text in enumerate(TEXTS[:30])]
     (folder / "a.csv").write_text("\n".join(["Films", "said~mark", *rows]), encoding="cp850")
-    (folder / "why/.partial-killed").mkdir(parents=True)
+    (folder / "why/.partial-killed.causalconcept").mkdir(parents=True)
     flags = ["--encoding", "cp850", "--delimiter", "~", "--header-row", "2", "--label-column", "2"]
     assert main(["explain", "model", "a.csv", *QUICK, *flags, "--label-names", "bad,good"]) == 0
     assert [line for line in capsys.readouterr().err.splitlines() if line.startswith("Read")] == [

@@ -1,7 +1,6 @@
 """Atomic writes, records, batches and escaping."""
 
-import subprocess
-import sys
+import os
 from itertools import islice
 
 import pytest
@@ -11,10 +10,8 @@ from causalconcept.errors import InputError, printable
 from causalconcept.runtime.batching import shuffled_batches, sorted_batches
 from causalconcept.runtime.hardware import Hardware
 from causalconcept.writing import escaping
-from causalconcept.writing.files import atomic, write_text, write_together
-from causalconcept.writing.scratch import clear_abandoned
+from causalconcept.writing.files import atomic, write_text
 from tests.helpers import SumHead, activations
-from workflow import ROOT
 from workflow.jobs.records import read_record
 
 
@@ -35,44 +32,16 @@ def test_a_failed_write_leaves_the_earlier_result_and_nothing_else(tmp_path):
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["new", "result"]
 
 
-STUCK_WRITER = """
-import pathlib, sys
-from causalconcept.writing.files import write_together
-def chunks():
-    print(flush=True)
-    yield input().encode()
-write_together(pathlib.Path(sys.argv[1]), {"slow": chunks()})
-"""
+def test_ctrl_c_between_two_renames_keeps_the_earlier_folder(tmp_path, monkeypatch):
+    write_text(tmp_path / "result" / "old", "text")
 
+    def interrupt(*_):
+        raise KeyboardInterrupt
 
-def test_the_next_write_clears_a_killed_runs_folder_and_not_a_live_ones(tmp_path):
-    command = [sys.executable, "-c", STUCK_WRITER, tmp_path]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": ROOT}
-    with subprocess.Popen(command, **pipes) as live, subprocess.Popen(command, **pipes) as killed:
-        live.stdout.readline()
-        killed.stdout.readline()
-        killed.kill()
-        killed.wait()
-        assert len(list(tmp_path.glob(".partial-*"))) == 2
-        write_together(tmp_path, {"quick": [b"done"]})
-        assert len(list(tmp_path.glob(".partial-*"))) == 1
-        live.communicate(b"also done\n")
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
-        "quick": "done",
-        "slow": "also done",
-    }
-
-
-def test_clearing_spares_users_files_and_an_earlier_result_that_is_not_replaced_yet(tmp_path):
-    for name in (".partial-a/0", ".partial-b/0.old", ".partial-notes/mine", ".partial-c", "own/1"):
-        write_text(tmp_path / name, "text")
-    (tmp_path / ".partial-link").symlink_to(tmp_path / "own")
-    mine = {".partial-notes", ".partial-c", ".partial-link", "own"}
-    clear_abandoned(tmp_path)
-    assert {path.name for path in tmp_path.iterdir()} == mine | {".partial-b"}
-    write_together(tmp_path, {"new": [b""]})
-    assert {path.name for path in tmp_path.iterdir()} == mine | {"new"}
-    assert (tmp_path / "own/1").is_file()
+    monkeypatch.setattr(os, "replace", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        replace_folder(tmp_path / "result", fail=False)
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["old", "result"]
 
 
 @pytest.mark.parametrize(("text", "message"), [('{"form', "damaged"), ('{"format": 99}', "newer")])

@@ -8,10 +8,10 @@ import pytest
 import torch
 import transformers as hf
 
-from causalconcept import InputError, repair
+from causalconcept import InputError, probe, repair
 from causalconcept.cli.main import main
 from causalconcept.shortcuts import trainable, unlearning
-from causalconcept.writing.destinations import check_model_destination
+from causalconcept.writing.destinations import REPAIR, check_inputs_kept
 from tests import tiny_models
 from tests.tiny_models import CAUSES, LABELS, PROMPT, TAG, TAGGED_LABELS, TAGGED_TEXTS, TEXTS
 from toy_data.planted_text import sample_texts
@@ -86,7 +86,8 @@ def test_labels_that_the_tag_has_set_are_left_out(flawed_folder, tmp_path):
 def test_too_little_training_is_reported(flawed_folder, few_steps, monkeypatch):
     monkeypatch.setattr(unlearning, "_RATE", 1e-9)
     found = repair(flawed_folder, TAGGED_TEXTS, cues=[TAG])
-    assert found.verdict == "did not work" and f"{TAG} still changes" in found.reasons[0]
+    assert found.verdict == "did not work" and f"Inserting '{TAG}' flips" in found.reasons[0]
+    assert found.details["steps"] == 3 * 8 and not found.passed
 
 
 def test_training_that_wrecks_the_model_is_reported(flawed_folder, few_steps, monkeypatch):
@@ -95,9 +96,10 @@ def test_training_that_wrecks_the_model_is_reported(flawed_folder, few_steps, mo
     assert found.verdict == "did harm" and "accuracy fell" in found.reasons[0]
 
 
-def test_harm_is_seen_where_every_text_has_the_cue(model_folder, few_steps, monkeypatch):
+def test_harm_is_seen_where_every_text_has_the_cue(flawed_folder, few_steps, monkeypatch):
     monkeypatch.setattr(unlearning, "_RATE", 0.05)
-    assert repair(model_folder, [f"{text} ." for text in TEXTS], cues=["."]).verdict == "did harm"
+    texts = [f"{text} {TAG}" for text in TEXTS]
+    assert repair(flawed_folder, texts, cues=[TAG]).verdict == "did harm"
 
 
 def test_an_adapters_base_is_not_overwritten(tmp_path):
@@ -105,20 +107,55 @@ def test_an_adapters_base_is_not_overwritten(tmp_path):
         (tmp_path / name).mkdir()
     config = {"base_model_name_or_path": str(tmp_path / "model")}
     (tmp_path / "adapter/adapter_config.json").write_text(json.dumps(config))
-    with pytest.raises(InputError, match="holds the original"):
-        check_model_destination(tmp_path, str(tmp_path / "adapter"))
+    with pytest.raises(InputError, match="holds an input"):
+        check_inputs_kept(tmp_path, REPAIR, [str(tmp_path / "adapter")])
 
 
 def test_a_word_without_an_effect_needs_no_repair(model_folder, few_steps):
-    assert repair(model_folder, TEXTS, cues=["week"]).verdict == "was not needed"
+    found = repair(model_folder, TEXTS, cues=["week"])
+    assert found.verdict == "was not needed" and found.passed and found.details["steps"] == 0
+    assert torch.equal(logits(found.model, found.tokenizer), logits(*loaded(model_folder)))
+
+
+def test_repair_and_probe_agree(repaired, flawed_folder):
+    before, after = (
+        probe(model, TAGGED_TEXTS, cues=[TAG], max_flips=0.05, tokenizer=repaired.tokenizer)
+        for model in (flawed_folder, repaired.model)
+    )
+    assert (before.cues, before.passed) == (repaired.before, False)
+    assert after.passed and after.flip_rate == repaired.after[0].flip_rate
+    assert after.cues[0].added.classes == repaired.after[0].added.classes
+
+
+def test_too_few_texts_prove_no_repair(flawed_folder):
+    found = repair(flawed_folder, TAGGED_TEXTS[:80], cues=[TAG], max_flips=0.06)
+    assert found.verdict == "is unproven" and "needs 49 different texts" in found.reasons[0]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ([1 - label for label in LABELS], "predicts .* for 100% of the texts .* --label-map"),
+        ([int("week" in text) for text in TEXTS], "not predict these labels clearly better"),
+        ([1] * len(LABELS), "not predict these labels clearly better"),
+        (LABELS[:5] + [None] * (len(LABELS) - 5), "too few to show that the labels fit"),
+    ],
+)
+def test_labels_of_another_task_are_refused_before_training(
+    flawed_folder, monkeypatch, labels, message
+):
+    monkeypatch.delattr(unlearning, "unlearn")
+    with pytest.raises(InputError, match=message):
+        repair(flawed_folder, TAGGED_TEXTS, labels, cues=[TAG])
 
 
 @pytest.mark.parametrize("kind", ["gpt2", "gpt2_lm", "t5"])
 def test_other_kinds_of_model_are_trained_and_load_again(kind, few_steps, tmp_path):
     model, tokenizer = tiny_models.network(kind), tiny_models.tokenizer(wraps=kind == "t5")
     options = {"tokenizer": tokenizer} | ({} if kind == "gpt2" else PROMPT)
-    repair(model, TEXTS[:60], cues=["week"], **options).write(tmp_path)
-    new = type(model).from_pretrained(tmp_path / "model").state_dict()
+    found = repair(model, TEXTS[:60], cues=["week"], **options)
+    found.write(tmp_path)
+    new = type(model).from_pretrained(tmp_path / found.model_folder).state_dict()
     assert new.keys() == model.state_dict().keys()
     assert any(not torch.equal(new[name], old) for name, old in model.state_dict().items())
 
@@ -148,21 +185,39 @@ def test_a_model_with_an_erased_concept_refuses_to_be_saved(explainer, tmp_path)
     assert not list(tmp_path.iterdir())
 
 
-def test_the_command_replaces_an_earlier_repair_but_no_other_model(
-    flawed_folder, few_steps, tmp_path, monkeypatch, capsys
-):
+@pytest.fixture
+def command(flawed_folder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(flawed_folder, "model")
-    shutil.copytree(flawed_folder, "other/model")
-    pd.DataFrame({"text": TAGGED_TEXTS[:60]}).to_csv("a.csv", index=False)
-    weights = (tmp_path / "model/model.safetensors").read_bytes()
-    command = ["repair", "model", "a.csv", "--cue", TAG, "--out"]
-    for out, message in ((".", "holds the original"), ("other", "no earlier repair")):
+    pd.DataFrame({"text": TAGGED_TEXTS}).to_csv("a.csv", index=False)
+    return ["repair", "model", "a.csv", "--cue", TAG, "--out"]
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_the_command_replaces_no_other_model(command, tmp_path, capsys):
+    shutil.copytree("model", "other/model")
+    (tmp_path / "other/repair.json").write_text("{}")
+    original = contents(tmp_path / "model")
+    for out, message in ((".", "holds an input"), ("other", "is not on record")):
         assert main([*command, out]) == 1 and message in capsys.readouterr().err
-        assert (tmp_path / out / "model/model.safetensors").read_bytes() == weights
-    assert main([*command, "fixed"]) == main([*command, "fixed"]) == 0
-    assert {path.name for path in (tmp_path / "fixed").iterdir()} == {
-        "model",
-        "repair.html",
-        "repair.json",
-    }
+        assert contents(tmp_path / out / "model") == original
+
+
+def test_a_failed_repair_exits_with_3_and_leaves_the_model(command, tmp_path, monkeypatch, capsys):
+    out = tmp_path / "fixed"
+    with monkeypatch.context() as patch:
+        patch.setattr(unlearning, "STEPS", 1)
+        assert main([*command, "fixed"]) == 3 and not (out / "model").exists()
+    assert main([*command, "fixed"]) == 0 and not (out / "rejected-model").exists()
+    good = contents(out / "model")
+    monkeypatch.setattr(unlearning, "STEPS", 1)
+    assert main([*command, "fixed"]) == 3 and contents(out / "model") == good
+    assert "The rejected model is fixed/rejected-model" in capsys.readouterr().out
+    assert json.loads((out / "repair.json").read_bytes())["verdict"] == "did not work"
+    assert loaded(out / "rejected-model")[0].config.num_labels == 2
+    (out / "model/README.md").write_text("Our model card")
+    monkeypatch.delattr(unlearning, "unlearn")
+    assert main([*command, "fixed"]) == 1 and "README.md" in capsys.readouterr().err

@@ -50,6 +50,8 @@ def build_parser() -> ArgumentParser:
     _add_shared(probe)
     repair = command("repair", "train a copy of a model to ignore a cue, and check it")
     _add_suspicions(repair, required=True)
+    gate = "exit with 3 unless the new model passes probe with this limit; default: 5%%"
+    repair.add_argument("--max-flips", type=_share, default=0.05, metavar="SHARE", help=gate)
     _add_shared(repair, batches=False)
     for edits in (probe, repair):
         _add_model(edits)

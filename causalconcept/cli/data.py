@@ -3,7 +3,7 @@
 import logging
 import random
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,6 +22,7 @@ _SHOWN_LABELS = 12
 
 def run_on_data(
     arguments: Namespace,
+    outputs: Collection[str],
     work: Callable[[list[Any], LabelColumn | None], T],
     check: Callable[[list[Any]], None] = lambda _: None,
 ) -> tuple[T, int]:
@@ -29,7 +30,7 @@ def run_on_data(
 
     All that can be checked without torch comes first, also by `check`, so that it fails at once.
     """
-    prepare_out(Path(arguments.out))
+    prepare_out(Path(arguments.out), outputs, filter(None, (arguments.data, arguments.model)))
     choice = Choice(**{field.name: getattr(arguments, field.name) for field in fields(Choice)})
     data = read_dataset(arguments.data, choice)
     texts, left_out = _sample(read_texts(data.texts), arguments.max_rows, arguments.seed)

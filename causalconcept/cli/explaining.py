@@ -9,6 +9,7 @@ import causalconcept
 from causalconcept.cli.data import run_on_data
 from causalconcept.errors import printable
 from causalconcept.reading.labels import LabelColumn
+from causalconcept.writing.destinations import EXPLAIN
 
 if TYPE_CHECKING:
     from causalconcept import Explanations
@@ -45,7 +46,7 @@ def apply(arguments: Namespace) -> int:
 def _run(
     arguments: Namespace, work: Callable[[list[Any], LabelColumn | None], "Explanations"]
 ) -> int:
-    found, left_out = run_on_data(arguments, work)
+    found, left_out = run_on_data(arguments, EXPLAIN, work)
     found.skipped -= left_out
     report = found.write(arguments.out)
     logger.info(

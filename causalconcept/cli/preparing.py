@@ -1,20 +1,23 @@
 """What the commands do before they load a model."""
 
 import os
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from causalconcept.errors import InputError
-from causalconcept.writing.scratch import clear_abandoned
+from causalconcept.writing.destinations import check_inputs_kept
+from causalconcept.writing.results import check_folder
 
 
-def prepare_out(out: Path) -> None:
-    """Check that results can be written there, and clear what killed runs left."""
+def prepare_out(out: Path, outputs: Collection[str], inputs: Iterable[str] = ()) -> None:
+    """Check that `outputs` can be written there without the loss of any file."""
     nearest = next(path for path in (out, *out.resolve().parents) if path.exists())
     if not nearest.is_dir():
         raise InputError(f"{nearest} is a file; give a folder as --out.")
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"You may not write in {nearest}; choose another --out.")
-    clear_abandoned(out)
+    check_inputs_kept(out, outputs, inputs)
+    check_folder(out, outputs)
 
 
 def quieten_libraries() -> None:

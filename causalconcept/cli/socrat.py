@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from causalconcept.cli.preparing import prepare_out, quieten_libraries
-from causalconcept.errors import printable
+from causalconcept.errors import InputError, printable
 from causalconcept.socrat import Edits, explain
 from causalconcept.socrat.explaining import check_request
 from causalconcept.socrat.perturbing import Perturber
 from causalconcept.socrat.selection import check_selection
+from causalconcept.writing.destinations import SOCRAT
 from causalconcept.writing.files import write_text
 
 logger = logging.getLogger("causalconcept")
@@ -26,7 +27,8 @@ def socrat(arguments: Namespace) -> int:
     request, selection = (
         {name: getattr(arguments, name) for name in names} for names in (_REQUEST, _SELECTION)
     )
-    prepare_out(out)
+    prepare_out(out, SOCRAT)
+    stored = _read_answers(out / ANSWERS)
     check_request(text, **request)
     check_selection(**selection, node_limit=None)
     quieten_libraries()
@@ -42,7 +44,8 @@ def socrat(arguments: Namespace) -> int:
     # Answers of other weights, or of another length, must not be taken for this model's.
     weights = fingerprint(model.network, model.tokenizer)
     owner = {"model": weights, "max_new_tokens": arguments.max_new_tokens}
-    answers = _kept_answers(out / ANSWERS, owner)
+    reused = owner.items() <= stored.items()
+    answers = stored["answers"] if reused else {}
     options = {"prefix": arguments.prefix, "perturber": perturber, "answers": answers}
     try:
         found = explain(model, text, **options, **request, **selection)
@@ -52,8 +55,8 @@ def socrat(arguments: Namespace) -> int:
             write_text(out / ANSWERS, json.dumps({**owner, "answers": answers}))
             logger.info("The answers so far are in %s, and will be used again.", out / ANSWERS)
         raise
-    if _kept_answers(out / ANSWERS, owner):
-        (out / ANSWERS).unlink()
+    if reused:
+        (out / ANSWERS).unlink(missing_ok=True)
     if arguments.prefix + text in model.cut:
         logger.warning("Warning: the output was cut; --max-new-tokens allows a longer one.")
     print(found, printable(f"See {out / 'heatmap.png'} and {out / 'chunks.png'}"), sep="\n")
@@ -72,11 +75,13 @@ def _perturber(arguments: Namespace) -> Perturber:
     return MaskedWords(*given, device=device, trust_remote_code=arguments.trust_remote_code)
 
 
-def _kept_answers(file: Path, owner: dict[str, Any]) -> dict[str, str]:
-    """A file that cannot be used only means that the model is asked again."""
-    with suppress(OSError, ValueError, LookupError, AttributeError):
-        kept = json.loads(file.read_bytes())
-        if owner.items() <= kept.items():
-            answers = kept["answers"].items()
-            return {text: answer for text, answer in answers if isinstance(answer, str)}
-    return {}
+def _read_answers(file: Path) -> dict[str, Any]:
+    """Give what a stopped run kept. Any other file of that name is not to be replaced."""
+    if not file.exists():
+        return {}
+    with suppress(ValueError, AttributeError):
+        stored = json.loads(file.read_bytes())
+        is_ours = stored.keys() == {"model", "max_new_tokens", "answers"}
+        if is_ours and all(isinstance(answer, str) for answer in stored["answers"].values()):
+            return stored
+    raise InputError(f"{file} is not from an earlier run; move it, or choose another --out.")

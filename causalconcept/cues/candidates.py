@@ -9,7 +9,7 @@ import torch
 from causalconcept.cues.corpus import Corpus
 from causalconcept.cues.edits import is_mark
 from causalconcept.results import Explanation
-from causalconcept.text.editing import Phrase
+from causalconcept.text.matching import Phrase, fold
 from causalconcept.text.segmentation import unit_spans
 
 LEAST_TEXTS = 2
@@ -53,7 +53,7 @@ def _by_word_score(explanations: Sequence[Explanation]) -> list[str]:
     for text in explanations:
         best: dict[str, float] = {}
         for word, score in zip(text.words, text.scores, strict=True):
-            units = [word[start:end].lower() for start, end in unit_spans(word)]
+            units = [fold(word[start:end]) for start, end in unit_spans(word)]
             # A mark that clings to a word has no part in its score.
             for unit in [unit for unit in units if not is_mark(unit)] or units:
                 best[unit] = max(score, best.get(unit, score))
@@ -106,6 +106,6 @@ def _extensions(text: str, start: int, end: int) -> Iterator[tuple[str, str]]:
     first = max(0, start - _WINDOW)
     before, after = text[first:start], text[end : end + _WINDOW]
     for left, right in list(unit_spans(before))[-1:]:
-        yield " ".join(text[first + left : end].lower().split()), before[left:right]
+        yield " ".join(fold(text[first + left : end]).split()), fold(before[left:right])
     for left, right in islice(unit_spans(after), 1):
-        yield " ".join(text[start : end + right].lower().split()), after[left:right]
+        yield " ".join(fold(text[start : end + right]).split()), fold(after[left:right])

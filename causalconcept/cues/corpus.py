@@ -8,16 +8,16 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from causalconcept.models.predictors import Predictor
+from causalconcept.models.predictors import Predictions, Predictor
 from causalconcept.models.split import Task
 from causalconcept.reading.rows import Row
-from causalconcept.text.editing import Phrase
+from causalconcept.text.matching import Phrase, fold
 from causalconcept.text.segmentation import unit_spans
 
 # Explanations keep six decimals, so log-odds mean nothing beyond this.
 _LARGEST_LOG_ODDS = 12
 # No model reads further, and counting the words of a book would take long.
-_COUNTED_CHARACTERS = 5000
+COUNTED_CHARACTERS = 5000
 
 
 def log_odds(probabilities: Tensor, task: Task) -> Tensor:
@@ -28,20 +28,13 @@ def log_odds(probabilities: Tensor, task: Task) -> Tensor:
     return odds.clamp(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)
 
 
-def predicted_classes(probabilities: Tensor, task: Task) -> Tensor:
-    """`[texts, classes]`, true at each class that is predicted."""
-    if task is Task.MULTI_LABEL:
-        return task.predict(probabilities)
-    return task.predict(probabilities)[:, None] == torch.arange(probabilities.shape[1])
-
-
 @dataclass(frozen=True)
 class Corpus:
     """The rows are in random order, so the first few of any kind are a fair sample."""
 
     predictor: Predictor
     rows: list[Row]
-    probabilities: Tensor
+    predictions: Predictions
 
     @classmethod
     def predict(cls, predictor: Predictor, rows: list[Row]) -> "Corpus":
@@ -52,11 +45,23 @@ class Corpus:
 
     def select(self, places: Sequence[int]) -> "Corpus":
         rows = [self.rows[place] for place in places]
-        return replace(self, rows=rows, probabilities=self.probabilities[list(places)])
+        return replace(self, rows=rows, predictions=self.predictions[places])
+
+    @property
+    def probabilities(self) -> Tensor:
+        return self.predictions.probabilities
+
+    @property
+    def predicted(self) -> Tensor:
+        return self.predictions.decisions
 
     @cached_property
-    def predicted(self) -> Tensor:
-        return predicted_classes(self.probabilities, self.predictor.task)
+    def classes(self) -> dict[str, Tensor]:
+        """Mask the rows of each predicted class. Each of several labels has two: on and off."""
+        masks = dict(zip(self.predictor.labels, self.predicted.T, strict=True))
+        if self.predictor.task is Task.MULTI_LABEL:
+            masks |= {f"not {label}": ~mask for label, mask in masks.items()}
+        return {name: mask for name, mask in masks.items() if mask.any()}
 
     @cached_property
     def labelled(self) -> Tensor:
@@ -78,7 +83,7 @@ class Corpus:
         return torch.tensor(found, dtype=torch.bool)
 
     def ngrams(self, longest: int) -> dict[str, list[int]]:
-        """Map each run of up to `longest` words and marks, in lower case, to its rows' places."""
+        """Map each run of up to `longest` words and marks, folded, to its rows' places."""
         places = defaultdict(list)
         for place, row in enumerate(self.rows):
             for ngram in dict.fromkeys(_ngrams(row.parts, longest)):
@@ -99,10 +104,10 @@ class Corpus:
 
 def _ngrams(parts: Iterable[str], longest: int) -> Iterable[str]:
     for part in parts:
-        text = " ".join(part[:_COUNTED_CHARACTERS].split())
+        text = " ".join(part[:COUNTED_CHARACTERS].split())
         spans = list(unit_spans(text))
         for first, (start, _) in enumerate(spans):
-            yield from (text[start:end].lower() for _, end in spans[first : first + longest])
+            yield from (fold(text[start:end]) for _, end in spans[first : first + longest])
 
 
 def places_where(mask: Tensor) -> list[int]:

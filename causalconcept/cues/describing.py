@@ -5,19 +5,16 @@ from dataclasses import replace
 
 from causalconcept.cues.corpus import Corpus
 from causalconcept.cues.edits import Suspect
-from causalconcept.cues.proving import Comparison, share_of
+from causalconcept.cues.proving import share_of
 from causalconcept.cues.results import Cue, Proof, Share
 
-# A rate on fewer texts counts as a cue's flip rate only if it is clear, or the only one.
-ENOUGH_TEXTS = 10
 _OVERRIDES = 0.75
 
 
 def describe_cue(
-    suspect: Suspect, toward: int, edits: tuple[Comparison, Comparison], corpus: Corpus
+    suspect: Suspect, toward: int, added: Proof, removed: Proof, corpus: Corpus
 ) -> Cue:
-    """`edits` are the adding and the removing. Shares and mistakes are counted in `corpus`."""
-    added, removed = (comparison.proof(toward) for comparison in edits)
+    """Shares and mistakes are counted in `corpus`."""
     present, _ = suspect.presence(corpus)
     labelled, says = corpus.labelled.any(), corpus.predicted[:, toward]
     others = corpus.labelled & ~corpus.labels[:, toward]
@@ -26,7 +23,7 @@ def describe_cue(
             texts=suspect.texts,
             kind=suspect.kind,
             pushes_toward=corpus.predictor.labels[toward],
-            flip_rate=_flip_rate(added, removed),
+            flip_rate=worst_rate(added, removed),
             share=round(float(present.double().mean()), 6),
             position=suspect.position,
             added=added,
@@ -41,9 +38,8 @@ def describe_cue(
     )
 
 
-def _flip_rate(*proofs: Proof) -> float:
-    solid = [own for own in proofs if own.flips.texts >= ENOUGH_TEXTS or own.beats_control]
-    return max(proof.flips.rate for proof in solid or proofs)
+def worst_rate(*proofs: Proof) -> float:
+    return max((own.flips.rate for proof in proofs for own in proof.classes), default=0.0)
 
 
 def with_signs(cue: Cue) -> Cue:

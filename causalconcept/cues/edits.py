@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from causalconcept.cues.corpus import Corpus
+from causalconcept.cues.corpus import COUNTED_CHARACTERS, Corpus
 from causalconcept.text import editing
-from causalconcept.text.editing import Parts, Phrase, Placement
+from causalconcept.text.editing import Placement
+from causalconcept.text.matching import Parts, Phrase, fold
 from causalconcept.text.segmentation import Span, unit_spans
 
 _MOST_PLACEMENTS = 200
@@ -93,15 +94,20 @@ class Controls:
         strengths = corpus.association(list(owners.values())).abs().amax(1).tolist()
         self._counts = {unit: len(places) for unit, places in owners.items()}
         self._strengths = dict(zip(owners, strengths, strict=True))
+        # A folded word, such as "strasse", may be one that the model has never seen.
+        texts = (part[:COUNTED_CHARACTERS] for row in corpus.rows for part in row.parts)
+        units = dict.fromkeys(text[slice(*span)] for text in texts for span in unit_spans(text))
+        self._spellings = {fold(unit): unit.lower() for unit in reversed(units)}
         self._known: dict[tuple[str, frozenset[str]], list[str]] = {}
 
     def fillers(self, unit: str, avoided: frozenset[str]) -> list[str]:
         """Of the words, or marks, that are about as common as `unit`, give the most neutral."""
-        if (unit, avoided) not in self._known:
+        if (unit := fold(unit), avoided) not in self._known:
             count, mark = max(_FILLER_TEXTS, self._counts.get(unit, 0)), is_mark(unit)
             alike = [own for own in self._counts if is_mark(own) == mark and own not in avoided]
             alike.sort(key=lambda own: abs(math.log(self._counts[own] / count)))
             neutral = sorted(alike[: 5 * _FILLERS], key=self._strengths.__getitem__)
+            neutral = [self._spellings.get(own, own) for own in neutral]
             spare = [own for own in _PLAIN_MARKS if own not in avoided] or ["."]
             self._known[unit, avoided] = neutral[: min(_FILLERS, len(neutral) // 2)] or spare
         return self._known[unit, avoided]
@@ -114,7 +120,7 @@ class Controls:
 
         def harmless(form: str) -> str:
             spans = list(unit_spans(form))
-            units = (form[start:end].lower() for start, end in spans)
+            units = (form[start:end] for start, end in spans)
             fillers = [chance.choice(self.fillers(unit, avoided)) for unit in units]
             return editing.replace_spans(form, spans, fillers)
 
@@ -129,14 +135,18 @@ class Controls:
             taken = [span for phrase in phrases for span in phrase.spans(text)]
             own: list[Span] = []
             others: list[Span] = []
-            for start, end in unit_spans(text):
+            # Of a long text, only the part around the cue's first occurrence.
+            offset = max(0, min(taken, default=(0, 0))[0] - COUNTED_CHARACTERS // 2)
+            taken = [span for span in taken if span[0] < offset + COUNTED_CHARACTERS]
+            for span in unit_spans(text[offset : offset + COUNTED_CHARACTERS]):
+                start, end = span[0] + offset, span[1] + offset
                 inside = any(start < last and first < end for first, last in taken)
                 (own if inside else others).append((start, end))
             chance.shuffle(others)
             marks = all(is_mark(text[start:end]) for start, end in own)
             others.sort(key=lambda span: is_mark(text[slice(*span)]) != marks)
             chosen = others[: len(own)]
-            units = [text[start:end].lower() for start, end in chosen]
+            units = [text[start:end] for start, end in chosen]
             forms = [chance.choice(self.fillers(unit, avoided)) if swap else "" for unit in units]
             edited.append(editing.replace_spans(text, chosen, forms))
         return tuple(edited)
@@ -144,4 +154,4 @@ class Controls:
 
 def _units_of(phrases: Sequence[Phrase]) -> frozenset[str]:
     texts = [phrase.text for phrase in phrases]
-    return frozenset(text[start:end].lower() for text in texts for start, end in unit_spans(text))
+    return frozenset(fold(text[start:end]) for text in texts for start, end in unit_spans(text))

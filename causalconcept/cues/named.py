@@ -3,17 +3,21 @@
 import random
 from collections.abc import Sequence
 
-import torch
+from torch import Tensor
 
+from causalconcept.cues import sampling
 from causalconcept.cues.corpus import Corpus, places_where
-from causalconcept.cues.describing import describe_cue
+from causalconcept.cues.describing import describe_cue, worst_rate
 from causalconcept.cues.edits import Controls, Suspect
-from causalconcept.cues.proving import Comparison, Trial, compare_edits, run_trials
+from causalconcept.cues.gate import Gate, Measurement, run_gate, texts_needed
+from causalconcept.cues.proving import Comparison
 from causalconcept.cues.results import Cue, Swap
+from causalconcept.errors import InputError
 from causalconcept.models.split import Task
-from causalconcept.text.editing import Phrase, substitute
+from causalconcept.text.casing import is_name
+from causalconcept.text.matching import Phrase, fold
 
-# For each edit. It gives a rate an interval of at most five points each way.
+# For each edit and class. It gives a rate an interval of at most five points each way.
 MOST_TEXTS = 400
 # More than this many are a family, and would make nonsense of a text if all were put in.
 _MOST_TOGETHER = 3
@@ -25,46 +29,88 @@ def suspects_of(texts: Sequence[str], corpus: Corpus) -> list[Suspect]:
     return [Suspect.seen_in(corpus, group, together=len(group) > 1) for group in groups]
 
 
-def prove_cue(
-    suspect: Suspect, corpus: Corpus, controls: Controls, seed: int, toward: int | None = None
-) -> Cue:
-    """Without `toward`, the cue's class is the one that its edits favour most."""
-    masks = reversed(suspect.presence(corpus))
-    hosts, owners = (corpus.select(places_where(mask)[:MOST_TEXTS]) for mask in masks)
-    added, removed = compare_edits(suspect, hosts, owners, controls, seed)
-    if toward is None:
-        toward = int((_gains(added.edit) - _gains(removed.edit)).argmax())
-    # With several labels, a cue may also switch one off, so any text can flip.
-    if corpus.predictor.task is Task.SINGLE_LABEL:
-        added = _among(added, ~added.edit.before.predicted[:, toward])
-        removed = _among(removed, removed.edit.before.predicted[:, toward])
-    return describe_cue(suspect, toward, (added, removed), corpus)
+class Prover:
+    """Tries cues and swaps on one corpus, and gates on all that it has tried."""
+
+    def __init__(self, corpus: Corpus, seed: int, max_flips: float | None) -> None:
+        self._corpus, self._seed, self._max_flips = corpus, seed, max_flips
+        self._controls = Controls(corpus)
+        self._most = max(MOST_TEXTS, texts_needed(max_flips or 0))
+        self._measurements: list[Measurement] = []
+
+    def cue(self, suspect: Suspect, toward: int | None = None) -> Cue:
+        """Without `toward`, the cue's class is the one that its edits favour most."""
+        corpus, rng = self._corpus, random.Random(self._seed)
+        present, _ = suspect.presence(corpus)
+        added = self._compare(~present, sampling.insertions(suspect, self._controls, rng))
+        removed = self._compare(present, sampling.deletions(suspect, self._controls, rng))
+        if toward is None:
+            toward = int((_gains(added) - _gains(removed)).argmax())
+        proofs = (
+            added.proof(toward, _can_flip(added, toward, has_class=False)),
+            removed.proof(toward, _can_flip(removed, toward, has_class=True)),
+        )
+        cue = describe_cue(suspect, toward, *proofs, corpus)
+        self._measurements.append(Measurement(cue, _texts_by_class(corpus, added, removed)))
+        return cue
+
+    def swap(self, old: str, new: str) -> Swap:
+        corpus, phrase, rng = self._corpus, Phrase.to_swap(old), random.Random(self._seed)
+        present = corpus.having(phrase)
+        owners = corpus.select(places_where(present))
+        name = is_name(phrase, (part for row in owners.rows for part in row.parts))
+        swapped = self._compare(present, sampling.swaps(phrase, new, name, self._controls, rng))
+        toward = int(_gains(swapped).argmax())
+        proof = swapped.proof(toward, _can_flip(swapped, toward, has_class=False))
+        swap = Swap(
+            old=old,
+            new=new,
+            pushes_toward=corpus.predictor.labels[toward],
+            flip_rate=worst_rate(proof),
+            share=round(float(present.double().mean()), 6),
+            swapped=proof,
+        )
+        self._measurements.append(Measurement(swap, _texts_by_class(owners, swapped)))
+        return swap
+
+    def check_tried(self) -> None:
+        for own in self._measurements:
+            if not any(own.texts.values()):
+                text = own.found.old if isinstance(own.found, Swap) else own.found.texts[0]
+                raise InputError(
+                    f"No edit of '{text}' changes what the model reads. If it stands only past "
+                    "the part of these texts that the model reads, raise --max-length."
+                )
+
+    def gate(self) -> Gate:
+        if self._max_flips is None:
+            return Gate([], [])
+        return run_gate(self._measurements, self._corpus, self._max_flips)
+
+    def _compare(self, rows: Tensor, edit: sampling.Edit) -> Comparison:
+        return sampling.compare(self._corpus.select(places_where(rows)), edit, self._most)
 
 
-def _among(comparison: Comparison, chosen: torch.Tensor) -> Comparison:
-    return comparison.where(chosen) if chosen.any() else comparison
+def _gains(comparison: Comparison) -> Tensor:
+    """Each class's gain in probability, scaled so that a common class does not outvote a rare."""
+    trial = comparison.edit
+    gains = trial.after.probabilities - trial.before.probabilities
+    means = (gains[mask].sum(0) / mask.sum().sqrt() for mask in trial.before.classes.values())
+    return sum(means, gains.new_zeros(gains.shape[1]))
 
 
-def _gains(trial: Trial) -> torch.Tensor:
-    return (trial.after - trial.before.probabilities).sum(0)
+def _can_flip(comparison: Comparison, toward: int, has_class: bool) -> Tensor | None:
+    """With several labels, a cue may also switch one off, so any text can flip."""
+    before = comparison.edit.before
+    single = before.predictor.task is Task.SINGLE_LABEL
+    return before.predicted[:, toward] == has_class if single else None
 
 
-def prove_swap(old: str, new: str, corpus: Corpus, controls: Controls, seed: int) -> Swap:
-    phrase, chance = Phrase.to_swap(old), random.Random(seed)
-    present = corpus.having(phrase)
-    owners = corpus.select(places_where(present)[:MOST_TEXTS])
-    texts = [row.parts for row in owners.rows]
-    swapped = [substitute(parts, phrase, new) for parts in texts]
-    harmless = [controls.edit_elsewhere(parts, [phrase], chance, swap=True) for parts in texts]
-    edit, control = run_trials([(owners, swapped), (owners, harmless)], "swapping")
-    comparison = Comparison(edit, control).where(edit.read)
-    toward = int(_gains(comparison.edit).argmax())
-    proof = comparison.proof(toward)
-    return Swap(
-        old=old,
-        new=new,
-        pushes_toward=corpus.predictor.labels[toward],
-        flip_rate=proof.flips.rate,
-        share=round(float(present.double().mean()), 6),
-        swapped=proof,
-    )
+def _texts_by_class(corpus: Corpus, *comparisons: Comparison) -> dict[str, int]:
+    """Texts that differ only in case or spacing are no further evidence."""
+    texts: dict[str, set[tuple[str, ...]]] = {name: set() for name in corpus.classes}
+    for tried in (comparison.edit.before for comparison in comparisons):
+        keys = [tuple(" ".join(fold(part).split()) for part in row.parts) for row in tried.rows]
+        for name, mask in tried.classes.items():
+            texts[name].update(keys[place] for place in places_where(mask))
+    return {name: len(own) for name, own in texts.items()}

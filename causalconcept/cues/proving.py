@@ -1,21 +1,19 @@
 """Counting the predictions that an edit changes, beside those that a harmless edit changes."""
 
-import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 
-import torch
 from scipy.stats import binomtest
 from torch import Tensor
 
-from causalconcept.cues.corpus import Corpus, log_odds, places_where, predicted_classes
-from causalconcept.cues.edits import Controls, Suspect, put_in
-from causalconcept.cues.results import Example, Proof, Share
-from causalconcept.models.predictors import Predictor, name_prediction
+from causalconcept.cues.corpus import Corpus, log_odds, places_where
+from causalconcept.cues.results import ClassFlips, Example, Proof, Share
+from causalconcept.models.predictors import Predictions, Predictor
 from causalconcept.models.split import Task
 from causalconcept.reading.rows import is_empty
-from causalconcept.text.editing import Parts
+from causalconcept.text.matching import Parts
 
 EXAMPLES = 3
 _LEVEL = 0.05
@@ -30,10 +28,10 @@ def share_of(hits: Tensor) -> Share:
     return Share(count=count, texts=texts, rate=rate, low=low, high=high)
 
 
-def clearly_more(ours: Tensor, theirs: Tensor) -> bool:
+def clearly_more(ours: Tensor, theirs: Tensor, level: float = _LEVEL) -> bool:
     """Compare two outcomes on the same texts, by a sign test on those where they differ."""
     wins, differing = int((ours & ~theirs).sum()), int((ours != theirs).sum())
-    return bool(differing and binomtest(wins, differing, alternative="greater").pvalue < _LEVEL)
+    return bool(differing and binomtest(wins, differing, alternative="greater").pvalue < level)
 
 
 @dataclass(frozen=True)
@@ -42,25 +40,17 @@ class Trial:
 
     before: Corpus
     edited: list[Parts]
-    after: Tensor
+    after: Predictions
 
     @cached_property
     def flips(self) -> Tensor:
-        predicted = predicted_classes(self.after, self.before.predictor.task)
-        return (predicted != self.before.predicted).any(1)
-
-    @cached_property
-    def read(self) -> Tensor:
-        """False where a text is edited only past the model's length limit."""
-        texts = [row.parts for row in self.before.rows]
-        unread = self.before.predictor.unread(texts, self.edited) if texts else []
-        return ~torch.tensor(unread, dtype=torch.bool)
+        return (self.after.decisions != self.before.predicted).any(1)
 
     @cached_property
     def shifts(self) -> Tensor:
         """`[texts, classes]`: the rise in each class's log-odds."""
         task = self.before.predictor.task
-        return log_odds(self.after, task) - log_odds(self.before.probabilities, task)
+        return log_odds(self.after.probabilities, task) - log_odds(self.before.probabilities, task)
 
     def shift(self, toward: int) -> float:
         return float(self.shifts[:, toward].mean().nan_to_num())
@@ -76,22 +66,26 @@ class Trial:
                 row=self.before.rows[place].number,
                 text=" ‖ ".join(self.before.rows[place].parts),
                 edited=" ‖ ".join(self.edited[place]),
-                before=_named(predictor, self.before.probabilities[place]),
-                after=_named(predictor, self.after[place]),
-                confidence_before=_confidence(predictor, self.before.probabilities[place]),
-                confidence_after=_confidence(predictor, self.after[place]),
+                before=_named(predictor, self.before.predicted[place]),
+                after=_named(predictor, self.after.decisions[place]),
+                confidence_before=_confidence(predictor, self.before.predictions, place),
+                confidence_after=_confidence(predictor, self.after, place),
             )
             for place in places
         ]
 
 
-def _named(predictor: Predictor, output: Tensor) -> str | list[str]:
-    return name_prediction(output, predictor.labels, predictor.task)
+def _named(predictor: Predictor, decisions: Tensor) -> str | list[str]:
+    names = [label for label, on in zip(predictor.labels, decisions, strict=True) if on]
+    return names if predictor.task is Task.MULTI_LABEL else names[0]
 
 
-def _confidence(predictor: Predictor, output: Tensor) -> float:
-    several = predictor.task is Task.MULTI_LABEL
-    return round(float(output.maximum(1 - output).min() if several else output.max()), 6)
+def _confidence(predictor: Predictor, outputs: Predictions, place: int) -> float:
+    """The probability of the decision, or of the least sure of several."""
+    probabilities, decisions = outputs.probabilities[place], outputs.decisions[place]
+    if predictor.task is Task.MULTI_LABEL:
+        return round(float(probabilities.where(decisions, 1 - probabilities).min()), 6)
+    return round(float(probabilities[decisions][0]), 6)
 
 
 def run_trials(plans: Sequence[tuple[Corpus, list[Parts]]], label: str) -> list[Trial]:
@@ -104,8 +98,10 @@ def run_trials(plans: Sequence[tuple[Corpus, list[Parts]]], label: str) -> list[
         for own, texts in plans
     ]
     answers = plans[0][0].predictor([text for texts in edits for text in texts], label)
-    parts = zip(plans, edits, answers.split(list(map(len, edits))), strict=True)
-    return [Trial(corpus, edited, after) for (corpus, _), edited, after in parts]
+    return [
+        Trial(corpus, edited, answers[range(end - len(edited), end)])
+        for (corpus, _), edited, end in zip(plans, edits, accumulate(map(len, edits)), strict=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -119,37 +115,29 @@ class Comparison:
         places = places_where(mask)
         return replace(self, edit=self.edit.select(places), control=self.control.select(places))
 
-    def proof(self, toward: int) -> Proof:
-        edit, control = self.edit, self.control
+    def proof(self, toward: int, can_flip: Tensor | None = None) -> Proof:
+        """Count every class by itself, and pool the texts that `can_flip`, if there are any."""
+        classes = {name: self.where(mask) for name, mask in self.edit.before.classes.items()}
+        pooled = self.where(can_flip) if can_flip is not None and can_flip.any() else self
+        edit, control = pooled.edit, pooled.control
+        # Pooling can hide an effect on one class, so each is tested too, with Bonferroni's level.
+        tests = [pooled, *classes.values()] if len(edit.before.classes) > 1 else [pooled]
         # In the sample's own order, as the largest changes would flatter the cue.
         shown = sorted(range(len(edit.edited)), key=lambda place: not edit.flips[place])
         return Proof(
             flips=share_of(edit.flips),
             control=share_of(control.flips),
-            beats_control=clearly_more(edit.flips, control.flips),
+            beats_control=any(
+                clearly_more(own.edit.flips, own.control.flips, _LEVEL / len(tests))
+                for own in tests
+            ),
             shift=round(edit.shift(toward), 4),
             control_shift=round(control.shift(toward), 4),
             examples=edit.examples(shown[:EXAMPLES]),
+            classes=[
+                ClassFlips(
+                    label=name, flips=share_of(own.edit.flips), control=share_of(own.control.flips)
+                )
+                for name, own in classes.items()
+            ],
         )
-
-
-def compare_edits(
-    suspect: Suspect, hosts: Corpus, owners: Corpus, controls: Controls, seed: int
-) -> tuple[Comparison, Comparison]:
-    """Put the suspect into the `hosts`, and take it out of its `owners`."""
-    chance, phrases = random.Random(seed), suspect.phrases
-    drawn = [(row.parts, suspect.draw(chance)) for row in hosts.rows]
-    harmless = [(parts, controls.in_place_of(own, phrases, chance)) for parts, own in drawn]
-    added, added_control, removed, removed_control = run_trials(
-        [
-            (hosts, [put_in(*pair) for pair in drawn]),
-            (hosts, [put_in(*pair) for pair in harmless]),
-            (owners, [suspect.remove(row.parts) for row in owners.rows]),
-            (owners, [controls.edit_elsewhere(row.parts, phrases, chance) for row in owners.rows]),
-        ],
-        "proving a cue",
-    )
-    return (
-        Comparison(added, added_control).where(added.read),
-        Comparison(removed, removed_control).where(removed.read),
-    )

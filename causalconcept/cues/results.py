@@ -46,6 +46,21 @@ class Example:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ClassFlips:
+    """What one kind of edit does to the texts of one predicted class.
+
+    Attributes:
+        label: The class. A multi-label model also has "not LABEL" for each label.
+        flips: Its texts whose prediction changes.
+        control: Those whose prediction the harmless edit changes.
+    """
+
+    label: str
+    flips: Share
+    control: Share
+
+
+@dataclass(frozen=True, kw_only=True)
 class Proof:
     """What one kind of edit does to the predictions, beside a harmless edit of the same texts.
 
@@ -56,6 +71,7 @@ class Proof:
         shift: The mean rise in the log-odds of the class that the cue pushes toward.
         control_shift: The same for the harmless edit.
         examples: Up to three of the texts, those that flip first.
+        classes: The flips by predicted class, for every class that was tried.
     """
 
     flips: Share
@@ -64,6 +80,7 @@ class Proof:
     shift: float
     control_shift: float
     examples: list[Example]
+    classes: list[ClassFlips]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +91,8 @@ class Cue:
         texts: Its words, phrases or marks, each as `probe` and `repair` take it.
         kind: "word", "phrase", "mark", "family" (any of its texts) or "together" (all of them).
         pushes_toward: The class that it speaks for.
-        flip_rate: The larger of the two proofs' rates.
+        flip_rate: The largest rate of any class in either proof. `explain` tries few texts, and
+            pools the classes.
         share: The share of the texts that have it, from 0 to 1.
         position: "start" or "end" if it nearly always stands there, and otherwise None.
         added: Putting it into texts that lack it and are not predicted to have its class.
@@ -117,9 +135,9 @@ class Swap:
         old: What was replaced.
         new: What took its place.
         pushes_toward: The class that gains most.
-        flip_rate: The share of the edited texts whose prediction changes.
+        flip_rate: The largest share of any class's edited texts whose prediction changes.
         share: The share of the texts that have `old`, from 0 to 1.
-        swapped: The proof, on the texts that have `old`.
+        swapped: The proof, on the texts that have `old` and are not predicted `pushes_toward`.
     """
 
     old: str

@@ -14,6 +14,7 @@ from causalconcept.cues.edits import Suspect, put_in
 from causalconcept.cues.neighbours import Neighbours
 from causalconcept.cues.proving import run_trials
 from causalconcept.results import Explanation
+from causalconcept.text.matching import fold
 
 _HOSTS, _OWNERS = 6, 4
 _PAIRS_TRIED, _PAIR_TEXTS, _PAIR_HOSTS = 2, 5, 16
@@ -134,7 +135,7 @@ def with_concept(lead: Lead, explanations: Sequence[Explanation]) -> Lead:
 
 def _in_cue(word: str, suspect: Suspect) -> bool:
     return any(
-        phrase.occurs_in((word,)) or word.lower() in phrase.text.lower().split()
+        phrase.occurs_in((word,)) or fold(word) in fold(phrase.text).split()
         for phrase in suspect.phrases
     )
 

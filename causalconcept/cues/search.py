@@ -3,20 +3,22 @@
 import random
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import median
 
 import torch
 
 from causalconcept.cues import screening
 from causalconcept.cues.candidates import find_candidates
-from causalconcept.cues.corpus import Corpus, places_where
-from causalconcept.cues.describing import ENOUGH_TEXTS, describe_cue, with_signs
+from causalconcept.cues.corpus import COUNTED_CHARACTERS, Corpus, places_where
+from causalconcept.cues.describing import describe_cue, with_signs
 from causalconcept.cues.edits import Controls, Suspect, put_in
 from causalconcept.cues.neighbours import Neighbours
-from causalconcept.cues.proving import compare_edits, run_trials, share_of
-from causalconcept.cues.results import Cue
+from causalconcept.cues.proving import run_trials, share_of
+from causalconcept.cues.results import Cue, Proof
+from causalconcept.cues.sampling import compare, deletions, insertions, is_read
 from causalconcept.cues.screening import Lead
 from causalconcept.models.precision import full_precision
-from causalconcept.models.predictors import network_predictor
+from causalconcept.models.predictors import Predictions, network_predictor
 from causalconcept.models.wrapped import WrappedModel
 from causalconcept.reading.limits import MIN_TEXTS
 from causalconcept.reading.rows import Row
@@ -27,6 +29,9 @@ _CANDIDATES = 48
 _MOST_TEXTS = 6000
 _HOSTS, _OWNERS, _SIMILAR_HOSTS = 40, 20, 20
 _SIMILAR_WORDS = 4
+_ENOUGH_TEXTS = 10
+# A text of this many times the median length would take most of the search's time.
+_OUTLIER = 200
 
 
 @full_precision()
@@ -35,6 +40,8 @@ def find_cues(wrapped: WrappedModel, explanations: Sequence[Explanation], seed: 
     distinct = list({(text.text, text.text_pair): text for text in explanations}.values())
     if len(distinct) < MIN_TEXTS:
         return []
+    longest = max(COUNTED_CHARACTERS, _OUTLIER * median(map(_length, distinct)))
+    distinct = [text for text in distinct if _length(text) <= longest]
     texts = random.Random(seed).sample(distinct, min(len(distinct), _MOST_TEXTS))
     corpus, half = _corpus(wrapped, texts), len(texts) // 2
     searched, held_out = corpus.select(range(half)), corpus.select(range(half, len(texts)))
@@ -47,13 +54,19 @@ def find_cues(wrapped: WrappedModel, explanations: Sequence[Explanation], seed: 
     return sorted((cue for cue in cues if weight_of(cue) > 0), key=weight_of, reverse=True)
 
 
+def _length(text: Explanation) -> int:
+    return len(text.text) + len(text.text_pair or "")
+
+
 def _corpus(wrapped: WrappedModel, texts: Sequence[Explanation]) -> Corpus:
     rows = [
         Row(own.row, (own.text,) if own.text_pair is None else (own.text, own.text_pair), own.label)
         for own in texts
     ]
     probabilities = torch.tensor([list(text.probabilities.values()) for text in texts])
-    return Corpus(network_predictor(wrapped), rows, probabilities)
+    return Corpus(
+        network_predictor(wrapped), rows, Predictions.of(probabilities, wrapped.model.task)
+    )
 
 
 def _find_leads(
@@ -79,8 +92,13 @@ def _prove(
     present, absent = suspect.presence(held_out)
     hosts = held_out.select(places_where(absent & ~says)[:_HOSTS])
     owners = held_out.select(places_where(present & says)[:_OWNERS])
-    edits = compare_edits(suspect, hosts, owners, controls, seed)
-    cue = replace(describe_cue(suspect, lead.toward, edits, everything), concept=lead.concept)
+    chance = random.Random(seed)
+    added, removed = (
+        compare(texts, edits(suspect, controls, chance), len(texts)).proof(lead.toward)
+        for texts, edits in ((hosts, insertions), (owners, deletions))
+    )
+    cue = describe_cue(suspect, lead.toward, added, removed, everything)
+    cue = replace(cue, flip_rate=_pooled_rate(added, removed), concept=lead.concept)
     has_similar = neighbours and suspect.kind in ("word", "family") and cue.added.beats_control
     if not (
         neighbours and has_similar and (words := neighbours.nearest(cue.texts, _SIMILAR_WORDS))
@@ -92,14 +110,21 @@ def _prove(
         for place, row in enumerate(hosts.rows)
     ]
     (trial,) = run_trials([(hosts, edited)], "trying similar words")
-    return with_signs(replace(cue, similar_words=words, similar=share_of(trial.flips[trial.read])))
+    read = torch.tensor(is_read(hosts, edited), dtype=torch.bool)
+    return with_signs(replace(cue, similar_words=words, similar=share_of(trial.flips[read])))
+
+
+def _pooled_rate(*proofs: Proof) -> float:
+    """These few texts give no rate for each class, and under ten count only if they are clear."""
+    solid = [own for own in proofs if own.flips.texts >= _ENOUGH_TEXTS or own.beats_control]
+    return max(proof.flips.rate for proof in solid or proofs)
 
 
 def weight_of(cue: Cue) -> float:
     gain = cue.added.shift - cue.added.control_shift
     loss = cue.removed.control_shift - cue.removed.shift
     # What few texts could not measure is filled in from the other edit.
-    seen = min(1, cue.removed.flips.texts / ENOUGH_TEXTS)
+    seen = min(1, cue.removed.flips.texts / _ENOUGH_TEXTS)
     loss = seen * loss + (1 - seen) * gain / 2
     # A family of good words must not win by its size.
     size = len(cue.texts) if cue.kind == "family" else 1

@@ -22,7 +22,7 @@ from causalconcept.reading.limits import MAX_CONCEPTS, MIN_TEXTS
 from causalconcept.reading.rows import Parts, Row, Text, is_empty, number_rows, read_texts
 from causalconcept.report import console, page
 from causalconcept.results import Concept, Effect
-from causalconcept.writing.files import write_together
+from causalconcept.writing.results import write_together
 
 
 class Explainer:

@@ -19,7 +19,8 @@ from causalconcept.models.wrapped import WrappedModel
 from causalconcept.reading.limits import MIN_TEXTS
 from causalconcept.report import console, page
 from causalconcept.results import Concept, Explanation
-from causalconcept.writing.files import json_bytes, write_together
+from causalconcept.writing.files import json_bytes
+from causalconcept.writing.results import write_together
 
 # JSON leaves these as they are, but some readers of JSON Lines break a line at them.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
@@ -92,11 +93,13 @@ class Explanations(Sequence[Explanation]):
         """Write report.html, cues.json, concepts.json, explanations.jsonl and the explainer.
 
         Args:
-            folder: Where to write. Other files in it stay, and so does an earlier result if writing
-                fails.
+            folder: Where to write. It replaces an earlier result whole, and no other file.
 
         Returns:
             The report's path.
+
+        Raises:
+            InputError: If a file of one of those names is not an earlier result, or was changed.
         """
         summary, (cues, note) = self._summary(), self._search
         saved = explainer_files(self._wrapped, self._fit)

@@ -5,7 +5,7 @@ from typing import Any
 
 from causalconcept.errors import InputError
 from causalconcept.reading.limits import MAX_CUE_CHARACTERS, MAX_CUES
-from causalconcept.text.editing import Parts, Phrase
+from causalconcept.text.matching import Parts, Phrase
 
 
 def read_cues(cues: Iterable[Any]) -> list[str]:

@@ -1,11 +1,17 @@
 """Concepts, cues and repairs as a few lines of plain text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from causalconcept.cues.results import Cue, Proof, Swap
 from causalconcept.errors import printable
-from causalconcept.report.cue_views import cue_name, cue_options, most_suspect
+from causalconcept.report.cue_views import (
+    cue_name,
+    cue_options,
+    gate_verdict,
+    most_suspect,
+    worst_class_lines,
+)
 from causalconcept.results import Concept, Effect
 
 _KEYWORDS = 6
@@ -40,36 +46,44 @@ def cue_overview(cues: Sequence[Cue], note: str | None) -> str:
 
 
 def probe_overview(
-    cues: Sequence[Cue], swaps: Sequence[Swap], flip_rate: float, max_flips: float | None
+    cues: Sequence[Cue],
+    swaps: Sequence[Swap],
+    flip_rate: float,
+    max_flips: float | None,
+    reasons: Sequence[str],
 ) -> str:
     lines = _cue_table(cues) if cues else []
     lines += [
         f"{swap.old} -> {swap.new} changes {swap.swapped.flips.count} of "
-        f"{swap.swapped.flips.texts} predictions ({swap.flip_rate:.0%}), and a harmless swap "
-        f"{swap.swapped.control.count}." + _chance(swap.swapped.beats_control)
+        f"{swap.swapped.flips.texts} predictions ({swap.swapped.flips.rate:.0%}), and a harmless "
+        f"swap {swap.swapped.control.count}." + _chance(swap.swapped.beats_control)
         for swap in swaps
     ]
     if max_flips is not None:
-        side = "Failed: {} is above" if flip_rate > max_flips else "Passed: {} is within"
-        rate = f"the largest flip rate, {flip_rate:.1%},"
-        lines.append(f"{side.format(rate)} the limit of {max_flips:.1%}.")
+        lines += [gate_verdict(flip_rate, max_flips, not reasons), *reasons]
+    if not reasons or flip_rate <= (max_flips or 0):
+        lines += worst_class_lines([*cues, *swaps])
     return _joined(lines)
 
 
 def repair_overview(
     verdict: str,
     reasons: Sequence[str],
-    before: Sequence[Cue],
-    after: Sequence[Cue],
-    others: dict[str, Any],
+    proofs: Iterable[tuple[Cue, Cue, Cue]],
+    details: dict[str, Any],
 ) -> str:
+    """`proofs` has each cue before, after, and after on the held-out texts."""
     lines = [f"The repair {verdict}.", *reasons]
     lines += [
-        f"Predictions changed by {cue_name(old)}: {old.flip_rate:.0%} before, "
-        f"{new.flip_rate:.0%} after."
-        for old, new in zip(before, after, strict=True)
+        f"Flips from {cue_name(old)} in the worst class: {old.flip_rate:.1%} before and "
+        f"{new.flip_rate:.1%} after; the limit is {details['max_flips']:.1%}. On held-out texts, "
+        f"{held.added.flips.count + held.removed.flips.count} of "
+        f"{held.added.flips.texts + held.removed.flips.texts} flip."
+        for old, new, held in proofs
     ]
-    line = f"On {others['texts']:,} other texts, {others['agreement']['rate']:.1%} are as they were"
+    others = details["other_texts"]
+    line = f"On {others['texts']:,} held-out texts without the cue, "
+    line += f"{others['agreement']['rate']:.1%} of the predictions are as they were"
     if accuracy := others["accuracy"]:
         was, now = accuracy["before"]["rate"], accuracy["after"]["rate"]
         line += f", and accuracy went from {was:.1%} to {now:.1%}"

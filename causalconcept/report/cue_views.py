@@ -4,7 +4,8 @@ import shlex
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from causalconcept.cues.results import Cue, Example
+from causalconcept.cues.gate import describe, edits_of, worst_class
+from causalconcept.cues.results import Cue, Example, Swap
 
 _CONTEXT_WORDS = 10
 # One sign alone, such as overriding any text, is common in words that rightly decide a class.
@@ -23,6 +24,25 @@ def cue_options(cue: Cue) -> str:
 
 def most_suspect(cues: Sequence[Cue]) -> Cue | None:
     return next((cue for cue in cues if len(cue.signs) >= _SIGNS_TO_SUSPECT), None)
+
+
+def gate_verdict(flip_rate: float, max_flips: float, passed: bool) -> str:
+    rate, limit = f"the largest flip rate, {flip_rate:.1%},", f"the limit of {max_flips:.1%}"
+    if flip_rate > max_flips:
+        return f"Failed: {rate} is above {limit}."
+    if passed:
+        return f"Passed: {rate} is within {limit}."
+    return f"Failed: these texts are too few to show that the flips are within {limit}."
+
+
+def worst_class_lines(found: Sequence[Cue | Swap]) -> list[str]:
+    """Name each class whose flip rate the pooled rate hides."""
+    return [
+        describe(edit, worst)
+        for own in found
+        for edit, proof in edits_of(own)
+        if (worst := worst_class(proof)) and worst.flips.low > proof.flips.rate
+    ]
 
 
 def prediction_name(prediction: str | list[str]) -> str:

@@ -52,7 +52,8 @@ def report(
 
 def probe_report(summary: dict[str, Any], cues: Sequence[Cue], swaps: Sequence[Swap]) -> str:
     """`summary` is the content of probe.json."""
-    return _TEMPLATES.get_template("probe.html.jinja").render(summary, cues=cues, swaps=swaps)
+    template = _TEMPLATES.get_template("probe.html.jinja")
+    return template.render(summary, cues=cues, swaps=swaps, gate_verdict=cue_views.gate_verdict)
 
 
 def repair_report(summary: dict[str, Any]) -> str:

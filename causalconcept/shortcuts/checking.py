@@ -1,22 +1,25 @@
-"""Comparing a model before and after a repair, on texts that it was not trained on."""
+"""Judging a repair: `probe`'s gate on all the texts, and harm on those that were held out."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from causalconcept.cues.corpus import Corpus, places_where
-from causalconcept.cues.describing import ENOUGH_TEXTS
-from causalconcept.cues.edits import Controls, Suspect
-from causalconcept.cues.named import prove_cue
+from causalconcept.cues.edits import Suspect
+from causalconcept.cues.gate import Gate, describe, edits_of
+from causalconcept.cues.named import Prover
 from causalconcept.cues.proving import Trial, clearly_more, share_of
-from causalconcept.cues.results import Cue, Proof
-from causalconcept.reading.rows import Row
+from causalconcept.cues.results import Cue
+from causalconcept.reading.rows import Row, is_empty
 from causalconcept.text.editing import remove
 
-# What a cue may still flip beyond its control, and what else may be lost or moved.
-_FLIPS_LEFT, _ACCURACY_LOST, _CHANGED, _SHARE_MOVED = 0.05, 0.02, 0.10, 0.10
+WORKED, NOT_NEEDED = "worked", "was not needed"
+HARMED, NOT_WORKED, UNPROVEN = "did harm", "did not work", "is unproven"
+# What may be lost or changed on texts without the cue: overall, and of one predicted class.
+_ACCURACY_LOST, _CHANGED, _CLASS_CHANGED = 0.02, 0.10, 0.25
 _WORST = 8
 _FEW_TEXTS = 100
 
@@ -25,100 +28,107 @@ _FEW_TEXTS = 100
 class Outcome:
     verdict: str
     reasons: list[str]
-    before: list[Cue]
     after: list[Cue]
+    held_out: list[Cue]
     side_effects: dict[str, Any]
 
 
-def _acting(cue: Cue, least_texts: int = ENOUGH_TEXTS) -> list[Proof]:
-    """The edits that flip more than their controls do, by a margin that matters."""
-    return [
-        proof
-        for proof in (cue.added, cue.removed)
-        if proof.flips.rate - proof.control.rate > _FLIPS_LEFT
-        and (proof.beats_control or (proof.flips.rate >= 0.5 and proof.flips.texts >= least_texts))
-    ]
+class Referee:
+    """Compares new models with the original, under the same edits."""
+
+    def __init__(
+        self, old: Corpus, held_out: list[int], suspects: list[Suspect], seed: int, limit: float
+    ) -> None:
+        self._old, self._held_out, self._suspects = old, held_out, suspects
+        self._seed, self._limit = seed, limit
+        prover = Prover(old, seed, limit)
+        self.before = [prover.cue(suspect) for suspect in suspects]
+        prover.check_tried()
+        self.needed = not prover.gate().passed
+
+    def judge(self, new: Corpus) -> Outcome:
+        """`new` has the original's rows."""
+        after, gate = self._probe(new)
+        old, new = self._old.select(self._held_out), new.select(self._held_out)
+        held_out, _ = self._probe(new)
+        harms = list(_harms(*(without_cues(own, self._suspects) for own in (old, new))))
+        failures = gate.excess or list(self._memorised(held_out) if self.needed else ())
+        reasons = harms + failures + gate.missing
+        if reasons:
+            verdict = HARMED if harms else NOT_WORKED if failures else UNPROVEN
+        else:
+            verdict = WORKED if self.needed else NOT_NEEDED
+        clean = _lacks_cues(old, self._suspects)
+        changes = Trial(old, [row.parts for row in old.rows], new.predictions)
+        side_effects = {
+            name: _changes(changes.select(places), new.select(places))
+            for name, mask in (("other_texts", clean), ("cued_texts", ~clean))
+            for places in [places_where(mask)]
+        }
+        return Outcome(verdict, reasons, after, held_out, side_effects)
+
+    def _probe(self, corpus: Corpus) -> tuple[list[Cue], Gate]:
+        prover, labels = Prover(corpus, self._seed, self._limit), corpus.predictor.labels
+        cues = [
+            prover.cue(suspect, labels.index(cue.pushes_toward))
+            for suspect, cue in zip(self._suspects, self.before, strict=True)
+        ]
+        return cues, prover.gate()
+
+    def _memorised(self, held_out: list[Cue]) -> Iterator[str]:
+        """The gate's texts include the training texts, which can hide a failure on new ones."""
+        for edit, proof in (pair for cue in held_out for pair in edits_of(cue)):
+            for counts in proof.classes:
+                if counts.flips.low > self._limit and counts.flips.count > 1:
+                    yield f"Only the training texts are repaired. {describe(edit, counts)}"
 
 
-def may_still_act(cue: Cue) -> bool:
-    """A hint is enough to train on, though not for a verdict."""
-    return bool(_acting(cue, least_texts=1))
+def without_cues(corpus: Corpus, suspects: Sequence[Suspect], keep_labels: bool = False) -> Corpus:
+    """Give the texts that lack the cues or, if those are few, all texts with the cues deleted.
 
-
-def compare_models(old: Corpus, new: Corpus, suspects: Sequence[Suspect], seed: int) -> Outcome:
-    """The two have the same rows. Both get the same edits, and the old model's class for a cue."""
-    controls, classes = Controls(old), old.predictor.labels
-    before = [prove_cue(suspect, old, controls, seed) for suspect in suspects]
-    after = [
-        prove_cue(suspect, new, controls, seed, classes.index(cue.pushes_toward))
-        for suspect, cue in zip(suspects, before, strict=True)
-    ]
-    clean = torch.stack([suspect.presence(old)[1] for suspect in suspects]).all(0)
-    others, cued = (
-        Trial(old, [row.parts for row in old.rows], new.probabilities).select(places_where(mask))
-        for mask in (clean, ~clean)
-    )
-    failures = [
-        f"{' + '.join(cue.texts)} still changes {proof.flips.count} of {proof.flips.texts} "
-        "predictions."
-        for cue in after
-        for proof in _acting(cue)[:1]
-    ]
-    judged = old.select(places_where(clean)), new.select(places_where(clean))
-    if len(others.edited) < _FEW_TEXTS:
-        judged = _without_cues(old, suspects), _without_cues(new, suspects)
-    harms = list(_harms(*judged))
-    if harms or failures:
-        verdict = "did harm" if harms else "did not work"
-    else:
-        verdict = "worked" if any(map(_acting, before)) else "was not needed"
-    reasons = harms + failures
-    if verdict == "was not needed":
-        reasons.append("No cue changed clearly more predictions than a harmless edit before it.")
-    if len(old) < _FEW_TEXTS:
-        reasons.append(
-            f"Only {len(old)} texts were left to check on, too few to show a small harm; give "
-            "more texts."
-        )
-    groups = {"other_texts": (others, clean), "cued_texts": (cued, ~clean)}
-    side_effects = {
-        name: _changes(trial, new.select(places_where(mask)))
-        for name, (trial, mask) in groups.items()
-    }
-    return Outcome(verdict, reasons, before, after, side_effects)
-
-
-def _without_cues(corpus: Corpus, suspects: Sequence[Suspect]) -> Corpus:
-    """For a cue that is in most texts. Their labels may be its doing, and are left out."""
+    A cue may have set its texts' labels, so those are dropped unless `keep_labels`.
+    """
+    if len(clean := places_where(_lacks_cues(corpus, suspects))) >= _FEW_TEXTS:
+        return corpus.select(clean)
     phrases = [phrase for suspect in suspects for phrase in suspect.phrases]
     cleaned = ((row, remove(row.parts, phrases)) for row in corpus.rows)
-    rows = [row if parts == row.parts else Row(row.number, parts, None) for row, parts in cleaned]
+    rows = [
+        Row(row.number, parts, row.label if parts == row.parts or keep_labels else None)
+        for row, parts in cleaned
+        if not is_empty(parts)
+    ]
     return Corpus.predict(corpus.predictor, rows)
 
 
+def _lacks_cues(corpus: Corpus, suspects: Sequence[Suspect]) -> Tensor:
+    return torch.stack([suspect.presence(corpus)[1] for suspect in suspects]).all(0)
+
+
 def _harms(old: Corpus, new: Corpus) -> Iterator[str]:
-    """With labels a changed prediction may be a mended one, so only accuracy counts."""
-    if old.labelled.sum() >= len(old) / 2:
-        was, now = (own.right[old.labelled] for own in (old, new))
-        lost = float(was.float().mean() - now.float().mean())
-        if lost > _ACCURACY_LOST and (clearly_more(was, now) or lost > 2 * _ACCURACY_LOST):
-            yield (
-                f"On texts without the cue, accuracy fell from {was.float().mean():.1%} to "
-                f"{now.float().mean():.1%}."
-            )
+    """Agreement counts with labels too, as accuracy on the wrong labels would rise."""
+    was, now = (own.right[old.labelled] for own in (old, new))
+    lost = float(was.float().mean() - now.float().mean())
+    if lost > _ACCURACY_LOST and (clearly_more(was, now) or lost > 2 * _ACCURACY_LOST):
+        yield (
+            f"On texts without the cue, accuracy fell from {was.float().mean():.1%} to "
+            f"{now.float().mean():.1%}."
+        )
+    changed = (old.predicted != new.predicted).any(1)
+    if changed.double().mean() > _CHANGED:
+        yield f"{changed.double().mean():.0%} of the predictions changed on texts without the cue."
         return
-    if (changed := float((old.predicted != new.predicted).any(1).float().mean())) > _CHANGED:
-        yield f"{changed:.0%} of the predictions changed on texts without the cue."
-    shares = (own.predicted.float().mean(0).tolist() for own in (old, new))
-    for name, was_share, share in zip(old.predictor.labels, *shares, strict=True):
-        if abs(share - was_share) > _SHARE_MOVED:
-            yield f"On texts without the cue, {name} went from {was_share:.0%} to {share:.0%}."
+    for name, mask in old.classes.items():
+        if (share := share_of(changed[mask])).low > _CLASS_CHANGED:
+            yield (
+                f"Of {share.texts} texts without the cue that were predicted {name}, "
+                f"{share.count} changed."
+            )
 
 
 def _changes(trial: Trial, new: Corpus) -> dict[str, Any]:
     old = trial.before
     sides = {"before": old, "after": new}
-    moved = (trial.after - old.probabilities).abs().amax(1)
+    moved = (trial.after.probabilities - old.probabilities).abs().amax(1)
     worst = [place for place in moved.argsort(descending=True).tolist() if trial.flips[place]]
     labels = [old.rows[place].label for place in worst[:_WORST]]
     return {

@@ -3,24 +3,25 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from causalconcept.cues.corpus import Corpus
-from causalconcept.cues.edits import Controls
-from causalconcept.cues.named import prove_cue, prove_swap, suspects_of
+from causalconcept.cues.gate import check_limit
+from causalconcept.cues.named import Prover, suspects_of
 from causalconcept.cues.results import Cue, Swap
 from causalconcept.errors import InputError, check_whole, warn
 from causalconcept.explain.cautions import UNTRAINED
-from causalconcept.models.predictors import black_box_predictor, network_predictor
+from causalconcept.models.black_boxes import black_box_predictor
+from causalconcept.models.predictors import network_predictor
 from causalconcept.models.split import Task
 from causalconcept.models.wrapped import Setup, word_list
 from causalconcept.reading.rows import Text, read_texts
 from causalconcept.reading.suspicions import check_occur, read_cues, read_swaps
 from causalconcept.report import console, page
 from causalconcept.shortcuts import inputs
-from causalconcept.writing.files import json_bytes, write_together
+from causalconcept.writing.files import json_bytes
+from causalconcept.writing.results import write_together
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -35,6 +36,7 @@ class Probe:
         max_flips: The limit that was given, or None.
         cues: One for each cue, in their order, and one for two or three of them together.
         swaps: One for each swap.
+        reasons: Sentences on each rate above `max_flips`, and on any evidence that is missing.
     """
 
     model: str
@@ -44,22 +46,23 @@ class Probe:
     max_flips: float | None
     cues: list[Cue]
     swaps: list[Swap]
+    reasons: list[str]
 
     @property
     def flip_rate(self) -> float:
-        """The largest flip rate of any cue or swap."""
+        """The largest flip rate of any cue or swap, in any predicted class."""
         return max([cue.flip_rate for cue in self.cues] + [swap.flip_rate for swap in self.swaps])
 
     @property
     def passed(self) -> bool:
-        """False if a flip rate is above `max_flips`."""
-        return self.max_flips is None or self.flip_rate <= self.max_flips
+        """False if a flip rate is above `max_flips`, or there are too few texts to tell."""
+        return not self.reasons
 
     def write(self, folder: str | os.PathLike[str]) -> Path:
         """Write probe.html and probe.json.
 
         Args:
-            folder: Where to write. Other files in it stay.
+            folder: Where to write. It replaces an earlier probe whole, and no other file.
 
         Returns:
             The report's path.
@@ -71,7 +74,9 @@ class Probe:
         return Path(folder, "probe.html")
 
     def __repr__(self) -> str:
-        return console.probe_overview(self.cues, self.swaps, self.flip_rate, self.max_flips)
+        return console.probe_overview(
+            self.cues, self.swaps, self.flip_rate, self.max_flips, self.reasons
+        )
 
 
 def probe(
@@ -97,13 +102,15 @@ def probe(
     """Count the predictions that change when cues are put in or taken out, or words are swapped.
 
     Args:
-        model: What `Explainer.fit` takes, a fitted scikit-learn pipeline, or a function from a list
-            of texts to their probabilities, `[texts, classes]`, or `[texts]` for two classes.
+        model: What `Explainer.fit` takes, a fitted scikit-learn pipeline, whose `predict` decides,
+            or a function from a list of texts to their probabilities, `[texts, classes]`, or
+            `[texts]` for two classes.
         texts: Strings, or pairs of strings. Empty ones are skipped.
         labels: The true class of each text, to show how a cue goes with mistakes.
         cues: Words, phrases or marks, as literal text in any case, or `Cue`s.
         swaps: Pairs such as ("he", "she"): the first is replaced by the second.
-        max_flips: The flip rate, from 0 to 1, above which the result has not `passed`.
+        max_flips: The flip rate, from 0 to 1, that every predicted class must be shown to keep
+            within for the result to have `passed`.
         allow_absent: Also take a cue that no text has. It is put in at random places.
         tokenizer: As for `Explainer.fit`.
         prompt: As for `Explainer.fit`.
@@ -122,8 +129,7 @@ def probe(
     check_whole("seed", seed, 0, 2**32 - 1)
     check_whole("length limit", max_length, 1)
     check_whole("batch size", batch_size, 1)
-    if max_flips is not None and not (isinstance(max_flips, Real) and 0 <= float(max_flips) <= 1):
-        raise InputError(f"The flips allowed cannot be {max_flips!r}; give a share from 0 to 1.")
+    max_flips = None if max_flips is None else check_limit(max_flips)
     named, pairs, parts = read_cues(cues), read_swaps(swaps), read_texts(texts)
     if not (named or pairs):
         raise InputError("There is nothing to test; give a cue or a swap.")
@@ -145,24 +151,18 @@ def probe(
     several = predictor.task is Task.MULTI_LABEL
     rows = inputs.with_labels(rows, parts, labels, predictor.labels, several)
     corpus = Corpus.predict(predictor, rows)
-    controls = Controls(corpus)
-    found = Probe(
+    prover = Prover(corpus, seed, max_flips)
+    found = [prover.cue(suspect) for suspect in suspects_of(named, corpus)]
+    swapped = [prover.swap(old, new) for old, new in pairs]
+    prover.check_tried()
+    gate = prover.gate()
+    return Probe(
         model=predictor.name,
         labels=list(predictor.labels),
         texts=len(rows),
         seed=seed,
-        max_flips=None if max_flips is None else float(max_flips),
-        cues=[prove_cue(own, corpus, controls, seed) for own in suspects_of(named, corpus)],
-        swaps=[prove_swap(old, new, corpus, controls, seed) for old, new in pairs],
+        max_flips=max_flips,
+        cues=found,
+        swaps=swapped,
+        reasons=gate.excess + gate.missing,
     )
-    tried = [
-        (cue.texts[0], cue.added.flips.texts + cue.removed.flips.texts)
-        for cue in found.cues[: len(named)]
-    ]
-    for text, count in tried + [(swap.old, swap.swapped.flips.texts) for swap in found.swaps]:
-        if not count:
-            raise InputError(
-                f"'{text}' stands only past the part of these texts that the model reads; give "
-                "shorter texts, or raise --max-length."
-            )
-    return found

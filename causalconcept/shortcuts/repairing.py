@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from tokenizers import Tokenizer
 from transformers import PreTrainedTokenizerFast
 
-from causalconcept.cues.corpus import Corpus
-from causalconcept.cues.edits import Controls, Suspect
-from causalconcept.cues.named import prove_cue, suspects_of
+from causalconcept.cues.corpus import Corpus, places_where
+from causalconcept.cues.gate import DEFAULT_MAX_FLIPS, check_limit
+from causalconcept.cues.named import suspects_of
 from causalconcept.cues.results import Cue
 from causalconcept.cues.search import find_cues
 from causalconcept.errors import InputError, check_whole, warn
@@ -25,15 +25,16 @@ from causalconcept.reading.limits import MIN_REPAIR_TEXTS
 from causalconcept.reading.rows import Row, Text, is_empty, read_texts
 from causalconcept.reading.suspicions import check_occur, read_cues
 from causalconcept.report import console, page
-from causalconcept.shortcuts import inputs, trainable, unlearning
-from causalconcept.shortcuts.checking import compare_models, may_still_act
+from causalconcept.shortcuts import checking, inputs, trainable, unlearning
+from causalconcept.shortcuts.label_check import check_labels
 from causalconcept.text import editing
-from causalconcept.writing.destinations import MODEL_FOLDER, check_model_destination
-from causalconcept.writing.files import atomic, json_bytes, write_together
+from causalconcept.text.matching import Parts, Phrase
+from causalconcept.writing import destinations
+from causalconcept.writing.files import json_bytes
+from causalconcept.writing.results import drafting
 
-# Of the different texts. The first are for the report, and the second say when to stop training.
-_CHECK_SHARE, _MOST_CHECKED = 0.25, 1000
-_STOP_SHARE, _MOST_FOR_STOPPING = 0.1, 150
+_TRAINED_SHARE = 0.75
+_MOST_EXPLAINED = 1000
 _MOST_TRAINED = unlearning.STEPS * unlearning.BATCH_SIZE // 2
 # Each further round of training has a higher rate.
 _STRENGTHS = (1, 3, 9)
@@ -46,10 +47,11 @@ class Repair:
     Attributes:
         model: The new transformers model, in evaluation mode. It needs nothing of this package.
         tokenizer: Its tokenizer.
-        verdict: "worked", "did not work", "did harm" or "was not needed".
+        verdict: "worked", "was not needed", "did harm", "did not work" or "is unproven".
         reasons: Sentences on what went wrong, and on what could not be checked.
-        before: The proof of each cue on the original, on texts that were not trained on.
+        before: The proof of each cue on the original, as `probe` gives it for these texts.
         after: The same on the new model.
+        held_out: The same on the new model, among the texts that it was not trained on.
         cues: What the new model relies on most, as `explain` would find it in those texts.
         details: The other keys of repair.json, such as the side effects in "other_texts".
     """
@@ -60,34 +62,52 @@ class Repair:
     reasons: list[str]
     before: list[Cue]
     after: list[Cue]
+    held_out: list[Cue]
     cues: list[Cue]
     details: dict[str, Any]
 
+    @property
+    def passed(self) -> bool:
+        """Whether the new model is fit to use: the repair worked, or was not needed."""
+        return self.verdict in (checking.WORKED, checking.NOT_NEEDED)
+
+    @property
+    def model_folder(self) -> str:
+        """The folder in which `write` saves the model: "model", or else "rejected-model"."""
+        return destinations.MODEL_FOLDER if self.passed else destinations.REJECTED_FOLDER
+
     def write(self, folder: str | os.PathLike[str]) -> Path:
-        """Write repair.html, repair.json, and the new model as the folder `model`.
+        """Write repair.html, repair.json, and the new model as `model_folder`.
 
         Args:
-            folder: Where to write. It replaces an earlier repair there, but never another model.
+            folder: Where to write. It replaces an earlier repair whole, and no other file. A repair
+                that has not `passed` leaves `model` as it is.
 
         Returns:
             The report's path.
+
+        Raises:
+            InputError: If a file in its way is not from an earlier repair, or was changed.
         """
-        out = Path(folder)
-        check_model_destination(out, self.details["model"])
-        proofs = {name: getattr(self, name) for name in ("before", "after", "cues")}
-        summary = self.details | {"verdict": self.verdict, "reasons": self.reasons}
-        report = page.repair_report(summary | proofs | {"folder": str(out / MODEL_FOLDER)})
+        out, outputs = Path(folder), set(destinations.REPAIR)
+        outputs -= set() if self.passed else {destinations.MODEL_FOLDER}
+        destinations.check_inputs_kept(out, outputs, [self.details["model"]])
+        proofs = {name: getattr(self, name) for name in ("before", "after", "held_out", "cues")}
+        summary = self.details | {
+            name: getattr(self, name) for name in ("verdict", "reasons", "passed", "model_folder")
+        }
+        report = page.repair_report(summary | proofs | {"folder": str(out / self.model_folder)})
         summary |= {name: list(map(asdict, cues)) for name, cues in proofs.items()}
-        with atomic(out / MODEL_FOLDER) as draft:
-            self.model.save_pretrained(draft)
-            self.tokenizer.save_pretrained(draft)
-            files = {"repair.html": [report.encode()], "repair.json": [json_bytes(summary)]}
-            write_together(out, files)
+        with drafting(out, outputs) as draft:
+            self.model.save_pretrained(draft / self.model_folder)
+            self.tokenizer.save_pretrained(draft / self.model_folder)
+            (draft / "repair.html").write_bytes(report.encode())
+            (draft / "repair.json").write_bytes(json_bytes(summary))
         return out / "repair.html"
 
     def __repr__(self) -> str:
-        others = self.details["other_texts"]
-        return console.repair_overview(self.verdict, self.reasons, self.before, self.after, others)
+        proofs = zip(self.before, self.after, self.held_out, strict=True)
+        return console.repair_overview(self.verdict, self.reasons, proofs, self.details)
 
 
 def repair(
@@ -96,6 +116,7 @@ def repair(
     labels: Iterable[Any] | None = None,
     *,
     cues: Iterable[str | Cue],
+    max_flips: float = DEFAULT_MAX_FLIPS,
     allow_absent: bool = False,
     tokenizer: Any = None,
     prompt: str | None = None,
@@ -107,13 +128,14 @@ def repair(
     seed: int = 0,
     trust_remote_code: bool = False,
 ) -> Repair:
-    """Train a copy of `model` to ignore some cues, and check it on a quarter of the texts.
+    """Train a copy of `model` to ignore some cues, and check it.
 
     Args:
         model: A Hugging Face hub id, folder, pipeline or model. It is never changed.
         texts: Strings, or pairs of strings; best a thousand or more. Empty ones are skipped.
-        labels: The true class of each text. They are not needed, but are used if given.
+        labels: The true class of each text. They are not needed, but are trained on if given.
         cues: Words, phrases or marks, as literal text in any case, or `Cue`s.
+        max_flips: The limit with which the new model must pass `probe` on these texts.
         allow_absent: Also take a cue that no text has. It is put in at random places.
         tokenizer: As for `Explainer.fit`.
         prompt: As for `Explainer.fit`.
@@ -126,16 +148,18 @@ def repair(
         trust_remote_code: As for `Explainer.fit`.
 
     Raises:
-        InputError: If a cue never occurs, the model is too large to train here, or the model or
-            the texts cannot be used.
+        InputError: If a cue never occurs, the model does not predict the labels or is too large to
+            train here, or the model or the texts cannot be used.
     """
     check_whole("seed", seed, 0, 2**32 - 1)
     check_whole("length limit", max_length, 1)
     named, parts, seed = read_cues(cues), read_texts(texts), int(seed)
+    max_flips = check_limit(max_flips)
     if not named:
         raise InputError("There is nothing to repair; give a cue.")
     check_occur(parts, named, allow_absent)
-    rows = _different(inputs.shuffled_rows(parts, seed), named)
+    rows = list({row.parts: row for row in inputs.shuffled_rows(parts, seed)}.values())
+    training, held_out = _split(rows, named)
     if isinstance(model, str | os.PathLike):
         name, generates = os.fspath(model), label_words is not None
         trainable.check_fits_unloaded(name, generates, choose_device(device), trust_remote_code)
@@ -146,77 +170,83 @@ def repair(
     if wrapped.untrained:
         warn(UNTRAINED)
     rows = inputs.with_labels(rows, parts, labels, wrapped.labels, bool(wrapped.setup.multi_label))
-    return _repair(wrapped, rows, named, seed)
+    return _repair(wrapped, rows, training, held_out, named, seed, max_flips)
 
 
-def _different(rows: list[Row], cues: list[str]) -> list[Row]:
-    """Keep one of the texts that differ only in the cues, so that no checked one is trained on."""
-    phrases = list(map(editing.Phrase, cues))
-    found: dict[editing.Parts, Row] = {}
-    for row in rows:
+def _split(rows: list[Row], cues: list[str]) -> tuple[list[int], list[int]]:
+    """Give the indices of the training rows and of the held-out rows.
+
+    Of texts that differ only in the cues, one is kept, so that no held-out text is trained on.
+    """
+    phrases = list(map(Phrase, cues))
+    found: dict[Parts, int] = {}
+    for place, row in enumerate(rows):
         if not is_empty(cleaned := editing.remove(row.parts, phrases)):
-            found.setdefault(cleaned, row)
-        if len(found) == _MOST_CHECKED + _MOST_FOR_STOPPING + _MOST_TRAINED:
-            break
+            found.setdefault(cleaned, place)
     if len(found) < MIN_REPAIR_TEXTS:
         raise InputError(
             f"{len(found)} different texts are too few to train on and to check on; give at least "
             f"{MIN_REPAIR_TEXTS}, and better a thousand."
         )
-    return list(found.values())
+    places, trained = list(found.values()), min(_MOST_TRAINED, round(_TRAINED_SHARE * len(found)))
+    # `probe` takes the first rows of each class, so it sees as few training texts as can be.
+    return places[-trained:], places[:-trained]
 
 
 @full_precision()
-def _repair(wrapped: WrappedModel, rows: list[Row], named: list[str], seed: int) -> Repair:
-    copied = trainable.trainable_copy(wrapped)
+def _repair(
+    wrapped: WrappedModel,
+    rows: list[Row],
+    training: list[int],
+    held_out: list[int],
+    named: list[str],
+    seed: int,
+    max_flips: float,
+) -> Repair:
+    copied, tokenizer = trainable.trainable_copy(wrapped), _savable_tokenizer(wrapped)
     corpus = Corpus.predict(network_predictor(wrapped), rows)
-    checked = min(_MOST_CHECKED, round(_CHECK_SHARE * len(rows)))
-    stopping = checked + min(_MOST_FOR_STOPPING, round(_STOP_SHARE * len(rows)))
-    training = corpus.select(range(stopping, len(rows)))
-    suspects = suspects_of(named, corpus.select(range(checked, len(rows))))
-    lessons, rounds = unlearning.prepare_lessons(training, suspects, seed), 0
+    suspects = suspects_of(named, corpus)
+    if corpus.labelled.any():
+        labelled = corpus.select(places_where(corpus.labelled))
+        check_labels(checking.without_cues(labelled, suspects, keep_labels=True))
+    referee = checking.Referee(corpus, held_out, suspects, seed, max_flips)
+    lessons, rounds = unlearning.prepare_lessons(corpus.select(training), suspects, seed), 0
     for strength in _STRENGTHS:
-        unlearning.unlearn(copied, wrapped, lessons, strength, seed + rounds)
-        rounds += 1
-        if _has_unlearned(replace(wrapped, model=copied), rows[checked:stopping], suspects, seed):
+        if referee.needed:
+            unlearning.unlearn(copied, wrapped, lessons, strength, seed + rounds)
+            rounds += 1
+        # It is checked as anyone would load it.
+        network, device = trainable.finished(copied, wrapped), copied.hardware.device
+        new = inputs.wrap_checked(network, tokenizer, wrapped.setup, rows, device, False)
+        outcome = referee.judge(Corpus.predict(network_predictor(new), rows))
+        if outcome.verdict != checking.NOT_WORKED:
             break
-    # It is checked as anyone would load it.
-    network, tokenizer = trainable.finished(copied, wrapped), _savable_tokenizer(wrapped)
-    held_out, device = rows[:checked], copied.hardware.device
-    new = inputs.wrap_checked(network, tokenizer, wrapped.setup, held_out, device, False)
-    after = Corpus.predict(network_predictor(new), held_out)
-    outcome = compare_models(corpus.select(range(checked)), after, suspects, seed)
     details = {
         "model": corpus.predictor.name,
         "labels": list(wrapped.labels),
         "seed": seed,
+        "max_flips": max_flips,
         "prompt": wrapped.setup.prompt,
         "label_words": wrapped.setup.label_words and list(wrapped.setup.label_words),
         "max_length": wrapped.setup.max_length,
-        "trained_texts": len(training),
-        "checked_texts": checked,
+        "trained_texts": len(training) if rounds else 0,
+        "checked_texts": len(held_out),
         "steps": rounds * unlearning.STEPS,
-        "labels_used": lessons.labels_used,
-        "labels_doubted": lessons.labels_doubted,
+        "labels_used": lessons.labels_used if rounds else 0,
+        "labels_doubted": lessons.labels_doubted if rounds else 0,
     }
+    explained = explain_words_only(new, [rows[place] for place in held_out[:_MOST_EXPLAINED]])
     return Repair(
         model=network,
         tokenizer=tokenizer,
         verdict=outcome.verdict,
         reasons=outcome.reasons,
-        before=outcome.before,
+        before=referee.before,
         after=outcome.after,
-        cues=find_cues(new, explain_words_only(new, held_out), seed),
+        held_out=outcome.held_out,
+        cues=find_cues(new, explained, seed),
         details=details | outcome.side_effects,
     )
-
-
-def _has_unlearned(
-    model: WrappedModel, rows: list[Row], suspects: Sequence[Suspect], seed: int
-) -> bool:
-    corpus = Corpus.predict(network_predictor(model), rows)
-    controls = Controls(corpus)
-    return not any(may_still_act(prove_cue(own, corpus, controls, seed)) for own in suspects)
 
 
 def _savable_tokenizer(wrapped: WrappedModel) -> Any:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from causalconcept.cues.corpus import Corpus, predicted_classes
+from causalconcept.cues.corpus import Corpus
 from causalconcept.cues.edits import Suspect, put_in
 from causalconcept.models.holders import text_config
 from causalconcept.models.hooked import HookedModel
+from causalconcept.models.predictors import Predictions
 from causalconcept.models.split import Task
 from causalconcept.models.wrapped import WrappedModel
 from causalconcept.reading.rows import is_empty
@@ -47,9 +48,10 @@ def prepare_lessons(corpus: Corpus, suspects: Sequence[Suspect], seed: int) -> L
     pairs = list(zip(corpus.rows, cleaned, strict=True))
     had_cue = torch.tensor([row.parts != parts for row, parts in pairs])
     answers, task = corpus.probabilities.clone(), corpus.predictor.task
-    answers[had_cue] = corpus.predictor([own for row, own in pairs if own != row.parts], "cleaning")
+    changed = [own for row, own in pairs if own != row.parts]
+    answers[had_cue] = corpus.predictor(changed, "cleaning").probabilities
     labels, known = corpus.labels, corpus.labelled
-    right = (predicted_classes(answers, task) == labels).all(1)
+    right = (Predictions.of(answers, task).decisions == labels).all(1)
     doubted = (
         known & had_cue & _cue_set_the_labels(labels, right, known & had_cue, known & ~had_cue)
     )

@@ -12,7 +12,7 @@ from causalconcept.errors import printable
 from causalconcept.socrat.graph import Graph
 from causalconcept.socrat.perturbing import Spread
 from causalconcept.socrat.selection import Selection
-from causalconcept.writing.files import write_together
+from causalconcept.writing.results import write_together
 
 FORMAT = 1
 

@@ -18,7 +18,7 @@ from causalconcept.runtime.training import learning_rate_schedule, train_network
 from causalconcept.socrat.perturbing import distinct, read_text
 from causalconcept.socrat.vae_network import VaeNetwork
 from causalconcept.socrat.vocabulary import Vocabulary, padded
-from causalconcept.writing.files import write_together
+from causalconcept.writing.results import write_together
 
 FORMAT = 1
 ALPHA = 1.0

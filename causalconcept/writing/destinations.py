@@ -1,24 +1,88 @@
-"""Making sure that a new model never takes the place of one that this package did not write."""
+"""Making sure that a result replaces only what an earlier run wrote, and nobody has changed."""
 
+import hashlib
 import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from causalconcept.errors import InputError
 
-MODEL_FOLDER = "model"
+# The SHA-256 of each file that this package wrote into the folder.
+MANIFEST = ".causalconcept.json"
+MODEL_FOLDER, REJECTED_FOLDER = "model", "rejected-model"
+# The files and folders that each command may replace.
+EXPLAIN = (
+    *("report.html", "cues.json", "concepts.json", "explanations.jsonl"),
+    *("explainer/explainer.json", "explainer/tensors.safetensors"),
+)
+PROBE = ("probe.html", "probe.json")
+REPAIR = ("repair.html", "repair.json", MODEL_FOLDER, REJECTED_FOLDER)
+SOCRAT = ("explanation.json", "heatmap.png", "heatmap.svg", "chunks.png", "chunks.svg")
+_FOREIGN = "is not on record as part of an earlier result"
 
 
-def check_model_destination(out: Path, original: str) -> None:
-    """`original` is the hub id or folder of the model that the new one was made from."""
-    target, sources = (out / MODEL_FOLDER).resolve(), [Path(original)]
-    if (adapter := Path(original, "adapter_config.json")).is_file():
-        with suppress(ValueError, KeyError, TypeError):  # loading it says what is wrong
-            sources.append(Path(json.loads(adapter.read_bytes())["base_model_name_or_path"]))
-    if any(source.is_dir() and source.resolve().is_relative_to(target) for source in sources):
-        raise InputError(f"{out / MODEL_FOLDER} holds the original model; choose another --out.")
-    is_free = not target.exists() or (target.is_dir() and not any(target.iterdir()))
-    if not (is_free or (target.is_dir() and (out / "repair.json").is_file())):
-        raise InputError(
-            f"{out / MODEL_FOLDER} exists, and is no earlier repair; choose another --out."
-        )
+def read_manifest(folder: Path) -> dict[str, str]:
+    try:
+        return dict(json.loads((folder / MANIFEST).read_bytes())["files"])
+    except FileNotFoundError:
+        return {}
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{folder / MANIFEST} is damaged; choose another folder.") from error
+
+
+def digest(file: Path) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
+
+
+def files_in(folder: Path, outputs: Iterable[str]) -> Iterator[str]:
+    """Yield the names of all that is no folder at these `outputs`, or inside them."""
+    for output in map(folder.joinpath, outputs):
+        for path in sorted(output.rglob("*")) if _is_folder(output) else [output]:
+            if os.path.lexists(path) and not _is_folder(path):
+                yield path.relative_to(folder).as_posix()
+
+
+def check_replaceable(folder: Path, outputs: Iterable[str], new: Mapping[str, str] = {}) -> None:
+    """`new` has the digests of what is to be written, as writing the same bytes loses nothing."""
+    written = read_manifest(folder)
+    for output in outputs:
+        for name in files_in(folder, [output]):
+            file = folder / name
+            known = {written.get(name), new.get(name)} - {None}
+            if not (known and _is_file(file) and digest(file) in known):
+                cause = "has changed since it was written" if name in written else _FOREIGN
+                raise _refusal(file, cause)
+        path, parent = folder / output, (folder / output).parent
+        if Path(output).suffix and path.is_dir():
+            raise _refusal(path, _FOREIGN)
+        if parent != folder and os.path.lexists(parent) and not _is_folder(parent):
+            raise _refusal(parent, _FOREIGN)
+
+
+def check_inputs_kept(folder: Path, outputs: Iterable[str], inputs: Iterable[str]) -> None:
+    """`inputs` are paths or hub ids. An adapter's base model is an input too."""
+    paths = [Path(name) for name in inputs]
+    for path in paths.copy():
+        with suppress(OSError, ValueError, KeyError, TypeError):  # it is no adapter
+            config = json.loads((path / "adapter_config.json").read_bytes())
+            paths.append(Path(config["base_model_name_or_path"]))
+    for output in map(folder.joinpath, outputs):
+        if any(
+            os.path.lexists(own) and own.resolve().is_relative_to(output.resolve()) for own in paths
+        ):
+            raise InputError(f"{output} holds an input of this run; choose another --out.")
+
+
+def _refusal(path: Path, cause: str) -> InputError:
+    return InputError(f"{path} {cause}, and would be lost; move it, or choose another --out.")
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _is_file(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()

@@ -1,55 +1,53 @@
-"""The folders in which files are drafted, and clearing those that a killed run left."""
+"""The folders in which files are drafted, and the locks that show whether their run is alive."""
 
 import os
-import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-_PREFIX, _SUFFIX = ".partial-", ".causalconcept"
-# Folders of the first release have no suffix, and are known by what `write_together` put there.
-_DRAFT = re.compile(r"\d+(\.old)?")
+PREFIX, SUFFIX = ".partial-", ".causalconcept"
+# While a scratch folder has this entry, a result depends on the folder.
+IN_USE = ".in-use"
 
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """Yield a new folder in `parent`, locked while it is in use and removed afterwards."""
     while True:
-        scratch = Path(tempfile.mkdtemp(_SUFFIX, _PREFIX, parent))
+        scratch = Path(tempfile.mkdtemp(SUFFIX, PREFIX, parent))
         try:
-            with _lock(scratch, wait=True):
+            with lock(scratch, wait=True):
                 # Another run may have cleared it before it was locked.
                 if scratch.is_dir():
                     yield scratch
                     return
         finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+            _remove(scratch)
 
 
-def clear_abandoned(folder: Path, replaced: Collection[str] = ()) -> None:
-    """Remove the scratch folders that no live run holds, and nothing of the user's.
+def scratch_folders(parent: Path) -> list[Path]:
+    found = parent.glob(f"{PREFIX}*{SUFFIX}")
+    return [path for path in found if path.is_dir() and not path.is_symlink()]
 
-    Args:
-        folder: Where they lie.
-        replaced: The files that were just written anew. Without any, a scratch folder stays if it
-            holds an earlier result, as it does after a kill between two renames.
-    """
-    for scratch in folder.glob(f"{_PREFIX}*"):
-        if scratch.is_symlink() or not scratch.is_dir():
-            continue
-        with suppress(OSError), _lock(scratch, wait=False) as abandoned:
-            names = [entry.name for entry in scratch.iterdir()]
-            drafts = all(_DRAFT.fullmatch(name) or name in replaced for name in names)
-            needed = not replaced and any(name.endswith(".old") for name in names)
-            if abandoned and (drafts or scratch.name.endswith(_SUFFIX)) and not needed:
-                shutil.rmtree(scratch)
+
+def clear_abandoned(parent: Path) -> None:
+    """Remove the scratch folders that no live run holds."""
+    for scratch in scratch_folders(parent):
+        with lock(scratch, wait=False) as abandoned:
+            if abandoned:
+                _remove(scratch)
+
+
+def _remove(scratch: Path) -> None:
+    if not os.path.lexists(scratch / IN_USE):
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 @contextmanager
-def _lock(folder: Path, wait: bool) -> Iterator[bool]:
+def lock(folder: Path, wait: bool) -> Iterator[bool]:
     """Yield whether the lock was had. The system frees it however its process ends."""
     with ExitStack() as stack:
         locked = False

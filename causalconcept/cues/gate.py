@@ -1,0 +1,96 @@
+"""Deciding whether flip rates are shown to be within a limit. docs/cues.md gives the rule."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+
+from causalconcept.cues.corpus import Corpus
+from causalconcept.cues.results import ClassFlips, Cue, Proof, Swap
+from causalconcept.errors import InputError
+
+DEFAULT_MAX_FLIPS = 0.05
+_LEVEL = 0.05
+
+
+def check_limit(max_flips: float) -> float:
+    if not (isinstance(max_flips, Real) and 0 <= float(max_flips) <= 1):
+        raise InputError(f"The flips allowed cannot be {max_flips!r}; give a share from 0 to 1.")
+    return float(max_flips)
+
+
+def texts_needed(max_flips: float) -> int:
+    """The fewest texts in which a true rate of `max_flips` shows a flip, 19 times in 20."""
+    # No sample can show a rate of 0, so that limit only forbids any flip in a usual one.
+    rate = min(max_flips or DEFAULT_MAX_FLIPS, 1 - _LEVEL)
+    return math.ceil(math.log(_LEVEL) / math.log(1 - rate))
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A cue or a swap, and how many different texts it was tried on in each class that can flip."""
+
+    found: Cue | Swap
+    texts: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Sentences on the rates above the limit, and on the evidence that is missing."""
+
+    excess: list[str]
+    missing: list[str]
+
+    @property
+    def passed(self) -> bool:
+        return not (self.excess or self.missing)
+
+
+def run_gate(measurements: Sequence[Measurement], corpus: Corpus, limit: float) -> Gate:
+    excess = [
+        describe(edit, worst)
+        for measurement in measurements
+        for edit, proof in edits_of(measurement.found)
+        if (worst := worst_class(proof)) and worst.flips.rate > limit
+    ]
+    if (corpus.predicted == corpus.predicted[0]).all():
+        missing = [
+            f"The model predicts {', '.join(corpus.classes)} for every text; this limit needs "
+            f"{texts_needed(limit)} different texts of each class, of two or more."
+        ]
+    else:
+        missing = [line for own in measurements for line in _missing(own, texts_needed(limit))]
+    return Gate(excess, missing)
+
+
+def edits_of(found: Cue | Swap) -> list[tuple[str, Proof]]:
+    if isinstance(found, Swap):
+        return [(f"Swapping {_name(found)}", found.swapped)]
+    return [(f"Inserting {_name(found)}", found.added), (f"Deleting {_name(found)}", found.removed)]
+
+
+def worst_class(proof: Proof) -> ClassFlips | None:
+    return max(proof.classes, key=lambda own: own.flips.rate, default=None)
+
+
+def describe(edit: str, counts: ClassFlips) -> str:
+    return (
+        f"{edit} flips {counts.flips.count} of {counts.flips.texts} texts predicted {counts.label} "
+        f"({counts.flips.rate:.1%}), and a harmless edit {counts.control.count}."
+    )
+
+
+def _missing(measurement: Measurement, needed: int) -> Iterator[str]:
+    found = measurement.found
+    if few := [f"{n} predicted {name}" for name, n in measurement.texts.items() if n < needed]:
+        having = f" that have '{found.old}'" if isinstance(found, Swap) else ""
+        yield (
+            f"{_name(found)} could be tried on only {', '.join(few)}; this limit needs {needed} "
+            f"different texts of each class{having}."
+        )
+
+
+def _name(found: Cue | Swap) -> str:
+    if isinstance(found, Swap):
+        return f"'{found.old}' to '{found.new}'"
+    return " + ".join(f"'{text}'" for text in found.texts)

@@ -1,0 +1,132 @@
+"""A `Predictor` from a scikit-learn classifier, or from a function of texts."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.sparse import issparse
+from torch import Tensor
+
+from causalconcept.errors import InputError
+from causalconcept.models.predictors import Predictions, Predictor
+from causalconcept.models.split import Task
+from causalconcept.runtime.progress import progress
+from causalconcept.text.tokens import Parts
+
+_TEXTS_PER_CALL = 256
+# The output that a label is read from, and the value that switches it on.
+Column = tuple[int, Any]
+
+
+def black_box_predictor(
+    model: Any, example: Parts, names: tuple[str, ...] | None, multi_label: bool
+) -> Predictor:
+    """Take a fitted scikit-learn classifier of texts, or a function from texts to probabilities."""
+    call: Callable[[list[Any]], Predictions]
+    task, own_names = Task.MULTI_LABEL if multi_label else Task.SINGLE_LABEL, None
+    if hasattr(model, "predict"):
+        columns = _columns(model, _as_given([example]))
+        if columns[-1][0] > 0:
+            task = Task.MULTI_LABEL
+        call, own_names = partial(_call_estimator, model, columns), _names(columns)
+    elif callable(function := getattr(model, "predict_proba", model)):
+        call, own_names = partial(_call_function, function, task), getattr(model, "classes_", None)
+    else:
+        raise InputError(
+            f"A {type(model).__name__} makes no predictions; give a model, a scikit-learn "
+            "pipeline, or a function from a list of texts to their probabilities."
+        )
+
+    def predict(texts: Sequence[Parts], label: str) -> Predictions:
+        starts = progress(range(0, len(texts), _TEXTS_PER_CALL), label)
+        chunks = [call(_as_given(texts[start : start + _TEXTS_PER_CALL])) for start in starts]
+        return Predictions(
+            torch.cat([chunk.probabilities for chunk in chunks]),
+            torch.cat([chunk.decisions for chunk in chunks]),
+        )
+
+    classes = predict([example], "").probabilities.shape[1]
+    names = names or tuple(map(str, range(classes) if own_names is None else own_names))
+    if not len(names) == len(set(names)) == classes:
+        raise InputError(f"The model has {classes} classes; give that many different label names.")
+    return Predictor(getattr(model, "__name__", type(model).__name__), names, task, predict)
+
+
+def _as_given(texts: Sequence[Parts]) -> list[Any]:
+    return [parts if len(parts) > 1 else parts[0] for parts in texts]
+
+
+def _call_function(function: Callable[..., Any], task: Task, texts: list[Any]) -> Predictions:
+    return Predictions.of(_checked(function(texts), len(texts), task is Task.MULTI_LABEL), task)
+
+
+def _columns(model: Any, example: list[Any]) -> list[Column]:
+    """An output of 0 or 1 among several is one label. Any other has a label for each class."""
+    if not hasattr(model, "classes_"):
+        raise InputError(
+            f"This {type(model).__name__} has no classes_; fit it first, or give a function from "
+            "a list of texts to their probabilities."
+        )
+    classes, outputs = model.classes_, _outputs(model, example).shape[1]
+    if np.ndim(classes[0]) == 0:
+        classes = [classes] if outputs == 1 else [[0, 1]] * outputs
+    return [
+        (output, value)
+        for output, values in enumerate(classes)
+        for value in ([1] if outputs > 1 and set(values) <= {0, 1} else values)
+    ]
+
+
+def _names(columns: list[Column]) -> list[str]:
+    if columns[-1][0] == 0:
+        return [str(value) for _, value in columns]
+    one_each = len(columns) == columns[-1][0] + 1
+    return [str(output) if one_each else f"{output}={value}" for output, value in columns]
+
+
+def _outputs(model: Any, texts: list[Any]) -> np.ndarray:
+    found = model.predict(texts)
+    return np.asarray(found.toarray() if issparse(found) else found).reshape(len(texts), -1)
+
+
+def _call_estimator(model: Any, columns: list[Column], texts: list[Any]) -> Predictions:
+    """Its decisions come from `predict`, which may disagree with its probabilities."""
+    outputs = _outputs(model, texts)
+    decisions = torch.tensor(np.stack([outputs[:, own] == value for own, value in columns], 1))
+    if outputs.shape[1] == 1 and not decisions.any(1).all():
+        raise InputError("The model's predict gives a value that is not among its classes_.")
+    if not hasattr(model, "predict_proba"):
+        return Predictions(decisions.float(), decisions)
+    found = model.predict_proba(texts)
+    if np.ndim(model.classes_[0]) and np.ndim(found[0]) == 2:  # an array for each output
+        picked = (found[own] @ (model.classes_[own] == value) for own, value in columns)
+        found = np.stack(list(picked), 1)
+    found = found.toarray() if issparse(found) else found
+    return Predictions(_checked(found, len(texts), outputs.shape[1] > 1), decisions)
+
+
+def _checked(output: Any, count: int, multi_label: bool) -> Tensor:
+    wanted = "return one probability for each text, or one for each text and class"
+    try:
+        values = output.detach().cpu().float() if torch.is_tensor(output) else output
+        found = torch.tensor(np.asarray(values, np.float32))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The model's answer is no array of numbers; {wanted}.") from error
+    if found.ndim not in (1, 2) or len(found) != count:
+        shape = list(found.shape)
+        raise InputError(f"The model's answer to {count} texts has the shape {shape}; {wanted}.")
+    found = found.view(count, -1)
+    if not ((found >= 0) & (found <= 1 + 1e-6)).all():
+        raise InputError(f"The model's answer has values that are not from 0 to 1; {wanted}.")
+    if multi_label:
+        return found
+    if found.shape[1] == 1:
+        return torch.cat([1 - found, found], 1)
+    if (found.sum(1) - 1).abs().max() > 0.02:
+        raise InputError(
+            "The model's probabilities do not add up to 1; if a text can have several classes, "
+            "say that it is multi-label."
+        )
+    return found

@@ -1,0 +1,51 @@
+"""Refusing labels that are not the model's own task, as training on them would ruin it."""
+
+from scipy.optimize import linear_sum_assignment
+
+from causalconcept.cues.corpus import Corpus, places_where
+from causalconcept.cues.proving import clearly_more
+from causalconcept.errors import InputError
+from causalconcept.models.split import Task
+
+# Cohen's κ must reach this, and be this many of its largest standard errors above chance.
+_LEAST_KAPPA, _STANDARD_ERRORS = 0.2, 3
+_WAY_OUT = "or repair without labels (--no-labels)"
+
+
+def check_labels(corpus: Corpus) -> None:
+    """`corpus` holds texts without the cue."""
+    corpus = corpus.select(places_where(corpus.labelled))
+    if len(corpus) <= _STANDARD_ERRORS**2:
+        raise InputError(
+            f"Only {len(corpus)} texts without the cue have a label, too few to show that the "
+            f"labels fit the model; label more, {_WAY_OUT}."
+        )
+    if corpus.predictor.task is Task.SINGLE_LABEL:
+        _check_order(corpus)
+    labels, predicted = corpus.labels.double(), corpus.predicted.double()
+    given, said = labels.mean(0), predicted.mean(0)
+    by_chance = float((given * (1 - said) + said * (1 - given)).sum())
+    kappa = 1 - float((labels - predicted).abs().mean(0).sum()) / by_chance if by_chance else 0
+    if kappa < max(_LEAST_KAPPA, _STANDARD_ERRORS / len(corpus) ** 0.5):
+        raise InputError(
+            "The model does not predict these labels clearly better than chance: on "
+            f"{len(corpus):,} texts without the cue, accuracy is "
+            f"{corpus.right.double().mean():.0%} and Cohen's kappa {kappa:.2f}; name the right "
+            f"column with --label-column, {_WAY_OUT}."
+        )
+
+
+def _check_order(corpus: Corpus) -> None:
+    """Two swapped classes among several would still leave κ high."""
+    confusion = corpus.labels.double().T @ corpus.predicted.double()
+    _, order = linear_sum_assignment(confusion.numpy(), maximize=True)
+    reordered = (corpus.predicted[:, order] == corpus.labels).all(1)
+    if clearly_more(reordered, corpus.right, level=1e-3):
+        names = corpus.predictor.labels
+        moved = [(own, other) for own, other in enumerate(order) if own != other]
+        own, other = max(moved, key=lambda pair: confusion[pair])
+        raise InputError(
+            f"The labels do not match the model's classes: it predicts {names[other]} for "
+            f"{confusion[own, other] / confusion[own].sum():.0%} of the texts without the cue that "
+            f"are labelled {names[own]}; say what each label means with --label-map, {_WAY_OUT}."
+        )

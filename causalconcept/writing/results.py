@@ -1,0 +1,61 @@
+"""Writing a result of several files into a user's folder: all of it, or none."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from causalconcept.writing import switching
+from causalconcept.writing.destinations import (
+    MANIFEST,
+    check_replaceable,
+    digest,
+    files_in,
+    read_manifest,
+)
+from causalconcept.writing.files import json_bytes
+from causalconcept.writing.scratch import clear_abandoned, lock, scratch_folder
+
+
+def check_folder(folder: Path, outputs: Collection[str]) -> None:
+    """Refuse before any work if `outputs` could not be replaced, and clear up after killed runs."""
+    with lock(folder, wait=True):
+        switching.recover(folder)
+        clear_abandoned(folder)
+        check_replaceable(folder, outputs)
+
+
+@contextmanager
+def drafting(folder: Path, outputs: Collection[str]) -> Iterator[Path]:
+    """Yield a folder to write `outputs` in. They replace those in `folder` if the block succeeds.
+
+    An output that the block does not write is removed.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    with scratch_folder(folder) as scratch:
+        (draft := scratch / switching.NEW).mkdir()
+        yield draft
+        new = {name: _flushed_digest(draft / name) for name in files_in(draft, outputs)}
+        with lock(folder, wait=True):
+            switching.recover(folder)
+            check_replaceable(folder, outputs, new)
+            old = list(files_in(folder, outputs))
+            kept = {name: own for name, own in read_manifest(folder).items() if name not in old}
+            (draft / MANIFEST).write_bytes(json_bytes({"files": kept | new}))
+            switching.switch(scratch, sorted({MANIFEST, *old, *new}))
+    clear_abandoned(folder)
+
+
+def write_together(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:
+    with drafting(folder, files) as draft:
+        for name, chunks in files.items():
+            (draft / name).parent.mkdir(exist_ok=True)
+            with (draft / name).open("wb") as file:
+                file.writelines(chunks)
+
+
+def _flushed_digest(file: Path) -> str:
+    with file.open("r+b") as opened:
+        # Some file systems report a full disk only now.
+        os.fsync(opened.fileno())
+    return digest(file)
