@@ -87,8 +87,8 @@ def test_one_line_says_what_was_read_and_flags_settle_it(folder, capsys):
     flags = ["--encoding", "cp850", "--delimiter", "~", "--header-row", "2", "--label-column", "2"]
     assert main(["explain", "model", "a.csv", *QUICK, *flags, "--label-names", "bad,good"]) == 0
     assert [line for line in capsys.readouterr().err.splitlines() if line.startswith("Read")] == [
-        "Read 30 rows in cp850, with the header at line 2: texts from 'said', labels from 'mark' "
-        "(-1 -> bad, 1 -> good)."
+        "Read 30 rows in cp850, with the header at line 2, skipping the title 'Films': texts from "
+        "'said', labels from 'mark' (-1 -> bad, 1 -> good)."
     ]
     assert sorted(path.name for path in (folder / "why").iterdir()) == OUTPUT
     assert main(["apply", "why", "a.csv", "--out", "new", *flags, "--label-map=-1=good,1="]) == 0

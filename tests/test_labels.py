@@ -121,7 +121,7 @@ def test_the_other_rows_tell_two_numbers_from_two_flags(labels, classes):
     assert match_labels(labels, "ab", True) == list(map(list, classes))
 
 
-@pytest.mark.parametrize("labels", [["0;1", "0;1"], ["0;1", "1", "0;0"]])
+@pytest.mark.parametrize("labels", [["0;1", "0;1"], ["0;1", "1", "0;0"], [[0, 1], [0, 1]]])
 def test_two_numbers_that_could_be_flags_are_refused(labels):
     with pytest.raises(InputError, match="both classes, or flags"):
         match_labels(labels, "ab", True)

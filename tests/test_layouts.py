@@ -57,16 +57,26 @@ def test_titles_above_a_header_are_skipped(tmp_path, name, title):
     for header in (["text", "label"], ["Review", "Sentiment"]):
         data = read(tmp_path, name, SAVERS[name]([*title, header, *ROWS]))
         assert (data.texts, data.labels) == (TEXTS, LABELS)
-        assert f"header at line {len(title) + 1}" in data.summary
+        assert f"header at line {len(title) + 1}, skipping the title '{title[0][0]}" in data.summary
 
 
 @pytest.mark.parametrize("name", SAVERS)
 @pytest.mark.parametrize(
-    "title", [[], *TITLES[:3], *TITLES[5:9]], ids=lambda title: str(title)[:20]
+    "title", [[], TITLES[2], *TITLES[5:8], [*TITLES[0], []]], ids=lambda title: str(title)[:20]
 )
-def test_titles_above_a_header_of_unknown_names_are_skipped(tmp_path, name, title):
-    data = read(tmp_path, name, SAVERS[name]([*title, ["What did you think?", "Mark"], *STARS]))
+@pytest.mark.parametrize("rows", [STARS, ROWS], ids=["stars", "labels"])
+def test_titles_above_a_header_of_unknown_names_are_skipped(tmp_path, name, title, rows):
+    data = read(tmp_path, name, SAVERS[name]([*title, ["What did you think?", "Mark"], *rows]))
     assert (data.texts, data.text_column) == (TEXTS, "What did you think?")
+
+
+@pytest.mark.parametrize("name", SAVERS)
+@pytest.mark.parametrize("title", [*TITLES[:2], TITLES[8]], ids=lambda title: title[0][0])
+def test_a_title_that_could_be_the_header_is_refused_until_that_is_named(tmp_path, name, title):
+    content = SAVERS[name]([*title, ["What did you think?", "Mark"], *STARS])
+    with pytest.raises(InputError, match="--header-row"):
+        read(tmp_path, name, content)
+    assert read(tmp_path, name, content, header_row=len(title) + 1).texts == TEXTS
 
 
 @pytest.mark.parametrize("name", SAVERS)
@@ -129,8 +139,9 @@ def test_what_other_programs_write_is_read(tmp_path, name):
 
 def test_a_fence_is_stripped_around_the_data_and_kept_inside_a_text(tmp_path):
     chat = f"Here is your table:\n\n```\n{FRAME.to_csv(index=False)}```\n\nAnything else?"
-    with pytest.warns(UserWarning, match="Only the code block"):
-        assert read(tmp_path, "a.csv", chat).texts == TEXTS
+    data = read(tmp_path, "a.csv", chat)
+    assert data.texts == TEXTS
+    assert "skipping the prose 'Here is your table:', 'Anything else?'" in data.summary
     code = ["It fails:\n```python\nprint(1)\n```\nWhy?", "a | b\n---|---\n1 | 2"]
     assert read(tmp_path, "a.csv", delimited([["text"], *zip(code)])).texts == code
 
@@ -139,7 +150,6 @@ def test_a_fence_is_stripped_around_the_data_and_kept_inside_a_text(tmp_path):
 @pytest.mark.parametrize("numbered", [False, True])
 @pytest.mark.parametrize(("opens", "closes"), [(0, 3), (1, 2), (4, None), (0, 5), (2, 2)])
 def test_stray_quotes_swallow_no_rows(tmp_path, separator, numbered, opens, closes):
-    warnings.filterwarnings("ignore", "A quotation mark at line")
     texts = [text.replace(";", "") for text in PLAIN]
     texts[opens] = f'"{texts[opens]}'
     if closes is not None:
@@ -147,7 +157,13 @@ def test_stray_quotes_swallow_no_rows(tmp_path, separator, numbered, opens, clos
     rows = [["id", "text"], *enumerate(texts)] if numbered else [["text", "label"]]
     rows += [] if numbered else zip(texts, LABELS, strict=True)
     content = "Films\n" + "\n".join(separator.join(map(str, row)) for row in rows)
-    assert read(tmp_path, "a.csv", content).texts == texts
+    if closes in (None, opens):
+        assert read(tmp_path, "a.csv", content).texts == texts
+    else:
+        with pytest.raises(InputError, match=f"line {opens + 3} .*--no-multiline"):
+            read(tmp_path, "a.csv", content)
+        assert len(read(tmp_path, "a.csv", content, multiline=True).texts) == 6 - closes + opens
+    assert read(tmp_path, "a.csv", content, multiline=False).texts == texts
 
 
 def test_texts_of_several_lines_are_not_taken_for_rows(tmp_path):
@@ -164,23 +180,33 @@ def test_texts_of_several_lines_are_not_taken_for_rows(tmp_path):
         ["Yes, yes, and yes again", "No commas in this one", "It cost 1,000 pounds; too much"],
         ["Comment, then leave the room", "Review, rate and share it", "Well, so it goes"],
         ["Seats rose to 1,000", "Prices fell by 2,500", "It now costs 3,000"],
-        ["Loved it", "Slow start, weak script", "Good cast, weak script"],
+        ["Loved it all", "Slow start, weak script", "Good cast, weak script"],
         ["这家店的汤很好喝", "服务太慢了, 不会再来", "价格便宜"],
     ],
     ids=lambda texts: texts[0][:8],
 )
 def test_one_column_is_not_cut_at_its_commas(tmp_path, name, texts):
-    warnings.filterwarnings("ignore", "(Each line|Line 1) of")
     assert read(tmp_path, name, "\n".join(texts)).texts == texts
     assert read(tmp_path, "b.csv", "\n".join(["review", *texts])).texts == texts
 
 
-@pytest.mark.parametrize(
-    "top", ["Guest opinion", "Free Form", "What did you think of it?", "Spring survey\n\nsaid"]
-)
-def test_one_column_may_have_any_heading(tmp_path, top):
-    with pytest.warns(UserWarning, match="as the header.*--header-row 0"):
-        assert read(tmp_path, "a.csv", f"{top}\n".encode() + delimited(zip(TEXTS))).texts == TEXTS
+@pytest.mark.parametrize("top", ["Guest opinion", "clean_text", "Spring survey\n\nFeedback"])
+def test_one_column_may_have_a_usual_heading(tmp_path, top):
+    assert read(tmp_path, "a.csv", f"{top}\n".encode() + delimited(zip(TEXTS))).texts == TEXTS
+
+
+@pytest.mark.parametrize("top", ["Free Form", "Awful", "Loved it", "What did you think of it?"])
+def test_a_first_line_that_could_be_a_heading_or_a_text_is_refused(tmp_path, top):
+    content = delimited(zip([top, *TEXTS]))
+    with pytest.raises(InputError, match=r"Line 1 .*--header-row"):
+        read(tmp_path, "a.csv", content)
+    assert read(tmp_path, "a.csv", content, header_row=1).texts == TEXTS
+    assert read(tmp_path, "a.csv", content, header_row=0).texts == [top, *TEXTS]
+
+
+def test_a_txt_file_keeps_the_ends_that_its_texts_share(tmp_path):
+    texts = [f"{text}, honestly" for text in PLAIN]
+    assert read(tmp_path, "a.txt", "\n".join(texts)).texts == texts
 
 
 def test_a_txt_file_with_labels_after_a_separator_is_a_table(tmp_path):
@@ -189,39 +215,12 @@ def test_a_txt_file_with_labels_after_a_separator_is_a_table(tmp_path):
     assert (data.texts, data.labels) == (texts, LABELS)
 
 
-@pytest.mark.parametrize(
-    ("content", "texts", "flag", "choice", "other_texts"),
-    [
-        (
-            "Superb\nI liked it",
-            ["I liked it"],
-            "header-row 0",
-            {"header_row": 0},
-            ["Superb", "I liked it"],
-        ),
-        (
-            "What was said\nfine",
-            ["What was said", "fine"],
-            "header-row 1",
-            {"header_row": 1},
-            ["fine"],
-        ),
-        (
-            "said, heard\nIt was, so\nWe did, too",
-            ["It was, so", "We did, too"],
-            "delimiter ','",
-            {"delimiter": ",", "text_column": "heard"},
-            ["so", "too"],
-        ),
-    ],
-)
-def test_a_doubt_names_the_flag_for_the_other_reading(
-    tmp_path, content, texts, flag, choice, other_texts
-):
-    with pytest.warns(UserWarning) as doubts:
-        assert read(tmp_path, "a.csv", content).texts == texts
-    assert any(f"--{flag}" in str(doubt.message) for doubt in doubts)
-    assert read(tmp_path, "a.csv", content, **choice).texts == other_texts
+def test_options_overrule_what_is_detected(tmp_path):
+    content = "What was said, what was heard\nIt was, so\nWe did, too"
+    assert read(tmp_path, "a.csv", content).texts == content.splitlines()
+    assert read(tmp_path, "a.csv", content, header_row=1).texts == content.splitlines()[1:]
+    data = read(tmp_path, "a.csv", content, header_row=1, delimiter=",", text_column="2")
+    assert data.texts == ["so", "too"]
 
 
 def test_columns_without_a_header_are_chosen_by_number(tmp_path):
@@ -245,12 +244,13 @@ RATED_BARS = "| text | label |\n|---|---|\n" + "".join(f"| {a} | {b} |\n" for a,
     "totals", [[["Total", 4]], [[None, 4]], [["Итого", 4]], [[], ["Average", 0.5], ["Count:", 8]]]
 )
 def test_totals_below_the_rows_are_left_out(tmp_path, write, totals):
-    with pytest.warns(UserWarning, match="was read as totals"):
-        data = read(tmp_path, "a.xlsx" if write is workbook else "a.csv", write(RATED + totals))
-    assert data.texts == RATED_TEXTS
+    data = read(tmp_path, "a.xlsx" if write is workbook else "a.csv", write(RATED + totals))
+    assert data.texts == RATED_TEXTS and "skipping the totals" in data.summary
 
 
-@pytest.mark.parametrize("last", [["Average", 1], ["Superb", 2], ["Total waste of time", 4]])
+@pytest.mark.parametrize(
+    "last", [["Average", 1], ["Total", 0], ["Superb", 4], ["Total waste of time", 4]]
+)
 def test_a_short_last_text_is_no_total(tmp_path, last):
     assert read(tmp_path, "a.csv", delimited([*RATED, last])).texts == [*RATED_TEXTS, last[0]]
 
@@ -267,12 +267,9 @@ def test_a_short_last_text_is_no_total(tmp_path, last):
     ids=["attributes", "braces", "indented", "late fence", "late table"],
 )
 def test_what_lies_around_data_in_markdown_is_no_row(tmp_path, name, content):
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Only the code block")
-        assert read(tmp_path, name, content).texts == RATED_TEXTS
+    assert read(tmp_path, name, content).texts == RATED_TEXTS
 
 
 @pytest.mark.parametrize(("name", "top"), [("a.csv", 'On a 5" screen:'), ("a.txt", "Here it is.")])
-def test_a_fence_that_cannot_be_stripped_is_refused(tmp_path, name, top):
-    with pytest.raises(InputError, match=r"Line 2 .* code fence"):
-        read(tmp_path, name, f"{top}\n```\n{RATED_CSV}```\nAnything else?\n")
+def test_any_short_introduction_to_a_fence_is_skipped(tmp_path, name, top):
+    assert read(tmp_path, name, f"{top}\n```\n{RATED_CSV}```\nMore?\n").texts == RATED_TEXTS

@@ -96,12 +96,17 @@ WRITERS = {
 
 @seeded
 @pytest.mark.parametrize("name", WRITERS)
-@pytest.mark.filterwarnings("ignore:The quotation mark at line")
 @given(written=st.lists(texts, min_size=1, max_size=5), labelled=st.booleans())
 def test_any_texts_are_read_as_they_were_written(tmp_path, name, written, labelled):
     grid = [["text", "label"], *([text, "positive"] for text in written)]
     content = WRITERS[name]([row[: 1 + labelled] for row in grid])
-    assert read(tmp_path, name, content).texts == written
+    try:
+        found = read(tmp_path, name, content)
+    except InputError as error:
+        # In one column, a lone text of several lines cannot be told from two stray marks.
+        assert not labelled and "--multiline" in str(error)
+        found = read(tmp_path, name, content, multiline=True)
+    assert found.texts == written
 
 
 @seeded

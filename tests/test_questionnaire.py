@@ -52,8 +52,9 @@ def test_answers_are_read_however_they_were_saved(tmp_path, content):
 
 
 def test_a_stray_quote_swallows_no_answer(tmp_path):
-    with pytest.warns(UserWarning, match="quotation mark at line 2"):
-        found = answers(tmp_path, 'id,answer\n1,"opens\n2,fall\n3,NA"\n')
+    with pytest.raises(InputError, match="quotation mark at line 2"):
+        answers(tmp_path, 'id,answer\n1,"opens\n2,fall\n3,NA"\n')
+    found = answers(tmp_path, 'id,answer\n1,"opens\n2,fall\n3,NA\n')
     assert [rationale.text for rationale in found] == TEXTS
 
 

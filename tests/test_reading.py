@@ -110,7 +110,7 @@ def test_each_form_reads_as_the_clean_file(tmp_path, name):
         ("a.txt", "one, two\r\n\r\n007\n很好\u2028吃 😀", ["one, two", "007", "很好\u2028吃 😀"]),
         ("a.csv", "My file\ntext\nyes, good\nno, bad\n", ["yes, good", "no, bad"]),
         ("a.csv", 'opinion\n"yes, good"\nbad\n', ["yes, good", "bad"]),
-        ("a.tsv", 'text\tid\n"open\t1\nshut"\t2\n', ['"open', 'shut"']),
+        ("a.tsv", 'text\tid\n"open\t1\nstill open\t2\n', ['"open', "still open"]),
         ("a.tsv", 'text\tid\n"Good" film\t1\n', ['"Good" film']),
         ("a.csv", "id;what they said\n1;it was very good\n", ["it was very good"]),
         ("a.csv", "text\n" + "x" * 200_000, ["x" * 200_000]),
@@ -177,7 +177,6 @@ def test_columns_can_be_named_in_any_case(tmp_path):
     ],
     ids=lambda value: str(value)[:12],
 )
-@pytest.mark.filterwarnings("ignore:Line 1 of")
 def test_a_file_that_cannot_be_read_names_its_fault(tmp_path, name, content, choice, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, name, content, **choice)
@@ -322,7 +321,19 @@ def test_each_file_in_a_classs_folder_is_one_text(tmp_path):
         data = read_dataset(str(folder), Choice())
         assert (data.texts, data.labels) == (["Cold\n\nand late", "Très bon"], ["neg", "pos"])
     assert read_dataset(str(tmp_path), Choice(split="train")).texts == ["Fine"]
-    (tmp_path / "train/pos/4.md").write_text("Good")
-    (tmp_path / "train/pos/5.txt").write_text("Great")
-    with pytest.warns(UserWarning, match=r"such as .*4\.md, were left out"):
-        assert read_dataset(str(tmp_path), Choice(split="train")).texts == ["Fine", "Great"]
+    assert "from the split 'test' and not 'train', skipping 'urls.txt'" in (
+        read_dataset(str(tmp_path), Choice()).summary
+    )
+
+
+@pytest.mark.parametrize("other", ["pos/4.md", "pos/more/4.txt"])
+def test_a_text_that_a_classs_folder_would_leave_out_is_refused(tmp_path, other):
+    for name in ("dev/1.txt", "pos/__2.txt", "pos/Thumbs.db", other):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(name)
+    with pytest.raises(InputError, match=r"pos/(4\.md|more) is in a class's folder"):
+        read_dataset(str(tmp_path), Choice())
+    (tmp_path / other).rename(tmp_path / "pos/4.txt")
+    if "more" in other:
+        (tmp_path / "pos/more").rmdir()
+    assert read_dataset(str(tmp_path), Choice()).labels == ["dev", "pos", "pos"]

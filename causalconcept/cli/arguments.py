@@ -1,6 +1,6 @@
 """The commands and their options. Nothing heavy is imported, so that `--help` is quick."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
@@ -95,8 +95,12 @@ def _add_shared(parser: ArgumentParser, batches: bool = True) -> None:
     add("--encoding", type=_encoding, metavar="NAME", help="such as cp1252; default: detected")
     add("--delimiter", type=_delimiter, metavar="CHAR", help="or tab, or none; default: detected")
     add("--header-row", type=_line, metavar="N", help="its line, or 0 for none; default: detected")
+    purpose = "whether a quoted text may span lines; default: detected"
+    add("--multiline", action=BooleanOptionalAction, help=purpose)
+    add("--sheet", action="append", metavar="NAME", help="a workbook's sheet; may be repeated")
     add("--subset", metavar="NAME", help="a hub data set's configuration")
-    add("--split", metavar="NAME", help="a data set's split; default: test, validation or train")
+    purpose = "a data set's split or a JSON file's list; default: test, validation or train"
+    add("--split", metavar="NAME", help=purpose)
     add("--max-rows", type=_count, metavar="N", help="use a random sample of N texts; default: all")
     add = parser.add_argument_group("running").add_argument
     if batches:

@@ -2,18 +2,25 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 
 from causalconcept.errors import InputError
-from causalconcept.reading.table import TOP_ROWS, Table, as_text, column_key, pattern
+from causalconcept.reading.table import (
+    PROSE_WORDS,
+    TOP_ROWS,
+    Table,
+    as_text,
+    column_key,
+    count_words,
+    listed,
+    pattern,
+)
 
 TEXT_NAMES = frozenset(
     {"text", "texts", "sentence", "review", "review text", "content", "description", "body"}
     | {"comment", "comment text", "tweet", "message", "document"}
 )
 LABEL_NAMES = ("label", "labels", "class", "target", "sentiment", "category")
-PROSE_WORDS = 3
-# Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces; a word is about this long.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{4}|[\u3041-\u9fff]{2}")
 
 
 def named_column(table: Table, name: str, source: str) -> int:
@@ -25,17 +32,18 @@ def named_column(table: Table, name: str, source: str) -> int:
     if not places:
         hint = "" if table.has_header else ", or give its header's line with --header-row"
         raise InputError(
-            f"{source} has no column '{name}'; choose from {_listed(table.header)}{hint}."
+            f"{source} has no column '{name}'; choose from {listed(table.header)}{hint}."
         )
     if len(places) > 1:
-        raise InputError(f"{source} has {len(places)} columns called '{name}'; rename all but one.")
+        raise InputError(
+            f"{source} has {len(places)} columns called '{name}'; put their rows below each other, "
+            f"or name one by its number, such as {places[0] + 1}."
+        )
     return places[0]
 
 
 def guess_text_column(table: Table, source: str, taken: set[int]) -> int:
     """Return the column called `text`, or else the only one with a usual name or sentences."""
-    if _called(table, "text"):
-        return named_column(table, "text", source)
     free = [index for index in range(len(table.header)) if index not in taken]
     keys = list(map(column_key, table.header))
     worded = [index for index in free if keys[index] not in LABEL_NAMES and _words(table, index)]
@@ -52,11 +60,14 @@ def guess_text_column(table: Table, source: str, taken: set[int]) -> int:
         # Two phrases that never repeat could be the halves of one text.
         phrases = [i for i in worded if _words(table, i) >= 2 and not is_regular(_top(table, i))]
         likely = sorted({*likely, *phrases})
+    # Beyond an empty column may stand another table.
+    if "text" in keys and "" not in keys[min(likely, default=0) : max(likely, default=0)]:
+        return _without_twin(table, named_column(table, "text", source), likely, source, "text")
     if not likely:
-        names = _listed(table.header)
+        names = listed(table.header)
         raise InputError(f"{source} has no texts in {names}; name their column with --text-column.")
     if len(likely) > 1:
-        names = _listed([table.header[index] for index in likely])
+        names = listed([table.header[index] for index in likely])
         whole = "" if table.has_header else ", or read whole lines with --delimiter none"
         raise InputError(
             f"The texts in {source} could be in the column {names}; name one with "
@@ -69,7 +80,8 @@ def guess_label_column(table: Table, source: str, taken: set[int]) -> int | None
     """Return a column with a usual name or, under no header, the only one of short values."""
     for name in LABEL_NAMES:
         if set(_called(table, name)) - taken:
-            return named_column(table, name, source)
+            others = [index for other in LABEL_NAMES for index in _called(table, other)]
+            return _without_twin(table, named_column(table, name, source), others, source, "label")
     if table.has_header:
         return None
     columns = {index: _top(table, index) for index in range(len(table.header))}
@@ -92,10 +104,18 @@ def is_regular(cells: Sequence[str]) -> bool:
     return len(short) > max(1, 0.8 * len(cells)) and len(set(short)) <= 0.7 * len(short)
 
 
-def count_words(text: str) -> int:
-    """Count roughly the words at a text's start, to tell prose from names and labels."""
-    words = _UNSPACED.sub(" x ", text[:200]).split()
-    return sum(any(map(str.isalpha, word)) for word in words)
+def _without_twin(table: Table, chosen: int, others: list[int], source: str, kind: str) -> int:
+    """Refuse joined records that call one column by two names, as half of it would be missed."""
+    for other in set(others) - {chosen}:
+        cells = zip(table.column(chosen), table.column(other), strict=True)
+        filled = {(bool(as_text(first)), bool(as_text(second))) for first, second in cells}
+        if (False, True) in filled and (True, True) not in filled:
+            names = listed([table.header[chosen], table.header[other]], " and others under ")
+            raise InputError(
+                f"Some rows of {source} have their {kind} under {names}; give both one name, or "
+                f"read only one with --{kind}-column."
+            )
+    return chosen
 
 
 def _called(table: Table, name: str) -> list[int]:
@@ -109,10 +129,6 @@ def _top(table: Table, index: int) -> list[str]:
 
 def _words(table: Table, index: int) -> float:
     """The mean number of words in a cell."""
-    cells = [cell for cell in table.column(index, TOP_ROWS) if isinstance(cell, str)]
-    counts = [count_words(cell) for cell in cells if cell.strip()]
+    cells = (cell for cell in table.column(index) if isinstance(cell, str) and cell.strip())
+    counts = list(map(count_words, islice(cells, TOP_ROWS)))
     return sum(counts) / max(1, len(counts))
-
-
-def _listed(names: list[str]) -> str:
-    return " or ".join(f"'{name[:40]}'" for name in names[:20])

@@ -1,52 +1,66 @@
 """Data sets of several files: on the hub, from `save_to_disk`, or with a folder for each class."""
 
+import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from causalconcept.errors import InputError, first_line, warn
+from causalconcept.errors import InputError, first_line
 from causalconcept.reading import limits
+from causalconcept.reading.choice import Choice
 from causalconcept.reading.decoding import read_text
 from causalconcept.reading.json_tables import table_of_records
 from causalconcept.reading.labels import NamedNumber
-from causalconcept.reading.table import Table
+from causalconcept.reading.table import Table, concatenate, listed
 
 _SPLITS = ("test", "validation", "train", "dev", "val", "valid")
+_CLUTTER = ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")
+_DATA_ENDINGS = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".zip"}
 
 
-def read_class_folders(folder: Path, split: str | None, encoding: str | None) -> Table | None:
+def read_class_folders(folder: Path, choice: Choice) -> Table | None:
     """Read each file as one text, labelled with its folder's name. None for another layout."""
-    folders = {child.name: child for child in _visible(folder) if child.is_dir()}
-    if splits := [name for name in folders if name in _SPLITS]:
-        if not any(child.is_dir() for name in splits for child in _visible(folders[name])):
-            return None
-        chosen = folders[_choose_split(folders if split in folders else splits, split, folder)]
-        folders = {child.name: child for child in _visible(chosen) if child.is_dir()}
-    entries = [(name, entry) for name, inner in folders.items() for entry in _visible(inner)]
-    files = [(name, entry) for name, entry in entries if entry.is_file()]
+    folders, notes, parent = _folders(folder), list[str](), folder
+    splits = [name for name in folders if name.lower() in _SPLITS]
+    if any(_folders(folders[name]) for name in splits):
+        split, notes = _choose_split(folders, choice.split, folder)
+        parent = folders[split]
+    elif len(splits) == len(folders):
+        return None
+    entries = [(name, file) for name, inner in _folders(parent).items() for file in _visible(inner)]
     # 20 Newsgroups' files have no ending.
-    texts = [(name, file) for name, file in files if file.suffix.lower() in (".txt", "")]
-    if 2 * len(texts) <= len(files):
+    texts = [(name, f) for name, f in entries if f.is_file() and f.suffix.lower() in (".txt", "")]
+    if not texts or 2 * len(texts) < sum(file.is_file() for _, file in entries):
         return None
     if others := sorted(set(entries) - set(texts)):
-        warn(
-            f"{len(others)} files or folders, such as {others[0][1]}, were left out; to read one, "
-            "save it as a .txt file directly in its class's folder."
+        raise InputError(
+            f"{others[0][1]} is in a class's folder but is no .txt file ({len(others)} such in "
+            "all); save it as one directly in that folder, or move it out."
         )
+    if loose := [file.name for file in _visible(parent) if file.is_file()]:
+        notes.append(f"skipping {listed(loose, ', ', 3)} outside the classes' folders")
     limits.check_rows(len(texts), folder)
     limits.check_size(sum(file.stat().st_size for _, file in texts), folder)
     rows, encodings = [], Counter[str]()
     for name, file in texts:
-        decoded = read_text(file, encoding)
+        decoded = read_text(file, choice.encoding)
         rows.append([decoded.text, name])
         encodings[decoded.encoding.split()[0]] += 1
-    return Table(["text", "label"], rows, encoding=" and ".join(dict(encodings.most_common(3))))
+    encoding = " and ".join(dict(encodings.most_common(3)))
+    return Table(["text", "label"], rows, encoding=encoding, notes=tuple(notes))
 
 
-def read_data_set(name: str, subset: str | None, split: str | None) -> Table:
-    """Read one split of what the library `datasets` loads from the hub or from a folder."""
+def read_data_set(name: str, choice: Choice, read_file: Callable[[str], Table]) -> Table:
+    """Read one split of what the library `datasets` finds on the hub or in a folder.
+
+    Args:
+        name: A hub id or a folder.
+        choice: What the user said.
+        read_file: Reads a folder's text files, in which `datasets` would drop or merge rows.
+    """
     try:
         import datasets
     except ImportError as error:
@@ -58,10 +72,20 @@ def read_data_set(name: str, subset: str | None, split: str | None) -> Table:
     try:
         if any(Path(name, file).is_file() for file in ("state.json", "dataset_dict.json")):
             saved = datasets.load_from_disk(name)
-            splits = saved if isinstance(saved, dict) else {split or "train": saved}
+            splits = saved if isinstance(saved, dict) else {choice.split or "train": saved}
         else:
-            splits = datasets.load_dataset(name, subset, streaming=True)
-        chosen = splits[_choose_split(splits, split, name)]
+            builder = datasets.load_dataset_builder(name, choice.subset)
+            if Path(name).is_dir():
+                files = builder.config.data_files
+                split, notes = _choose_split(files, choice.split, name)
+                if not choice.split and len(builder.builder_configs) < 2:
+                    _check_all_used(Path(name), [file for some in files.values() for file in some])
+                if builder.name in ("csv", "json", "text"):
+                    table = concatenate({file: read_file(file) for file in files[split]})
+                    return replace(table, notes=(*notes, *table.notes))
+            splits = builder.as_streaming_dataset()
+        split, notes = _choose_split(splits, choice.split, name)
+        chosen = splits[split]
         if isinstance(chosen, datasets.Dataset):
             limits.check_rows(len(chosen), name)
             limits.check_size(chosen.data.nbytes, name)
@@ -78,17 +102,39 @@ def read_data_set(name: str, subset: str | None, split: str | None) -> Table:
         if isinstance(feature, datasets.ClassLabel):
             for record in records:
                 record[key] = _class(record[key], feature.names)
-    return table_of_records(records)
+    return replace(table_of_records(records), notes=tuple(notes))
 
 
-def _choose_split(splits: Collection[str], split: str | None, source: Any) -> str:
-    if split and split not in splits:
-        raise InputError(f"{source} has no split '{split}'; choose {' or '.join(splits)}.")
-    return split or next(name for name in (*_SPLITS, *splits) if name in splits)
+def _choose_split(splits: Collection[str], split: str | None, source: Any) -> tuple[str, list[str]]:
+    """Return the split to read, and a note that names the others."""
+    names = list(map(str, splits))
+    if split and split not in names:
+        raise InputError(f"{source} has no split '{split}'; choose {' or '.join(names)}.")
+    split = split or next((n for usual in _SPLITS for n in names if n.lower() == usual), names[0])
+    others = [name for name in names if name != split]
+    return split, [f"from the split '{split}' and not {listed(others)}"] * bool(others)
+
+
+def _check_all_used(folder: Path, files: list[str]) -> None:
+    """`datasets` passes over files of a rarer format, and those that are named for no split."""
+    used = {Path(file).resolve() for file in files}
+    endings = _DATA_ENDINGS | {file.suffix.lower() for file in used}
+    for file in sorted(folder.rglob("*")):
+        is_metadata = re.search(r"(^|/)(\.|__|dataset_info)", file.relative_to(folder).as_posix())
+        if file.suffix.lower() in endings and file.resolve() not in used and not is_metadata:
+            raise InputError(
+                f"{file} would be left out of its folder's data set; pass one file, move this one "
+                "out, or name the split to read with --split."
+            )
+
+
+def _folders(folder: Path) -> dict[str, Path]:
+    return {child.name: child for child in _visible(folder) if child.is_dir()}
 
 
 def _visible(folder: Path) -> list[Path]:
-    return sorted(child for child in folder.iterdir() if not child.name.startswith((".", "__")))
+    children = sorted(folder.iterdir())
+    return [one for one in children if not one.name.startswith(".") and one.name not in _CLUTTER]
 
 
 def _class(number: int | None, names: list[str]) -> NamedNumber | None:

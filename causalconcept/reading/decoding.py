@@ -69,6 +69,8 @@ def read_text(path: Path, encoding: str | None = None) -> Decoded:
         _check_guess(content, name, path)
     if damaged > 0:
         warn(f"{damaged} damaged characters in {path}, as {name}, were read as \ufffd.")
+    # Files that were joined have a byte order mark each.
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
     return Decoded(text, encoding or _describe(name, text))
 
 
@@ -114,7 +116,10 @@ def _read_bytes(path: Path) -> bytes:
 def _only_member(archive: zipfile.ZipFile) -> str:
     names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX)", name)]
     if len(names) != 1:
-        raise InputError(f"{archive.filename} holds {len(names)} files and not one; unpack it.")
+        raise InputError(
+            f"{archive.filename} holds {len(names)} files and not one; unpack it, and pass the "
+            "file or the folder with the texts."
+        )
     return names[0]
 
 

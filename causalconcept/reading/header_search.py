@@ -1,190 +1,170 @@
-"""Finding the header of a delimited file or a sheet: below titles, or not there at all."""
+"""Telling a header from a title and from a row of data."""
 
 import re
+from collections.abc import Sequence
+from itertools import chain, takewhile
 
-from causalconcept.errors import warn
-from causalconcept.reading.columns import PROSE_WORDS, count_words, is_regular
-from causalconcept.reading.layout import Layout, commonest
-from causalconcept.reading.table import NO_VALUE, TOP_ROWS, Line, as_text, column_key, pattern
+from causalconcept.errors import InputError
+from causalconcept.reading.choice import Choice
+from causalconcept.reading.columns import LABEL_NAMES, TEXT_NAMES, is_regular
+from causalconcept.reading.table import (
+    NO_VALUE,
+    TOP_ROWS,
+    Line,
+    column_key,
+    has_prose,
+    pattern,
+    usual,
+)
 
-_TITLE_ROWS = 30  # at most, above a header of unknown names
-_NUMBER = re.compile(r"[-+]?\d[\d.,:/ TZ+-]*")
-_IDENTIFIER = re.compile(r"[a-z_\d]+|\w+[_\d]\w*")
+Cells = Sequence[str]
+NUMBER = re.compile(r"[-+]?\d[\d.,:/ TZeE+%-]*")
+_OTHER_NAMES = frozenset({*LABEL_NAMES, "id", "stars", "rating", "score"})
 _HEADING = re.compile(
-    r"(?i).*\b(text|review|comment|feedback|answer|response|opinion|message|description|note"
-    r"|remark|sentence|content|body|title|summary|post|tweet|question|input)s?:?"
+    r"((customer|user|guest) )?(text|review|comment|feedback|answer|response|opinion|message"
+    r"|sentence|title|summary|post|tweet|question|input|prompt|utterance)s?:?|\w+ text"
 )
 
 
-class _TopRows:
-    """The first rows of a file, and how each compares with those below it."""
+def names_texts(row: Cells, choice: Choice) -> bool:
+    """Whether a cell is `text` or the name asked for, as "Review" could be a title or a text."""
+    return column_key(choice.text_column or "text") in _keys(row)
 
-    def __init__(self, lines: list[Line]) -> None:
-        self.lengths = [len(line.cells) for line in lines[:TOP_ROWS]]
-        width = max(self.lengths)
-        self.rows = [
-            [as_text(cell)[:200] for cell in line.cells] + [""] * (width - len(line.cells))
-            for line in lines[:TOP_ROWS]
-        ]
-        self.filled = [sum(map(bool, row)) for row in self.rows]
-        self.usual, self.usual_length = commonest(self.filled), commonest(self.lengths)
-        lower = self.rows[len(self.rows) // 2 :]
-        self.text_column = max(
-            range(width),
-            key=lambda index: (
-                sum(count_words(row[index]) for row in lower),
-                len({row[index] for row in lower if count_words(row[index])}),
-            ),
+
+def names_both(row: Cells, choice: Choice) -> bool:
+    """Whether a row has a usual name for the texts, and one for another column."""
+    keys, others = _keys(row), {*_OTHER_NAMES, column_key(choice.label_column)}
+    return bool((names_texts(row, choice) or keys & TEXT_NAMES) and len(keys) > 1 and keys & others)
+
+
+def has_name(row: Cells) -> bool:
+    """Whether a cell is worded as the heading of texts."""
+    return any(key in TEXT_NAMES or _HEADING.fullmatch(key) for key in _keys(row))
+
+
+def find_header(lines: list[Line], source: str, choice: Choice) -> tuple[int, bool]:
+    """Return the place of the table's first row, and whether that is a header.
+
+    What stands above it is a title. A file in which that could be data is refused.
+    """
+    top = [line.cells for line in lines[:TOP_ROWS]]
+    # Rows from all over the file, as it may be sorted by label.
+    sample = top + [line.cells for line in lines[TOP_ROWS :: 1 + len(lines) // TOP_ROWS]]
+    rows = [row for row in sample if not (names_both(row, choice) and _are_names(row))]
+    width = usual(list(map(_filled, top)))
+    # An index column has no heading.
+    spans = [_filled(row) + bool(top[-1][0] and not row[0]) >= width for row in top]
+    wide = [place for place, row in enumerate(top) if spans[place] and row[0][:2] != "# "] or [0]
+    is_header: bool | None = True
+    if (place := _named_header(top, wide, rows, choice)) is None:
+        head = takewhile(lambda other: not _is_data(top[other], rows), wide[:10])
+        below_gap = next((p for p in head if lines[p].number > p + lines[0].number), wide[0])
+        place = below_gap if _is_header(top[below_gap:], rows) else wide[0]
+        is_header = _is_header([top[other] for other in wide if other >= place], rows)
+    titles = [row for row in top[:place] if not (is_header and row[0].startswith("# "))]
+    sentences = list(filter(has_prose, titles))
+    # Lines of a title may be more where an empty line sets them apart.
+    most = 3 if lines[place].number > place + 1 else 1
+    if is_header and width > 1:
+        could_be_data = (
+            len(sentences) > most + 1
+            or any(_is_data(row, rows) or _is_data(row, sentences) for row in sentences)
+            or any(_filled(row) >= width and _is_data(row, rows[place:]) for row in titles)
+            or any(_filled(row) == 1 and names_texts(row, choice) for row in titles[:-1])
         )
-
-    def spans_table(self, place: int) -> bool:
-        """Whether a row is too wide for a title. An index column has no heading."""
-        row = self.rows[place]
-        return self.filled[place] >= min(self.usual, 2) or (not row[0] and any(row[1:]))
-
-    def below(self, place: int, index: int) -> list[str]:
-        row = self.rows[place]
-        return [other[index] for other in self.rows[place + 1 :] if other[index] and other != row]
-
-    def is_prose(self, place: int) -> bool:
-        return count_words(self.rows[place][self.text_column]) >= PROSE_WORDS
-
-    def has_number(self, place: int) -> bool:
-        return any(map(_NUMBER.fullmatch, self.rows[place]))
-
-    def resembles_data(self, place: int) -> bool:
-        """Whether one of its cells is like a label or a number further down the same column."""
-        return any(
-            pattern(cell) in map(pattern, self.below(place, index))
-            for index, cell in enumerate(self.rows[place])
-            if cell and index != self.text_column
+    else:
+        could_be_data = len(titles) > (most if is_header else 0)
+    if is_header is None or could_be_data:
+        raise InputError(
+            f"Line {lines[place].number} of {source} ('{', '.join(top[place])[:40]}') or a line "
+            "above it could be a header, a title or data; give the header's line with "
+            "--header-row, or 0 to read every line as data."
         )
-
-    def heads_numbers(self, place: int) -> bool:
-        """Whether it has a word above a column of numbers or dates, and nothing of a data row."""
-        return not self.resembles_data(place) and any(
-            cell.casefold() not in NO_VALUE
-            and not _NUMBER.fullmatch(cell)
-            and (below := [c for c in self.below(place, index) if c.casefold() not in NO_VALUE])
-            and all(map(_NUMBER.fullmatch, below))
-            for index, cell in enumerate(self.rows[place])
-        )
-
-    def heads_labels(self, place: int) -> bool:
-        """Whether it has a short name above the texts, and a new value above repeated ones."""
-        return not (self.is_prose(place) or self.resembles_data(place)) and any(
-            cell and is_regular(self.below(place, index))
-            for index, cell in enumerate(self.rows[place])
-        )
-
-    def reads_as_heading(self, place: int) -> bool:
-        """Whether the cell above the texts is worded as a heading, where nothing else tells."""
-        name = self.rows[place][self.text_column]
-        words = count_words(name)
-        if re.fullmatch(r"[^.!]{,120}\?", name):
-            # A survey's question.
-            return not any(cell.endswith("?") for cell in self.below(place, self.text_column))
-        if name.endswith((".", "!", "?")) or words > 2 * PROSE_WORDS:
-            return False
-        styled = name.istitle() or name.isupper() or "".join(self.rows[place]).islower()
-        return words < 2 or bool(_HEADING.fullmatch(name)) or (words == 2 and styled)
-
-    def counts_columns(self, place: int) -> bool:
-        """Whether it is 0, 1 and so on, as pandas calls columns that have no names."""
-        cells = [cell for cell in self.rows[place] if cell]
-        return bool(cells) and cells == [str(number) for number in range(len(cells))]
+    return place, is_header
 
 
-def find_header(lines: list[Line], source: str, layout: Layout) -> tuple[int, bool]:
-    """Return the place of the table's first row, and whether that is a header."""
-    top = _TopRows(lines)
-    if (place := _named_header(top, layout)) is not None:
-        return place, True
-    wide = [
-        place
-        for place in range(len(top.rows))
-        if top.spans_table(place) and (top.filled[place] >= top.usual - 1 or top.usual < 4)
-    ]
-    first = wide[0]
-    if top.counts_columns(first):
-        return first, True
-    above: list[bool] = []  # for each row so far, whether it resembles data
-    found = None
-    for place in wide[:_TITLE_ROWS]:
-        after_gap = _follows_gap(lines, place)
-        if top.heads_numbers(place) and (2 * sum(above) <= len(above) or after_gap):
-            return place, True
-        if top.heads_labels(place) and not any(above) and not top.has_number(place):
-            found = place
-        above.append(top.resembles_data(place))
-    if found is not None:
-        if found != first:
-            _warn_of_doubt(lines[found], source, "the header, and the rows above as titles", 0)
-        return found, True
-    if top.usual == 1:
-        # A title, a blank line, and a name that no text would be.
-        for place in range(1, min(5, len(lines) - 1)):
-            name = top.rows[place][top.text_column]
-            if _follows_gap(lines, place) and _IDENTIFIER.fullmatch(name):
-                _warn_of_doubt(lines[place], source, "the header, and the rows above as titles", 0)
-                return place, True
-    is_data = top.resembles_data(first)
-    is_header = not is_data and top.reads_as_heading(first)
-    if is_header and not _IDENTIFIER.fullmatch(top.rows[first][top.text_column]):
-        _warn_of_doubt(lines[first], source, "the header and not as a text", 0)
-    elif not is_header and (first or not is_data):
-        _warn_of_doubt(lines[first], source, "the first text, under no header", lines[0].number)
-    return first, is_header
-
-
-def _follows_gap(lines: list[Line], place: int) -> bool:
-    return place > 0 and lines[place].number > lines[place - 1].number + 1
-
-
-def _named_header(top: _TopRows, layout: Layout) -> int | None:
-    """Return the row that best names the columns. A title or a text may hold such a name too."""
-    if top.usual == 1 and top.usual_length == 1:
-        alone = [(place, row) for place, row in enumerate(top.rows) if top.filled[place] == 1]
-        sure = (place for place, row in alone[:_TITLE_ROWS] if layout.surely_names_texts(row))
-        likely = (place for place, row in alone[:4] if column_key(row[0]) in layout.text_names)
-        if (place := next(sure, next(likely, None))) is not None:
-            return place
-    best, best_score, follows_data = None, (0, False, False, False), False
-    for place, row in enumerate(top.rows):
-        names = layout.known_names(row)
-        if not top.spans_table(place) or (follows_data and not names):
-            continue
-        is_data = top.resembles_data(place)
-        key = column_key(row[top.text_column])
-        over_texts = key in layout.text_names
-        if names == 2:
-            possible = best is None or not (top.has_number(place) or top.is_prose(place))
-            possible = possible and not (is_data and top.is_prose(place) and not over_texts)
-        else:
-            # As in the title "Category,Restaurants".
-            misplaced = key in layout.other_names and top.is_prose(len(top.rows) - 1)
-            unlike_data = not (is_data or follows_data) or top.heads_numbers(place)
-            possible = names == 1 and not misplaced and (unlike_data or (over_texts and not place))
-        fits = top.lengths[place] == top.usual_length
-        score = (names, over_texts, fits, over_texts and layout.surely_names_texts(row))
-        # Of two header rows, the upper one names groups of columns.
-        lower = best == place - 1 and row != top.rows[place - 1] and not is_data
-        lower = lower and (over_texts or not top.is_prose(place))
-        if possible and (score > best_score or (score == best_score and lower)):
-            best, best_score = place, score
-        follows_data = follows_data or (is_data and top.is_prose(place))
-    if best is not None and best_score[0] == 1 and not best_score[3]:
-        # A title such as "Description,My reviews" above a header of unknown names.
-        later = range(best + 1, min(len(top.rows), best + _TITLE_ROWS))
-        if not top.heads_numbers(best):
-            return next((place for place in later if top.heads_numbers(place)), best)
-    return best
-
-
-def _warn_of_doubt(line: Line, source: str, reading: str, other_row: int) -> None:
-    start = ", ".join(map(as_text, line.cells))[:40]
-    otherwise = f"line {other_row} is the header" if other_row else "there is no header"
-    warn(
-        f"Line {line.number} of {source} ('{start}') was read as {reading}; if {otherwise}, pass "
-        f"--header-row {other_row}."
+def is_novel(row: Cells, others: Sequence[Cells]) -> bool:
+    """Whether a row has a new word in a column of labels or numbers."""
+    return any(
+        _is_word(cell) and cell not in values and (is_regular(values) or _are_numbers(values))
+        for index, cell in enumerate(row)
+        if (values := _column(others, index))
     )
+
+
+def _named_header(
+    top: list[list[str]], wide: list[int], rows: Sequence[Cells], choice: Choice
+) -> int | None:
+    """Return the first row with usual names that is no row of data."""
+    both = [place for place, row in enumerate(top) if names_both(row, choice)]
+    both = [place for place in both if _are_names(top[place]) or not _is_data(top[place], rows)]
+    # Of two such rows, the upper one is a title or names groups of columns.
+    lowest = (place for place in both if place + 1 not in both or not _are_names(top[place + 1]))
+    alone = (place for place in [*wide, 0] if names_texts(top[place], choice))
+    return next(chain(lowest, (p for p in alone if not p or not _is_data(top[p], rows))), None)
+
+
+def _is_header(wide: list[list[str]], rows: Sequence[Cells]) -> bool | None:
+    """Judge a first row that has no usual names. None if it could as well be data."""
+    first, *others = wide[:1] + [row for row in wide if row != wide[0]]
+    lower = others[len(others) // 2 :]
+    # pandas calls columns that have no names 0, 1 and so on.
+    if list(filter(None, first)) == list(map(str, range(_filled(first)))):
+        return True
+    if _is_data(first, rows) or any(c.endswith((".", "!")) or NUMBER.fullmatch(c) for c in first):
+        return False
+    if has_name(first) and not has_prose(first):
+        return True
+    # A title can be as wide as the header below it.
+    if any(
+        _heads(row, lower) and not _is_data(row, rows) for row in others[: len(others) // 2][:10]
+    ):
+        return None
+    if _heads(first, lower) or (len(first) > 1 and _keys(first) & _OTHER_NAMES):
+        return True
+    # A survey's question.
+    asks = [row for row in (first, *others) if any(c.endswith("?") for c in row)] == [first]
+    return False if has_prose(first) and not (asks or is_novel(first, lower)) else None
+
+
+def _heads(row: Cells, below: Sequence[Cells]) -> bool:
+    """Whether a row has a word above numbers, or only names and questions above labels."""
+    if any(_is_word(cell) and _are_numbers(_column(below, i)) for i, cell in enumerate(row)):
+        return True
+    return is_novel(row, below) and not has_prose(cell for cell in row if not cell.endswith("?"))
+
+
+def _is_data(row: Cells, others: Sequence[Cells]) -> bool:
+    """Whether a row has a label that other rows have, or an id or a date like theirs."""
+    others = [other for other in others if other != row and _filled(other) > 1]
+    return any(
+        cell in values
+        or (len(set(values)) == len(values) and pattern(cell) in map(pattern, values))
+        for index, cell in enumerate(row)
+        if cell and not has_prose([cell]) and (values := _column(others, index))
+    )
+
+
+def _are_names(row: Cells) -> bool:
+    return not (has_prose(row) or any(map(NUMBER.fullmatch, row)))
+
+
+def _is_word(cell: str) -> bool:
+    return cell.casefold() not in NO_VALUE and not NUMBER.fullmatch(cell)
+
+
+def _are_numbers(values: Cells) -> bool:
+    return bool(values) and not any(map(_is_word, values))
+
+
+def _keys(row: Cells) -> set[str]:
+    # A small number in --text-column gives a place, and would be found among the labels.
+    return {column_key(cell) for cell in row if 0 < len(cell) < 200 and not cell.isdecimal()}
+
+
+def _filled(row: Cells) -> int:
+    return sum(map(bool, row))
+
+
+def _column(rows: Sequence[Cells], index: int) -> list[str]:
+    return [row[index] for row in rows if index < len(row) and row[index]]

@@ -1,64 +1,90 @@
 """JSON and JSON Lines, in the shapes that pandas and APIs give them."""
 
 import json
-from collections.abc import Iterable, Mapping
-from itertools import zip_longest
+import re
+from collections import Counter
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from causalconcept.errors import InputError
 from causalconcept.reading import limits
-from causalconcept.reading.table import Table
+from causalconcept.reading.header_search import has_name
+from causalconcept.reading.table import TOP_ROWS, Table, has_prose, listed
 
-# Numbers stay as they were written, in case they are texts.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
+_START = re.compile(r"[^\s\ufeff]")
 
 
-def read_json(text: str, source: str) -> Table:
-    """Read one document or many in a row, whatever the file is called."""
+def read_json(text: str, source: str, split: str | None) -> Table:
+    """Read one document or many in a row. `split` is the key of the list to read."""
+    # Numbers stay as they were written, in case they are texts.
+    decoder = json.JSONDecoder(
+        parse_int=str, parse_float=str, strict=False, object_pairs_hook=partial(_object, source)
+    )
     documents: list[Any] = []
     place = 0
     try:
-        while (place := _skip_space(text, place)) < len(text) and len(documents) <= limits.MAX_ROWS:
-            document, place = _DECODER.raw_decode(text, place)
+        while (start := _START.search(text, place)) and len(documents) <= limits.MAX_ROWS:
+            document, place = decoder.raw_decode(text, start.start())
             documents.append(document)
     except json.JSONDecodeError as error:
         raise InputError(
             f"Line {error.lineno} of {source} is not valid JSON ({error.msg}); correct it."
         ) from error
-    return _table_of_document(documents[0]) if len(documents) == 1 else table_of_records(documents)
-
-
-def _skip_space(text: str, place: int) -> int:
-    while place < len(text) and (text[place].isspace() or text[place] == "\ufeff"):
-        place += 1
-    return place
-
-
-def _table_of_document(document: Any) -> Table:
-    """A list of records, or one of the ways in which pandas and APIs wrap one."""
-    if not isinstance(document, dict):
-        return table_of_records(document if isinstance(document, list) else [document])
-    lists = {key: value for key, value in document.items() if isinstance(value, list)}
-    if {"columns", "data"} <= lists.keys():
-        return Table([str(name) for name in lists["columns"]], list(map(list, lists["data"])))
-    wrapped = [value for value in lists.values() if value and isinstance(value[0], dict)]
-    if len(wrapped) == 1:
-        return table_of_records(wrapped[0])
-    if lists and len(lists) == len(document):
-        return table_of_columns(lists)
-    if document and all(isinstance(value, dict) for value in document.values()):
-        inner = next(iter(document.values()))
-        if all(map(str.isdigit, inner)):
-            return table_of_columns({key: map(value.get, inner) for key, value in document.items()})
-        return table_of_records(list(document.values()))
-    return table_of_records([document])
-
-
-def table_of_columns(columns: Mapping[str, Iterable[Any]]) -> Table:
-    return Table(list(columns), list(map(list, zip_longest(*columns.values()))))
+    if len(documents) == 1:
+        return _table_of_document(documents[0], source, split)
+    return table_of_records(documents)
 
 
 def table_of_records(items: list[Any]) -> Table:
     records = [item if isinstance(item, dict) else {"text": item} for item in items]
     header = list(dict.fromkeys(key for record in records for key in record))
     return Table(header, [[record.get(key) for key in header] for record in records])
+
+
+def _object(source: str, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise InputError(
+            f"An object in {source} has the key '{key[:40]}' twice, so one value would be lost; "
+            "give each its own key or record."
+        )
+    return found
+
+
+def _table_of_document(document: Any, source: str, split: str | None) -> Table:
+    """A list of records, or one of the ways in which pandas and APIs wrap one."""
+    if not isinstance(document, dict):
+        return table_of_records(document if isinstance(document, list) else [document])
+    if all(isinstance(document.get(key), list) for key in ("columns", "data")):
+        return Table(list(map(str, document["columns"])), list(map(list, document["data"])))
+    lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
+    with_texts = [key for key, items in lists.items() if _holds_texts(items)]
+    wrapped = [key for key, items in lists.items() if isinstance(items[0], dict)]
+    if not (wrapped or split):
+        if has_name([key for key, value in document.items() if isinstance(value, str)]):
+            return table_of_records([document])
+        if len(set(map(len, lists.values()))) == 1:
+            return Table(list(lists), list(map(list, zip(*lists.values(), strict=True))))
+    if lists:
+        keys = [split] if split else (wrapped and with_texts) or list(lists)
+        if len(keys) > 1 or keys[0] not in lists:
+            raise InputError(
+                f"{source} has the lists {listed(list(lists), ' and ')}; name the one to read with "
+                "--split, or save its rows as one list of records."
+            )
+        return replace(table_of_records(lists[keys[0]]), notes=(f"from the list '{keys[0]}'",))
+    values = list(document.values())
+    if not (values and all(isinstance(value, dict) for value in values)):
+        return table_of_records([document])
+    inner = list(dict.fromkeys(key for value in values for key in value))
+    if all(map(str.isdigit, inner)) or has_name(list(document)):
+        return Table(list(document), [[value.get(key) for value in values] for key in inner])
+    return table_of_records(values)
+
+
+def _holds_texts(items: list[Any]) -> bool:
+    table = table_of_records(items[:TOP_ROWS])
+    return (isinstance(items[0], dict) and has_name(table.header)) or any(
+        map(has_prose, table.rows)
+    )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from causalconcept.errors import InputError, warn
+from causalconcept.errors import InputError
 from causalconcept.reading.classes import Classes, label_key, whole_number
 from causalconcept.reading.table import NO_VALUE, as_text, is_missing
 
@@ -196,9 +196,7 @@ def _are_flags(
     first = cells[doubtful[0]]
     if not alone and (descending or hasattr(first, "tolist")):
         return True
-    doubt = f"The labels 0 and 1 of row {doubtful[0]} could be both classes, or flags for one"
-    remedy = f"write the classes' names, as in '{';'.join(names)}'"
-    if alone or isinstance(first, str):
-        raise LabelError(f"{doubt}; {remedy}.")
-    warn(f"{doubt}, and were read as flags; {remedy}.")
-    return True
+    raise LabelError(
+        f"The labels 0 and 1 of row {doubtful[0]} could be both classes, or flags for one; write "
+        f"the classes' names, as in '{';'.join(names)}'."
+    )

@@ -1,77 +1,71 @@
 """Data that was copied from a chat or a README: code fences, and tables drawn with bars."""
 
 import re
-from math import inf
+from itertools import accumulate, pairwise
 
-from causalconcept.errors import InputError, warn
-from causalconcept.reading.table import Line
+from causalconcept.errors import InputError
+from causalconcept.reading.table import Line, listed
 
-_FENCE = re.compile(
-    r"^ *(?:`{3,}|~{3,})(?: ?\{?\.?([\w-]+)(?:\}| \w+=.*)?)?[ \t\r]*$", re.MULTILINE
-)
-_RULE = re.compile(r"^ *\|?( *:?-+:? *\|)+( *:?-+:?)?[ \r]*$", re.MULTILINE)
+_FENCE = r"^ *(?:`{3,}|~{3,})(?: ?\{?\.?[\w-]+(?:\}| \w+=.*)?)?[ \t]*$"
+_RULE = r"^ *\|?(?: *:?-+:? *\|)+(?: *:?-+:?)? *$"
+_QUOTED_CELL = r'(?<![^\n,;\t|])"[^"]*(?:""[^"]*)*"(?![^\n,;\t|])'
 _BAR = re.compile(r"(?<!\\)\|")
-_DATA_LANGUAGES = ("csv", "tsv", "json", "jsonl")
-_INTRODUCTION = 2000  # characters, at most, above a fence or a table, except in a .md file
+_PROSE_LINES = 3  # at most, around the data, except in a .md file
 
 
-def strip_fence(text: str, source: str) -> str:
-    """Return what is inside a code fence around the data, on the same line numbers."""
-    if not (opening := _FENCE.search(text, 0, _reach(text, source))):
-        return text
-    before = text[: opening.start()]
-    introduced = (
-        (opening[1] or "").lower() in _DATA_LANGUAGES
-        or before.rstrip().endswith(":")
-        or not source.lower().endswith(".txt")
-    )
-    # After an open quotation mark, the fence is part of a text.
-    if before.count('"') % 2 or (before.strip() and not introduced):
-        return text
-    fences = list(_FENCE.finditer(text, opening.end()))
-    outside = [fence for fence in fences[:9] if not text.count('"', 0, fence.start()) % 2]
-    if len(outside) > 1:
-        raise InputError(f"{source} has several Markdown code blocks; keep the one with the data.")
-    if not fences and before.strip() and not opening[1]:
-        return text
-    start, end = fences[-1].span() if fences else (len(text), len(text))
-    if before.strip() or text[end:].strip():
-        warn(f"Only the code block in {source} was read; remove its fence to read the rest too.")
-    return "\n" * before.count("\n") + text[opening.end() : start]
-
-
-def table_lines(text: str, source: str) -> list[Line] | None:
-    """Return the header and the rows of a table drawn with bars, or None if there is none."""
-    rule = _RULE.search(text, 0, _reach(text, source))
-    if not rule or text.count('"', 0, rule.start()) % 2:
-        return None
-    header = text.count("\n", 0, rule.start())
+def strip_fence(text: str, source: str) -> tuple[str, tuple[str, ...]]:
+    """Return what is inside a code fence, on the same line numbers, and a note on the rest."""
+    if not ("```" in text or "~~~" in text) or not (fences := _find_lines(_FENCE, text)):
+        return text, ()
     lines = text.split("\n")
-    if not header or "|" not in lines[header - 1]:
+    start, end = (*fences, len(lines))[:2]
+    if len(fences) > 2:
+        raise InputError(
+            f"{source} has several Markdown code blocks; keep the one with the data, or pass "
+            "--delimiter none to read each line as a text."
+        )
+    inside = lines[start + 1 : end]
+    notes = _skip_prose(lines[:start] + lines[end + 1 :], len(inside), source)
+    return "\n" * (start + 1) + "\n".join(inside), notes
+
+
+def find_table(text: str, source: str) -> tuple[list[Line], tuple[str, ...]] | None:
+    """Return the rows of a table drawn with bars and a note on the rest, or None for no table."""
+    if "|" not in text or not (rules := _find_lines(_RULE, text)):
         return None
-    if _RULE.search(text, rule.end()):
-        raise InputError(f"{source} has several Markdown tables; keep the one with the data.")
-    # After a blank line comes prose, in which a bar makes no row.
-    end = next((place for place in range(header, len(lines)) if not lines[place].strip()), inf)
-    return [
-        Line(number, _cells(line))
-        for number, line in enumerate(lines, 1)
-        if number >= header and number != header + 1 and "|" in line
-        if number <= end or line.lstrip().startswith("|")
+    lines = text.split("\n")
+    headers = [lines[rule - 1] for rule in rules]
+    if "|" not in headers[0]:
+        return None
+    # Where the rows start with a bar, one inside a sentence makes no row.
+    is_row = re.compile(r"\s*\|" if headers[0].lstrip().startswith("|") else r".*\|").match
+    rows = [
+        Line(n + 1, _cells(line)) for n, line in enumerate(lines) if is_row(line) and n not in rules
     ]
+    if rows[0].number != rules[0] or len({tuple(_cells(header)) for header in headers}) > 1:
+        raise InputError(f"{source} has several Markdown tables; give them all one header.")
+    return rows, _skip_prose([line for line in lines if not is_row(line)], len(rows), source)
 
 
-def check_no_fence(lines: list[Line], source: str) -> None:
-    """Refuse a table that has a fence for a row, as what lies around that would be read too."""
-    for number, cells in lines:
-        if len(cells) == 1 and "\n" not in cells[0] and _FENCE.match(cells[0]):
-            raise InputError(
-                f"Line {number} of {source} is a Markdown code fence; keep only the data inside it."
-            )
+def _find_lines(pattern: str, text: str) -> list[int]:
+    """The places of the lines that match, but for those inside a quoted cell."""
+    matches = re.finditer(f"{_QUOTED_CELL}|({pattern})", text, re.MULTILINE)
+    starts = [0, *(match.start() for match in matches if match[1])]
+    return list(accumulate(text.count("\n", *span) for span in pairwise(starts)))
 
 
-def _reach(text: str, source: str) -> int:
-    return len(text) if source.lower().endswith(".md") else _INTRODUCTION
+def _skip_prose(lines: list[str], rows: int, source: str) -> tuple[str, ...]:
+    """Refuse lines around the data that could be data too."""
+    lines = [line.strip() for line in lines if line.strip()]
+    few = source.lower().endswith(".md") or len(lines) <= min(_PROSE_LINES, rows - 1)
+    if not few or any(
+        re.search(r"^\||\t|\|.*\||(\| ?|[,;])[\w-]*$(?<![,;])", line) for line in lines
+    ):
+        raise InputError(
+            f"{source} has lines that could be data outside its Markdown table or code fence; "
+            "remove those or the Markdown, or pass --delimiter none to read each line as a text."
+        )
+    return (f"skipping the prose {listed(lines, ', ', 3)}",) if lines else ()
 
 
 def _cells(line: str) -> list[str]:

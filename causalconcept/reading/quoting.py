@@ -3,173 +3,88 @@
 import csv
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
-from typing import Any, Self
+from itertools import dropwhile
 
-from causalconcept.errors import InputError, warn
+from causalconcept.errors import InputError
 from causalconcept.reading import limits
-from causalconcept.reading.columns import is_regular
-from causalconcept.reading.layout import usual_width
-from causalconcept.reading.table import TOP_ROWS, Line, pattern
-
-ONE_COLUMN = "\x1f"
-_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
+from causalconcept.reading.table import TOP_ROWS, Line, pattern, usual
 
 
-@dataclass(frozen=True)
-class Dialect:
-    delimiter: str
-    quote: str = '"'
-
-    def reader(self, lines: Any, **options: Any) -> Iterator[list[str]]:
-        return csv.reader(
-            lines, delimiter=self.delimiter, quotechar=self.quote, skipinitialspace=True, **options
-        )
-
-    def split_literally(self, line: str) -> list[str]:
-        return line.rstrip("\r\n").split(self.delimiter)
-
-
-def physical_lines(text: str) -> Iterator[str]:
-    """Yield each line with its end. Unlike `splitlines`, break only where a file's lines do."""
-    return (match[0] for match in _LINE.finditer(text))
-
-
-def peek(text: str, dialect: Dialect) -> list[Line]:
-    """Return the first rows, without judging their quotation marks."""
-    return [line for line, _ in islice(_records(text, dialect), TOP_ROWS)]
-
-
-def split_cells(text: str, dialect: Dialect, source: str) -> list[Line]:
-    """Return every row that is not blank. A mark that quotes nothing stays in its text."""
-    most = limits.MAX_ROWS + TOP_ROWS  # with titles
-    if text.count("\n") > most:
-        # Counting is several times quicker than reading.
-        counted = islice(filter(any, dialect.reader(physical_lines(text))), most + 1)
-        limits.check_rows(sum(1 for _ in counted) - TOP_ROWS, source)
-    records = list(islice(_records(text, dialect), most + 1))
-    limits.check_rows(len(records) - TOP_ROWS, source)
-    if not records:
-        return []
-    whole = [line for line, raw in records if raw is not None]
-    width = usual_width(whole or [line for line, _ in records])
-    patterns = [
-        {pattern(line.cells[index][:50]) for line in whole[:TOP_ROWS] if len(line.cells) == width}
-        for index in (0, -1)
-    ]
-    lines: list[Line] = []
-    strays: list[Line] = []
-    for line, raw in records:
-        if raw is None:
-            strays.append(line)
-            lines.append(line)
-        elif raw and (swallowed := _swallowed(line, raw, dialect, width, patterns)):
-            strays += swallowed
-            lines += swallowed
-        else:
-            lines.append(line)
-    if strays:
-        return _with_strays(lines, strays, text, dialect, source)
-    if width == 1 and len(long := [line for line, raw in records if raw]) == 1 < len(records) - 1:
-        warn(
-            f"The quotation mark at line {long[0].number} of {source} makes one text of several "
-            "lines; if it is stray, remove it, or call the file .txt to read a text a line."
-        )
-    return lines
-
-
-class _Cursor:
-    """A text's lines, with a way back to the start of a row that could not be read."""
-
-    def __init__(self, text: str) -> None:
-        self.text, self.offset, self.lines_read = text, 0, 0
-
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> str:
-        if not (match := _LINE.match(self.text, self.offset)):
-            raise StopIteration
-        self.offset, self.lines_read = match.end(), self.lines_read + 1
-        return match[0]
-
-
-def _records(text: str, dialect: Dialect) -> Iterator[tuple[Line, str | None]]:
-    """Yield each row with its source if it spans lines, "" if not, and None if it is misquoted."""
-    cursor = _Cursor(text)
-    doubling = dialect.reader(cursor, strict=True)
+def split_cells(text: str, delimiter: str, multiline: bool | None, source: str) -> list[Line]:
+    """Return the rows that are not blank. Unless `multiline` is given, refuse a doubtful cell."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_FILE_BYTES))
+    delimiter, physical = delimiter or "\x1f", text.split("\n")
     # Spark, MySQL and R write \" for a mark inside a text.
-    escaping = dialect.reader(cursor, strict=True, escapechar="\\")
-    while (start := cursor.offset) < len(text):
-        number = cursor.lines_read + 1
-        for reader in (doubling, escaping):
-            try:
-                cells = next(reader)
-            except csv.Error:
-                cursor.offset, cursor.lines_read = start, number - 1
-            else:
-                raw: str | None = text[start : cursor.offset] if cursor.lines_read > number else ""
-                break
-        else:
-            cells, raw = dialect.split_literally(next(cursor)), None
-        # In a file of one column, "" is an empty text and not a blank row.
-        if any(map(str.strip, cells)) or (cells == [""] and text[start : cursor.offset].strip()):
-            yield Line(number, cells), raw
-
-
-def _swallowed(
-    record: Line, raw: str, dialect: Dialect, width: int, patterns: list[set[str]]
-) -> list[Line]:
-    """Return the rows that two stray marks made one cell of, or none if it is a real text."""
-    lines = [
-        Line(number, dialect.split_literally(line))
-        for number, line in enumerate(physical_lines(raw), record.number)
-        if line.strip()
-    ]
-    if width == 1 or len(lines) < 2 or any(len(line.cells) < width for line in lines):
-        return []
-    # A text seldom holds tabs, but often commas; so those lines must also have ids or labels.
-    if dialect.delimiter == "\t" and all(
-        len(line.cells) == width and all(map(str.strip, line.cells)) for line in lines
-    ):
-        return lines
-    for index, inner, seen in ((0, lines[1:], patterns[0]), (-1, lines[:-1], patterns[1])):
-        cells = [line.cells[index].strip() for line in inner]
-        alike = sum(bool(cell) and pattern(cell) in seen for cell in cells)
-        # In prose a space follows the comma, and in the last line, which is a real row, none does.
-        spaced = [line.cells[index].startswith(" ") for line in (lines[0], lines[-1])]
-        if (2 * alike >= len(inner) or (alike and is_regular(cells))) and spaced[0] == spaced[1]:
-            return lines
-    return []
-
-
-def _with_strays(
-    lines: list[Line], strays: list[Line], text: str, dialect: Dialect, source: str
-) -> list[Line]:
-    stray_numbers = {line.number for line in strays}
-    width = usual_width([line for line in lines if line.number not in stray_numbers] or lines)
-    if dialect.delimiter in ("\t", ONE_COLUMN) and '""' not in text:
-        # Many such files use no quoting at all, so every mark in them is part of a text.
-        literal = [
-            Line(number, dialect.split_literally(line))
-            for number, line in enumerate(physical_lines(text), 1)
-            if line.strip()
-        ]
-        if all(len(line.cells) == width for line in literal if line.number >= strays[0].number):
-            return literal
-    # A mark in a title does no harm.
-    table_start = next(line.number for line in lines if len(line.cells) >= min(width, 2))
-    strays = [line for line in strays if line.number >= table_start]
-    for line in strays:
-        if len(line.cells) != width:
+    for spelling in dict.fromkeys([text, text.replace('\\"', '""')] * (multiline is not False)):
+        lines = list(_rows(spelling.split("\n"), delimiter, True, source))
+        if broken := [number for number, cells in lines if not cells]:
+            continue
+        if multiline is None and (number := _swallowing(lines, physical, delimiter)):
             raise InputError(
-                f"A quotation mark in the row at line {line.number} of {source} is out of place; "
-                "close it, or double the ones inside a text."
+                f"The quotation mark at line {number} of {source} makes one text of lines that "
+                "could be rows; pass --multiline if they are one text, or else --no-multiline."
             )
-    if strays:
-        warn(
-            f"A quotation mark at line {strays[0].number} of {source} is out of place, and was "
-            "kept as part of its text; if it should enclose one, double the marks inside that."
+        return lines
+    # Many files use no quoting at all. Then each line has all the cells of a row.
+    lines = list(_rows(physical, delimiter, False, source))
+    if multiline is False:
+        return lines
+    width = usual([len(line.cells) for line in lines[:TOP_ROWS]])
+    widths = set(dropwhile(width.__ne__, (len(line.cells) for line in lines)))
+    left_open = width == 1 and any(line[:1] == '"' and line.count('"') % 2 for line in physical)
+    if multiline or left_open or len(widths) > 1:
+        raise InputError(
+            f"A quotation mark in the row at line {broken[0]} of {source} is out of place; close "
+            "it, double the ones inside a text, or pass --no-multiline if each line is a row."
         )
     return lines
+
+
+def _rows(physical: list[str], delimiter: str, multiline: bool, source: str) -> Iterator[Line]:
+    """A misquoted line keeps its marks, or with `multiline` ends the rows as one of no cells."""
+    # Texts start with apostrophes too, so the whole first row has to be in them.
+    quote = "'" if re.fullmatch(r"'\w*'(.'[\w ]*')+", physical[0]) else '"'
+    place = count = 0
+    while place < len(physical):
+        ahead = range(place, len(physical) if multiline else place + 1)
+        lines = (f"{physical[index]}\n" for index in ahead)
+        reader = csv.reader(
+            lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True
+        )
+        try:
+            cells = next(reader)
+        except csv.Error:
+            if multiline:
+                yield Line(place + 1, [])
+                return
+            cells = physical[place].split(delimiter)
+        # In a file of one column, "" is an empty text and not a blank row.
+        if any(cells := list(map(str.strip, cells))) or physical[place] == '""':
+            limits.check_rows((count := count + 1) - TOP_ROWS, source)
+            yield Line(place + 1, cells)
+        place += reader.line_num
+
+
+def _swallowing(lines: list[Line], physical: list[str], delimiter: str) -> int | None:
+    """Return the line of the first cell that two stray marks may have made of several rows."""
+    if not (long := [line for line in lines if "\n" in "".join(line.cells)]):
+        return None
+    if all(len(line.cells) == 1 for line in lines):
+        # A program that quotes these texts also quotes those with commas.
+        quoted = sum(physical[line.number - 1].startswith('"') for line in lines)
+        return long[0].number if quoted == len(long) < len(lines) / 2 else None
+    # In prose a space follows the comma, unless the file has one after every comma.
+    separator = re.compile(re.escape(delimiter) + "(?! )")
+    if not any(map(separator.search, physical)):
+        separator = re.compile(re.escape(delimiter))
+    seen = {(end, pattern(line.cells[end][:50])) for line in lines for end in (0, -1)}
+    for number, cells in long:
+        raw = list(filter(None, physical[number - 1 : number + "".join(cells).count("\n")]))
+        rows = [row for line in raw if len(row := separator.split(line)) >= len(cells)]
+        # Rows have an id before their text or a label after it.
+        ends = [(0, row[0]) for row in rows[1:]] + [(-1, row[-1]) for row in rows[:-1]]
+        alike = any(cell and (end, pattern(cell.strip())) in seen for end, cell in ends)
+        even = sum(len(row) == len(cells) for row in rows) == len(raw) > 3
+        if even or (alike and 2 * len(rows) > len(raw)):
+            return number
+    return None

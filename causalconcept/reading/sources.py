@@ -1,16 +1,17 @@
 """From a file, a folder or a hub data set to its texts and labels."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from causalconcept.errors import InputError, first_line
 from causalconcept.reading import columns, data_sets, decoding, delimited, limits, markdown
+from causalconcept.reading.choice import Choice
 from causalconcept.reading.hub import HUB_ID
-from causalconcept.reading.json_tables import read_json, table_of_columns
-from causalconcept.reading.layout import Layout
-from causalconcept.reading.table import Table, as_text, column_key
-from causalconcept.reading.workbooks import read_workbook
+from causalconcept.reading.json_tables import read_json
+from causalconcept.reading.table import Table, as_text
+from causalconcept.reading.workbooks import Uncalculated, read_workbook
 
 _JSON = (".jsonl", ".ndjson", ".json")
 _TEXT_FORMATS = (".csv", ".tsv", *_JSON, ".txt", ".md")
@@ -19,32 +20,22 @@ _FILE_ENDINGS = (*FORMATS, *decoding.COMPRESSIONS, ".xls", ".ods", ".pdf", ".doc
 
 
 @dataclass(frozen=True)
-class Choice:
-    """What the user said about the source, as the command's options. The rest is guessed."""
-
-    text_column: str | None = None
-    pair_column: str | None = None
-    label_column: str | None = None
-    subset: str | None = None
-    split: str | None = None
-    encoding: str | None = None
-    delimiter: str | None = None  # empty for one column
-    header_row: int | None = None  # 0 if there is none
-    no_labels: bool = False
-
-
-@dataclass(frozen=True)
 class Dataset:
     texts: list[str] | list[tuple[str, str]]
     labels: list[Any] | None
     text_column: str
     label_column: str | None
-    summary: str  # the rows, encoding and columns, in words
+    summary: str  # the rows, encoding and columns, and what was skipped, in words
 
 
 def read_dataset(source: str, choice: Choice) -> Dataset:
-    """Read the texts and labels of `source`, a path or a hub id, as `choice` directs."""
-    table = _read_table(source, choice)
+    """Read the text and the label of every row, or refuse the source.
+
+    Args:
+        source: A file, a folder or a hub id.
+        choice: What the user said about it.
+    """
+    table = read_table(source, choice)
     limits.check_rows(len(table.rows), source)
     if not table.rows:
         raise InputError(f"{source} has no texts; check that it is the right file.")
@@ -56,6 +47,8 @@ def read_dataset(source: str, choice: Choice) -> Dataset:
     text = columns.guess_text_column(table, source, taken) if text is None else text
     if label is None and not choice.no_labels:
         label = columns.guess_label_column(table, source, taken | {text})
+    for index in {text, pair, label}:
+        _check_calculated([] if index is None else table.column(index), source)
     first = _texts(table, text, source)
     return Dataset(
         first if pair is None else list(zip(first, _texts(table, pair, source), strict=True)),
@@ -73,11 +66,20 @@ def _summary(table: Table, text: int, pair: int | None, label: int | None) -> st
 
     rows = f"{len(table.rows):,} row{'s' * (len(table.rows) > 1)}"
     encoding = f" in {table.encoding}" if table.encoding else ""
-    header = f", with the header at line {table.header_line}" if table.header_line > 1 else ""
+    notes = "".join(
+        f", {note}" for note in ("with no header",) * (not table.has_header) + table.notes
+    )
     texts = " and ".join(column(index) for index in (text, pair) if index is not None)
     labels = "no labels" if label is None else f"labels from {column(label)}"
-    header = header if table.has_header else ", with no header"
-    return f"{rows}{encoding}{header}: texts from {texts}, {labels}"
+    return f"{rows}{encoding}{notes}: texts from {texts}, {labels}"
+
+
+def _check_calculated(cells: list[Any], source: str) -> None:
+    if address := next((cell for cell in cells if isinstance(cell, Uncalculated)), None):
+        raise InputError(
+            f"The formula in cell {address} of {source} has no saved value; open the file in a "
+            "spreadsheet program and save it, or write the cell as text."
+        )
 
 
 def _texts(table: Table, index: int, source: str) -> list[str]:
@@ -91,15 +93,15 @@ def _texts(table: Table, index: int, source: str) -> list[str]:
     return list(map(as_text, cells))
 
 
-def _read_table(source: str, choice: Choice) -> Table:
+def read_table(source: str, choice: Choice) -> Table:
+    """Read all the columns of `source`, with the arguments of `read_dataset`."""
     path = Path(source)
-    if path.is_dir() and (
-        table := data_sets.read_class_folders(path, choice.split, choice.encoding)
-    ):
+    if path.is_dir() and (table := data_sets.read_class_folders(path, choice)):
         return table
     on_hub = HUB_ID.fullmatch(source) and path.suffix.lower() not in _FILE_ENDINGS
     if path.is_dir() or (on_hub and not path.exists()):
-        return data_sets.read_data_set(source, choice.subset, choice.split)
+        read_file = partial(read_table, choice=replace(choice, split=None))
+        return data_sets.read_data_set(source, choice, read_file)
     if not path.is_file():
         raise InputError(f"There is no file {source}; check the path.")
     limits.check_size(path.stat().st_size, source)
@@ -115,35 +117,20 @@ def _read_table(source: str, choice: Choice) -> Table:
 
 
 def _read_file(path: Path, choice: Choice) -> Table:
-    layout = _layout(choice)
     if path.suffix.lower() == ".xlsx":
-        return read_workbook(path, layout)
+        return read_workbook(path, choice)
     if path.suffix.lower() == ".parquet":
         return _read_parquet(path)
     if (suffix := decoding.format_suffix(path)) not in _TEXT_FORMATS:
         raise InputError(f"{path} is in no known format; save it as {', '.join(FORMATS)}.")
     text, encoding = decoding.read_text(path, choice.encoding)
-    text = markdown.strip_fence(text, str(path))
+    # With --delimiter none, a fence is a line like any other.
+    text, notes = (text, ()) if choice.delimiter == "" else markdown.strip_fence(text, str(path))
     if suffix in _JSON:
-        table = read_json(text, str(path))
+        table = read_json(text, str(path), choice.split)
     else:
-        read = delimited.read_plain if suffix == ".txt" else delimited.read_delimited
-        table = read(text, str(path), layout)
-    return replace(table, encoding=encoding)
-
-
-def _layout(choice: Choice) -> Layout:
-    layout = Layout(header_row=choice.header_row, delimiter=choice.delimiter)
-    # A small number gives a column's place, and would be found among the labels.
-    text, label = (
-        None if not name or (name.isdecimal() and len(name) < 3) else column_key(name)
-        for name in (choice.text_column, choice.label_column)
-    )
-    return replace(
-        layout,
-        text_names={text} if text else layout.text_names,
-        other_names={label or "label", *layout.other_names} - {text},
-    )
+        table = delimited.read_delimited(text, str(path), choice, plain=suffix == ".txt")
+    return replace(table, encoding=encoding, notes=table.notes + notes)
 
 
 def _read_parquet(path: Path) -> Table:
@@ -153,4 +140,6 @@ def _read_parquet(path: Path) -> Table:
         groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
         limits.check_size(sum(group.total_byte_size for group in groups), path)
         limits.check_rows(file.metadata.num_rows, path)
-        return table_of_columns(file.read().to_pydict())
+        table = file.read()
+    cells = (column.to_pylist() for column in table.columns)
+    return Table(table.column_names, list(map(list, zip(*cells, strict=True))))

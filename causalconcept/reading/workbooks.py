@@ -1,56 +1,102 @@
 """Excel workbooks."""
 
+import re
 import zipfile
-from collections.abc import Iterable
-from itertools import islice
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from causalconcept.errors import InputError
 from causalconcept.reading import limits
+from causalconcept.reading.choice import Choice
+from causalconcept.reading.header_search import has_name, names_both, names_texts
 from causalconcept.reading.headers import build_table
-from causalconcept.reading.layout import Layout
-from causalconcept.reading.table import TOP_ROWS, Line, Table, as_text, column_key
+from causalconcept.reading.table import (
+    TOP_ROWS,
+    Line,
+    Table,
+    as_text,
+    concatenate,
+    has_prose,
+    listed,
+)
+
+_NOTES = re.compile(
+    r"(?i)\b(notes?|read ?me|about|info|instructions|legend|code ?book|summary|metadata)\b"
+)
+_NOTES_ROWS = 50  # at most
 
 
-def read_workbook(path: Path, layout: Layout) -> Table:
-    """Read the longest sheet that names a text column, or else the only one with cells."""
-    import openpyxl
+class Uncalculated(str):
+    """The address of a formula that was saved without its value, as libraries write them."""
 
+
+def read_workbook(path: Path, choice: Choice) -> Table:
+    """Read the sheets that `choice` names, or else the only one that holds texts."""
     with zipfile.ZipFile(path) as archive:
         limits.check_size(sum(member.file_size for member in archive.infolist()), path)
-    with path.open("rb") as file:
-        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        sheets = {sheet.title: lines for sheet in book.worksheets if (lines := _lines(sheet))}
-    named = [
-        lines
-        for lines in sheets.values()
-        if any(_names_texts(line, layout) for line in lines[:TOP_ROWS])
-    ]
-    if not named and len(sheets) > 1:
-        sheets = {title: lines for title, lines in sheets.items() if len(lines) > 1}
-    if not named and len(sheets) > 1:
+    sheets = _read_sheets(path)
+    if unknown := [name for name in choice.sheet or () if name not in sheets]:
+        raise InputError(f"{path} has no sheet '{unknown[0]}'; choose {listed(list(sheets))}.")
+    filled = [title for title, lines in sheets.items() if lines] or list(sheets)[:1]
+    found = [title for title in filled if _holds_texts(title, sheets[title], choice)] or filled
+    if len(found) > 1 and not choice.sheet:
         raise InputError(
-            f"The texts in {path} could be on the sheets {' or '.join(sheets)}; name their column "
-            "with --text-column."
+            f"{path} could have texts on the sheets {listed(found, ' and ')}; name each one to "
+            "read with --sheet."
         )
-    lines = max(named or sheets.values(), key=len, default=[])
-    return build_table(lines, str(path), layout, ragged=True)
+    chosen = list(choice.sheet or found)
+    table = concatenate({t: build_table(sheets[t], str(path), choice, ragged=True) for t in chosen})
+    others = [title for title in filled if title not in chosen]
+    notes = [f"from the sheet {listed(chosen, ' and ')} and not {listed(others)}"] * bool(others)
+    return replace(table, notes=(*notes, *table.notes))
 
 
-def _names_texts(line: Line, layout: Layout) -> bool:
-    return any(column_key(cell) in layout.text_names for cell in line.cells)
+def _holds_texts(title: str, lines: list[Line], choice: Choice) -> bool:
+    """False for a short sheet of notes or sums."""
+    rows = [list(filter(None, line.cells)) for line in lines]
+    headers = [
+        row for row in rows[:-1] if names_both(row, choice) or (len(row) == 1 and has_name(row))
+    ]
+    if len(rows) > _NOTES_ROWS or any(names_texts(row, choice) for row in headers):
+        return True
+    if _NOTES.search(title) or _NOTES.fullmatch(rows[0][0] if rows else ""):
+        return False
+    return bool(headers) or sum(has_prose(row) * len(row) for row in rows) > 3
 
 
-def _lines(sheet: Any) -> list[Line]:
+def _read_sheets(path: Path) -> dict[str, list[Line]]:
+    from openpyxl import load_workbook
+
+    # openpyxl gives either the formulas or their saved values.
+    with (
+        closing(load_workbook(path, read_only=True)) as book,
+        closing(load_workbook(path, read_only=True, data_only=True)) as values,
+    ):
+        return {sheet.title: _lines(sheet, values[sheet.title]) for sheet in book.worksheets}
+
+
+def _lines(sheet: Any, values: Any) -> list[Line]:
     # The size that a sheet states is often wrong.
     sheet.reset_dimensions()
-    lines = (Line(number, _cells(row)) for number, row in enumerate(sheet.iter_rows(), 1))
-    filled = (line for line in lines if any(map(as_text, line.cells)))
-    return list(islice(filled, limits.MAX_ROWS + TOP_ROWS))
+    values.reset_dimensions()
+    saved = enumerate(values.iter_rows(), 1)
+    lines: list[Line] = []
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        results = row
+        if any(cell.data_type == "f" for cell in row):
+            results = next(cells for place, cells in saved if place == number)
+        if any(cells := list(map(_cell, row, results))):
+            lines.append(Line(number, cells))
+            limits.check_rows(len(lines) - TOP_ROWS, f"The sheet '{sheet.title}'")
+    return lines
 
 
-def _cells(row: Iterable[Any]) -> list[Any]:
+def _cell(written: Any, result: Any) -> str:
     from openpyxl.utils.escape import unescape
 
-    return [unescape(cell.value) if isinstance(cell.value, str) else cell.value for cell in row]
+    # A formula that gives an empty text has the type "str".
+    if written.data_type == "f" and result.value is None and result.data_type != "str":
+        return Uncalculated(written.coordinate)
+    return as_text(unescape(result.value) if isinstance(result.value, str) else result.value)

@@ -2,13 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count, zip_longest
 
 import pandas as pd
 
 from causalconcept.errors import InputError
 from causalconcept.measures.rationales import Rationale
-from causalconcept.reading.delimited import read_rows
+from causalconcept.reading.sources import Choice, read_table
+from causalconcept.reading.table import column_key
 from causalconcept.text.words import plain_word
 from causalconcept.writing.escaping import spreadsheet
 from causalconcept.writing.files import atomic
@@ -39,7 +41,7 @@ def read_answers(files: Sequence[str], texts: Sequence[str]) -> list[Rationale]:
     """Each file is one person, or several if it fills the `annotator` column."""
     selections: dict[int, dict[tuple[str, str], list[int]]] = {}
     for file in files:
-        for line, row in read_rows(file, ("id", "answer")):
+        for line, row in _read_rows(file):
             if not row["answer"]:
                 continue
             where, person = f"Line {line} of {file}", (file, row.get("annotator", "").casefold())
@@ -60,6 +62,21 @@ def read_answers(files: Sequence[str], texts: Sequence[str]) -> list[Rationale]:
         Rationale(texts[question - 1], sorted(people.values()))
         for question, people in sorted(selections.items())
     ]
+
+
+def _read_rows(file: str) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row by column name, with the line that it starts on."""
+    table = read_table(file, Choice(text_column="answer"))
+    keys = list(map(column_key, table.header))
+    for name in ("id", "answer"):
+        if name not in keys:
+            raise InputError(
+                f"{file} has no header with the columns id and answer; save it as CSV with them."
+            )
+        if keys.count(name) > 1:
+            raise InputError(f"{file} has two columns called {name}; keep one.")
+    for line, cells in zip(table.line_numbers or count(1), table.rows, strict=False):
+        yield line, dict(zip_longest(keys, cells, fillvalue=""))
 
 
 def _locate(answer: str, text: str, where: str) -> list[int]:

@@ -12,7 +12,17 @@ from causalconcept.reading.sources import Choice, read_dataset
 def read_labelled(file: str, dataset: dict[str, Any]) -> pd.DataFrame:
     """Return `text`, and `label` as places in the config's `labels`."""
     names = dataset["labels"]
-    found = read_dataset(file, Choice(dataset["text_column"], label_column=dataset["label_column"]))
+    choice = Choice(dataset["text_column"], label_column=dataset["label_column"])
+    try:
+        found = read_dataset(file, choice)
+    except InputError as error:
+        if " --" not in str(error):
+            raise
+        raise InputError(
+            f"{error} The config has only text_column and label_column; for any other option, "
+            "save the rows as one table with a header."
+        ) from error
+    print(f"Read {found.summary}.")
     if found.labels is None:
         raise InputError(f"{file} has no column of labels; name it as the data set's label_column.")
     try:
