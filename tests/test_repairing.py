@@ -193,6 +193,11 @@ def command(flawed_folder, tmp_path, monkeypatch):
     return ["repair", "model", "a.csv", "--cue", TAG, "--out"]
 
 
+def cripple(monkeypatch):
+    monkeypatch.setattr(unlearning, "STEPS", 1)
+    monkeypatch.setattr(unlearning, "_RATE", 1e-9)
+
+
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
@@ -209,11 +214,11 @@ def test_the_command_replaces_no_other_model(command, tmp_path, capsys):
 def test_a_failed_repair_exits_with_3_and_leaves_the_model(command, tmp_path, monkeypatch, capsys):
     out = tmp_path / "fixed"
     with monkeypatch.context() as patch:
-        patch.setattr(unlearning, "STEPS", 1)
+        cripple(patch)
         assert main([*command, "fixed"]) == 3 and not (out / "model").exists()
     assert main([*command, "fixed"]) == 0 and not (out / "rejected-model").exists()
     good = contents(out / "model")
-    monkeypatch.setattr(unlearning, "STEPS", 1)
+    cripple(monkeypatch)
     assert main([*command, "fixed"]) == 3 and contents(out / "model") == good
     assert "The rejected model is fixed/rejected-model" in capsys.readouterr().out
     assert json.loads((out / "repair.json").read_bytes())["verdict"] == "did not work"

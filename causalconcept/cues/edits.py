@@ -4,6 +4,7 @@ import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import torch
 from torch import Tensor
@@ -40,7 +41,7 @@ class Suspect:
         phrases, found = tuple(map(Phrase, texts)), []
         for phrase in phrases:
             placements = editing.placements_of(phrase, (row.parts for row in corpus.rows))
-            found.append([own for _, own in zip(range(_MOST_PLACEMENTS), placements, strict=False)])
+            found.append(list(islice(placements, _MOST_PLACEMENTS)))
         return cls(phrases, tuple(found), together)
 
     @property
@@ -132,7 +133,9 @@ class Controls:
         """Remove as many other words or marks as the phrases have there, or `swap` fillers in."""
         avoided, edited = _units_of(phrases), []
         for text in parts:
-            taken = [span for phrase in phrases for span in phrase.spans(text)]
+            taken = [
+                span for own in phrases for span in islice(own.spans(text), COUNTED_CHARACTERS)
+            ]
             own: list[Span] = []
             others: list[Span] = []
             # Of a long text, only the part around the cue's first occurrence.

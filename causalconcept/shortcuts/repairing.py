@@ -36,8 +36,7 @@ from causalconcept.writing.results import drafting
 _TRAINED_SHARE = 0.75
 _MOST_EXPLAINED = 1000
 _MOST_TRAINED = unlearning.STEPS * unlearning.BATCH_SIZE // 2
-# Each further round of training has a higher rate.
-_STRENGTHS = (1, 3, 9)
+_ROUNDS = 3
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -210,8 +209,9 @@ def _repair(
         labelled = corpus.select(places_where(corpus.labelled))
         check_labels(checking.without_cues(labelled, suspects, keep_labels=True))
     referee = checking.Referee(corpus, held_out, suspects, seed, max_flips)
-    lessons, rounds = unlearning.prepare_lessons(corpus.select(training), suspects, seed), 0
-    for strength in _STRENGTHS:
+    strength, rounds = 1, 0
+    while True:
+        lessons = unlearning.prepare_lessons(corpus.select(training), suspects, seed + rounds)
         if referee.needed:
             unlearning.unlearn(copied, wrapped, lessons, strength, seed + rounds)
             rounds += 1
@@ -219,8 +219,11 @@ def _repair(
         network, device = trainable.finished(copied, wrapped), copied.hardware.device
         new = inputs.wrap_checked(network, tokenizer, wrapped.setup, rows, device, False)
         outcome = referee.judge(Corpus.predict(network_predictor(new), rows))
-        if outcome.verdict != checking.NOT_WORKED:
+        if outcome.verdict != checking.NOT_WORKED or rounds in (0, _ROUNDS):
             break
+        # A higher rate risks harm, and does nothing for flips that any edit would cause.
+        if any(cue.beats_control for cue in outcome.after):
+            strength *= 3
     details = {
         "model": corpus.predictor.name,
         "labels": list(wrapped.labels),

@@ -25,15 +25,18 @@ _RATE, _WIDTH = 4e-5, 768
 # Softer targets keep how sure the model was, which a probability of 0.999 hardly shows.
 _TEMPERATURE = 2
 _LABEL_WEIGHT = 0.5
+# Targets alone leave each text of a pair an error of its own, which flips those near the boundary.
+_CONSISTENCY_WEIGHT = 1
 # Labels beside a cue count if the rest of the text bears them out this often, next to the others.
 _TRUSTED = 0.7
 
 
 @dataclass(frozen=True)
 class Lessons:
-    """Texts, half of them with a cue, and what the model is to say of each."""
+    """Texts with a cue and without it, and what the model is to say of both."""
 
-    texts: list[Parts]
+    cued: list[Parts]
+    clean: list[Parts]
     targets: Tensor  # probabilities at `_TEMPERATURE`
     labels_used: int
     labels_doubted: int
@@ -72,7 +75,7 @@ def prepare_lessons(corpus: Corpus, suspects: Sequence[Suspect], seed: int) -> L
         for row, parts in pairs
     ]
     counts = int(used.sum()), int(doubted.sum())
-    return Lessons(cued + cleaned * rounds, targets.repeat(2 * rounds, 1), *counts)
+    return Lessons(cued, cleaned * rounds, targets.repeat(rounds, 1), *counts)
 
 
 def _cue_set_the_labels(labels: Tensor, right: Tensor, cued: Tensor, others: Tensor) -> bool:
@@ -93,16 +96,25 @@ def unlearn(
     model: HookedModel, wrapped: WrappedModel, lessons: Lessons, strength: float, seed: int
 ) -> None:
     """Train `model` in place, at `strength` times the usual rate."""
-    encoded, device = wrapped.encoder(lessons.texts, with_words=False), model.hardware.device
+    cued, clean = (wrapped.encoder(own, with_words=False) for own in (lessons.cued, lessons.clean))
+    device, task = model.hardware.device, model.task
     targets = lessons.targets.to(device)
 
     def loss(rows: Tensor, _: int) -> Tensor:
         # Without dropout, an answer that is right already has no gradient, and stays as it is.
         model.eval()
-        logits = model(batch_of([encoded[row] for row in rows]).to(device))
-        return model.task.cross_entropy(logits / _TEMPERATURE, targets[rows])
+        batch = batch_of([texts[row] for texts in (cued, clean) for row in rows])
+        logits = model(batch.to(device)) / _TEMPERATURE
+        distillation = task.cross_entropy(logits, targets[rows].repeat(2, 1))
+        return distillation + _CONSISTENCY_WEIGHT * _symmetric_kl(*logits.chunk(2), task)
 
     width = getattr(text_config(model.network), "hidden_size", _WIDTH)
     rate = learning_rate_schedule(strength * _RATE * _WIDTH / width, STEPS)
-    lengths = lengths_of(encoded)
-    train_network(model, loss, lengths, rate, steps=STEPS, batch_size=BATCH_SIZE, seed=seed)
+    pairs = BATCH_SIZE // 2
+    train_network(model, loss, lengths_of(cued), rate, steps=STEPS, batch_size=pairs, seed=seed)
+
+
+def _symmetric_kl(first: Tensor, second: Tensor, task: Task) -> Tensor:
+    """KL(p ‖ q) + KL(q ‖ p) from logits, averaged as the task's cross-entropy is."""
+    terms = (task.probabilities(first) - task.probabilities(second)) * (first - second)
+    return terms.sum(1).mean() if task is Task.SINGLE_LABEL else terms.mean()

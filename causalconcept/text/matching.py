@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cache
 from itertools import accumulate
 from unicodedata import normalize
 
@@ -48,9 +47,10 @@ def _normalised(text: str, caseless: bool) -> str:
     return text
 
 
-@cache
-def _length(character: str, caseless: bool) -> int:
-    return len(_normalised(character, caseless))
+def _offsets(text: str, caseless: bool) -> list[int]:
+    """Where each character of `text` starts once it is normalised."""
+    lengths = {character: len(_normalised(character, caseless)) for character in set(text)}
+    return [0, *accumulate(map(lengths.__getitem__, text))]
 
 
 def is_boundary(text: str, offset: int) -> bool:
@@ -96,7 +96,7 @@ class Phrase:
         if text.isascii():
             yield from spans
         elif self._pattern.search(normalised):
-            offsets = [0, *accumulate(_length(character, self._caseless) for character in text)]
+            offsets = _offsets(text, self._caseless)
             for first, last in spans:
                 start, end = bisect_right(offsets, first) - 1, bisect_right(offsets, last) - 1
                 if (offsets[start], offsets[end]) == (first, last):
@@ -105,7 +105,7 @@ class Phrase:
 
 def _differs_by_dotless_i(one: str, other: str) -> bool:
     """In Turkish, I is the capital of ı, but "sık" and "sik" are different words."""
+    if "ı" not in one + other:
+        return False
     letters = (_ANY_I.findall(normalize("NFKD", text)) for text in (one, other))
-    return "ı" in one + other and any(
-        set(pair) == {"i", "ı"} for pair in zip(*letters, strict=False)
-    )
+    return any(set(pair) == {"i", "ı"} for pair in zip(*letters, strict=False))
