@@ -1,4 +1,8 @@
-PYTHON ?= $(shell command -v python3.11 || command -v python3)
+# gensim has no wheel for Python 3.14, and its source does not compile there.
+SUPPORTED := -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))'
+NEEDED := Python 3.11, 3.12 or 3.13 is needed
+PYTHON ?= $(shell for name in python3.11 python3.12 python3.13 python3; do \
+	$$name $(SUPPORTED) 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
@@ -19,9 +23,13 @@ lint: $(INSTALLED)
 
 install: $(INSTALLED)
 
-$(INSTALLED): requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or later is needed; run make with PYTHON=/path/to/python3.11" if sys.version_info < (3, 11) else 0)'
-	$(PYTHON) -m venv .venv
+$(INSTALLED): requirements.txt pyproject.toml | $(BIN)/pip
+	@$(BIN)/python $(SUPPORTED) || { echo "$(NEEDED); delete .venv, which has another." >&2; exit 1; }
 	$(BIN)/pip install --requirement requirements.txt
 	$(BIN)/pip install --no-deps --editable .
 	touch $@
+
+$(BIN)/pip:
+	@$(or $(PYTHON),false) $(SUPPORTED) || \
+		{ echo "$(NEEDED); install one, or name it with make PYTHON=/path/to/python." >&2; exit 1; }
+	$(PYTHON) -m venv .venv
