@@ -63,7 +63,8 @@ class Activations:
 
     def to(self, device: str) -> "Activations":
         """Move to `device`. Values that would take over half of a GPU's free memory stay put."""
-        fits = device != "cuda" or 2 * self.values.nbytes < torch.cuda.mem_get_info()[0]
+        on_gpu = torch.device(device).type == "cuda"
+        fits = not on_gpu or 2 * self.values.nbytes < torch.cuda.mem_get_info(device)[0]
         values = self.values.to(device) if fits else self.values
         return replace(self, values=values, probabilities=self.probabilities.to(device))
 

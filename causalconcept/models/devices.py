@@ -1,14 +1,19 @@
 """The device that a user asked for."""
 
-import torch
-
 from causalconcept.errors import InputError
+from causalconcept.runtime.gpus import default_device, gpu_count, gpu_fault
 
 
 def choose_device(device: str | None) -> str:
-    """Check that `device` exists. For None, take a GPU if there is one."""
-    devices = ["cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
+    """Check that `device` exists and works. For None, take a GPU if there is one that works."""
+    if device is None:
+        return default_device()
+    if (device := str(device)) == "cpu":
+        return device
+    devices = ["cpu", *(f"cuda:{index}" for index in range(gpu_count()))]
     devices += ["cuda"] if len(devices) > 1 else []
-    if device is not None and str(device) not in devices:
+    if device not in devices:
         raise InputError(f"This machine has no device '{device}'; choose {' or '.join(devices)}.")
-    return str(device or devices[-1])
+    if fault := gpu_fault(device):
+        raise InputError(f"Choose the device cpu, as {fault}")
+    return device

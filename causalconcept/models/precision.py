@@ -9,7 +9,7 @@ import torch
 
 @contextmanager
 def full_precision() -> Iterator[None]:
-    """Compute in fp32 and without gradients, outside any `autocast` or `inference_mode`.
+    """Compute in fp32, without TF32 or gradients, outside any `autocast` or `inference_mode`.
 
     Rounding to fewer bits would make a text's result depend on the batch that it is in.
     """
@@ -24,6 +24,8 @@ def full_precision() -> Iterator[None]:
             stack.enter_context(torch.device("cpu"))
         stack.callback(torch.set_default_dtype, torch.get_default_dtype())
         torch.set_default_dtype(torch.float32)
+        # Its TF32 flags cannot be put back as they were, and changing them breaks `cudnn.flags`.
+        stack.enter_context(without_cudnn())
         mkldnn = backends.mkldnn
         for operation in (backends.cuda.matmul, mkldnn.matmul, mkldnn.conv, mkldnn.rnn):
             if (chosen := operation.fp32_precision) in ("tf32", "bf16"):

@@ -1,8 +1,16 @@
 """The device and the precision to compute in."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from causalconcept.runtime.gpus import default_device
+
+# cuDNN, which an H100 prefers in bf16, plans again for every shape, and batches differ in length.
+_NOT_CUDNN = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 def cpu_has_bf16() -> bool:
@@ -24,17 +32,24 @@ class Hardware:
 
     @classmethod
     def detect(cls, precision: str = "auto") -> "Hardware":
-        """Take CUDA when present, and bf16 only where it is the faster: emulated, it is not."""
-        if torch.cuda.is_available():
-            device, faster = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
+        """Take a GPU that works, and bf16 only where it is the faster: emulated, it is not."""
+        if (device := default_device()) == "cuda":
+            faster = torch.cuda.is_bf16_supported(including_emulation=False)
         else:
-            device, faster = "cpu", _cpu_gains_from_bf16()
+            faster = _cpu_gains_from_bf16()
         if precision == "auto":
             precision = "bf16" if faster else "fp32"
         return cls(device, precision)
 
-    def autocast(self) -> torch.autocast:
-        return torch.autocast(self.device, torch.bfloat16, enabled=self.precision == "bf16")
+    @contextmanager
+    def autocast(self) -> Iterator[None]:
+        """Compute in this precision."""
+        mixed = self.precision == "bf16"
+        with (
+            torch.autocast(self.device, torch.bfloat16, enabled=mixed),
+            sdpa_kernel(_NOT_CUDNN) if mixed else nullcontext(),
+        ):
+            yield
 
     @property
     def name(self) -> str:

@@ -1,7 +1,7 @@
 """The cores, memory and GPUs at hand, found without loading torch where that can be avoided."""
 
+import json
 import math
-import os
 import shutil
 import subprocess
 import sys
@@ -12,11 +12,9 @@ from pathlib import Path
 import psutil
 from snakemake.utils import available_cpu_count
 
+from workflow import ROOT
+
 CGROUPS, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
-_GPU_PROBE = """
-from torch import cuda
-print(*(cuda.get_device_properties(index).total_memory for index in range(cuda.device_count())))
-"""
 
 
 def cores() -> int:
@@ -47,11 +45,21 @@ def _limits(controller: str, name: str) -> Iterator[str]:
 
 @cache
 def gpus() -> dict[str, int]:
-    """Return the memory in MB of each GPU that torch can use, by its CUDA_VISIBLE_DEVICES entry."""
+    """Return the memory in MB of each GPU that torch can use, by its CUDA_VISIBLE_DEVICES entry.
+
+    Of any other GPU, it prints why it is left out.
+    """
     if not shutil.which("nvidia-smi"):
         return {}
-    probe = subprocess.run([sys.executable, "-c", _GPU_PROBE], capture_output=True, check=True)
-    sizes = [int(size) // 10**6 for size in probe.stdout.split()]
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    names = visible.split(",") if visible else map(str, range(len(sizes)))
-    return dict(zip(names, sizes, strict=False))
+    # In a process of its own, as CUDA does not survive a fork.
+    command = [sys.executable, "-P", str(ROOT / "workflow" / "jobs" / "gpu_probe.py")]
+    probe = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if probe.returncode:
+        cause = probe.stderr.strip() or f"exit status {probe.returncode}"
+        print(f"Warning: Jobs run on the CPU, as looking for GPUs failed: {cause}", file=sys.stderr)
+        return {}
+    found = json.loads(probe.stdout.splitlines()[-1])
+    for fault in found["faults"]:
+        used = "A GPU is left out" if found["sizes"] else "Jobs run on the CPU"
+        print(f"Warning: {used}, as {fault}", file=sys.stderr)
+    return found["sizes"]

@@ -99,7 +99,8 @@ def _share_machine(workflow: Any) -> list[str]:
     the scope "local", so that they neither hold back nor shrink the jobs on a cluster.
     """
     asked = workflow.global_resources
-    found = list(machine.gpus().items())[: asked["gpu"].value if "gpu" in asked else None]
+    most = asked["gpu"].value if "gpu" in asked else None
+    found = [] if most == 0 else list(machine.gpus().items())[:most]
     gpus = {gpu: max(1, int(USABLE_MEMORY_SHARE * size / 1000)) for gpu, size in found}
     usable = int(USABLE_MEMORY_SHARE * machine.memory_mb())
     memory = min(MEMORY_MB_PER_CORE * max(2, machine.cores()), usable)
@@ -113,7 +114,7 @@ def _share_machine(workflow: Any) -> list[str]:
         if name not in asked:
             workflow.register_resource(name, cap)
     os.environ[GPUS_VARIABLE] = json.dumps(gpus)
-    if "gpu" in asked and not asked["gpu"].value:
+    if most == 0:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     return list(gpus)
 
