@@ -7,12 +7,13 @@ import pytest
 import torch
 
 from causalconcept import Explainer
-from causalconcept.errors import InputError, is_out_of_memory
+from causalconcept.errors import InputError, MethodFailedError, is_out_of_memory
 from causalconcept.models import splitting
 from causalconcept.runtime.batching import each_batch
 from causalconcept.socrat.queries import Queries
 from tests.tiny_models import LABELS, TEXTS
 from workflow.jobs.job import _sentence
+from workflow.leaderboard import running
 
 
 @pytest.fixture(
@@ -62,6 +63,25 @@ def test_a_black_box_is_not_blamed(exhaust):
 def test_batches_are_halved(exhaust):
     done = each_batch([torch.arange(4)], lambda rows: exhaust() if len(rows) > 2 else len(rows))
     assert [size for _, size in done] == [2, 2]
+
+
+@pytest.mark.parametrize("disguise", [None, ValueError, MethodFailedError])
+@pytest.mark.parametrize("step", ["fit_concepts", "score_concepts"])
+def test_the_leaderboard_takes_it_for_neither_a_crash_nor_a_score(
+    step, disguise, exhaust, monkeypatch
+):
+    def fail(*_):
+        try:
+            exhaust()
+        except RuntimeError as error:
+            raise disguise("It did not work.") if disguise else error  # noqa: B904
+
+    monkeypatch.setattr(running, "fit_concepts", lambda *_: None)
+    monkeypatch.setattr(running, step, fail)
+    task = SimpleNamespace(at=lambda _: SimpleNamespace(fit=SimpleNamespace(values=torch.ones(1))))
+    with pytest.raises(RuntimeError) as raised:
+        running.run_trial({}, {"layer": 0}, task, 0)
+    assert raised.value is exhaust.error
 
 
 def test_a_job_says_so(exhaust):

@@ -66,7 +66,8 @@ def test_a_dry_run_writes_nothing_and_asks_no_server(tmp_path):
         jobs = dry_run(tmp_path, "all", "--config", "scale=paper", environment=online)
         dry_run(tmp_path, "table6", environment=online)
         httpd.shutdown()
-    expected = {"download_cebab": 1, "download_nettalk": 1, "train": 17, "sequence_model": 7}
+    expected = {"download_cebab": 1, "download_nettalk": 1, "train": 17}
+    expected |= {"sequence_model": 5, "cpu_sequence_model": 2}
     assert expected.items() <= jobs.items()
     assert not asked
     # Snakemake keeps a cache of its own.
@@ -94,10 +95,13 @@ def test_the_workflow_passes_snakemakes_lints(tmp_path):
 def test_the_slurm_profile_gives_every_rule_that_can_use_a_gpu_its_resources():
     profile = yaml.safe_load((ROOT / "profiles/slurm/config.yaml").read_text())
     text = "".join(file.read_text() for file in ROOT.glob("workflow/rules/*.smk"))
-    rules = dict(re.findall(r"^rule (\w+):(.*?)(?=^\S|\Z)", text, re.MULTILINE | re.DOTALL))
-    heavy = {name for name, body in rules.items() if "threads: THREADS" in body}
+    heading = r"^(?:rule|use rule \w+ as) (\w+)(?: with)?:"
+    rules = dict(re.findall(heading + r"(.*?)(?=^\S|\Z)", text, re.MULTILINE | re.DOTALL))
+    heavy = {name for name, body in rules.items() if "**heavy(" in body}
     assert heavy == set(profile["set-threads"])
-    assert heavy == {name for name, given in profile["set-resources"].items() if given.get("gpu")}
+    on_cpu = {name for name in heavy if "gpu_gb=lambda _: 0" in rules[name]}
+    given_gpu = {name for name, given in profile["set-resources"].items() if given.get("gpu")}
+    assert on_cpu == {"word_scores", "cpu_sequence_model"} and given_gpu == heavy - on_cpu
     assert set(profile["set-resources"]) <= set(rules)
 
 

@@ -17,6 +17,7 @@ set-threads:
   fit: 2
   evaluate: 2
   sequence_model: 2
+  cpu_sequence_model: 2
   socrat_experiment: 2
   short_baseline: 2
   trial: 2
@@ -36,6 +37,7 @@ set-resources:
   fit: {mem_mb: 16000, runtime: 1440, gpu: 1}
   evaluate: *model
   sequence_model: &small {mem_mb: 8000, runtime: 240, gpu: 1}
+  cpu_sequence_model: &cpu {mem_mb: 8000, runtime: 240}
   socrat_experiment: *small
   short_baseline: *small
   trial: *model
@@ -43,4 +45,4 @@ set-resources:
   leaderboard_search: *small
   leaderboard_score: *small
   leaderboard_audit: *small
-  word_scores: *small
+  word_scores: *cpu

@@ -10,7 +10,7 @@ from causalconcept.models.split import SplitModel
 from causalconcept.runtime.hardware import Hardware
 from workflow.classifiers.base import Classifier, new_classifier
 from workflow.experiments.runs import Run
-from workflow.jobs.job import Job
+from workflow.jobs.job import Job, raise_if_out_of_memory
 
 
 def hardware_of(job: Job) -> Hardware:
@@ -42,5 +42,6 @@ def each_run(job: Job, work: Callable[[Run], dict[str, Any]]) -> None:
             job.values[run.name] = work(run)
             print(f"{run.name} is done.", flush=True)
         except MethodFailedError as error:
+            raise_if_out_of_memory(error)
             job.values[run.name] = {"failed": str(error)}
             print(f"{run.name} failed: {error}", flush=True)

@@ -15,7 +15,8 @@ from typing import Any
 from snakemake.exceptions import WorkflowError
 
 from workflow import ROOT
-from workflow.jobs.job import ON_NODE_VARIABLE
+from workflow.jobs.gpu_sharing import WHOLE_GPU, planned_gb
+from workflow.jobs.job import ON_NODE_VARIABLE, RETRY_ALONE
 
 DETERMINISTIC_VARIABLE = "CAUSALCONCEPT_DETERMINISTIC"
 # Starting a process polls all the others, and two threads that read one exit status lose it.
@@ -50,6 +51,18 @@ def run_script(name: str, rule: Mapping[str, Any]) -> None:
     os.environ |= {"MALLOC_MMAP_THRESHOLD_": str(32 * 10**6), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
     # In bf16 a kernel is kept for each shape of batch, so memory would grow with the rows.
     os.environ |= dict.fromkeys(("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), "64")
+    if (status := _exit_status(name, job)) == RETRY_ALONE:
+        job.resources["real_gpu_gb"] = planned_gb(WHOLE_GPU)
+        status = _exit_status(name, job)
+    if status < 0:
+        raise WorkflowError(
+            f"The job was killed by signal {-status}; if memory ran out, lower --resources mem_mb."
+        )
+    if status:
+        raise WorkflowError(f"The job failed; see {job.log[0]}.")
+
+
+def _exit_status(name: str, job: SimpleNamespace) -> int:
     context = multiprocessing.get_context("forkserver")
     # On a cluster's node there is one job, which imports only what it needs.
     context.set_forkserver_preload(
@@ -61,13 +74,7 @@ def run_script(name: str, rule: Mapping[str, Any]) -> None:
     wait([process.sentinel])
     with _STATUS_LOCK:
         process.join()
-    if process.exitcode and process.exitcode < 0:
-        raise WorkflowError(
-            f"The job was killed by signal {-process.exitcode}; if memory ran out, lower "
-            "--resources mem_mb."
-        )
-    if process.exitcode:
-        raise WorkflowError(f"The job failed; see {job.log[0]}.")
+    return process.exitcode or 0
 
 
 def _plain(files: Any) -> Files:
@@ -84,6 +91,8 @@ def _work(name: str, job: SimpleNamespace) -> None:
     threading.Thread(target=_end_with_snakemake, daemon=True).start()
     threadpool_limits(job.threads)
     torch.set_num_threads(job.threads)
+    # fp32 means fp32. cuDNN rounds to TF32 by default, and in NVIDIA's containers cuBLAS does too.
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
     if os.environ.get(DETERMINISTIC_VARIABLE) == "1":
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True)

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 # As JSON, the GB that jobs may plan on for each entry of CUDA_VISIBLE_DEVICES.
 GPUS_VARIABLE = "CAUSALCONCEPT_GPUS"
+WHOLE_GPU = 10**6
 
 
 def shared_gpus() -> dict[str, int]:

@@ -18,10 +18,12 @@ from typing import Any, TextIO
 from causalconcept import __version__
 from causalconcept.errors import InputError, is_disk_full, is_out_of_memory
 from workflow.jobs import integrity
-from workflow.jobs.gpu_sharing import room_on_gpu, shared_gpus
+from workflow.jobs.gpu_sharing import WHOLE_GPU, planned_gb, room_on_gpu, shared_gpus
 from workflow.jobs.records import write_record
 
 ON_NODE_VARIABLE = "CAUSALCONCEPT_ON_NODE"
+# The exit status of a job that ran out of memory on a GPU that it shared.
+RETRY_ALONE = 75
 FINGERPRINT = "fingerprint.txt"
 _PACKAGES = {
     "torch": "torch",
@@ -57,13 +59,17 @@ def running() -> Iterator[Job]:
     log = Path(snakemake.log[0])
     console = _redirect_output(log)
     job, started, clock = Job(snakemake), datetime.now(UTC), time.perf_counter()
+    gb = snakemake.resources.get("real_gpu_gb")
     try:
         integrity.check(_paths(job.input))
         with ExitStack() as held:
-            if (gb := snakemake.resources.get("real_gpu_gb")) and shared_gpus():
+            if gb and shared_gpus():
                 held.enter_context(room_on_gpu(gb))
                 # The wait is no part of the job's cost.
                 started, clock = datetime.now(UTC), time.perf_counter()
+            elif ON_NODE_VARIABLE not in os.environ:
+                # Any GPU that is there is either unusable or shared out among other jobs.
+                os.environ["CUDA_VISIBLE_DEVICES"] = ""
             yield job
         integrity.seal(_paths(job.output))
         seconds = time.perf_counter() - clock
@@ -72,11 +78,25 @@ def running() -> Iterator[Job]:
         shutil.rmtree(job.scratch, ignore_errors=True)
         print(f"Finished in {seconds:.1f} s.")
     except Exception as error:
+        if gb and gb < planned_gb(WHOLE_GPU) and is_out_of_memory(error):
+            print(f"{log.stem}: memory ran out, so it starts again alone on a GPU", file=console)
+            console.flush()
+            sys.exit(RETRY_ALONE)
         # The console comes first, as the log may be on the disk that is full.
         print(sentence := _sentence(error, log), file=console, flush=True)
         with suppress(OSError):
             print(sentence if isinstance(error, InputError) else traceback.format_exc(), flush=True)
         sys.exit(1)
+
+
+def raise_if_out_of_memory(error: BaseException | None) -> None:
+    """Raise the lack of memory that `error` is or came from, as that is no result of a method."""
+    seen = []
+    while error is not None and error not in seen:
+        if is_out_of_memory(error):
+            raise error
+        seen.append(error)
+        error = error.__cause__ or error.__context__
 
 
 def _sentence(error: Exception, log: Path) -> str:
@@ -86,8 +106,8 @@ def _sentence(error: Exception, log: Path) -> str:
         return f"Error: The disk is full, so {log.stem} stopped; free some space and run again."
     if is_out_of_memory(error):
         return (
-            f"Error: Memory ran out, so {log.stem} stopped; run again with fewer jobs at once, "
-            "as with --cores 1."
+            f"Error: Memory ran out, so {log.stem} stopped; run fewer jobs at once (--cores 1), "
+            "or, if the GPU is too small, run on the CPU (--resources gpu=0)."
         )
     return f"{log.stem} failed with {error!r}; see {log}."
 

@@ -15,8 +15,9 @@ import torch
 from causalconcept.concepts.checking import check_concepts
 from causalconcept.concepts.contract import Budget, Concepts
 from causalconcept.errors import MethodFailedError, first_line, is_disk_full
+from causalconcept.runtime.progress import logger
 from workflow.classifiers.loading import hardware_of
-from workflow.jobs.job import Job
+from workflow.jobs.job import Job, raise_if_out_of_memory
 from workflow.jobs.records import read_record
 from workflow.leaderboard.oracle import Oracle
 from workflow.leaderboard.score import Score, causal_score
@@ -66,7 +67,10 @@ def score_concepts(
 
 
 def run_trial(settings: Json, trial: Json, task: StoredTask, seed: int) -> Json:
-    """A method that has no result says why and scores 0. Any other error is a crash."""
+    """A method that has no result says why and scores 0. Any other error of its own is a crash.
+
+    A lack of memory or disk is the machine's, and stops the job.
+    """
     # On a CPU it is processor time, which other programs do not add to.
     clock = time.perf_counter if task.at(trial["layer"]).fit.values.is_cuda else time.process_time
     started, found = clock(), {"trial": trial, "score": 0.0}
@@ -75,13 +79,17 @@ def run_trial(settings: Json, trial: Json, task: StoredTask, seed: int) -> Json:
         seconds = round(clock() - started, 3)
         score = score_concepts(concepts, settings, trial, task, seed)
     except MethodFailedError as error:
+        raise_if_out_of_memory(error)
         print(f"No result with seed {seed} and {trial}: {error}", flush=True)
         return found | {"no_result": str(error)}
     except (Exception, SystemExit) as error:
+        raise_if_out_of_memory(error)
         if isinstance(error, Exception) and is_disk_full(error):
             raise
+        crash = f"{type(error).__name__}: {first_line(error)}"
+        logger.warning("a trial crashed with %s, and scores 0", crash)
         print(f"It crashed with seed {seed} and {trial}:\n{traceback.format_exc()}", flush=True)
-        return found | {"crashed": f"{type(error).__name__}: {first_line(error)}"}
+        return found | {"crashed": crash}
     ways = [removal and removal[1] for removal in score.removals]
     return found | {
         "score": score.value,

@@ -17,7 +17,7 @@ rule train:
     priority: 3
     threads: THREADS
     resources:
-        **heavy(training_memory_mb, training_gpu_gb),
+        **heavy(training_memory_mb, lambda w: gpu_memory.training(settings, w.model)),
     params:
         lambda wildcards: catalogue.classifier_settings(**wildcards),
     run:
@@ -37,7 +37,7 @@ rule activations:
     priority: 2
     threads: THREADS
     resources:
-        **heavy(),
+        **heavy(gpu_gb=lambda w: gpu_memory.inference(settings, first_run_of(w.job).model)),
     params:
         activation_settings,
     run:
@@ -54,7 +54,7 @@ rule true_effects:
     priority: 2
     threads: THREADS
     resources:
-        **heavy(),
+        **heavy(gpu_gb=lambda w: gpu_memory.inference(settings, first_run_on(w.dataset).model)),
     params:
         lambda w: catalogue.classifier_settings(w.dataset, first_run_on(w.dataset).model),
     run:
@@ -72,7 +72,7 @@ rule edited_activations:
     priority: 2
     threads: THREADS
     resources:
-        **heavy(),
+        **heavy(gpu_gb=lambda w: gpu_memory.inference(settings, first_run_on(w.dataset).model)),
     params:
         only_classifier_settings,
     run:

@@ -9,9 +9,9 @@ from workflow.experiments.paper import topic_bert
 from workflow.experiments.paper_values import PAPER_RESULTS
 from workflow.experiments.socrat_jobs import training_data
 from workflow.experiments.stages import OUTPUTS_OF_ALL, STAGE_OF, STAGES
-from workflow.jobs import machine
+from workflow.jobs import gpu_memory, machine
 from workflow.jobs.fork_server import run_script
-from workflow.jobs.gpu_sharing import planned_gb, shared_gpus
+from workflow.jobs.gpu_sharing import WHOLE_GPU, planned_gb, shared_gpus
 from workflow.jobs.sources import sources
 from workflow.report.outputs import OUTPUTS
 
@@ -32,12 +32,11 @@ SEQUENCE_MODEL = f"{OUT}/work/sequence_models/{{name}}"
 # Two jobs side by side get more out of a machine than one with twice the threads. With a GPU,
 # each job needs a core only to hand it work.
 THREADS = 1 if shared_gpus() else max(1, machine.cores() // 2)
-WHOLE_GPU = 10**6
 LIGHT = {"real_cores": 1, "real_memory": 1500, "mem_mb": 1500}
 
 
-def heavy(memory_mb=2000, gpu_gb=lambda wildcards: 6):
-    """The resources of a job that runs a model. The GPU's figures are plans, not measurements."""
+def heavy(memory_mb=2000, gpu_gb=lambda wildcards: gpu_memory.SMALL):
+    """The resources of a job that runs a model. With no GB of a GPU, it sees none."""
     return {
         "real_cores": lambda _, threads: threads,
         "real_gpu_gb": lambda wildcards: planned_gb(gpu_gb(wildcards)),
@@ -50,19 +49,6 @@ def training_memory_mb(wildcards):
         return 2000
     # Any other checkpoint is taken to be as large as BERT.
     return {"encoder": 2000, "t5": 3500}.get(wildcards.model, 5500)
-
-
-def training_gpu_gb(wildcards):
-    return {"encoder": 6, "cnn": 12, "transformer": 12, "t5": 32}.get(wildcards.model, 16)
-
-
-def run_gpu_gb(runs):
-    """Below a classifier's own layer, ψ is deep and every token has an activation."""
-    deep = [run for run in runs if run.layer != catalogue.classifier(run.dataset, run.model).layer]
-    if not deep:
-        return 6
-    # A larger model's job may fill half of whatever is free with activations, so it must be alone.
-    return 10 if deep[0].model == "encoder" else WHOLE_GPU
 
 
 def record(job):
@@ -158,8 +144,12 @@ def activations_of(run):
     return ACTIVATIONS.format(job=plan.activations_of(run).removeprefix("activations-"))
 
 
+def first_run_of(activations):
+    return plan.activations[f"activations-{activations}"][0]
+
+
 def activation_inputs(wildcards):
-    run = plan.activations[f"activations-{wildcards.job}"][0]
+    run = first_run_of(wildcards.job)
     return classifier_inputs(run.dataset, run.model, "activations")
 
 

@@ -14,7 +14,7 @@ rule fit:
     priority: 1
     threads: THREADS
     resources:
-        **heavy(gpu_gb=lambda w: run_gpu_gb(plan.fits[f"fit-{w.job}"])),
+        **heavy(gpu_gb=lambda w: gpu_memory.fitting(catalogue, plan.fits[f"fit-{w.job}"])),
     params:
         lambda wildcards: run_settings(plan.fits[f"fit-{wildcards.job}"]),
     run:
@@ -33,7 +33,7 @@ rule evaluate:
         job=one_of(plan.evaluations),
     threads: THREADS
     resources:
-        **heavy(gpu_gb=lambda w: run_gpu_gb(plan.evaluations[w.job].runs.values())),
+        **heavy(gpu_gb=lambda w: gpu_memory.evaluating(catalogue, plan.evaluations[w.job].runs.values())),
     params:
         evaluation_settings,
     run:

@@ -94,7 +94,7 @@ rule word_scores:
         log_file("word_scores"),
     threads: THREADS
     resources:
-        **heavy(),
+        **heavy(gpu_gb=lambda _: 0),
     params:
         lambda _: {"seeds": board.tasks["edits"]["seeds"], "precision": "fp32"},
     run:

@@ -1,5 +1,8 @@
 """The stage `socrat`: its data, models and experiments."""
 
+# These are only downloaded, or else are tiny and trained on the CPU.
+CPU_MODELS = ("t5_translator", "masked_lm")
+
 
 rule sequence_data:
     input:
@@ -28,6 +31,8 @@ rule sequence_model:
         record=record("model-{name}"),
     log:
         log_file("model-{name}"),
+    wildcard_constraints:
+        name=one_of(name for name in plan.sequence_models if name not in CPU_MODELS),
     priority: 3
     threads: THREADS
     resources:
@@ -36,6 +41,13 @@ rule sequence_model:
         lambda wildcards: plan.sequence_models[wildcards.name],
     run:
         run_script("sequence_model", locals())
+
+
+use rule sequence_model as cpu_sequence_model with:
+    wildcard_constraints:
+        name=one_of(CPU_MODELS),
+    resources:
+        **heavy(gpu_gb=lambda _: 0),
 
 
 rule socrat_experiment:
@@ -49,7 +61,7 @@ rule socrat_experiment:
         job=one_of(plan.black_box_jobs),
     threads: THREADS
     resources:
-        **heavy(),
+        **heavy(gpu_gb=lambda w: gpu_memory.black_box(settings, plan.black_box_jobs[w.job])),
     params:
         lambda wildcards: plan.black_box_jobs[wildcards.job],
     run:
@@ -68,7 +80,7 @@ rule short_baseline:
     priority: 1
     threads: THREADS
     resources:
-        **heavy(),
+        **heavy(gpu_gb=lambda _: gpu_memory.inference(settings, "bert")),
     params:
         lambda wildcards: {
             "method": wildcards.method,
