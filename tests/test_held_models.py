@@ -25,7 +25,7 @@ from tests.own_answers import (
     own_logits,
     probabilities,
 )
-from tests.tiny_models import LABELS, NAMES, PROMPT, TEXTS, family, network, tokenizer
+from tests.tiny_models import LABELS, NAMES, PROMPT, TEXTS, adapted, family, network, tokenizer
 
 
 class PassesOn(nn.Module):
@@ -157,14 +157,6 @@ def test_a_pipeline_that_does_more_than_classify_is_refused():
         fit(hf.pipeline("zero-shot-classification", **parts))
 
 
-def adapted(model, settings):
-    model = peft.get_peft_model(model, settings)
-    for weight in model.parameters():
-        if weight.requires_grad:
-            nn.init.normal_(weight, std=0.3)
-    return model.eval()
-
-
 @pytest.mark.filterwarnings("ignore:fan_in_fan_out")
 @pytest.mark.parametrize(
     ("name", "settings"),
@@ -187,7 +179,8 @@ def test_an_adapted_language_model_is_read_at_its_label_words():
     model = adapted(network("llama_lm"), peft.LoraConfig(task_type="CAUSAL_LM", r=2))
     words = WORDS.convert_tokens_to_ids(["Ġawful", "Ġsuperb"])
     inputs = [WORDS(f"story {text} view", return_tensors="pt") for text in SHORT]
-    wanted = torch.stack([model(**row).logits[0, -1, words] for row in inputs]).softmax(1)
+    # The last token is the added [SEP].
+    wanted = torch.stack([model(**row).logits[0, -2, words] for row in inputs]).softmax(1)
     assert_gives(fit(model, **PROMPT).explanations, wanted)
 
 

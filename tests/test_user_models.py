@@ -1,6 +1,7 @@
 """Every kind of model that `Explainer` takes, against that model run on its own."""
 
 import copy
+from itertools import product
 
 import pytest
 import torch
@@ -307,3 +308,11 @@ def test_a_module_that_needs_a_length_gets_it_from_its_tokenizer_or_says_so():
 
 def test_a_keyword_keeps_its_last_vowel_sign():
     assert [plain_word(word) for word in ("अच्छा,", "Cafe\u0301!")] == ["अच्छा", "cafe\u0301"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("method", ["knockout", "reliance"])
+def test_fewer_distinct_tokens_than_clusters_give_no_warning(method):
+    texts = [" ".join(words) for words in product(["awful", "superb", "story"], repeat=3)]
+    options = {"tokenizer": BARE, "layer": "embedding", "method": method, "n_concepts": 5}
+    assert fit(Bag(BARE.get_vocab()), texts, **options).concepts

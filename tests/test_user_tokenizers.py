@@ -1,13 +1,19 @@
 """Texts reach the model as the user's own tokenizer gives them."""
 
+import string
+
 import pytest
 import torch
 import transformers as hf
+from tokenizers import Tokenizer, models, pre_tokenizers
 from torch import nn
 from transformers.models.bert.tokenization_bert_legacy import BertTokenizerLegacy
 
 from causalconcept import Explainer
+from causalconcept.explain.cautions import UNKNOWN
 from causalconcept.models.encoders import UserEncoder, UserTokenizer
+from causalconcept.models.wrapped import Setup
+from causalconcept.shortcuts.inputs import shuffled_rows, wrap_checked
 from tests.own_answers import PAIRS, SHORT, WORDS, assert_gives, fit, own, probabilities
 from tests.tiny_models import TEXTS, family, network, tokenizer
 
@@ -120,3 +126,23 @@ def test_a_bare_tokenizers_fixed_padding_comes_with_its_mask_and_stays(direction
     assert words.to_str() == before
     rows = torch.tensor([[row.ids, row.attention_mask] for row in words.encode_batch(texts)])
     torch.testing.assert_close(found, model(*rows.unbind(1)).softmax(1), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("kind", ["slow", "fast", "unigram"])
+def test_texts_that_the_tokenizer_hardly_knows_are_warned_of(kind, slow_and_fast, recwarn):
+    words = slow_and_fast[kind == "fast"]
+    if kind == "unigram":
+        # It gives one token for any run of unknown characters, and a known one for each space.
+        pieces = [(piece, -1.0) for piece in ["?", "▁", *string.ascii_lowercase]]
+        words = Tokenizer(models.Unigram(pieces, 0))
+        words.pre_tokenizer = pre_tokenizers.Metaspace()
+    model, foreign = network("bert"), [f"очень плохо {text.split()[1]}" for text in TEXTS[:60]]
+    options = {"tokenizer": words, "max_length": 20}
+    explainer = fit(model, [*SHORT, *foreign[:5]], **options)
+    assert not recwarn and UNKNOWN not in explainer.cautions
+    with pytest.warns(UserWarning, match="unknown to the tokenizer"):
+        explainer.explain(foreign)
+    with pytest.warns(UserWarning, match="unknown to the tokenizer"):
+        assert UNKNOWN in fit(model, foreign, **options).cautions
+    with pytest.warns(UserWarning, match="unknown to the tokenizer"):
+        wrap_checked(model, words, Setup(), shuffled_rows([(foreign[0],)], 0), "cpu", False)

@@ -1,5 +1,7 @@
 """Small models of each kind that a user may bring, and reviews to run them on."""
 
+import string
+
 import torch
 import transformers as hf
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
@@ -38,6 +40,31 @@ def tokenizer(wraps=True):
     return hf.PreTrainedTokenizerFast(tokenizer_object=backend, pad_token="[PAD]")
 
 
+def spelling_tokenizer(kind, template="[CLS] $A"):
+    """A "bytes" or "pieces" (SentencePiece) BPE that knows words with and without their space."""
+    backend = Tokenizer(models.BPE(unk_token="[UNK]"))
+    backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
+    if kind == "pieces":
+        lines = pre_tokenizers.Split("\n", "isolated")
+        spaces = pre_tokenizers.Metaspace(prepend_scheme="first")
+        backend.pre_tokenizer = pre_tokenizers.Sequence([lines, spaces])
+        alphabet = list(string.printable + "“：")
+    special = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]", "[TURN]", "<extra_id_0>"]
+    trainer = trainers.BpeTrainer(
+        vocab_size=600, special_tokens=special, initial_alphabet=alphabet, show_progress=False
+    )
+    backend.train_from_iterator([*TEXTS, *["a\nawful\nsuperb\nxxxxxxxx\n\n"] * 200], trainer)
+    pair = f"{template} $B:1"
+    backend.post_processor = processors.TemplateProcessing(
+        template, pair, [("[CLS]", 0), ("[SEP]", 2)]
+    )
+    names = ("bos_token", "pad_token", "eos_token", "unk_token", "mask_token")
+    return hf.PreTrainedTokenizerFast(
+        tokenizer_object=backend, **dict(zip(names, special, strict=False))
+    )
+
+
 def network(kind, seed=0, **more):
     """Random weights, large enough for the output to depend on the text."""
     torch.manual_seed(seed)
@@ -48,6 +75,7 @@ def network(kind, seed=0, **more):
     t5 = {"d_model": 32, "d_kv": 8, "d_ff": 48, "num_layers": 3, "num_heads": 2, "vocab_size": 600}
     made = {
         "bert": lambda: hf.BertForSequenceClassification(hf.BertConfig(**encoder)),
+        "bert_lm": lambda: hf.BertForMaskedLM(hf.BertConfig(**encoder)),
         "roberta": lambda: hf.RobertaForSequenceClassification(hf.RobertaConfig(**encoder)),
         "distilbert": lambda: hf.DistilBertForSequenceClassification(
             hf.DistilBertConfig(hidden_dim=48, **encoder)
@@ -61,6 +89,17 @@ def network(kind, seed=0, **more):
         if "classifier" in name and name.endswith("bias"):
             nn.init.constant_(weight, 0.01)
     return made.eval()
+
+
+def adapted(model, settings):
+    """With a PEFT adapter that changes its output."""
+    from peft import get_peft_model
+
+    model = get_peft_model(model, settings)
+    for weight in model.parameters():
+        if weight.requires_grad:
+            nn.init.normal_(weight, std=0.3)
+    return model.eval()
 
 
 def trained_bert(texts=TEXTS, labels=LABELS, steps=60):
@@ -107,7 +146,7 @@ _SMALL = {
 }
 
 
-def family(name, **more):
+def family(name, loader=hf.AutoModelForSequenceClassification, **more):
     """A random classifier of any family in transformers, whose output depends on the text."""
     kind = hf.CONFIG_MAPPING[name]
     known = kind().to_dict().keys()
@@ -115,7 +154,7 @@ def family(name, **more):
     entries = {key: value for key, value in entries.items() if key in known}
     torch.manual_seed(0)
     config = kind(**entries | {"id2label": dict(enumerate(NAMES))} | more)
-    made = hf.AutoModelForSequenceClassification.from_config(config)
+    made = loader.from_config(config)
     for label, weight in made.named_parameters():
         if weight.ndim > 1 or label.endswith(".bias"):
             nn.init.normal_(weight, std=0.2 if weight.ndim > 1 else 0.02)

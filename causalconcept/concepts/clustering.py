@@ -1,7 +1,10 @@
 """Weighted k-means on unit vectors."""
 
+import warnings
+
 import torch
 from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
@@ -19,7 +22,9 @@ def cluster_directions(
     weights = weights / weights.sum()
     first = min(expansion * count, int(weights.count_nonzero()))
     kmeans = KMeans(first, max_iter=_FIRST_ROUNDS, random_state=seed)
-    labels = kmeans.fit_predict(points.cpu().numpy(), sample_weight=weights.cpu().numpy())
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        # Points that differ only by rounding leave some clusters empty, and `_members` drops those.
+        labels = kmeans.fit_predict(points.cpu().numpy(), sample_weight=weights.cpu().numpy())
     sums = _members(torch.tensor(labels, device=points.device).long(), weights) @ points
     while len(sums) > count:
         sums = _merge_cheapest(sums)

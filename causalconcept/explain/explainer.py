@@ -12,7 +12,7 @@ from torch import nn
 
 from causalconcept.errors import InputError, check_whole
 from causalconcept.explain import applying, fitting, saving
-from causalconcept.explain.cautions import UNTRAINED
+from causalconcept.explain.cautions import MISREAD, UNTRAINED, unknown_tokens
 from causalconcept.explain.erasing import erasing_copy
 from causalconcept.explain.explanations import Explanations
 from causalconcept.models.precision import full_precision
@@ -56,8 +56,9 @@ class Explainer:
         """Find the concepts that `model` relies on, rank them, and explain `texts` with them.
 
         Args:
-            model: A Hugging Face hub id, a folder that `save_pretrained` wrote, a pipeline, or a
-                torch module that maps token ids to logits or probabilities. It is never changed.
+            model: A Hugging Face hub id, a folder that `save_pretrained` wrote, a pipeline, a
+                `CrossEncoder`, or a torch module that maps token ids to logits or probabilities.
+                It is never changed.
             texts: Strings, or pairs of strings; best some hundreds. Empty ones are skipped.
             labels: The true class of each text, by name or number. They only mark the model's
                 mistakes; the concepts do not depend on them.
@@ -71,7 +72,8 @@ class Explainer:
                 directions higher up; or "causalconcept" for the paper's method, which is slower and
                 keeps one concept for context.
             prompt: What to put around each text, with `{text}` in it, and `{text_pair}` for pairs.
-                A language model needs one, such as "Review: {text} Sentiment:".
+                A language model needs one, such as "Review: {text} Sentiment:". A masked one needs
+                its mask token in it, as in "{text} It was [MASK]."
             label_words: For a language model, the word that it answers with for each class.
             label_names: A name for each class, in the model's order. By default the model's own.
             multi_label: Whether a text can have several classes, if the config does not say so.
@@ -117,10 +119,12 @@ class Explainer:
         with full_precision():
             lowest = method in fitting.AT_EMBEDDINGS
             wrapped = wrap_model(model, tokenizer, setup, device, trust_remote_code, lowest=lowest)
-            _warn_if_untrained(wrapped)
             rows = _rows(wrapped, parts, labels)
+            cautions = [UNTRAINED] * wrapped.untrained + unknown_tokens(wrapped, rows)
+            _warn(cautions)
             sample = fitting.draw_sample(wrapped, rows, int(seed))
             fit, scores = fitting.fit_concepts(wrapped, sample, method, int(n_concepts), int(seed))
+            fit = replace(fit, cautions=cautions + fit.cautions)
             # The sample goes through the model only once.
             explanations = applying.explain_sample(wrapped, fit, sample, scores)
             sampled = {row.number for row in sample.rows}
@@ -166,7 +170,7 @@ class Explainer:
             wrapped = wrap_model(
                 source, tokenizer, saved.setup, device, trust_remote_code, saved.identity
             )
-            _warn_if_untrained(wrapped)
+            _warn([UNTRAINED] * wrapped.untrained + [MISREAD] * wrapped.misread)
             return cls(wrapped, saved.fit(wrapped.model.hardware.device))
 
     @property
@@ -208,6 +212,7 @@ class Explainer:
         check_whole("batch size", batch_size, 1)
         parts = read_texts(texts)
         rows = _rows(self._wrapped, parts, labels)
+        _warn(unknown_tokens(self._wrapped, rows))
         with full_precision():
             found = applying.explain_rows(self._wrapped, self._fit, rows, batch_size)
         return Explanations(self._wrapped, self._fit, found, len(parts) - len(rows))
@@ -245,9 +250,9 @@ class Explainer:
         return page.notebook_concepts(self._fit.concepts, self.control, self.cautions)
 
 
-def _warn_if_untrained(wrapped: WrappedModel) -> None:
-    if wrapped.untrained:
-        warnings.warn(UNTRAINED, stacklevel=3)
+def _warn(cautions: list[str]) -> None:
+    for caution in cautions:
+        warnings.warn(caution, stacklevel=3)
 
 
 def _rows(wrapped: WrappedModel, parts: list[Parts], labels: Iterable[Any] | None) -> list[Row]:

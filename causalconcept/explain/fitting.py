@@ -16,7 +16,7 @@ from causalconcept.concepts.knockout import Knockout
 from causalconcept.concepts.reliance import Reliance
 from causalconcept.concepts.thresholds import presence_thresholds
 from causalconcept.errors import InputError, MethodFailedError
-from causalconcept.explain.cautions import UNTRAINED, find_cautions
+from causalconcept.explain.cautions import find_cautions
 from causalconcept.explain.ranking import EFFECT_TEXTS, measure_concepts
 from causalconcept.explain.removing import removal
 from causalconcept.models.wrapped import WrappedModel
@@ -166,8 +166,7 @@ def fit_concepts(
         )
         for rank, place in enumerate(ranks)
     ]
-    cautions = [UNTRAINED] * wrapped.untrained
-    cautions += find_cautions(described, data.probabilities, model.task)
+    cautions = list(find_cautions(described, data.probabilities, model.task))
     source = "concepts" if model.pooled else "gradient"
     return Fit(method, seed, len(data), scorer, described, control, cautions, source), text_scores
 

@@ -6,11 +6,10 @@ from typing import Any
 
 import torch
 import transformers
-from torch import nn
 from transformers.utils import cached_file, find_adapter_config_file
 
 from causalconcept.errors import InputError
-from causalconcept.models import pretrained
+from causalconcept.models import dropped_weights, pretrained
 from causalconcept.models.hooks import pooled_hook_point
 from causalconcept.reading.hub import HUB_ID
 
@@ -30,8 +29,8 @@ def has_tokenizer(name: str) -> bool:
     return False
 
 
-def load_adapter(name: str, generates: bool, trust_remote_code: bool) -> tuple[nn.Module, bool]:
-    """The adapted network, and whether some weights are in neither the adapter nor its base."""
+def load_adapter(name: str, generates: bool, trust_remote_code: bool) -> pretrained.Loaded:
+    """The adapted network. Its missing weights are in neither the adapter nor its base."""
     try:
         import peft
     except ImportError as error:
@@ -60,11 +59,21 @@ def load_adapter(name: str, generates: bool, trust_remote_code: bool) -> tuple[n
     options = {"config": config, "ignore_mismatched_sizes": True}
     options |= {"revision": settings.revision} if settings.revision else {}
     loader = pretrained.loader_for(config, generates)
-    network, missing = pretrained.load_weights(loader, base, trust_remote_code, **options)
+    network, missing, refusal = pretrained.load_weights(loader, base, trust_remote_code, **options)
     with pretrained.explained(name, "adapter"), torch.random.fork_rng([]):
         _set_vocabulary(network, weights)
-        adapted = peft.PeftModel.from_pretrained(network, name, torch_device="cpu")
-    return adapted, any(_saved(weights, key) is None for key in missing)
+        options = {"torch_device": "cpu", "strict_adapter_check": "ignore"}
+        adapted = peft.PeftModel.from_pretrained(network, name, **options)
+        # Only loading it once more reports the keys.
+        report = adapted.load_adapter(name, adapted.active_adapter, **options)
+    if report.missing_keys:
+        refusal = (
+            f"The adapter {name} lacks weights that its config calls for, such as "
+            f"{min(report.missing_keys)}; save it again with save_pretrained."
+        )
+    refusal = dropped_weights.refusal(name, network, report.unexpected_keys) or refusal
+    missing = [key for key in missing if _saved(weights, key) is None]
+    return pretrained.Loaded(adapted, missing, refusal)
 
 
 def _set_classes(config: Any, weights: dict[str, torch.Tensor], trust_remote_code: bool) -> None:

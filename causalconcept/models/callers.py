@@ -15,6 +15,7 @@ from causalconcept.models.copies import restored
 from causalconcept.models.holders import base_network, hugging_face_part, text_config
 from causalconcept.models.outputs import Output, scores_in
 from causalconcept.models.split import Batch
+from causalconcept.text.tokens import READ_HERE
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,10 @@ class ClassifierCaller:
             padding = next(token for token in count() if token not in last)
             text_config(network).pad_token_id = padding
         ids = batch.inputs.masked_fill(~batch.mask, padding)
-        types = {"token_type_ids": batch.types} if self.uses_types else {}
-        return {"input_ids": ids, "attention_mask": batch.mask.long(), **types}
+        arguments = {"input_ids": ids, "attention_mask": batch.mask.long()}
+        if self.uses_types and batch.types is not None:
+            arguments["token_type_ids"] = batch.types.masked_fill(batch.types == READ_HERE, 0)
+        return arguments
 
 
 @dataclass(frozen=True)
@@ -55,19 +58,23 @@ class LabelWordCaller(ClassifierCaller):
 
     lead: tuple[int, ...] = ()  # what an encoder-decoder has written before the deciding token
     columns: tuple[int, ...] = ()  # where the label words are among the head's outputs
+    masked: bool = False  # whether it is read at the prompt's mask, and not at the last token
 
     def scores(self, network: Any, batch: Batch) -> Tensor:
         mask, arguments = batch.mask, self.arguments(network, batch)
         logits = network(**arguments, **self.decoder_inputs(network, mask), return_dict=True).logits
         if network.config.is_encoder_decoder:
             return logits[:, -1, self.columns]
+        places = mask.sum(1) - 1
+        if self.masked and batch.types is not None:
+            places = (batch.types == READ_HERE).long().argmax(1)
         # Counted from the end, as a tuned prompt adds positions at the start.
-        return logits[torch.arange(len(mask)), mask.sum(1) - mask.shape[1] - 1][:, self.columns]
+        return logits[torch.arange(len(mask)), places - mask.shape[1]][:, self.columns]
 
     def decoder_inputs(self, network: Any, ids: Tensor) -> dict[str, Tensor]:
         if not network.config.is_encoder_decoder:
             return {}
-        start = torch.tensor([_decoder_start(network), *self.lead], device=ids.device)
+        start = torch.tensor([decoder_start(network), *self.lead], device=ids.device)
         return {"decoder_input_ids": start.repeat(len(ids), 1)}
 
 
@@ -160,7 +167,7 @@ def _takes_any_keyword(network: Any) -> bool:
     return any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters)
 
 
-def _decoder_start(network: Any) -> int:
+def decoder_start(network: Any) -> int:
     for config in (network.config, network.generation_config):
         if (start := getattr(config, "decoder_start_token_id", None)) is not None:
             return start

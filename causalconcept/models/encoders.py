@@ -1,7 +1,9 @@
 """Texts as the user's own tokenizer gives them, whatever its kind and its settings."""
 
 import copy
+import json
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, cast
 
 import torch
@@ -17,8 +19,6 @@ from causalconcept.text.tokens import Encoded, Parts, TextEncoder
 _PADDING_OPTIONS = ("padding", "pad_to_multiple_of")
 _LENGTH_OPTIONS = (*_PADDING_OPTIONS, "truncation", "max_length")
 _TOKENIZING = ("__call__", "_encode_plus")
-# As in `TextEncoder`, which tokenizes no more of a text than this for each token.
-_CHARACTERS_PER_TOKEN = 100
 
 
 class UserTokenizer:
@@ -72,6 +72,20 @@ class UserTokenizer:
                 backend.enable_truncation(**truncation) if truncation else backend.no_truncation()
                 backend.enable_padding(**padding) if padding else backend.no_padding()
 
+    def ids(self, text: str) -> list[int]:
+        """The tokens of `text`, without added special tokens."""
+        return list(self(text, add_special_tokens=False)["input_ids"])
+
+    @cached_property
+    def unknown_id(self) -> int | None:
+        """The id of the token for what is not in the vocabulary, if there is one."""
+        if self.backend is None:
+            return self.own.unk_token_id
+        if isinstance(self.backend.model, models.Unigram):
+            return json.loads(self.backend.model.__getstate__())["unk_id"]
+        token = getattr(self.backend.model, "unk_token", None)
+        return self.backend.token_to_id(token) if token else None
+
     def gives_types(self) -> bool | None:
         """Whether it gives token types. None if it is of no family and was not told."""
         if self.is_bare:
@@ -117,6 +131,7 @@ class UserEncoder(TextEncoder):
             outline.add_special_tokens(list(special))
             super().__init__(outline, max_length, prompt)
             self.tokenizer = cast(Tokenizer, SlowBackend(tokenizer.own, tokenizer))
+        self.truncation_side = tokenizer.cuts_from
 
     def fill(self) -> int | None:
         """From now on, fill texts up as the tokenizer does. Gives the token, if it does so."""
@@ -126,11 +141,32 @@ class UserEncoder(TextEncoder):
         self.tokenizer.enable_padding(**self._own.filling)
         return filling["pad_id"]
 
+    def ids(self, text: str) -> list[int]:
+        """Unlike the backend, the user's tokenizer fills nothing up and aligns no slow tokens."""
+        return self._own.ids(text)
+
+    def shorten(self, parts: Parts, count: int) -> Parts:
+        """A pair's longer part gets the odd token in truncation, so it has to stay the longer."""
+        short = super().shorten(parts, count)
+        if self.prompt is not None or len(parts) == 1 or short == parts:
+            return short
+        lengths = sizes = [len(self.ids(part)) for part in short]
+        enough = count
+        while min(lengths) > enough:
+            enough = 4 * min(lengths)
+            lengths = [len(self.ids(part)) for part in super().shorten(parts, enough)]
+        longer = int(lengths[1] >= lengths[0])
+        if min(sizes) <= count or sizes[longer] > sizes[1 - longer]:
+            return short
+        (longest,) = super().shorten((parts[longer],), sizes[1 - longer])
+        return (short[0], longest) if longer else (longest, short[1])
+
     def count_special(self, text: Encoded) -> int:
         return sum(token in self._special for token in text.tokens[:, 0].tolist())
 
     def __call__(self, texts: Sequence[Parts], with_words: bool = True) -> list[Encoded]:
-        encoded = super().__call__(texts, with_words)
+        texts = [self.shorten(parts, self.max_length) for parts in texts]
+        encoded = self._encode(texts, with_words)
         if self.prompt is None and (cut := [row for row, text in enumerate(encoded) if text.cut]):
             again = self._cut_by_the_tokenizer([texts[row] for row in cut], with_words)
             for row, text in zip(cut, again, strict=True):
@@ -147,12 +183,9 @@ class UserEncoder(TextEncoder):
             copied = copy.copy(self.tokenizer)
             if isinstance(copied, Tokenizer):
                 copied.encode_special_tokens = self.tokenizer.encode_special_tokens
-            copied.enable_truncation(self.max_length, direction=self._own.cuts_from)
+            copied.enable_truncation(self.max_length, direction=self.truncation_side)
             self._cutter.tokenizer = copied
-        if self._own.cuts_from == "left":
-            reach = self.max_length * _CHARACTERS_PER_TOKEN
-            texts = [tuple(part[-reach:] for part in parts) for parts in texts]
-        return TextEncoder.__call__(self._cutter, texts, with_words)
+        return self._cutter._encode(texts, with_words)
 
 
 def _linked(words: list[str], links: Tensor) -> tuple[list[str], Tensor]:

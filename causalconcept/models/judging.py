@@ -1,24 +1,21 @@
-"""Holding a split model to the answers that the user's own model gives on the user's own texts."""
+"""The parity check: a split model must give the answers of the user's own model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from causalconcept.errors import InputError
-from causalconcept.models.callers import (
-    ClassifierCaller,
-    LabelWordCaller,
-    ModuleCaller,
-    call_module,
-)
+from causalconcept.models.callers import ClassifierCaller, ModuleCaller, call_module
 from causalconcept.models.copies import restored
 from causalconcept.models.encoders import UserEncoder, UserTokenizer
 from causalconcept.models.hooked import Batching, HookedModel, two_classes_for_one
 from causalconcept.models.outputs import scores_in
 from causalconcept.models.precision import without_cudnn
+from causalconcept.models.prompt_reference import PromptReference
 from causalconcept.models.split import Task
 from causalconcept.models.splitting import choose_route, explained_failure
 from causalconcept.runtime.batching import each_batch
@@ -26,6 +23,8 @@ from causalconcept.text.tokens import Encoded, Parts, batch_of, lengths_of
 
 # How far a probability may lie from the model's own.
 TOLERANCE = 1e-4
+# Of a very long text, the model itself is given this many times the tokens that it can read.
+_SPARE = 3
 # A shortcut must do better, as it serves texts that were not checked. Logits are compared too,
 # as a probability near 0 or 1 hides a fault.
 _SHORTCUT_TOLERANCE, _SHORTCUT_LOGIT_TOLERANCE = 2e-5, 3e-4
@@ -42,23 +41,25 @@ class Judge:
     tokenizer: UserTokenizer
     encoder: UserEncoder
     caller: ClassifierCaller
-    label_tokens: Sequence[int] = ()
+    prompted: PromptReference | None = None
+    label_tokens: Sequence[int] = ()  # for training; the check finds its own
 
     def check(self, model: HookedModel, texts: Sequence[Parts], encoded: list[Encoded]) -> None:
         """Give `model` the fastest way to run that agrees on the hardest of `texts`, or refuse."""
         groups, device = _hardest(encoded, self.encoder), model.hardware.device
         rows = [row for group in groups for row in group]
-        own = {}
+        own, checked = {}, {}
         for row in set(rows):
+            parts, checked[row] = self._comparable(texts[row], encoded[row])
             with explained_failure(), without_cudnn(), restored(self.network):
-                own[row] = self._logits(texts[row], encoded[row], device)
+                own[row] = self._logits(parts, device)
         wanted = two_classes_for_one(torch.cat([own[row] for row in rows]), model.task)
         if wanted.isnan().any():
             raise InputError("The model's output is not a number; check its weights.")
         gaps = []
 
         def split_logits(part: Tensor) -> Tensor:
-            batch = batch_of([encoded[row] for row in part.tolist()]).to(device)
+            batch = batch_of([checked[row] for row in part.tolist()]).to(device)
             return model.head.logits(model.phi(batch))
 
         def agrees() -> bool:
@@ -79,33 +80,34 @@ class Judge:
                 "needs no padding and no more from its tokenizer than ids, a mask and token types."
             )
 
-    def _logits(self, parts: Parts, encoded: Encoded, device: str) -> Tensor:
-        caller, network = self.caller, self.network
-        inputs = {
-            name: torch.tensor([values], device=device)
-            for name, values in self._inputs(parts, encoded).items()
-        }
+    def _comparable(self, parts: Parts, encoded: Encoded) -> tuple[Parts, Encoded]:
+        """No tokenizer truncates inside a prompt, so there a text is shortened until it fits."""
+        parts = self.encoder.shorten(parts, _SPARE * self.encoder.max_length)
+        while self.prompted and encoded.cut:
+            size = max(map(len, parts)) * 3 // 4
+            parts = tuple(part[: min(size, 8 * self.encoder.max_length)] for part in parts)
+            (encoded,) = self.encoder([parts], with_words=False)
+        return parts, encoded
+
+    def _logits(self, parts: Parts, device: str) -> Tensor:
+        caller, network, prompted = self.caller, self.network, self.prompted
+        options: dict[str, Any] = {"return_token_type_ids": True} if caller.uses_types else {}
+        if prompted:
+            options["max_length"] = self.encoder.max_length if self.tokenizer.filling else None
+            given = prompted.inputs(parts, **options)
+        else:
+            # A pipeline may pad even a text alone, which some networks mind.
+            options |= self.tokenizer.padding
+            given = dict(self.tokenizer(*parts, max_length=self.encoder.max_length, **options))
+        if not caller.uses_types:
+            given.pop("token_type_ids", None)
+        inputs = {name: torch.tensor([values], device=device) for name, values in given.items()}
+        if prompted and prompted.label_words:
+            return prompted.label_logits(network, parts, inputs)
         if isinstance(caller, ModuleCaller):
             inputs.setdefault("attention_mask", torch.ones_like(inputs["input_ids"]))
             return caller.output.logits(call_module(network, inputs))
-        if isinstance(caller, LabelWordCaller):
-            output = network(**inputs, **caller.decoder_inputs(network, inputs["input_ids"]))
-            return output[0][:, -1, self.label_tokens]
         return caller.output.logits(scores_in(network(**inputs), 1))
-
-    def _inputs(self, parts: Parts, encoded: Encoded) -> dict[str, list[int]]:
-        if self.encoder.prompt is None:
-            types = {"return_token_type_ids": True} if self.caller.uses_types else {}
-            # A pipeline may pad even a text alone, which some networks mind.
-            options = types | self.tokenizer.padding
-            inputs = dict(self.tokenizer(*parts, max_length=self.encoder.max_length, **options))
-        else:
-            # The prompt is the explainer's own doing, and so is what a long text loses in it.
-            ids, kinds = encoded.tokens.T.tolist()
-            inputs = {"input_ids": ids, "attention_mask": [1] * len(ids), "token_type_ids": kinds}
-        if not self.caller.uses_types:
-            inputs.pop("token_type_ids", None)
-        return inputs
 
 
 def _hardest(encoded: list[Encoded], encoder: UserEncoder) -> list[list[int]]:

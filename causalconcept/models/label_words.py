@@ -1,12 +1,129 @@
-"""Reading a language model as a classifier, at the token where its label words part."""
+"""Reading a language model as a classifier, at the token where its label words differ."""
 
+from contextlib import suppress
+from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
+import regex
+import torch
 from tokenizers import Tokenizer
 from torch import nn
 
 from causalconcept.errors import InputError
+from causalconcept.models.callers import LabelWordCaller
+from causalconcept.models.copies import own_copy
+from causalconcept.models.encoders import UserEncoder, UserTokenizer
+from causalconcept.models.holders import base_network
+from causalconcept.models.pretrained import is_masked_lm
+from causalconcept.models.splitting import FAILURES
+from causalconcept.text.tokens import PLACEHOLDERS
+
+SENTINEL = "<extra_id_0>"  # T5's mask, which its answer repeats before the word
+_JOINS_THE_WORD = regex.compile(
+    r"""(?: ^ | \s | [\p{Ps}<]
+        | (?: ^ | [\s\p{Ps}] ) [\p{QMark}`*_]+ | [:=] ['“‘«]    # an opening quote or emphasis
+        | \w= | <\w+>                                            # label=, <answer>
+        | [\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]
+        | [\u3000-\u303f\uff00-\uff65]                           # full-width punctuation
+    ) \Z""",
+    regex.VERBOSE,
+)
+
+
+def label_word_caller(
+    network: Any,
+    caller: LabelWordCaller,
+    tokenizer: UserTokenizer,
+    encoder: UserEncoder,
+    prompt: str,
+    words: tuple[str, ...],
+) -> tuple[LabelWordCaller, list[int]]:
+    """Set up `network`, `caller` and `encoder` to read the `words`, and give their tokens."""
+    config, masked = network.config, is_masked_lm(network.config)
+    before = text_before_answer(config, tokenizer, prompt)
+    lead, tokens = label_tokens(encoder.tokenizer, words, before)
+    for word, token in zip(words, tokens, strict=True):
+        if token == tokenizer.unknown_id:
+            raise InputError(f"The label word '{word}' is unknown to the tokenizer; use another.")
+        if masked and len(_spelling(encoder.tokenizer, before, word)) > 1:
+            raise InputError(
+                f"The label word '{word}' has several tokens, but a mask stands for one; use a "
+                "shorter word."
+            )
+    if masked and (mask := mask_token(tokenizer)):
+        encoder.mask = mask, tokenizer.ids(mask)[0]
+    elif config.is_encoder_decoder:
+        lead = [*decoder_prefix(network, tokenizer), *tokenizer.ids(before.strip()), *lead]
+    else:
+        encoder.continued, encoder.ending = True, lead
+    columns = _keep_label_words(base_network(network), tokens, masked)
+    uses_types = caller.uses_types and masked
+    found = replace(caller, uses_types=uses_types, lead=tuple(lead), columns=columns, masked=masked)
+    return found, tokens
+
+
+def mask_token(tokenizer: UserTokenizer) -> str | None:
+    """A `tokenizers.Tokenizer` does not say which it is, so there it is known by its name."""
+    if not tokenizer.is_bare and tokenizer.own.mask_token:
+        return tokenizer.own.mask_token
+    return next((token for token in added_tokens(tokenizer) if "mask" in token.lower()), None)
+
+
+def added_tokens(tokenizer: UserTokenizer) -> list[str]:
+    own = tokenizer.own
+    added = own.get_added_tokens_decoder() if tokenizer.is_bare else own.added_tokens_decoder
+    return [token.content for token in added.values()]
+
+
+def text_before_answer(config: Any, tokenizer: UserTokenizer, prompt: str) -> str:
+    """What the label word follows: the prompt, the prompt up to its mask, or a decoder's start."""
+    mask = mask_token(tokenizer)
+    if config.is_encoder_decoder:
+        if SENTINEL in prompt and SENTINEL in added_tokens(tokenizer):
+            return f"{SENTINEL} "
+        if mask and mask in prompt:
+            raise InputError(
+                "An encoder-decoder is read at the first word that it writes, and not at a mask; "
+                f"take {mask} out of the prompt, or use a masked language model such as BERT."
+            )
+        return ""
+    if not is_masked_lm(config):
+        return prompt
+    if not mask or len(tokenizer.ids(mask)) != 1:
+        raise InputError(
+            "A masked language model is read at its mask token, and this tokenizer makes none; "
+            "give the model's own tokenizer."
+        )
+    if prompt.count(mask) != 1:
+        raise InputError(
+            f"A masked language model is read at its mask; put {mask} in the prompt once, as in "
+            f"'{{text}} It was {mask}.'"
+        )
+    return prompt.partition(mask)[0]
+
+
+def decoder_prefix(network: Any, tokenizer: UserTokenizer) -> list[int]:
+    """What an encoder-decoder writes before any text: mBART's language, or BART's BOS token."""
+    if (forced := network.generation_config.forced_bos_token_id) is not None:
+        return [forced]
+    start = list(tokenizer("")["input_ids"][:1])
+    return start if start == [getattr(network.config, "bos_token_id", None)] else []
+
+
+def space_before_answer(before: str, added: list[str]) -> str:
+    """The spaces between `before` and a word: those that it ends in, or what writing puts there.
+
+    Args:
+        before: What the word follows.
+        added: The tokenizer's added tokens, such as a chat's marks, which no space follows.
+    """
+    if typed := before[len(before.rstrip(" ")) :]:
+        return typed
+    marks = tuple(token for token in added if not token[-1].isalnum())
+    opens = before.endswith(('"', "`")) and before.count(before[-1]) % 2
+    joins = opens or before.endswith(marks) or _JOINS_THE_WORD.search(before)
+    return "" if joins and not before.endswith(PLACEHOLDERS) else " "
 
 
 def label_tokens(
@@ -16,15 +133,11 @@ def label_tokens(
 
     A decoder writes them `after` its prompt, while T5 starts a text of its own.
     """
+    return first_difference(words, [_spelling(tokenizer, after or "", word) for word in words])
 
-    def ids(text: str) -> list[int]:
-        return tokenizer.encode(text, add_special_tokens=False).ids
 
-    before, start = ids(after or ""), after or ""
-    special = tuple(token.content for token in tokenizer.get_added_tokens_decoder().values())
-    if start and not (start[-1].isspace() or start.endswith(special)):
-        start += " "
-    spelt = [ids(start + word.strip())[len(before) :] for word in words]
+def first_difference(words: tuple[str, ...], spelt: list[list[int]]) -> tuple[list[int], list[int]]:
+    """The tokens that all of `spelt` start with, and the next one of each."""
     alike = takewhile(lambda step: len(set(step)) == 1, zip(*spelt, strict=False))
     lead = [step[0] for step in alike]
     tokens = [tuple(spelling[len(lead) : len(lead) + 1]) for spelling in spelt]
@@ -37,15 +150,44 @@ def label_tokens(
     return lead, [token for (token,) in tokens]
 
 
-def keep_label_words(network: Any, tokens: list[int]) -> tuple[int, ...]:
+def _spelling(tokenizer: Tokenizer, before: str, word: str) -> list[int]:
+    added = [token.content for token in tokenizer.get_added_tokens_decoder().values()]
+    answer = space_before_answer(before, added) + word.strip()
+    # A word may merge with the prompt's last token, as in "(A", but never with a line break.
+    for context in (before.rstrip(" "), "\n"):
+        start, both = (
+            tokenizer.encode(text, add_special_tokens=False).ids
+            for text in (context, context + answer)
+        )
+        if both[: len(start)] == start and both != start:
+            return both[len(start) :]
+    return []
+
+
+def _keep_label_words(network: Any, tokens: list[int], masked: bool) -> tuple[int, ...]:
     """Cut the vocabulary's head down to these tokens, if it is plain, and give their columns."""
-    whole = network.get_output_embeddings()
-    if type(whole) is not nn.Linear:
+    plain = type(network.get_output_embeddings()) is nn.Linear
+    if not plain or (masked and not _survives_the_cut(network, tokens)):
         return tuple(tokens)
+    _cut_head(network, tokens)
+    return tuple(range(len(tokens)))
+
+
+def _survives_the_cut(network: Any, tokens: list[int]) -> bool:
+    """Some masked LMs, such as MobileBERT, do more with their output embeddings than call them."""
+    ids = torch.tensor([tokens], device=network.device)
+    with suppress(*FAILURES):
+        _cut_head(cut := own_copy(network), tokens)
+        wanted = own_copy(network)(input_ids=ids).logits[..., tokens]
+        return torch.allclose(cut(input_ids=ids).logits, wanted, atol=1e-4)
+    return False
+
+
+def _cut_head(network: Any, tokens: list[int]) -> None:
+    whole = network.get_output_embeddings()
     head = nn.Linear(whole.in_features, len(tokens), whole.bias is not None, device="meta")
     for name, value in whole.named_parameters():
         setattr(head, name, nn.Parameter(value[tokens], requires_grad=False))
     network.set_output_embeddings(head)
     if hasattr(network, "final_logits_bias"):
         network.final_logits_bias = network.final_logits_bias[:, tokens]
-    return tuple(range(len(tokens)))

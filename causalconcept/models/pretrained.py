@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import transformers
@@ -11,6 +11,7 @@ from tokenizers import Tokenizer
 from torch import nn
 
 from causalconcept.errors import InputError, first_line, is_out_of_memory
+from causalconcept.models import dropped_weights
 from causalconcept.models.holders import hugging_face_part, text_config
 from causalconcept.reading.hub import HUB_ID
 
@@ -18,32 +19,51 @@ _GENERATES = ("ForConditionalGeneration", "ForCausalLM", "LMHeadModel")
 _OTHER_TASKS = ("ForTokenClassification", "ForQuestionAnswering", "ForImageClassification")
 
 
-def load_network(name: str, generates: bool, trust_remote_code: bool) -> tuple[nn.Module, bool]:
-    """The network, and whether its checkpoint lacked some of the weights."""
+class Loaded(NamedTuple):
+    """A network, and how it differs from its checkpoint."""
+
+    network: Any
+    missing: list[str]  # the weights that the checkpoint did not give
+    refusal: str | None  # says which of the checkpoint's weights were dropped, if any
+
+
+def load_network(name: str, generates: bool, trust_remote_code: bool) -> Loaded:
     config = load_config(name, trust_remote_code)
     check_task(name, (config.architectures or [""])[0], generates)
-    network, missing = load_weights(loader_for(config, generates), name, trust_remote_code)
-    return network, bool(missing)
+    return load_weights(loader_for(config, generates), name, trust_remote_code)
 
 
 def load_generator(name: str, trust_remote_code: bool) -> nn.Module:
     config = load_config(name, trust_remote_code)
     architecture = (config.architectures or [""])[0]
-    if not architecture.endswith(("Classification", "ForMaskedLM", *_OTHER_TASKS)):
-        network, incomplete = load_weights(loader_for(config, True), name, trust_remote_code)
-        if not incomplete:
-            return network
-    raise InputError(f"{name} does not write text; give a translator or a language model.")
+    problem = f"{name} does not write text; give a translator or a language model."
+    if architecture.endswith(("Classification", *_OTHER_TASKS)) or is_masked_lm(config):
+        raise InputError(problem)
+    return _whole(load_weights(loader_for(config, True), name, trust_remote_code), problem)
 
 
 def load_masked(name: str, trust_remote_code: bool) -> nn.Module:
-    if type(load_config(name, trust_remote_code)) in transformers.MODEL_FOR_MASKED_LM_MAPPING:
-        network, incomplete = load_weights(
-            transformers.AutoModelForMaskedLM, name, trust_remote_code
-        )
-        if not incomplete:
-            return network
-    raise InputError(f"{name} cannot fill in masked words; give a masked language model.")
+    problem = f"{name} cannot fill in masked words; give a masked language model."
+    if type(load_config(name, trust_remote_code)) not in transformers.MODEL_FOR_MASKED_LM_MAPPING:
+        raise InputError(problem)
+    return _whole(load_weights(transformers.AutoModelForMaskedLM, name, trust_remote_code), problem)
+
+
+def _whole(loaded: Loaded, if_incomplete: str) -> nn.Module:
+    if loaded.missing or loaded.refusal:
+        raise InputError(if_incomplete if loaded.missing else loaded.refusal)
+    return loaded.network
+
+
+def is_masked_lm(config: Any) -> bool:
+    """Whether its language model fills in masks, and so cannot continue a text."""
+    if any(getattr(config, key, False) for key in ("is_encoder_decoder", "is_decoder", "causal")):
+        return False
+    own_code = getattr(config, "auto_map", None) or {}
+    families = transformers.MODEL_FOR_MASKED_LM_MAPPING
+    return "AutoModelForMaskedLM" in own_code or any(
+        kind in families for kind in type(config).__mro__
+    )
 
 
 def load_config(name: str, trust_remote_code: bool) -> Any:
@@ -56,13 +76,12 @@ def loader_for(config: Any, generates: bool) -> Any:
         return transformers.AutoModelForSequenceClassification
     if config.is_encoder_decoder:
         return transformers.AutoModelForSeq2SeqLM
+    if is_masked_lm(config):
+        return transformers.AutoModelForMaskedLM
     return transformers.AutoModelForCausalLM
 
 
-def load_weights(
-    loader: Any, name: str, trust_remote_code: bool, **options: Any
-) -> tuple[Any, list[str]]:
-    """The network, and the names of the weights that its checkpoint did not give."""
+def load_weights(loader: Any, name: str, trust_remote_code: bool, **options: Any) -> Loaded:
     options |= {"dtype": torch.float32, "output_loading_info": True}
     # Missing weights are drawn at random, and must come out the same on the next load.
     with explained(name, "model"), torch.random.fork_rng([]):
@@ -70,7 +89,11 @@ def load_weights(
         network, report = loader.from_pretrained(
             name, trust_remote_code=trust_remote_code, **options
         )
-    return network, [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
+    missing = [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
+    dropped = dropped_weights.that_matter(network, report["unexpected_keys"], bool(missing))
+    if not dropped:
+        dropped_weights.warn_of_own_class(name, network)
+    return Loaded(network, missing, dropped_weights.refusal(name, network, dropped))
 
 
 def load_tokenizer(name: str, trust_remote_code: bool, revision: str | None = None) -> Any:

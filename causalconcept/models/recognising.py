@@ -30,6 +30,8 @@ _SAMPLE_TEXTS = (
     "The Café wasn't GOOD, 3.50 times!  Naïve\tﬁsh\n(ＡＢ) @user #tag http://a.b/c ",
     " 很好吃 おいしい อร่อย Привет مرحبا 👍🏽 e\u0301",
 )
+# Numbers the rules for reading a prompted model. `early_prompts` has those before any number.
+READING = 2
 _SAMPLE_WORDS = 2000
 _LOGIT_TOLERANCE = 1e-3
 
@@ -44,7 +46,7 @@ def describe_setup(network: nn.Module, tokenizer: UserTokenizer, max_length: int
 def describe_answers(model: HookedModel, probe: Batch) -> dict[str, Any]:
     """The network's logits on made-up tokens, which show what no config or weight does."""
     tokens = [None if part is None else part.tolist() for part in probe]
-    return {"probe": tokens, "logits": model(probe).tolist()}
+    return {"probe": tokens, "logits": model(probe).tolist(), "reading": READING}
 
 
 def check_setup(saved: dict[str, Any], found: dict[str, Any], network: nn.Module) -> None:

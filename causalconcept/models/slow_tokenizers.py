@@ -32,6 +32,8 @@ class SlowEncoding:
 class SlowBackend:
     """Stands in for a `tokenizers.Tokenizer`. The ids are always those that `tokenize` gives."""
 
+    padding = None
+
     def __init__(self, tokenizer: Any, tokenize: Tokenize) -> None:
         self._tokenizer, self._tokenize = tokenizer, tokenize
         self._chunk = lru_cache(_REMEMBERED_CHUNKS)(self._tokens_alone)

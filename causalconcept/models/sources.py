@@ -11,7 +11,7 @@ from torch.jit import ScriptModule
 from transformers import PreTrainedModel
 
 from causalconcept.errors import InputError
-from causalconcept.models import adapters, pretrained
+from causalconcept.models import adapters, cross_encoders, pretrained
 from causalconcept.models.holders import base_network, is_adapted, unwrap
 
 _PIPELINE_STEPS = ("preprocess", "_forward", "postprocess")
@@ -25,18 +25,27 @@ class Source:
     tokenizer: Any
     name: str  # the hub id or folder that gives it again; empty if there is none
     incomplete: bool = False  # whether its checkpoint lacked some weights
-    # What a pipeline was told, for its tokenizer and for its scores.
+    # What a pipeline or a CrossEncoder was told, for its tokenizer and for its scores.
     tokenizer_options: dict[str, Any] = field(default_factory=dict)
     multi_label: bool | None = None
+    refusal: str | None = None  # why the network does not give the owner's answers, if so
+    config_entries: dict[str, Any] = field(default_factory=dict)  # for a saved copy
 
 
 def open_source(model: Any, tokenizer: Any, generates: bool, trust_remote_code: bool) -> Source:
-    """Load a hub id or folder, or take a module or pipeline. `generates` asks for label words."""
+    """Load a hub id or folder, or take an object. `generates` asks for label words."""
     if isinstance(model, str | os.PathLike):
         name = os.fspath(model)
         load = adapters.load_adapter if adapters.is_adapter(name) else pretrained.load_network
-        network, incomplete = load(name, generates, trust_remote_code)
-        source = Source(network, tokenizer, name, incomplete)
+        network, missing, refusal = load(name, generates, trust_remote_code)
+        source = Source(network, tokenizer, name, bool(missing), refusal=refusal)
+        if not generates:
+            source = _with_settings(source, cross_encoders.saved_settings(name, network.config))
+    elif cross_encoders.is_cross_encoder(model):
+        tokenizer = model.tokenizer if tokenizer is None else tokenizer
+        source = _module(model.model, tokenizer, generates)
+        if not generates:
+            source = _with_settings(source, cross_encoders.own_settings(model))
     elif isinstance(model, nn.Module):
         source = _module(model, tokenizer, generates)
     elif _is_pipeline(model):
@@ -53,6 +62,18 @@ def open_source(model: Any, tokenizer: Any, generates: bool, trust_remote_code: 
         source = replace(source, tokenizer=_own_tokenizer(source, trust_remote_code))
     is_folder = source.name and Path(source.name).is_dir()
     return replace(source, name=str(Path(source.name).resolve())) if is_folder else source
+
+
+def _with_settings(source: Source, settings: cross_encoders.Settings | None) -> Source:
+    if settings is None:
+        return source
+    return replace(
+        source,
+        tokenizer_options=settings.tokenizer_options(),
+        multi_label=settings.multi_label(),
+        refusal=settings.refusal() or source.refusal,
+        config_entries=settings.config_entries(),
+    )
 
 
 def _module(model: nn.Module, tokenizer: Any, generates: bool) -> Source:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Union
 
 import torch
@@ -10,7 +10,7 @@ from torch import nn
 from transformers import PreTrainedModel
 
 from causalconcept.errors import InputError, warn
-from causalconcept.models import callers, pretrained, recognising
+from causalconcept.models import callers, early_prompts, pretrained, recognising
 from causalconcept.models.copies import fingerprint, own_copy, restored
 from causalconcept.models.devices import choose_device
 from causalconcept.models.encoders import UserEncoder, UserTokenizer
@@ -19,9 +19,10 @@ from causalconcept.models.hooked import HookedModel
 from causalconcept.models.hooks import default_layers, find_hook_point, is_inside_a_block
 from causalconcept.models.ignored import find_ignored
 from causalconcept.models.judging import Judge
-from causalconcept.models.label_words import keep_label_words, label_tokens
+from causalconcept.models.label_words import label_word_caller
 from causalconcept.models.outputs import Output, find_output
 from causalconcept.models.precision import full_precision
+from causalconcept.models.prompt_reference import PromptReference
 from causalconcept.models.sources import Source, open_source
 from causalconcept.models.split import Batch, Task
 from causalconcept.models.splitting import explained_failure, split_network
@@ -74,6 +75,11 @@ class WrappedModel:
     setup: Setup
     identity: Identity
     untrained: bool
+    # For a stored explainer: whether its release read the model differently when it was fitted,
+    # and why the model cannot be read rightly at all, if so.
+    misread: bool = False
+    refusal: str | None = None
+    config_entries: dict[str, Any] = field(default_factory=dict)  # for a saved copy of the network
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -81,6 +87,8 @@ class WrappedModel:
 
     def check(self, texts: Sequence[Parts], encoded: list[Encoded]) -> None:
         """Make sure that the split model gives the model's own answers on texts like these."""
+        if self.refusal:
+            raise InputError(self.refusal)
         self.judge.check(self.model, texts, encoded)
 
 
@@ -101,6 +109,9 @@ def wrap_model(
     hardware, generates = Hardware(choose_device(device)), setup.label_words is not None
     _check_prompt(setup)
     source = open_source(model, tokenizer, generates, trust_remote_code)
+    # A stored explainer still opens with such a model, but explains no new text.
+    if (refusal := source.refusal) and not expected:
+        raise InputError(refusal)
     original = unwrap(source.network)
     words = UserTokenizer(source.tokenizer, {} if generates else source.tokenizer_options)
     weights = _checked_fingerprint(source, words, expected)
@@ -109,10 +120,18 @@ def wrap_model(
     behaviour = recognising.describe_setup(original, words, max_length)
     if expected and expected.behaviour:
         recognising.check_setup(expected.behaviour, behaviour, original)
+    setup, network = replace(setup, max_length=max_length), own_copy(untouched)
     # A space belongs to the word that follows it.
-    setup = replace(setup, max_length=max_length, prompt=setup.prompt and setup.prompt.rstrip(" "))
-    encoder, network = UserEncoder(words, max_length, setup.prompt), own_copy(untouched)
-    caller, label_ids = _caller(network, words, encoder, setup)
+    encoder = UserEncoder(words, max_length, setup.prompt and setup.prompt.rstrip(" "))
+    early = None
+    if expected and setup.prompt and "reading" not in (expected.behaviour or {}):
+        early = early_prompts.EarlyReading.of(untouched, encoder, setup.label_words)
+    try:
+        caller, label_ids = _caller(network, words, encoder, setup)
+    except InputError as error:
+        if not (early and early.caller):
+            raise
+        caller, label_ids, refusal = early.caller, [], str(error)
     probe = encoder.probe(setup.pair).to(hardware.device)
     caller = replace(caller, restores=True)
     _warn_of_assumed_types(caller, words, probe)
@@ -125,18 +144,29 @@ def wrap_model(
         prompted, ending = setup.prompt is not None, len(encoder.ending)
         split.ignored = find_ignored(split.phi(probe), probe, prompted, ending)
     if expected and expected.behaviour:
-        recognising.check_answers(expected.behaviour, split)
+        recognising.check_answers(expected.behaviour, early.model(split) if early else split)
     behaviour |= recognising.describe_answers(split, probe)
     names = _label_names(setup, network, len(behaviour["logits"][0]))
+    identity, misread = Identity(weights, behaviour), False
+    if expected and (refusal or (early and early.differs(encoder, caller, label_ids))):
+        # So that saving it again does not pass it off as fitted on today's reading.
+        identity, misread = expected, True
+    reference = None
+    if setup.prompt is not None:
+        config = getattr(untouched, "config", None)
+        reference = PromptReference(words, setup.prompt, setup.label_words or (), config)
     return WrappedModel(
         source.name,
         source.network,
         split,
         encoder,
-        Judge(untouched, words, encoder, caller, label_ids),
+        Judge(untouched, words, encoder, caller, reference, label_ids),
         replace(setup, layer=layer, label_names=names, multi_label=task is Task.MULTI_LABEL),
-        Identity(weights, behaviour),
+        identity,
         source.incomplete or (not generates and _head_is_fresh(original)),
+        misread,
+        refusal,
+        source.config_entries,
     )
 
 
@@ -178,7 +208,7 @@ def _max_length(setup: Setup, network: nn.Module, words: UserTokenizer) -> int:
 def _caller(
     network: Any, words: UserTokenizer, encoder: UserEncoder, setup: Setup
 ) -> tuple[callers.ClassifierCaller, list[int]]:
-    """Choose how the network is called, and tell `encoder` what to put after a text.
+    """Choose how the network is called, and set `encoder` up for that.
 
     For a language model, it also gives the tokens that stand for the classes.
     """
@@ -190,19 +220,16 @@ def _caller(
     config = text_config(network)
     config.use_cache, words.filling = False, None
     padding = getattr(config, "pad_token_id", None)
-    if not setup.label_words:
+    if not (setup.label_words and setup.prompt):
         return callers.ClassifierCaller(padding, uses_types), []
-    after = None if network.config.is_encoder_decoder else setup.prompt
-    lead, tokens = label_tokens(encoder.tokenizer, setup.label_words, after)
-    columns = keep_label_words(base_network(network), tokens)
-    encoder.ending = lead if after else []
-    return callers.LabelWordCaller(padding or 0, lead=tuple(lead), columns=columns), tokens
+    caller = callers.LabelWordCaller(padding or 0, uses_types)
+    return label_word_caller(network, caller, words, encoder, setup.prompt, setup.label_words)
 
 
 def _warn_of_assumed_types(
     caller: callers.ClassifierCaller, words: UserTokenizer, probe: Batch
 ) -> None:
-    differ = caller.uses_types and probe.types is not None and probe.types.any()
+    differ = caller.uses_types and probe.types is not None and (probe.types > 0).any()
     if differ and not words.is_bare and words.gives_types() is None:
         warn(
             "The model is given token types, though its tokenizer gives them only when asked; to "
@@ -273,11 +300,12 @@ def _head_is_fresh(network: nn.Module) -> bool:
     if not (isinstance(base_network(network), PreTrainedModel) and linear):
         return False
     weight, bias = linear[-1].weight, linear[-1].bias
-    if bias is not None:
+    config: Any = network.config
+    # A ranker that was trained on differences of its one logit keeps a bias of 0.
+    if bias is not None and (bias.any() or len(bias) > 1 or not config.architectures):
         return not bias.any()
     if is_adapted(network) or weight.is_inference():
         return False
-    # Without a bias: its checkpoint was of another task, and no optimiser has written to it since.
-    config: Any = network.config
+    # Otherwise: its checkpoint was of another task, and no optimiser has written to it since.
     saved_as = config.architectures or [type(network).__name__]
     return type(network).__name__ not in saved_as and weight._version <= 2

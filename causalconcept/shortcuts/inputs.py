@@ -10,7 +10,10 @@ from typing import Any
 from torch import nn
 from transformers import PreTrainedModel
 
+from causalconcept.errors import warn
+from causalconcept.explain.cautions import unknown_tokens
 from causalconcept.explain.fitting import encode_rows
+from causalconcept.models.cross_encoders import is_cross_encoder
 from causalconcept.models.holders import hugging_face_part
 from causalconcept.models.precision import full_precision
 from causalconcept.models.wrapped import Model, Setup, WrappedModel, wrap_model
@@ -23,7 +26,7 @@ _CHECKED_TEXTS = 200
 def is_network(model: Any) -> bool:
     pipelines = sys.modules.get("transformers.pipelines")
     kinds = (str, PathLike, nn.Module, *([pipelines.Pipeline] if pipelines else []))
-    return isinstance(model, kinds)
+    return isinstance(model, kinds) or is_cross_encoder(model)
 
 
 @full_precision()
@@ -43,6 +46,8 @@ def wrap_checked(
     wrapped = wrap_model(model, tokenizer, setup, device, trust_remote_code)
     some = rows[:_CHECKED_TEXTS]
     wrapped.check([row.parts for row in some], encode_rows(wrapped, some))
+    for caution in unknown_tokens(wrapped, rows):
+        warn(caution)
     return wrapped
 
 

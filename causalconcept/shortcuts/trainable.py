@@ -86,6 +86,7 @@ def finished(model: HookedModel, wrapped: WrappedModel) -> Any:
         text_config(network).pad_token_id = None
     if not wrapped.setup.label_words:
         config = network.config
+        config.update(wrapped.config_entries)
         if len(wrapped.labels) == config.num_labels:
             config.id2label = dict(enumerate(wrapped.labels))
             config.label2id = {label: index for index, label in enumerate(wrapped.labels)}

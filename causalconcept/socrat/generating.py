@@ -7,6 +7,7 @@ import torch
 from causalconcept.errors import InputError
 from causalconcept.models import pretrained
 from causalconcept.models.devices import choose_device
+from causalconcept.text.tokens import surplus_tokens
 
 
 class Generator:
@@ -60,5 +61,11 @@ class Generator:
                 chats, add_generation_prompt=True, return_dict=True, **options
             )
         else:
-            batch = self.tokenizer(texts, **options)
+            batch = self.tokenizer.pad({"input_ids": list(map(self._ids, texts))}, **options)
         return batch.to(self.device)
+
+    def _ids(self, text: str) -> list[int]:
+        ids = self.tokenizer.encode(text)
+        plain = self.tokenizer.encode(text, add_special_tokens=False)
+        before, after = surplus_tokens(ids, plain, self.continues)
+        return ids[before : len(ids) - after]

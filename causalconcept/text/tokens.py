@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import takewhile
+from functools import partial
 from typing import NamedTuple
 from unicodedata import category
 
@@ -16,11 +16,15 @@ from torch.nn.utils.rnn import pad_sequence
 from causalconcept.errors import InputError
 from causalconcept.runtime.batching import Batch
 from causalconcept.text.segmentation import Span, spaced_spans, term_spans, word_spans
+from causalconcept.text.truncation import shortened
 
 Parts = tuple[str, ...]  # one text, or the two of a pair
 PLACEHOLDERS = ("{text}", "{text_pair}")
-# No token is longer, so what lies beyond this many characters for each need not be tokenized.
-_CHARACTERS_PER_TOKEN = 100
+# The token type that marks the mask that a masked LM is read at, as a text may hold masks too.
+READ_HERE = -1
+_PLACEHOLDER = re.compile(f"({'|'.join(map(re.escape, PLACEHOLDERS))})")
+# A word that truncation cuts through keeps at most this many of its unread characters.
+_UNREAD_CHARACTERS = 1000
 _TEXTS_AT_ONCE = 2000
 # A space, as SentencePiece and byte-level vocabularies write it.
 _SPACE_TOKENS = ("▁", "Ġ")
@@ -49,7 +53,7 @@ class _Token(NamedTuple):
 
 
 class TextEncoder:
-    """Tokenizes texts. One that is too long loses its own end, and never the prompt's.
+    """Tokenizes texts. One that is too long is truncated, and its prompt stays whole.
 
     With `as_corpus`, texts are read as an annotated corpus means them: a typed "[SEP]" is text,
     and the words are those of `text.split()`, which people's marks are counted in.
@@ -73,29 +77,67 @@ class TextEncoder:
             for number, token in self.tokenizer.get_added_tokens_decoder().items()
             if token.special
         }
-        # A chat prompt brings its own special tokens.
-        self._wraps = as_corpus or not (prompt or "").startswith(tuple(self._special.values()))
+        self.truncation_side = "right"
+        # Whether a decoder goes on from the last token, so that no EOS token may be added.
+        self.continued = False
+        self.mask: tuple[str, int] | None = None  # a masked LM's token, which its prompt has once
         # Tokens to put after every text, and a token to fill it up to `max_length` with.
         self.ending: list[int] = []
         self.filler: int | None = None
 
     def __call__(self, texts: Sequence[Parts], with_words: bool = True) -> list[Encoded]:
         """Finding the words takes most of the time, so a caller that needs none can say so."""
-        reach, encoded = self.max_length * _CHARACTERS_PER_TOKEN, []
+        return self._encode([self.shorten(parts, self.max_length) for parts in texts], with_words)
+
+    def _encode(self, texts: Sequence[Parts], with_words: bool) -> list[Encoded]:
+        encoded, (before, after) = [], self._surplus()
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             chunk = texts[start : start + _TEXTS_AT_ONCE]
-            placed = [self._place(tuple(part[:reach] for part in parts)) for parts in chunk]
-            wholes = [whole for whole, _ in placed]
-            encodings = self.tokenizer.encode_batch(wholes, add_special_tokens=self._wraps)
+            placed = [self._place(parts) for parts in chunk]
+            encodings = self.tokenizer.encode_batch([whole for whole, _ in placed])
             for parts, encoding, (_, places) in zip(chunk, encodings, placed, strict=True):
-                excess = len(encoding) + len(self.ending) - self.max_length
-                spans = _spans(encoding, places) if with_words or excess > 0 else []
+                wanted = range(before, len(encoding) - after)
+                excess = len(wanted) + len(self.ending) - self.max_length
+                mask = self._prompts_mask(parts, encoding)
+                spans = _spans(encoding, places, mask) if with_words or excess > 0 else []
                 dropped = self._drop(spans, excess)
-                kept = [token for token in range(len(encoding)) if token not in dropped]
-                cut = bool(dropped) or any(len(part) > reach for part in parts)
+                kept = [token for token in wanted if token not in dropped]
+                tokens = self._tokens(encoding, kept, mask)
                 read = list(zip(parts, spans, strict=True)) if with_words else []
-                encoded.append(self._encoded(encoding, read, kept, cut))
+                encoded.append(self._encoded(tokens, encoding, read, kept, bool(dropped)))
         return encoded
+
+    def ids(self, text: str) -> list[int]:
+        """The tokens of `text`, without added special tokens."""
+        return self.tokenizer.encode(text, add_special_tokens=False).ids
+
+    def shorten(self, parts: Parts, count: int) -> Parts:
+        """Leave out of very long parts what lies well beyond the `count` tokens that are kept."""
+        return tuple(
+            shortened(part, count, partial(self._ids_in_place, index), self.truncation_side)
+            for index, part in enumerate(parts)
+        )
+
+    def _ids_in_place(self, index: int, part: str) -> list[int]:
+        """The prompt's characters may merge with the part's, and so move its tokens."""
+        parts = ("", part) if index else (part, "")
+        return self.ids(part if self.prompt is None else fill_prompt(self.prompt, parts))
+
+    def _surplus(self) -> tuple[int, int]:
+        if self.prompt is None or self._as_corpus or self.tokenizer.padding:
+            return 0, 0
+        prompt = self.prompt.strip()
+        return surplus_tokens(self.tokenizer.encode(prompt).ids, self.ids(prompt), self.continued)
+
+    def _prompts_mask(self, parts: Parts, encoding: Encoding) -> int | None:
+        if self.mask is None or self.prompt is None:
+            return None
+        spelling, mask = self.mask
+        masks = [place for place, token in enumerate(encoding.ids) if token == mask]
+        if len(masks) == 1:
+            return masks[0]
+        before = fill_prompt(self.prompt.partition(spelling)[0], parts)
+        return masks[self.ids(before).count(mask)]
 
     def _place(self, parts: Parts) -> tuple[str | Parts, list[tuple[int, int, int]]]:
         """What to tokenize, and each part's sequence, start and end in it."""
@@ -103,7 +145,7 @@ class TextEncoder:
             places = [(index, 0, len(part)) for index, part in enumerate(parts)]
             return (parts if len(parts) > 1 else parts[0]), places
         whole, places = "", [(0, 0, 0)] * len(parts)
-        for piece in re.split(f"({'|'.join(map(re.escape, PLACEHOLDERS))})", self.prompt):
+        for piece in _PLACEHOLDER.split(self.prompt):
             if piece in PLACEHOLDERS:
                 index = PLACEHOLDERS.index(piece)
                 piece = parts[index]
@@ -112,26 +154,35 @@ class TextEncoder:
         return whole, places
 
     def _drop(self, spans: list[list[_Token]], count: int) -> set[int]:
-        """Take `count` tokens out of `spans`, each from the end of the longer part."""
+        """Take `count` tokens out of `spans`, each from the longer part."""
         if count > 0 and count > sum(max(0, len(part) - 1) for part in spans):
             raise InputError(
                 f"A length of {self.max_length} tokens leaves no room for the text; raise the "
                 "length limit or shorten the prompt."
             )
-        return {max(spans, key=len).pop().number for _ in range(count)}
+        step = -1 if self.truncation_side == "left" else 1
+        ordered = [part[::step] for part in spans]
+        dropped = {max(ordered, key=len).pop().number for _ in range(count)}
+        spans[:] = [part[::step] for part in ordered]
+        return dropped
 
-    def _tokens(self, encoding: Encoding, kept: list[int]) -> Tensor:
-        pairs = list(zip(encoding.ids, encoding.type_ids, strict=True))
+    def _tokens(self, encoding: Encoding, kept: list[int], mask: int | None) -> Tensor:
+        ids, types = encoding.ids, encoding.type_ids
         room = self.max_length - len(kept)
         after = self.ending if self.filler is None else [self.filler] * room
-        tokens = [pairs[token] for token in kept] + [(token, 0) for token in after]
+        tokens = [(ids[token], READ_HERE if token == mask else types[token]) for token in kept]
+        tokens += [(token, 0) for token in after]
         return torch.tensor(tokens, dtype=torch.long).view(-1, 2)
 
     def _encoded(
-        self, encoding: Encoding, read: list[tuple[str, list[_Token]]], kept: list[int], cut: bool
+        self,
+        tokens: Tensor,
+        encoding: Encoding,
+        read: list[tuple[str, list[_Token]]],
+        kept: list[int],
+        cut: bool,
     ) -> Encoded:
         """Put the `kept` tokens together with the words of each part that was `read`."""
-        tokens = self._tokens(encoding, kept)
         words = [self._read_words(part, its_tokens, cut) for part, its_tokens in read]
         if self._as_corpus:
             return Encoded(tokens, *_link(read, words, kept), cut)
@@ -144,9 +195,15 @@ class TextEncoder:
 
     def _read_words(self, part: str, tokens: list[_Token], cut: bool) -> list[Span]:
         find = spaced_spans if self._as_corpus else word_spans
-        end = tokens[-1].end if cut and tokens else len(part)
-        found = find(part[: self.max_length * _CHARACTERS_PER_TOKEN])
-        return list(takewhile(lambda word: word[0] < end, found))
+        if not tokens:
+            return list(find(part))
+        start, end = tokens[0].start, tokens[-1].end
+        shift = max(0, start - _UNREAD_CHARACTERS)
+        found = find(part[shift : end + _UNREAD_CHARACTERS])
+        words = [(first + shift, last + shift) for first, last in found]
+        if cut and self.truncation_side == "left":
+            return [word for word in words if word[1] > start]
+        return [word for word in words if word[0] < end] if cut else words
 
     def _adds_space(self, part: str, tokens: list[_Token], encoding: Encoding) -> bool:
         """Whether the first token is a space that would be no part of a word, had it been typed.
@@ -185,6 +242,32 @@ class TokenizedTexts:
         return self._encoder([self._texts[row]])[0]
 
 
+def fill_prompt(prompt: str, parts: Parts) -> str:
+    """Put the `parts` in the place of `{text}` and `{text_pair}`. Other braces stay as they are."""
+    return _PLACEHOLDER.sub(lambda found: parts[PLACEHOLDERS.index(found[0])], prompt)
+
+
+def surplus_tokens(wrapped: list[int], plain: list[int], continued: bool) -> tuple[int, int]:
+    """How many of the special tokens that a tokenizer adds before and after a prompt must go.
+
+    They go if the prompt has them already. Those after it also go if a decoder continues it.
+
+    Args:
+        wrapped: The prompt's ids with the added special tokens.
+        plain: Its ids without them.
+        continued: Whether a decoder continues it.
+    """
+    shifts = range(len(wrapped) - len(plain) + 1)
+    start = next((shift for shift in shifts if wrapped[shift : shift + len(plain)] == plain), None)
+    if start is None:
+        return 0, 0
+    before, after = wrapped[:start], wrapped[start + len(plain) :]
+    return (
+        len(before) if plain[: len(before)] == before else 0,
+        len(after) if continued or plain[-len(after) :] == after else 0,
+    )
+
+
 def batch_of(encoded: Sequence[Encoded]) -> Batch:
     ids, types = pad_sequence([text.tokens for text in encoded], batch_first=True).unbind(-1)
     return Batch(ids, torch.arange(ids.shape[1]) < lengths_of(encoded)[:, None], types)
@@ -194,8 +277,13 @@ def lengths_of(encoded: Sequence[Encoded]) -> Tensor:
     return torch.tensor([len(text.tokens) for text in encoded])
 
 
-def _spans(encoding: Encoding, places: list[tuple[int, int, int]]) -> list[list[_Token]]:
+def _spans(
+    encoding: Encoding, places: list[tuple[int, int, int]], mask: int | None
+) -> list[list[_Token]]:
     tokens = list(enumerate(zip(encoding.sequence_ids, encoding.offsets, strict=True)))
+    if mask is not None:
+        # It may have swallowed the space at a text's edge.
+        del tokens[mask]
     return [
         [
             _Token(token, max(start - first, 0), min(end, last) - first)
@@ -216,10 +304,11 @@ def _link(
     for (part, tokens), found in zip(read, spans, strict=True):
         first, starts, ends = len(words), [span[0] for span in found], [span[1] for span in found]
         words += [part[start:end] for start, end in found]
+        wordy = [_has_letter(word) for word in words[first:]]
         for number, start, end in tokens:
             for word in range(first + bisect_right(ends, start), first + bisect_left(starts, end)):
                 # Punctuation that clings to a word does not speak for it.
-                if _has_letter(part[start:end]) or not _has_letter(words[word]):
+                if _has_letter(part[start:end]) or not wordy[word - first]:
                     links.append((bisect_left(kept, number), word))
     return words, torch.from_numpy(np.array(links, np.int64).reshape(-1, 2).T)
 

@@ -20,6 +20,7 @@ from causalconcept.cli.main import main
 TOLERANCE = 1e-4
 LABEL_WORDS = ("negative", "positive")
 PROMPT = "Review: {text} Sentiment:"
+CLOZE = "{text} The review is <mask>."
 _SUBJECTS = ("The soup", "Our waiter", "Parking", "The café's new terrace")
 _VERDICTS = (
     "was superb.",
@@ -36,7 +37,7 @@ SECOND_TEXTS = ["The soup was good.", "Nobody liked it."] * (len(TEXTS) // 2)
 class Checkpoint:
     name: str
     pairs: bool = False
-    prompted: bool = False
+    prompt: str | None = None
 
 
 CHECKPOINTS = [
@@ -45,9 +46,10 @@ CHECKPOINTS = [
     Checkpoint("cross-encoder/nli-deberta-v3-xsmall", pairs=True),
     Checkpoint("albert/albert-base-v2"),
     Checkpoint("facebook/bart-large-mnli", pairs=True),
-    Checkpoint("google/flan-t5-small", prompted=True),
-    Checkpoint("distilbert/distilgpt2", prompted=True),
-    Checkpoint("HuggingFaceTB/SmolLM2-135M-Instruct", prompted=True),
+    Checkpoint("google/flan-t5-small", prompt=PROMPT),
+    Checkpoint("distilbert/distilgpt2", prompt=PROMPT),
+    Checkpoint("HuggingFaceTB/SmolLM2-135M-Instruct", prompt=PROMPT),
+    Checkpoint("FacebookAI/roberta-base", prompt=CLOZE),
 ]
 
 
@@ -60,8 +62,8 @@ def explained_probabilities(checkpoint: Checkpoint) -> torch.Tensor:
         options = ["--out", str(out), "--text-column", "text", "--n-concepts", "2"]
         if checkpoint.pairs:
             options += ["--pair-column", "second"]
-        if checkpoint.prompted:
-            options += ["--prompt", PROMPT, "--label-words", ",".join(LABEL_WORDS)]
+        if checkpoint.prompt:
+            options += ["--prompt", checkpoint.prompt, "--label-words", ",".join(LABEL_WORDS)]
         if main(["explain", checkpoint.name, str(data), *options]):
             raise SystemExit(1)
         lines = (out / "explanations.jsonl").read_bytes().splitlines()
@@ -73,7 +75,9 @@ def own_probabilities(checkpoint: Checkpoint) -> torch.Tensor:
     """What transformers alone gives, one text at a time."""
     name = checkpoint.name
     tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name)
-    if checkpoint.prompted:
+    if checkpoint.prompt == CLOZE:
+        return _fill_mask_probabilities(name)
+    if checkpoint.prompt:
         return _label_word_probabilities(name, tokenizer)
     # ALBERT's checkpoint has no head, and `explain` draws one with this seed.
     torch.manual_seed(0)
@@ -84,6 +88,13 @@ def own_probabilities(checkpoint: Checkpoint) -> torch.Tensor:
     if logits.shape[1] == 1:
         return torch.cat([1 - logits.sigmoid(), logits.sigmoid()], 1)
     return logits.softmax(1)
+
+
+def _fill_mask_probabilities(name: str) -> torch.Tensor:
+    fill: Any = transformers.pipeline("fill-mask", name, device="cpu")
+    rows = fill([CLOZE.format(text=text) for text in TEXTS], targets=[f" {w}" for w in LABEL_WORDS])
+    scores = [{one["token_str"].strip(): one["score"] for one in row} for row in rows]
+    return torch.tensor([[row[word] for word in LABEL_WORDS] for row in scores]).log().softmax(1)
 
 
 def _label_word_probabilities(name: str, tokenizer: Any) -> torch.Tensor:

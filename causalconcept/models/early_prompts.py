@@ -1,0 +1,60 @@
+"""How a prompt was read for stored explainers whose `behaviour` has no `reading`.
+
+Their stored logits, by which the model is recognised, come from this reading. It kept an added EOS
+token, dropped the BOS token before a chat mark, and took the last position and a spaced label word.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from causalconcept.models.callers import ClassifierCaller, LabelWordCaller
+from causalconcept.models.encoders import UserEncoder
+from causalconcept.models.holders import text_config
+from causalconcept.models.hooked import HookedModel
+from causalconcept.models.label_words import first_difference
+from causalconcept.text.tokens import fill_prompt
+
+_SAMPLE = ("a", "a")
+
+
+@dataclass(frozen=True)
+class EarlyReading:
+    """The whole network, its caller if it has label words, and the ids of a sample text."""
+
+    network: Any
+    caller: LabelWordCaller | None
+    ids: list[int]
+
+    @classmethod
+    def of(cls, network: Any, encoder: UserEncoder, words: tuple[str, ...] | None) -> Self:
+        prompt, added = encoder.prompt or "", encoder.tokenizer.get_added_tokens_decoder().values()
+        wraps = not prompt.startswith(tuple(token.content for token in added if token.special))
+        ids = encoder.tokenizer.encode(fill_prompt(prompt, _SAMPLE), add_special_tokens=wraps).ids
+        if not words:
+            return cls(network, None, ids)
+        before = "" if network.config.is_encoder_decoder else prompt
+        ends = tuple(token.content for token in added)
+        space = " " if before and not (before[-1].isspace() or before.endswith(ends)) else ""
+        skipped = len(encoder.ids(before))
+        spelt = [encoder.ids(before + space + word.strip())[skipped:] for word in words]
+        lead, tokens = first_difference(words, spelt)
+        padding = getattr(text_config(network), "pad_token_id", None) or 0
+        caller = LabelWordCaller(padding, restores=True, lead=tuple(lead), columns=tuple(tokens))
+        return cls(network, caller, ids + lead if before else ids)
+
+    def model(self, split: HookedModel) -> HookedModel:
+        """The model of `split`, read in this way."""
+        if self.caller is None:
+            return split
+        early = HookedModel(self.network, self.caller, split.point, split.task)
+        early.batching, early.hardware = split.batching, split.hardware
+        return early
+
+    def differs(self, encoder: UserEncoder, caller: ClassifierCaller, tokens: list[int]) -> bool:
+        """Whether today's `encoder`, `caller` and label `tokens` give other answers."""
+        if isinstance(caller, LabelWordCaller):
+            caller = replace(caller, columns=tuple(tokens))
+        if self.caller and caller != self.caller:
+            return True
+        parts = _SAMPLE[: 1 + ("{text_pair}" in (encoder.prompt or ""))]
+        return encoder([parts], with_words=False)[0].tokens[:, 0].tolist() != self.ids
