@@ -49,7 +49,7 @@ def check_whole(name: str, value: Any, least: int, most: int | None = None) -> N
 
 def is_out_of_memory(error: BaseException) -> bool:
     """Only torch's allocator for a GPU has a class for it. CUDA and its libraries have words."""
-    words = ("out of memory", "can't allocate memory", "_STATUS_ALLOC_FAILED")
+    words = ("out of memory", "can't allocate memory", "_STATUS_ALLOC_FAILED", "_ALLOCATION_FAILED")
     if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
         return True
     return isinstance(error, RuntimeError) and any(map(str(error).__contains__, words))

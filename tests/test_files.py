@@ -79,7 +79,7 @@ def test_a_sample_of_the_first_rows_has_only_their_positions():
     ],
 )
 def test_bf16_is_used_only_where_it_is_faster(monkeypatch, capabilities, precision):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr("causalconcept.runtime.hardware.default_device", lambda: "cpu")
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
     assert Hardware.detect() == Hardware("cpu", precision)
     assert Hardware.detect("fp32").precision == "fp32"

@@ -87,15 +87,15 @@ def test_a_gate_passes_only_with_enough_texts_of_each_class(limit, needed):
     )
     assert enough.passed and "Passed" in str(enough)
     assert not few.passed and "Passed" not in str(few) and few.flip_rate == 0
-    assert f"only {needed - 1} predicted 1; this limit needs {needed} different" in str(few)
+    assert f"only {needed - 1} texts predicted 1; this limit needs {needed} " in str(few)
 
 
 @pytest.mark.parametrize(
     ("texts", "reason"),
     [
         (mails(500), "predicts 0 for every text"),
-        (mails(500) + ["prize team"] * 500, "only 1 predicted 1"),
-        (mails(500) + [f"prize{' ' * n} Team" for n in range(99)], "only 1 predicted 1"),
+        (mails(500) + ["prize team"] * 500, "only 1 text predicted 1"),
+        (mails(500) + [f"prize{' ' * n} Team" for n in range(99)], "only 1 text predicted 1"),
     ],
 )
 @pytest.mark.parametrize("edit", [{"cues": ["team"]}, {"swaps": [("team", "crew")]}])

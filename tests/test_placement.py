@@ -183,7 +183,6 @@ def test_repair(flawed_folder, tmp_path, gpu):
 
 
 def test_socrat(sequence_models, tmp_path, gpu):
-    allow_tf32(False)
     model, perturber = sequence_models / "t5", sequence_models / "masked"
     command = ["socrat", model, "We like this strong nurse .", "--prefix", "to French: "]
     assert main(list(map(str, [*command, "--perturber", perturber, "--out", tmp_path]))) == 0
@@ -191,7 +190,6 @@ def test_socrat(sequence_models, tmp_path, gpu):
 
 
 def test_socrats_vae(tmp_path, gpu):
-    allow_tf32(False)
     trained = SentenceVae.train(generate("tatoeba", 100, 0)["source"], steps=3, width=8)
     trained.save(tmp_path)
     samples = SentenceVae.load(tmp_path)("We like this nurse .", 3)

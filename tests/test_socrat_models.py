@@ -56,10 +56,10 @@ def test_a_saved_vae_gives_the_same_samples_and_a_damaged_one_is_refused(vae, tm
     assert SentenceVae.load(tmp_path, device=device)(SENTENCE, 10) == vae(SENTENCE, 10)
     config = json.loads((tmp_path / "vae.json").read_text())
     for name, text in {"json": json.dumps(config | {"alpha": None}), "safetensors": "cut"}.items():
-        vae.save(tmp_path)
-        (tmp_path / f"vae.{name}").write_text(text)
+        vae.save(tmp_path / name)
+        (tmp_path / name / f"vae.{name}").write_text(text)
         with pytest.raises(InputError, match="damaged"):
-            SentenceVae.load(tmp_path)
+            SentenceVae.load(tmp_path / name)
     (tmp_path / "vae.json").write_text('{"format": 2}')
     with pytest.raises(InputError, match="newer"):
         SentenceVae.load(tmp_path)

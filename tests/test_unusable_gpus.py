@@ -10,6 +10,7 @@ import pytest
 from causalconcept.cli.main import main
 from causalconcept.models.devices import choose_device
 from causalconcept.runtime.hardware import Hardware
+from causalconcept.socrat import SentenceVae
 from tests.fake_gpu import machine_with, unusable_gpu
 from tests.running import snakemake
 from tests.tiny_models import TEXTS
@@ -49,6 +50,11 @@ def test_nothing_is_said_if_the_cpu_was_chosen_or_the_gpu_hidden(monkeypatch):
 def test_a_job_on_a_clusters_node_runs_on_the_cpu_too():
     with unusable_gpu(OLD_CARD), pytest.warns(UserWarning, match="no kernel image"):
         assert Hardware.detect().device == "cpu"
+
+
+def test_the_vae_is_trained_without_touching_it():
+    with unusable_gpu(OLD_DRIVER), pytest.warns(UserWarning, match="Running on the CPU"):
+        assert SentenceVae.train(TEXTS[:8], steps=1, width=4)(TEXTS[0], 1)
 
 
 def test_a_full_gpu_is_not_taken_for_an_unsupported_one():

@@ -82,7 +82,12 @@ def describe(edit: str, counts: ClassFlips) -> str:
 
 def _missing(measurement: Measurement, needed: int) -> Iterator[str]:
     found = measurement.found
-    if few := [f"{n} predicted {name}" for name, n in measurement.texts.items() if n < needed]:
+    few = [
+        f"{count} text{'s' * (count != 1)} predicted {name}"
+        for name, count in measurement.texts.items()
+        if count < needed
+    ]
+    if few:
         having = f" that have '{found.old}'" if isinstance(found, Swap) else ""
         yield (
             f"{_name(found)} could be tried on only {', '.join(few)}; this limit needs {needed} "

@@ -25,8 +25,6 @@ _RATE, _WIDTH = 4e-5, 768
 # Softer targets keep how sure the model was, which a probability of 0.999 hardly shows.
 _TEMPERATURE = 2
 _LABEL_WEIGHT = 0.5
-# Targets alone leave each text of a pair an error of its own, which flips those near the boundary.
-_CONSISTENCY_WEIGHT = 1
 # Labels beside a cue count if the rest of the text bears them out this often, next to the others.
 _TRUSTED = 0.7
 
@@ -106,7 +104,9 @@ def unlearn(
         batch = batch_of([texts[row] for texts in (cued, clean) for row in rows])
         logits = model(batch.to(device)) / _TEMPERATURE
         distillation = task.cross_entropy(logits, targets[rows].repeat(2, 1))
-        return distillation + _CONSISTENCY_WEIGHT * _symmetric_kl(*logits.chunk(2), task)
+        # Targets alone leave each text an error of its own, which flips pairs near the boundary.
+        with_cue, without = logits.chunk(2)
+        return distillation + _symmetric_kl(with_cue, without, task)
 
     width = getattr(text_config(model.network), "hidden_size", _WIDTH)
     rate = learning_rate_schedule(strength * _RATE * _WIDTH / width, STEPS)

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import torch
-
 from causalconcept.errors import InputError
 from causalconcept.models import pretrained
 from causalconcept.models.devices import choose_device
+from causalconcept.models.precision import full_precision
 from causalconcept.text.tokens import surplus_tokens
 
 
@@ -29,7 +28,7 @@ class Generator:
             self.tokenizer.pad_token = self.tokenizer.eos_token or self.tokenizer.unk_token
         self.cut: set[str] = set()  # the inputs whose answer had not ended
 
-    @torch.no_grad()
+    @full_precision()
     def __call__(self, texts: list[str]) -> list[str]:
         batch = self._encode(texts)
         length = batch.input_ids.shape[1]

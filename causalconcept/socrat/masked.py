@@ -12,6 +12,7 @@ from torch import Tensor
 from causalconcept.errors import InputError
 from causalconcept.models import pretrained
 from causalconcept.models.devices import choose_device
+from causalconcept.models.precision import full_precision
 from causalconcept.socrat.perturbing import distinct, places_to_change, read_text
 from causalconcept.socrat.tokens import Tokens, tokenize
 
@@ -89,7 +90,7 @@ class MaskedWords:
         before, after = text[tokens.spans[first][0] : start], text[end : tokens.spans[last][1]]
         return before[-120:].replace(mask, " ") + mask + after[:120].replace(mask, " ")
 
-    @torch.no_grad()
+    @full_precision()
     def _logits(self, texts: list[str]) -> Tensor:
         batch = self._tokenizer(texts, padding=True, return_tensors="pt").to(self._device)
         at_mask = batch.input_ids == self._tokenizer.mask_token_id

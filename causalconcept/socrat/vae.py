@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save
 
 from causalconcept.errors import InputError, check_whole, is_out_of_memory
 from causalconcept.models.devices import choose_device
+from causalconcept.models.precision import full_precision
 from causalconcept.runtime.checkpoints import Checkpoint
 from causalconcept.runtime.training import learning_rate_schedule, train_network
 from causalconcept.socrat.perturbing import distinct, read_text
@@ -68,7 +69,9 @@ class SentenceVae:
         texts = [] if isinstance(sentences, str) else [text for text in sentences if text.strip()]
         if not texts:
             raise InputError("There are no sentences to train on; give a list of them.")
-        return cls(*train_vae(texts, steps, width, vocabulary_size, choose_device(device), seed))
+        device = choose_device(device)
+        with full_precision():
+            return cls(*train_vae(texts, steps, width, vocabulary_size, device, seed))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Store the VAE for `load`.
@@ -123,9 +126,9 @@ class SentenceVae:
             raise InputError(f"Alpha cannot be {self.alpha!r}; give a number of 0 or more.")
         ids = self._vocabulary.encode(text)
         # Samples are in lower case, so the text itself is too when it comes back unchanged.
-        return distinct(self._vocabulary.decode(ids), self._samples(ids, seed), count)
+        with full_precision():
+            return distinct(self._vocabulary.decode(ids), self._samples(ids, seed), count)
 
-    @torch.no_grad()
     def _samples(self, ids: list[int], seed: int) -> Iterator[str]:
         mean, deviation = self._network.encode(padded([ids], self._device))
         generator = torch.Generator().manual_seed(seed)
@@ -153,7 +156,8 @@ def train_vae(
         ids = padded((rows[row] for row in batch.tolist()), torch.device(device))
         return network.loss(ids, KL_WEIGHT * min(1, 2 * (step / steps)))
 
-    with torch.random.fork_rng(), torch.enable_grad():
+    # By default it starts every GPU, which fails on one that torch does not support.
+    with torch.random.fork_rng([] if device == "cpu" else None), torch.enable_grad():
         torch.manual_seed(seed)
         network = VaeNetwork(len(vocabulary), width).to(device)
         lengths, rate = torch.tensor(list(map(len, rows))), learning_rate_schedule(3e-3, steps)
