@@ -70,7 +70,7 @@ class Explanation:
         words: The words that the model read.
         scores: One for each word. Higher means more support for the prediction.
         concepts: Those that are present, by id.
-        cut: Whether the text was too long, and lost its end.
+        cut: Whether the text was too long, and was truncated.
     """
 
     row: int

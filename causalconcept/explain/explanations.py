@@ -33,7 +33,7 @@ class Explanations(Sequence[Explanation]):
 
     Attributes:
         skipped: How many texts were empty.
-        cut: How many were too long, and lost their end.
+        cut: How many were too long, and were truncated.
     """
 
     def __init__(
