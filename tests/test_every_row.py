@@ -61,6 +61,12 @@ def test_a_different_second_header_is_refused(tmp_path, name, cut, second):
         read(tmp_path, name, SAVERS[name]([HEADER, *ROWS[:cut], second, *ROWS[cut:]]))
 
 
+@pytest.mark.parametrize("second", [["said", "note"], ["told", "mark"]], ids="-".join)
+def test_two_headers_that_share_an_unknown_name_are_no_data(tmp_path, second):
+    with pytest.raises(InputError, match=r"Line 10 .* another table"):
+        read(tmp_path, "a.csv", delimited([["said", "mark"], *FIRST, second, *SECOND]))
+
+
 @pytest.mark.parametrize(
     "second",
     [
@@ -244,9 +250,11 @@ def test_several_lists_in_json_are_refused_until_one_is_named(tmp_path, first, s
     assert read(tmp_path, "a.json", content, split="test").texts == texts_of(SECOND)
 
 
-def test_other_lists_beside_the_records_are_ordinary(tmp_path):
+def test_records_beside_other_lists_are_refused_until_they_are_named(tmp_path):
     document = {"classes": ["good", "bad"], "data": records(FIRST), "links": [{"next": None}]}
-    assert read(tmp_path, "a.json", json.dumps(document)).texts == texts_of(FIRST)
+    with pytest.raises(InputError, match=r"'classes' and 'data' and 'links'.*--split"):
+        read(tmp_path, "a.json", json.dumps(document))
+    assert read(tmp_path, "a.json", json.dumps(document), split="data").texts == texts_of(FIRST)
 
 
 @pytest.mark.parametrize(

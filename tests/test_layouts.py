@@ -26,12 +26,14 @@ TITLES = [
     [["Sentiment", "Films"]],
     [["Description", "Reviews of our films"]],
     [["Review"], []],
-    [["Text", "Films", "2024", "final"]],
-    [["Columns", "text", "label"]],
     [["Film reviews, spring; all cinemas"]],
     [["# exported by a tool"], ["# rows: 6"]],
     [["Number of rows", "6"], ["Exported by", "Ann Lee"], ["Date", "2024-03-01"], []],
     [["Class", "B"], ["Comment", "for the second term only"]],
+]
+DOUBTFUL_TITLES = [
+    [["Text", "Films", "2024", "final"]],
+    [["Columns", "text", "label"]],
     [[f"Setting {number}", "on"] for number in range(25)],
 ]
 SAVERS = {
@@ -61,8 +63,30 @@ def test_titles_above_a_header_are_skipped(tmp_path, name, title):
 
 
 @pytest.mark.parametrize("name", SAVERS)
+@pytest.mark.parametrize("title", DOUBTFUL_TITLES, ids=lambda title: title[0][0])
+def test_a_title_like_a_table_is_refused_until_the_header_is_named(tmp_path, name, title):
+    content = SAVERS[name]([*title, ["text", "label"], *ROWS])
+    with pytest.raises(InputError, match="--header-row"):
+        read(tmp_path, name, content)
+    data = read(tmp_path, name, content, header_row=len(title) + 1)
+    assert (data.texts, data.labels) == (TEXTS, LABELS)
+
+
+@pytest.mark.parametrize("name", SAVERS)
+@pytest.mark.parametrize("header", [["Bewertung", "Sterne"], ["Text der Bewertung", "Sterne"]])
+def test_unknown_names_are_a_header_if_they_are_short(tmp_path, name, header):
+    content, choice = SAVERS[name]([header, *STARS]), {}
+    if " " in header[0]:
+        with pytest.raises(InputError, match=r"Line 1 .*--header-row"):
+            read(tmp_path, name, content)
+        choice = {"header_row": 1}
+    data = read(tmp_path, name, content, **choice)
+    assert (data.texts, data.text_column) == (TEXTS, header[0])
+
+
+@pytest.mark.parametrize("name", SAVERS)
 @pytest.mark.parametrize(
-    "title", [[], TITLES[2], *TITLES[5:8], [*TITLES[0], []]], ids=lambda title: str(title)[:20]
+    "title", [[], TITLES[2], *TITLES[3:5], [*TITLES[0], []]], ids=lambda title: str(title)[:20]
 )
 @pytest.mark.parametrize("rows", [STARS, ROWS], ids=["stars", "labels"])
 def test_titles_above_a_header_of_unknown_names_are_skipped(tmp_path, name, title, rows):
@@ -71,7 +95,7 @@ def test_titles_above_a_header_of_unknown_names_are_skipped(tmp_path, name, titl
 
 
 @pytest.mark.parametrize("name", SAVERS)
-@pytest.mark.parametrize("title", [*TITLES[:2], TITLES[8]], ids=lambda title: title[0][0])
+@pytest.mark.parametrize("title", [*TITLES[:2], *TITLES[5:]], ids=lambda title: title[0][0])
 def test_a_title_that_could_be_the_header_is_refused_until_that_is_named(tmp_path, name, title):
     content = SAVERS[name]([*title, ["What did you think?", "Mark"], *STARS])
     with pytest.raises(InputError, match="--header-row"):
@@ -112,16 +136,11 @@ FRAME = pd.DataFrame(ROWS, columns=["text", "label"])
 INDEXED = {
     "pandas.csv": FRAME.set_axis([7, 3, 90, 4, 12, 5]).to_csv(),
     "twice.csv": FRAME.reset_index(names="Unnamed: 0").to_csv(),
-    "no-label.csv": FRAME.to_csv(index_label=False),
     "alone.tsv": FRAME[["text"]].to_csv(sep="\t"),
     "alone.txt": FRAME[["text"]].to_csv(sep="\t"),
-    "alone-no-label.csv": FRAME[["text"]].to_csv(index_label=False),
     "series.csv": pd.Series(TEXTS).to_csv(),
     "unnamed.csv": pd.DataFrame(ROWS).to_csv(index=False),
     "write-csv.csv": FRAME.to_csv(quoting=csv.QUOTE_ALL),
-    "write-table.tsv": r_table("\t", ["text", "label"]),
-    "write-table.txt": r_table(" ", ["text", "label"]),
-    "write-table.csv": r_table(",", ["text"]),
     "apostrophes.csv": FRAME.to_csv(quoting=csv.QUOTE_ALL, quotechar="'", index=False),
     "bars.md": "# Films\n\n" + FRAME.to_markdown(),
     "bars.txt": f"```\n{FRAME.to_markdown(index=False)}\n```",
@@ -135,6 +154,24 @@ def test_what_other_programs_write_is_read(tmp_path, name):
     data = read(tmp_path, name, INDEXED[name])
     assert data.texts == TEXTS
     assert data.labels == (LABELS if "label" in INDEXED[name] else None)
+
+
+ROW_NAMES = {
+    "no-label.csv": FRAME.to_csv(index_label=False),
+    "alone-no-label.csv": FRAME[["text"]].to_csv(index_label=False),
+    "write-table.tsv": r_table("\t", ["text", "label"]),
+    "write-table.txt": r_table(" ", ["text", "label"]),
+    "write-table.csv": r_table(",", ["text"]),
+}
+
+
+@pytest.mark.parametrize("name", ROW_NAMES)
+def test_row_numbers_without_a_heading_are_read_once_the_header_is_named(tmp_path, name):
+    with pytest.raises(InputError, match="--header-row"):
+        read(tmp_path, name, ROW_NAMES[name])
+    data = read(tmp_path, name, ROW_NAMES[name], header_row=1)
+    assert data.texts == TEXTS
+    assert data.labels == (LABELS if "label" in ROW_NAMES[name] else None)
 
 
 def test_a_fence_is_stripped_around_the_data_and_kept_inside_a_text(tmp_path):
@@ -172,6 +209,23 @@ def test_texts_of_several_lines_are_not_taken_for_rows(tmp_path):
     assert read(tmp_path, "a.csv", delimited(grid)).texts == texts
 
 
+def test_letters_whose_lines_end_in_commas_are_not_taken_for_rows(tmp_path):
+    texts = ["Dear Ann,\nthank you,\nand all the best,\nBob", "Cheap,quick\nand warm"]
+    grid = [["text", "label"], *([text, "good"] for text in texts)]
+    assert read(tmp_path, "a.csv", delimited(grid)).texts == texts
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ['"It began,1\n\n\n\nIt ended",0', '"It began, 1\nIt ended", 0'],
+    ids=["blank", "spaced"],
+)
+def test_stray_quotes_are_found_around_empty_rows_and_spaced_separators(tmp_path, rows):
+    header = "text, label" if ", " in rows else "text,label"
+    with pytest.raises(InputError, match=r"line 2 .*--no-multiline"):
+        read(tmp_path, "a.csv", f"{header}\n{rows}")
+
+
 @pytest.mark.parametrize("name", ["a.csv", "a.txt"])
 @pytest.mark.parametrize(
     "texts",
@@ -195,7 +249,19 @@ def test_one_column_may_have_a_usual_heading(tmp_path, top):
     assert read(tmp_path, "a.csv", f"{top}\n".encode() + delimited(zip(TEXTS))).texts == TEXTS
 
 
-@pytest.mark.parametrize("top", ["Free Form", "Awful", "Loved it", "What did you think of it?"])
+@pytest.mark.parametrize("title", [[], ["Umfrage im Mai", ""]])
+def test_one_word_above_sentences_is_named_as_their_heading(tmp_path, title):
+    content = "\n".join([*title, "Inhalt", *PLAIN])
+    data = read(tmp_path, "a.csv", content)
+    assert data.texts == PLAIN and f"header at line {len(title) + 1}" in data.summary
+    assert read(tmp_path, "a.csv", content, header_row=0).texts == [*title[:1], "Inhalt", *PLAIN]
+
+
+def test_an_empty_row_after_every_text_sets_off_no_title(tmp_path):
+    assert read(tmp_path, "a.csv", "\n\n".join(PLAIN[2:])).texts == PLAIN[2:]
+
+
+@pytest.mark.parametrize("top", ["Free Form", "Awful!", "Loved it", "What did you think of it?"])
 def test_a_first_line_that_could_be_a_heading_or_a_text_is_refused(tmp_path, top):
     content = delimited(zip([top, *TEXTS]))
     with pytest.raises(InputError, match=r"Line 1 .*--header-row"):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from causalconcept.errors import InputError
+from causalconcept.reading.choice import Choice
 from causalconcept.reading.table import (
     PROSE_WORDS,
     TOP_ROWS,
@@ -21,6 +22,21 @@ TEXT_NAMES = frozenset(
     | {"comment", "comment text", "tweet", "message", "document"}
 )
 LABEL_NAMES = ("label", "labels", "class", "target", "sentiment", "category")
+USUAL_NAMES = {*TEXT_NAMES, *LABEL_NAMES}
+
+
+def name_keys(row: Sequence[str]) -> set[str]:
+    """Return the names in a row. A lone cell may be a header with another separator."""
+    names = [cell for cell in row if 0 < len(cell) < 200]
+    if len(names) == 1:
+        names = re.split(r"[;\t|]|,(?! )", names[0])
+    # A number in --text-column gives a place, and would be found among the labels.
+    return {column_key(name.strip('"')) for name in names if not name.isdecimal()} - {""}
+
+
+def has_text_name(row: Sequence[str], choice: Choice | None = None) -> bool:
+    """Whether a cell is a usual name for the texts' column, or the one asked for."""
+    return bool(name_keys(row) & {*TEXT_NAMES, column_key(choice and choice.text_column)})
 
 
 def named_column(table: Table, name: str, source: str) -> int:
@@ -44,22 +60,14 @@ def named_column(table: Table, name: str, source: str) -> int:
 
 def guess_text_column(table: Table, source: str, taken: set[int]) -> int:
     """Return the column called `text`, or else the only one with a usual name or sentences."""
-    free = [index for index in range(len(table.header)) if index not in taken]
     keys = list(map(column_key, table.header))
-    worded = [index for index in free if keys[index] not in LABEL_NAMES and _words(table, index)]
-    likely = (
-        [
-            index
-            for index in free
-            if keys[index] in TEXT_NAMES or _words(table, index) >= PROSE_WORDS
-        ]
-        or [index for index in worded if not is_regular(_top(table, index))]
-        or worded
-    )
-    if not table.has_header and len(table.header) == 2:
-        # Two phrases that never repeat could be the halves of one text.
-        phrases = [i for i in worded if _words(table, i) >= 2 and not is_regular(_top(table, i))]
-        likely = sorted({*likely, *phrases})
+    free = [index for index, key in enumerate(keys) if index not in taken]
+    likely = [i for i in free if keys[i] in TEXT_NAMES or _words(table, i) >= PROSE_WORDS]
+    worded = [i for i in free if keys[i] not in LABEL_NAMES and _words(table, i)]
+    varied = [i for i in worded if not is_regular(_top(table, i))]
+    # With no header, label or id, the columns could be the pieces of one text.
+    if not likely or (not table.has_header and varied == free):
+        likely = varied or worded
     # Beyond an empty column may stand another table.
     if "text" in keys and "" not in keys[min(likely, default=0) : max(likely, default=0)]:
         return _without_twin(table, named_column(table, "text", source), likely, source, "text")
@@ -84,17 +92,14 @@ def guess_label_column(table: Table, source: str, taken: set[int]) -> int | None
             return _without_twin(table, named_column(table, name, source), others, source, "label")
     if table.has_header:
         return None
-    columns = {index: _top(table, index) for index in range(len(table.header))}
-    short = {
-        index: cells
+    columns = {index: _top(table, index) for index in set(range(len(table.header))) - taken}
+    likely = [
+        index
         for index, cells in columns.items()
-        if index not in taken and cells and _words(table, index) < PROSE_WORDS
-        # Dates and long ids.
-        if not re.search(r"\d{3}", cells[-1])
-    }
-    repeating = [index for index, cells in short.items() if 1 < len(set(cells)) < len(cells)]
-    # Before the texts, numbers that never repeat are ids.
-    likely = repeating or [index for index in short if index > min(taken) or _words(table, index)]
+        if 1 < len(set(cells)) < len(cells)
+        and _words(table, index) < PROSE_WORDS
+        and not re.search(r"\d{3}", cells[-1])  # a date or a long id
+    ]
     return likely[0] if len(likely) == 1 else None
 
 

@@ -129,6 +129,5 @@ def _describe(name: str, text: str) -> str:
         return name.upper().removesuffix("-SIG")
     if not (accent := re.search(r"[^\0-\x7f]", text)):
         return "UTF-8"
-    before = re.split(r"\W", text[max(0, accent.start() - 12) : accent.start()])[-1]
-    after = re.split(r"[\s,;\"]", text[accent.end() : accent.end() + 12])[0]
-    return f"{name} (a guess that gives '{before}{accent[0]}{after}'; --encoding overrides it)"
+    word = re.findall(r"\w*[^\0-\x7f]\w*", text[max(0, accent.start() - 12) : accent.end() + 12])[0]
+    return f"{name} (a guess that gives '{word}'; --encoding overrides it)"

@@ -1,21 +1,17 @@
 """CSV, TSV and plain text files: their delimiter, and whether they have columns at all."""
 
 import re
-from dataclasses import replace
-from itertools import islice
-from statistics import mode
+from itertools import islice, product
 
-from causalconcept.reading import limits, markdown
+from causalconcept.reading import limits
 from causalconcept.reading.choice import Choice
-from causalconcept.reading.columns import is_regular
-from causalconcept.reading.header_search import names_both, names_texts
+from causalconcept.reading.columns import has_text_name, is_regular
+from causalconcept.reading.header_search import HEADER_ROWS, are_names
 from causalconcept.reading.headers import build_table
-from causalconcept.reading.quoting import split_cells
-from causalconcept.reading.table import TOP_ROWS, Line, Table, has_prose
+from causalconcept.reading.quoting import PUNCTUATION, QUOTED_CELL, THOUSANDS, split_cells
+from causalconcept.reading.table import TOP_ROWS, Line, Table
 
-# R's write.table puts a space between quoted cells.
-_SEPARATOR = re.compile(r'[,;\t|]|(?<=") (?=")')
-_PUNCTUATION = re.compile(r"[,;] |(?<=\d),\d{3}\b")
+_DELIMITERS = "\t;|,"
 _EXCEL_HINT = re.compile(r'^"?sep=(.)"?[,;\t]*$', re.MULTILINE | re.IGNORECASE)
 _FASTTEXT = re.compile(r"((?:__label__\S+\s*)*)(.*)")
 
@@ -23,10 +19,6 @@ _FASTTEXT = re.compile(r"((?:__label__\S+\s*)*)(.*)")
 def read_delimited(text: str, source: str, choice: Choice, plain: bool = False) -> Table:
     """Read a table. A `plain` file has a text on each line, unless it is clearly a table."""
     delimiter = choice.delimiter
-    if delimiter is None and (drawn := markdown.find_table(text, source)):
-        lines, notes = drawn
-        table = build_table(lines, source, replace(choice, header_row=lines[0].number))
-        return replace(table, notes=table.notes + notes)
     if hint := _EXCEL_HINT.match(text):
         text, delimiter = _EXCEL_HINT.sub("", text), hint[1] if delimiter is None else delimiter
     if delimiter is None:
@@ -37,33 +29,29 @@ def read_delimited(text: str, source: str, choice: Choice, plain: bool = False) 
 
 
 def _find_delimiter(text: str, choice: Choice, plain: bool) -> str:
-    """Return the header's separator, or the one that most rows have, or "" for one column."""
-    for place, line in enumerate(text.split("\n")[:TOP_ROWS]):
-        cells = [cell.strip("\"' ") for cell in _SEPARATOR.split(line)]
-        at_top = place == 0 and len(cells) > 1 and names_texts(cells, choice)
-        # Lower in a file of prose, such words are parted by a comma and a space.
-        named = names_both(cells, choice) and not (place and _PUNCTUATION.search(line))
-        if named or (at_top and not has_prose(cells)):
-            return mode(_SEPARATOR.findall(line))
-    lines = list(filter(str.strip, re.sub(r'"[^"]*"', "x", text).split("\n")))[:TOP_ROWS]
-    shares = {mark: _share_of_rows(lines, mark, plain) for mark in "\t;|,"}
-    best = max(shares, key=shares.__getitem__)
-    return best if shares[best] > (0.8 if plain else 0.5) else ""
+    """Return the header's separator, or the one that most lines have, or "" for one column."""
+    if re.match(r'"\w+" "', text):  # R's write.table
+        return " "
+    for line, mark in product(text.split("\n")[:HEADER_ROWS], _DELIMITERS):
+        cells = [cell.strip("\"' ") for cell in PUNCTUATION.sub(" ", line).split(mark)]
+        if len(cells) > 1 and has_text_name(cells, choice) and are_names(cells):
+            return mark
+    lines = list(filter(str.strip, QUOTED_CELL.sub("a quoted text", text).split("\n")))[:TOP_ROWS]
+    counts = {mark: _count_rows(lines, mark, plain) for mark in _DELIMITERS}
+    best = max(counts, key=counts.__getitem__)
+    return best if 2 * counts[best] > len(lines) else ""
 
 
-def _share_of_rows(lines: list[str], mark: str, plain: bool) -> float:
-    """The share of rows that a mark parts into cells, other than as a sentence's punctuation."""
-    rows = [[cell.strip() for cell in line.split(mark)] for line in lines if mark in line]
-    labelled = any(
-        is_regular(ends := [row[end] for row in rows]) and not re.search(r" |^\d{3}$", ends[-1])
-        for end in (0, -1)
-    )
+def _count_rows(lines: list[str], mark: str, plain: bool) -> int:
+    """Count the lines in which a mark sets off a label or a number, or is no punctuation."""
+    rows = [THOUSANDS.sub("", line).split(mark) for line in lines]
+    ends = [[row[end].strip() for row in rows if len(row) > 1] for end in (0, -1)]
+    labelled = any(is_regular(cells) and " " not in cells[-1] for cells in ends)
     if plain and not labelled and mark != "\t":
         return 0
     if plain or not labelled:
-        lines = [_PUNCTUATION.sub("", line) for line in lines]
-    lower = lines[len(lines) // 3 :]
-    return sum(mark in line for line in lower) / max(1, len(lower))
+        lines = [PUNCTUATION.sub(" ", line) for line in lines]
+    return sum(mark in line for line in lines)
 
 
 def _read_plain(text: str, source: str, choice: Choice) -> Table:

@@ -9,8 +9,8 @@ from typing import Any
 
 from causalconcept.errors import InputError
 from causalconcept.reading import limits
-from causalconcept.reading.header_search import has_name
-from causalconcept.reading.table import TOP_ROWS, Table, has_prose, listed
+from causalconcept.reading.columns import has_text_name
+from causalconcept.reading.table import Table, listed
 
 _START = re.compile(r"[^\s\ufeff]")
 
@@ -59,15 +59,13 @@ def _table_of_document(document: Any, source: str, split: str | None) -> Table:
     if all(isinstance(document.get(key), list) for key in ("columns", "data")):
         return Table(list(map(str, document["columns"])), list(map(list, document["data"])))
     lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
-    with_texts = [key for key, items in lists.items() if _holds_texts(items)]
-    wrapped = [key for key, items in lists.items() if isinstance(items[0], dict)]
-    if not (wrapped or split):
-        if has_name([key for key, value in document.items() if isinstance(value, str)]):
+    if not (split or any(isinstance(items[0], dict) for items in lists.values())):
+        if has_text_name([key for key, value in document.items() if isinstance(value, str)]):
             return table_of_records([document])
         if len(set(map(len, lists.values()))) == 1:
             return Table(list(lists), list(map(list, zip(*lists.values(), strict=True))))
     if lists:
-        keys = [split] if split else (wrapped and with_texts) or list(lists)
+        keys = [split] if split else list(lists)
         if len(keys) > 1 or keys[0] not in lists:
             raise InputError(
                 f"{source} has the lists {listed(list(lists), ' and ')}; name the one to read with "
@@ -78,13 +76,6 @@ def _table_of_document(document: Any, source: str, split: str | None) -> Table:
     if not (values and all(isinstance(value, dict) for value in values)):
         return table_of_records([document])
     inner = list(dict.fromkeys(key for value in values for key in value))
-    if all(map(str.isdigit, inner)) or has_name(list(document)):
+    if all(map(str.isdigit, inner)) or has_text_name(list(document)):
         return Table(list(document), [[value.get(key) for value in values] for key in inner])
     return table_of_records(values)
-
-
-def _holds_texts(items: list[Any]) -> bool:
-    table = table_of_records(items[:TOP_ROWS])
-    return (isinstance(items[0], dict) and has_name(table.header)) or any(
-        map(has_prose, table.rows)
-    )

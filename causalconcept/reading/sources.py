@@ -126,9 +126,10 @@ def _read_file(path: Path, choice: Choice) -> Table:
     text, encoding = decoding.read_text(path, choice.encoding)
     # With --delimiter none, a fence is a line like any other.
     text, notes = (text, ()) if choice.delimiter == "" else markdown.strip_fence(text, str(path))
+    table: Table | None
     if suffix in _JSON:
         table = read_json(text, str(path), choice.split)
-    else:
+    elif choice.delimiter is not None or not (table := markdown.read_bars(text, str(path), choice)):
         table = delimited.read_delimited(text, str(path), choice, plain=suffix == ".txt")
     return replace(table, encoding=encoding, notes=table.notes + notes)
 

@@ -12,8 +12,10 @@ TOP_ROWS = 200  # from which a table's layout is judged
 PROSE_WORDS = 3
 # How R, pandas, Excel and people write that a label or a number is missing.
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "-"})
+NUMBER = re.compile(r"[-+]?\d[\d.,:/ TZeE+%-]*")  # or a date
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces; a word is about this long.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{4}|[\u3041-\u9fff]{2}")
+_WORD = re.compile(r"[^\W\d_]\S*")
 
 
 class Line(NamedTuple):
@@ -75,18 +77,17 @@ def column_key(name: Any) -> str:
 
 
 def pattern(cell: str) -> str:
-    """Make all digits alike, so that ids, dates and ratings repeat down a column as labels do."""
-    return re.sub(r"\d", "0", cell)
+    """Make all numbers alike, so that ids, dates and ratings repeat down a column as labels do."""
+    return re.sub(r"\d+", "0", cell.casefold())
 
 
 def count_words(text: str) -> int:
     """Count roughly the words at a text's start, to tell prose from names and labels."""
-    words = _UNSPACED.sub(" x ", text[:200]).split()
-    return sum(any(map(str.isalpha, word)) for word in words)
+    return len(_WORD.findall(_UNSPACED.sub(" x ", text[:200])))
 
 
-def has_prose(cells: Iterable[Any]) -> bool:
-    return any(isinstance(cell, str) and count_words(cell) >= PROSE_WORDS for cell in cells)
+def has_prose(cells: Iterable[str]) -> bool:
+    return any(count_words(cell) >= PROSE_WORDS for cell in cells)
 
 
 def usual(counts: Sequence[int]) -> int:

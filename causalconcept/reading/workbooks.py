@@ -10,17 +10,10 @@ from typing import Any
 from causalconcept.errors import InputError
 from causalconcept.reading import limits
 from causalconcept.reading.choice import Choice
-from causalconcept.reading.header_search import has_name, names_both, names_texts
+from causalconcept.reading.columns import USUAL_NAMES, name_keys
+from causalconcept.reading.header_search import HEADER_ROWS
 from causalconcept.reading.headers import build_table
-from causalconcept.reading.table import (
-    TOP_ROWS,
-    Line,
-    Table,
-    as_text,
-    concatenate,
-    has_prose,
-    listed,
-)
+from causalconcept.reading.table import Line, Table, as_text, concatenate, has_prose, listed
 
 _NOTES = re.compile(
     r"(?i)\b(notes?|read ?me|about|info|instructions|legend|code ?book|summary|metadata)\b"
@@ -40,7 +33,7 @@ def read_workbook(path: Path, choice: Choice) -> Table:
     if unknown := [name for name in choice.sheet or () if name not in sheets]:
         raise InputError(f"{path} has no sheet '{unknown[0]}'; choose {listed(list(sheets))}.")
     filled = [title for title, lines in sheets.items() if lines] or list(sheets)[:1]
-    found = [title for title in filled if _holds_texts(title, sheets[title], choice)] or filled
+    found = [title for title in filled if not _is_notes(title, sheets[title], choice)] or filled
     if len(found) > 1 and not choice.sheet:
         raise InputError(
             f"{path} could have texts on the sheets {listed(found, ' and ')}; name each one to "
@@ -53,17 +46,16 @@ def read_workbook(path: Path, choice: Choice) -> Table:
     return replace(table, notes=(*notes, *table.notes))
 
 
-def _holds_texts(title: str, lines: list[Line], choice: Choice) -> bool:
-    """False for a short sheet of notes or sums."""
-    rows = [list(filter(None, line.cells)) for line in lines]
-    headers = [
-        row for row in rows[:-1] if names_both(row, choice) or (len(row) == 1 and has_name(row))
-    ]
-    if len(rows) > _NOTES_ROWS or any(names_texts(row, choice) for row in headers):
-        return True
-    if _NOTES.search(title) or _NOTES.fullmatch(rows[0][0] if rows else ""):
+def _is_notes(title: str, lines: list[Line], choice: Choice) -> bool:
+    """A short sheet that is called so, or else has no header and hardly a sentence."""
+    rows = [list(filter(None, line.cells)) for line in lines] or [[""]]
+    known = USUAL_NAMES | name_keys([choice.text_column or ""])
+    headers = [row for row in rows[:-1] if len(name_keys(row) & known) >= min(2, len(row))]
+    if len(rows) > _NOTES_ROWS or any("text" in name_keys(row) for row in headers):
         return False
-    return bool(headers) or sum(has_prose(row) * len(row) for row in rows) > 3
+    if _NOTES.search(title) or _NOTES.fullmatch(rows[0][0]):
+        return True
+    return not headers and sum(len(row) for row in rows if has_prose(row)) <= 3
 
 
 def _read_sheets(path: Path) -> dict[str, list[Line]]:
@@ -89,7 +81,7 @@ def _lines(sheet: Any, values: Any) -> list[Line]:
             results = next(cells for place, cells in saved if place == number)
         if any(cells := list(map(_cell, row, results))):
             lines.append(Line(number, cells))
-            limits.check_rows(len(lines) - TOP_ROWS, f"The sheet '{sheet.title}'")
+            limits.check_rows(len(lines) - HEADER_ROWS, f"The sheet '{sheet.title}'")
     return lines
 
 
