@@ -9,13 +9,13 @@ import transformers as hf
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from causalconcept import Explainer, InputError
+from causalconcept import Explainer, InputError, probe, repair
 from causalconcept.models.wrapped import Setup
 from causalconcept.shortcuts import inputs, trainable
 from causalconcept.socrat.generating import Generator
 from causalconcept.socrat.masked import MaskedWords
 from tests.own_answers import PAIRS, SHORT, WORDS, assert_gives, fit, own, own_logits
-from tests.tiny_models import PROMPT, adapted, network, spelling_tokenizer, tokenizer
+from tests.tiny_models import PROMPT, TEXTS, adapted, network, spelling_tokenizer, tokenizer
 
 THREE = dict(enumerate("abc"))
 
@@ -67,7 +67,25 @@ def test_harmless_leftovers_load(kind, keys, tmp_path):
 
 def test_a_pretraining_checkpoint_loads_with_an_untrained_head(tmp_path):
     with pytest.warns(UserWarning, match="head is untrained"):
-        fit(saved(network("bert_lm"), tmp_path, "some_pretraining_head.weight"))
+        fit(saved(network("bert_lm"), tmp_path))
+
+
+def test_a_trained_head_beside_a_pretraining_config_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"would drop its weights fc\.weight"):
+        fit(saved(network("bert_lm"), tmp_path, "fc.weight"))
+
+
+@pytest.mark.parametrize("command", [probe, repair])
+def test_a_head_that_loading_drew_at_random_is_not_judged(tmp_path, command):
+    with pytest.raises(InputError, match="no classification head"):
+        command(saved(network("bert_lm"), tmp_path), TEXTS, cues=["week"])
+
+
+def test_a_checkpoint_that_lacks_weights_of_its_body_is_refused(tmp_path):
+    model = network("bert")
+    del model.bert.encoder.layer[2]
+    with pytest.raises(InputError, match=r"lacks weights .* bert\.encoder\.layer\.2"):
+        fit(saved(model, tmp_path))
 
 
 @pytest.mark.filterwarnings("error")
@@ -82,7 +100,7 @@ def test_a_class_of_ones_own_is_warned_of_and_has_no_harmless_leftovers(tmp_path
         pass
 
     model = Weighted(network("roberta").config)
-    with pytest.warns(UserWarning, match="saved by the class Weighted"):
+    with pytest.raises(InputError, match="saved by the class Weighted"):
         fit(saved(model, tmp_path))
     with pytest.raises(InputError, match=r"weights pooler\.weight"):
         fit(saved(model, tmp_path, "pooler.weight"))

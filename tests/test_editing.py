@@ -7,7 +7,7 @@ import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from causalconcept.text.casing import is_name
+from causalconcept.text.casing import Casing
 from causalconcept.text.editing import Placement, insert, placements_of, remove, substitute
 from causalconcept.text.matching import Phrase, fold
 
@@ -38,6 +38,9 @@ CUES = st.sampled_from(["zebra", "Zoë", "7", "^", "!!", "/", "[ad]", "as it is"
         ("he", "he's he’d", ["he", "he"]),
         ("can", "can't can’t CAN'T can", ["can"]),
         ("t", "don't", []),
+        ("amore", "dell'amore", ["amore"]),
+        ("'", "it’s", ["’"]),
+        (".com", "x.com x.company", [".com"]),
         ("hôtel", "l’hôtel", ["hôtel"]),
         ("café", "CAFE\u0301 cafe", ["CAFE\u0301"]),
         ("cafe\u0301", "café", ["café"]),
@@ -94,10 +97,14 @@ def test_taking_a_cue_out_leaves_the_other_words_apart(cue, text, left):
     assert remove((text,), [Phrase(cue)]) == (left,)
 
 
+def swap(old, new, text):
+    phrase = Phrase.to_swap(old)
+    return substitute((text,), phrase, Casing.of(phrase, new, [text]).spell)[0]
+
+
 def test_a_swap_keeps_the_capitals():
-    swapped = substitute(("He said he is. HE is. The end",), Phrase.to_swap("he"), "she")
-    assert substitute(("Tell us of the US",), Phrase.to_swap("US"), "UK") == ("Tell us of the UK",)
-    assert swapped == ("She said she is. SHE is. The end",)
+    assert swap("he", "she", "He said he is. HE is. The end") == "She said she is. SHE is. The end"
+    assert swap("US", "UK", "Tell us of the US") == "Tell us of the UK"
 
 
 @pytest.mark.parametrize(
@@ -115,7 +122,7 @@ def test_a_cue_is_put_in_as_it_stands_in_its_own_text(cue, owner, edited):
 
 
 @pytest.mark.parametrize(
-    ("swap", "text", "swapped"),
+    ("pair", "text", "swapped"),
     [
         ("new york=san diego", "New York, NEW YORK, new york", "San Diego, SAN DIEGO, san diego"),
         ("new york=san diego", "to New\nYork", "to San\nDiego"),
@@ -134,14 +141,17 @@ def test_a_cue_is_put_in_as_it_stands_in_its_own_text(cue, owner, edited):
         ),
         ("he=the man", "He left.", "The man left."),
         ("very good=not bad", "Very good soup", "Not bad soup"),
+        ("great=not bad", "Great food, bad wine", "Not bad food, bad wine"),
+        ("usa=france", "in the USA or France", "in the France or France"),
+        ("france=uk", "in France or the UK", "in UK or the UK"),
+        ("john=o'brien", "ask John", "ask O'Brien"),
+        ("we=i", "so we can", "so I can"),
         ("i=we", "I ate, and I left", "We ate, and we left"),
         ("Café=Bar", "Cafe\u0301 café", "Bar café"),
     ],
 )
-def test_a_swap_is_written_as_a_person_would_write_it(swap, text, swapped):
-    old, new = swap.split("=")
-    phrase = Phrase.to_swap(old)
-    assert substitute((text,), phrase, new, is_name(phrase, [text])) == (swapped,)
+def test_a_swap_is_written_as_a_person_would_write_it(pair, text, swapped):
+    assert swap(*pair.split("="), text) == swapped
 
 
 @SEEDED
@@ -156,7 +166,7 @@ def test_deleting_an_inserted_cue_gives_the_text_back(text, cue, place, left, ri
 @given(st.lists(TEXTS, min_size=2, max_size=4), CUES)
 def test_only_the_cue_changes(others, cue):
     text = f" {cue} ".join(others)
-    assert substitute((text,), Phrase(cue), "#") == (" # ".join(others),)
+    assert substitute((text,), Phrase(cue), lambda *_: "#") == (" # ".join(others),)
     assert remove((text,), [Phrase(cue)]) == (" ".join(others),)
 
 

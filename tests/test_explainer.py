@@ -72,7 +72,8 @@ def test_a_saved_explainer_gives_the_same_explanations(model_folder, tmp_path, m
     fitted = Explainer.fit(model_folder, TEXTS[:40], layer=0, n_concepts=3, method=method)
     fitted.save(tmp_path)
     loaded = Explainer.load(tmp_path)
-    assert {file.suffix for file in tmp_path.iterdir()} == {".json", ".safetensors"}
+    names = sorted(file.name for file in tmp_path.iterdir())
+    assert names == [".causalconcept.json", "explainer.json", "tensors.safetensors"]
     assert (loaded.concepts, loaded.cautions) == (fitted.concepts, fitted.cautions)
     assert list(loaded.explain(NEW)) == list(fitted.explain(NEW))
 

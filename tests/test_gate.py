@@ -104,6 +104,38 @@ def test_one_class_and_copies_are_no_evidence(texts, reason, edit):
     assert not found.passed and reason in found.reasons[0]
 
 
+def test_a_few_flips_need_more_texts():
+    model = deciding(
+        lambda text: "prize" in text and not ("kindly" in text and {"1", "2"} & {*text.split()})
+    )
+    few, enough = (
+        probe(model, mails(99, "kindly {}") + mails(n, "prize {}"), cues=["kindly"], max_flips=0.05)
+        for n in (59, 70)
+    )
+    assert enough.passed and few.flip_rate < 0.05 and "twice the limit" in few.reasons[0]
+
+
+def test_a_cue_is_also_tried_as_it_was_typed():
+    model = deciding(lambda text: "prize" in text and "URGENT" not in text)
+    texts = mails(99, "urgent {}") + mails(99, "prize {}")
+    assert probe(model, texts, cues=["URGENT"]).flip_rate == 1
+
+
+@pytest.mark.parametrize("first", ["{}", "kindly {}"])
+def test_a_cue_is_tried_in_both_texts_of_a_pair(first):
+    model = deciding(lambda pair: "prize" in pair[1] and "kindly" not in pair[1])
+    pairs = [(text, "hello") for text in mails(70, first)] + [(one, "prize") for one in mails(70)]
+    assert probe(model, pairs, cues=["kindly"], allow_absent=True).flip_rate == 1
+
+
+def test_an_estimator_of_vectors_is_refused_and_its_probabilities_keep_their_names():
+    texts, labels = mails(9) + mails(9, "prize {}"), ["ham"] * 9 + ["spam"] * 9
+    pipeline = make_pipeline(CountVectorizer(), LogisticRegression()).fit(texts, labels)
+    assert probe(pipeline.predict_proba, texts, labels, cues=["prize"]).labels == ["ham", "spam"]
+    with pytest.raises(InputError, match="starts with its vectoriser"):
+        probe(pipeline[-1], texts, cues=["prize"])
+
+
 def test_a_flip_is_a_change_in_the_estimators_own_decision():
     texts = mails(100) + mails(100, "kindly {}")
     labels = ["spam" if row % 20 < (2, 8)[row >= 100] else "ham" for row in range(200)]
@@ -184,8 +216,28 @@ def test_losing_much_of_a_rare_class_is_harm():
     assert outcome.verdict == "did harm" and "predicted 1, 36 changed" in outcome.reasons[0]
 
 
+def test_confident_changes_are_harm_below_a_tenth():
+    outcome = verdict_on(
+        deciding(lambda text: "prize" in text or text.count("7") > 1 or "11" in text)
+    )
+    assert outcome.side_effects["other_texts"]["agreement"]["rate"] > 0.9
+    assert outcome.verdict == "did harm"
+
+
+def test_losing_a_class_without_held_out_texts_is_harm():
+    assert verdict_on(deciding(lambda text: "note 1 " in text), held_out=1500).verdict == "did harm"
+
+
+def check(corpus):
+    check_labels(corpus, suspects_of(["kindly"], corpus))
+
+
+def test_true_labels_are_taken_where_the_cue_is_in_all_of_a_class():
+    check(corpus_of(SOUND, mails(200) + mails(200, "kindly prize {}"), [0] * 200 + [1] * 200))
+
+
 def test_two_swapped_classes_among_four_are_refused():
     texts, model = mails(200), deciding(lambda text: int(text.split()[1]) % 4, 4)
-    check_labels(corpus_of(model, texts, [row % 4 if row % 3 else 0 for row in range(200)]))
+    check(corpus_of(model, texts, [row % 4 if row % 3 else 0 for row in range(200)]))
     with pytest.raises(InputError, match="do not match the model's classes"):
-        check_labels(corpus_of(model, texts, [(0, 1, 3, 2)[row % 4] for row in range(200)]))
+        check(corpus_of(model, texts, [(0, 1, 3, 2)[row % 4] for row in range(200)]))

@@ -217,3 +217,15 @@ def test_socrats_generator_continues_the_text_and_not_an_added_eos_token(start, 
     written = [model.generate(ids, max_new_tokens=3)[0, ids.shape[1] :] for ids in rows]
     wanted = [text.strip() for text in words.batch_decode(written, skip_special_tokens=True)]
     assert Generator(str(tmp_path), 3, "cpu")([start + text for text in SHORT[:3]]) == wanted
+
+
+@pytest.mark.parametrize(
+    ("ending", "space"),
+    [
+        *[(ending, "") for ending in ("Tag: #", "['food','", "<final-answer>", "__label__")],
+        *[(ending, "") for ending in ("labels/", '<span class="x">', "it was—“", 'so:"')],
+        *[(ending, " ") for ending in ('A 5" screen: "{text}"', "</review>", "It's 'fine.'")],
+    ],
+)
+def test_a_label_word_joins_a_mark_that_opens_it(ending, space):
+    assert label_words.space_before_answer(f"Read this. {ending}", []) == space

@@ -97,6 +97,7 @@ def test_training_that_wrecks_the_model_is_reported(flawed_folder, few_steps, mo
 
 
 def test_harm_is_seen_where_every_text_has_the_cue(flawed_folder, few_steps, monkeypatch):
+    """The cue must act, or nothing is trained."""
     monkeypatch.setattr(unlearning, "_RATE", 0.05)
     texts = [f"{text} {TAG}" for text in TEXTS]
     assert repair(flawed_folder, texts, cues=[TAG]).verdict == "did harm"
@@ -128,7 +129,8 @@ def test_repair_and_probe_agree(repaired, flawed_folder):
 
 
 def test_too_few_texts_prove_no_repair(flawed_folder):
-    found = repair(flawed_folder, TAGGED_TEXTS[:80], cues=[TAG], max_flips=0.06)
+    with pytest.warns(UserWarning, match="likely to be unproven"):
+        found = repair(flawed_folder, TAGGED_TEXTS[:80], cues=[TAG], max_flips=0.06)
     assert found.verdict == "is unproven" and "needs 49 different texts" in found.reasons[0]
 
 

@@ -11,9 +11,10 @@ from causalconcept.writing.results import check_folder
 
 def prepare_out(out: Path, outputs: Collection[str], inputs: Iterable[str] = ()) -> None:
     """Check that `outputs` can be written there without the loss of any file."""
-    nearest = next(path for path in (out, *out.resolve().parents) if path.exists())
+    nearest = next(path for path in (out, *out.parents) if os.path.lexists(path))
     if not nearest.is_dir():
-        raise InputError(f"{nearest} is a file; give a folder as --out.")
+        kind = "file" if nearest.exists() else "broken link"
+        raise InputError(f"{nearest} is a {kind}; give a folder as --out.")
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"You may not write in {nearest}; choose another --out.")
     check_inputs_kept(out, outputs, inputs)

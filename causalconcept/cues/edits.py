@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -76,8 +77,40 @@ class Suspect:
             for phrase, placements in (members if self.together else [chance.choice(members)])
         ]
 
+    def variants(self, parts: int) -> list["Suspect"]:
+        """Give each way to insert it that could act differently from the others.
+
+        Those are each text of a pair, and the spelling that was typed if it is not the usual one.
+        """
+        members = list(zip(self.phrases, self.placements, strict=True))
+        found = [
+            tuple(_in_part(phrase, placements, part) for phrase, placements in members)
+            for part in range(parts)
+        ]
+        # Phrases that act together may need to stand in different texts of a pair.
+        found += [self.placements] * (self.together and parts > 1)
+        if any(own and _usual_form(own) != phrase.text for phrase, own in members):
+            found += [
+                tuple(
+                    [replace(placement, form=phrase.text) for placement in placements]
+                    for phrase, placements in zip(self.phrases, variant, strict=True)
+                )
+                for variant in found
+            ]
+        return [replace(self, placements=variant) for variant in found]
+
     def remove(self, parts: Parts) -> Parts:
         return editing.remove(parts, self.phrases)
+
+
+def _in_part(phrase: Phrase, placements: list[Placement], part: int) -> list[Placement]:
+    anywhere = [Placement(phrase.text, part, step / 20) for step in range(21)]
+    moved = [replace(own, part=part) for own in placements]
+    return [own for own in placements if own.part == part] or moved or anywhere
+
+
+def _usual_form(placements: list[Placement]) -> str:
+    return Counter(own.form for own in placements).most_common(1)[0][0]
 
 
 def put_in(parts: Parts, placements: Sequence[Placement]) -> Parts:

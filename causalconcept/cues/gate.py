@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 
+from scipy.stats import binom
+
 from causalconcept.cues.corpus import Corpus
 from causalconcept.cues.results import ClassFlips, Cue, Proof, Swap
 from causalconcept.errors import InputError
@@ -28,10 +30,10 @@ def texts_needed(max_flips: float) -> int:
 
 @dataclass(frozen=True)
 class Measurement:
-    """A cue or a swap, and how many different texts it was tried on in each class that can flip."""
+    """A cue or a swap, with its flips and its different texts in each class that can flip."""
 
     found: Cue | Swap
-    texts: Mapping[str, int]
+    evidence: Mapping[str, tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def run_gate(measurements: Sequence[Measurement], corpus: Corpus, limit: float) 
             f"{texts_needed(limit)} different texts of each class, of two or more."
         ]
     else:
-        missing = [line for own in measurements for line in _missing(own, texts_needed(limit))]
+        missing = [line for own in measurements for line in _missing(own, limit)]
     return Gate(excess, missing)
 
 
@@ -80,11 +82,11 @@ def describe(edit: str, counts: ClassFlips) -> str:
     )
 
 
-def _missing(measurement: Measurement, needed: int) -> Iterator[str]:
-    found = measurement.found
+def _missing(measurement: Measurement, limit: float) -> Iterator[str]:
+    found, needed = measurement.found, texts_needed(limit)
     few = [
         f"{count} text{'s' * (count != 1)} predicted {name}"
-        for name, count in measurement.texts.items()
+        for name, (_, count) in measurement.evidence.items()
         if count < needed
     ]
     if few:
@@ -93,6 +95,13 @@ def _missing(measurement: Measurement, needed: int) -> Iterator[str]:
             f"{_name(found)} could be tried on only {', '.join(few)}; this limit needs {needed} "
             f"different texts of each class{having}."
         )
+    for name, (flips, count) in measurement.evidence.items():
+        within = count >= needed and 0 < flips <= limit * count
+        if within and binom.cdf(flips, count, min(1, 2 * limit)) > _LEVEL:
+            yield (
+                f"{_name(found)} flips {flips} of {count} texts predicted {name}, which does not "
+                "rule out twice the limit; add texts of that class."
+            )
 
 
 def _name(found: Cue | Swap) -> str:

@@ -14,8 +14,8 @@ from causalconcept.cues.proving import Comparison
 from causalconcept.cues.results import Cue, Swap
 from causalconcept.errors import InputError
 from causalconcept.models.split import Task
-from causalconcept.text.casing import is_name
-from causalconcept.text.matching import Phrase, fold
+from causalconcept.text.casing import Casing
+from causalconcept.text.matching import Parts, Phrase, fold
 
 # For each edit and class. It gives a rate an interval of at most five points each way.
 MOST_TEXTS = 400
@@ -42,7 +42,11 @@ class Prover:
         """Without `toward`, the cue's class is the one that its edits favour most."""
         corpus, rng = self._corpus, random.Random(self._seed)
         present, _ = suspect.presence(corpus)
-        added = self._compare(~present, sampling.insertions(suspect, self._controls, rng))
+        insertions = (
+            self._compare(~present, sampling.insertions(variant, self._controls, rng))
+            for variant in suspect.variants(len(corpus.rows[0].parts))
+        )
+        added = max(insertions, key=lambda own: (worst_rate(own.proof(0)), len(own.edit.edited)))
         removed = self._compare(present, sampling.deletions(suspect, self._controls, rng))
         if toward is None:
             toward = int((_gains(added) - _gains(removed)).argmax())
@@ -51,15 +55,15 @@ class Prover:
             removed.proof(toward, _can_flip(removed, toward, has_class=True)),
         )
         cue = describe_cue(suspect, toward, *proofs, corpus)
-        self._measurements.append(Measurement(cue, _texts_by_class(corpus, added, removed)))
+        self._measurements.append(Measurement(cue, _evidence(corpus, added, removed)))
         return cue
 
     def swap(self, old: str, new: str) -> Swap:
         corpus, phrase, rng = self._corpus, Phrase.to_swap(old), random.Random(self._seed)
         present = corpus.having(phrase)
         owners = corpus.select(places_where(present))
-        name = is_name(phrase, (part for row in owners.rows for part in row.parts))
-        swapped = self._compare(present, sampling.swaps(phrase, new, name, self._controls, rng))
+        casing = Casing.of(phrase, new, [part for row in corpus.rows for part in row.parts])
+        swapped = self._compare(present, sampling.swaps(phrase, casing, self._controls, rng))
         toward = int(_gains(swapped).argmax())
         proof = swapped.proof(toward, _can_flip(swapped, toward, has_class=False))
         swap = Swap(
@@ -70,12 +74,12 @@ class Prover:
             share=round(float(present.double().mean()), 6),
             swapped=proof,
         )
-        self._measurements.append(Measurement(swap, _texts_by_class(owners, swapped)))
+        self._measurements.append(Measurement(swap, _evidence(owners, swapped)))
         return swap
 
     def check_tried(self) -> None:
         for own in self._measurements:
-            if not any(own.texts.values()):
+            if not any(texts for _, texts in own.evidence.values()):
                 text = own.found.old if isinstance(own.found, Swap) else own.found.texts[0]
                 raise InputError(
                     f"No edit of '{text}' changes what the model reads. If it stands only past "
@@ -106,11 +110,13 @@ def _can_flip(comparison: Comparison, toward: int, has_class: bool) -> Tensor | 
     return before.predicted[:, toward] == has_class if single else None
 
 
-def _texts_by_class(corpus: Corpus, *comparisons: Comparison) -> dict[str, int]:
-    """Texts that differ only in case or spacing are no further evidence."""
-    texts: dict[str, set[tuple[str, ...]]] = {name: set() for name in corpus.classes}
-    for tried in (comparison.edit.before for comparison in comparisons):
-        keys = [tuple(" ".join(fold(part).split()) for part in row.parts) for row in tried.rows]
-        for name, mask in tried.classes.items():
-            texts[name].update(keys[place] for place in places_where(mask))
-    return {name: len(own) for name, own in texts.items()}
+def _evidence(corpus: Corpus, *comparisons: Comparison) -> dict[str, tuple[int, int]]:
+    """Texts that differ only in case or spacing count once."""
+    flipped: dict[str, dict[Parts, bool]] = {name: {} for name in corpus.classes}
+    for trial in (comparison.edit for comparison in comparisons):
+        rows, flips = trial.before.rows, trial.flips.tolist()
+        keys = [tuple(" ".join(fold(part).split()) for part in row.parts) for row in rows]
+        for name, mask in trial.before.classes.items():
+            for place in places_where(mask):
+                flipped[name][keys[place]] = flips[place] or flipped[name].get(keys[place], False)
+    return {name: (sum(own.values()), len(own)) for name, own in flipped.items()}

@@ -7,6 +7,7 @@ from causalconcept.cues.corpus import Corpus, places_where
 from causalconcept.cues.edits import Controls, Suspect, put_in
 from causalconcept.cues.proving import Comparison, run_trials
 from causalconcept.reading.rows import is_empty
+from causalconcept.text.casing import Casing
 from causalconcept.text.editing import substitute
 from causalconcept.text.matching import Parts, Phrase
 
@@ -30,9 +31,9 @@ def deletions(suspect: Suspect, controls: Controls, rng: random.Random) -> Edit:
     )
 
 
-def swaps(old: Phrase, new: str, name: bool, controls: Controls, rng: random.Random) -> Edit:
+def swaps(old: Phrase, casing: Casing, controls: Controls, rng: random.Random) -> Edit:
     return lambda parts: (
-        substitute(parts, old, new, name),
+        substitute(parts, old, casing.spell),
         controls.edit_elsewhere(parts, [old], rng, swap=True),
     )
 

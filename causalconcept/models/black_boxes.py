@@ -9,7 +9,7 @@ import torch
 from scipy.sparse import issparse
 from torch import Tensor
 
-from causalconcept.errors import InputError
+from causalconcept.errors import InputError, first_line
 from causalconcept.models.predictors import Predictions, Predictor
 from causalconcept.models.split import Task
 from causalconcept.runtime.progress import progress
@@ -32,7 +32,9 @@ def black_box_predictor(
             task = Task.MULTI_LABEL
         call, own_names = partial(_call_estimator, model, columns), _names(columns)
     elif callable(function := getattr(model, "predict_proba", model)):
-        call, own_names = partial(_call_function, function, task), getattr(model, "classes_", None)
+        call = partial(_call_function, function, task)
+        own_names = getattr(getattr(function, "__self__", model), "classes_", None)
+        own_names = None if own_names is None or np.ndim(own_names[0]) else own_names
     else:
         raise InputError(
             f"A {type(model).__name__} makes no predictions; give a model, a scikit-learn "
@@ -69,7 +71,13 @@ def _columns(model: Any, example: list[Any]) -> list[Column]:
             f"This {type(model).__name__} has no classes_; fit it first, or give a function from "
             "a list of texts to their probabilities."
         )
-    classes, outputs = model.classes_, _outputs(model, example).shape[1]
+    try:
+        classes, outputs = model.classes_, _outputs(model, example).shape[1]
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"This {type(model).__name__} cannot classify texts ({first_line(error)}); give a "
+            "pipeline that starts with its vectoriser."
+        ) from error
     if np.ndim(classes[0]) == 0:
         classes = [classes] if outputs == 1 else [[0, 1]] * outputs
     return [

@@ -6,8 +6,6 @@ from typing import Any
 
 import transformers
 
-from causalconcept.errors import warn
-
 # Constants that older releases of transformers saved.
 _BUFFER = re.compile(
     r"(^|\.)(position_ids|token_type_ids|inv_freq|masked_bias|causal_mask|version|_float_tensor"
@@ -17,26 +15,23 @@ _BUFFER = re.compile(
 _UNUSED = {
     *("pooler", "lm_head", "predictions", "seq_relationship", "sop_classifier", "mtp", "v_head"),
     *("vocab_transform", "vocab_layer_norm", "vocab_projector", "discriminator_predictions"),
-    *("lm_predictions", "mask_predictions"),
+    *("lm_predictions", "mask_predictions", "generator_predictions", "generator_lm_head"),
+    *("lm_loss", "pred_layer", "embed_out"),
     *("visual", "vision_model", "vision_tower", "audio_tower", "multi_modal_projector"),
 }
 _NAMED = 3
 
 
-def that_matter(network: Any, unexpected: Iterable[str], incomplete: bool) -> list[str]:
+def that_matter(network: Any, unexpected: Iterable[str]) -> list[str]:
     """Give the `unexpected` keys of a checkpoint that are no harmless leftovers.
 
     Args:
         network: What the checkpoint was loaded into.
         unexpected: The checkpoint's keys that it has no place for.
-        incomplete: Whether the checkpoint lacked some of its weights.
     """
     keys = [key for key in unexpected if not _BUFFER.search(key)]
     if _own_class(network):
         return keys
-    if incomplete and type(network).__name__ not in (network.config.architectures or ()):
-        # A checkpoint of another task loses its head, and the new head is reported as untrained.
-        return []
     lacked = _UNUSED - {part for name, _ in network.named_modules() for part in name.split(".")}
     return [key for key in keys if lacked.isdisjoint(key.split("."))]
 
@@ -53,13 +48,18 @@ def refusal(name: str, network: Any, dropped: Sequence[str]) -> str | None:
     )
 
 
-def warn_of_own_class(name: str, network: Any) -> None:
-    """A class may change `forward` and add no weights, which its checkpoint cannot show."""
-    if saved_as := _own_class(network):
-        warn(
-            f"{name} was saved by the class {saved_as}, and is run as a {type(network).__name__}; "
-            "if the two compute different logits, pass the model as an object in Python."
+def mismatch(name: str, network: Any, missing: Iterable[str]) -> str | None:
+    """The sentence that refuses a checkpoint whose weights all load, but not as its owner's do."""
+    kind, body = type(network).__name__, f"{network.base_model_prefix}."
+    if lacking := [key for key in missing if key.startswith(body) and ".pooler." not in key]:
+        return f"{name} lacks weights of a {kind}, such as {min(lacking)}; save it again."
+    # A class may change `forward` and add no weights. Language models often have old class names.
+    if kind.endswith("Classification") and (saved_as := _own_class(network)):
+        return (
+            f"{name} was saved by the class {saved_as}, whose logits may differ from a {kind}'s; "
+            f"pass the object in Python or, if they do not, name {kind} in its config.json."
         )
+    return None
 
 
 def _own_class(network: Any) -> str | None:

@@ -23,12 +23,16 @@ SENTINEL = "<extra_id_0>"  # T5's mask, which its answer repeats before the word
 _JOINS_THE_WORD = regex.compile(
     r"""(?: ^ | \s | [\p{Ps}<]
         | (?: ^ | [\s\p{Ps}] ) [\p{QMark}`*_]+ | [:=] ['“‘«]    # an opening quote or emphasis
-        | \w= | <\w+>                                            # label=, <answer>
+        | [\p{Pd}=] \p{QMark} (?<! [”’»] )                       # —“
+        | \w [=/_] | (?: ^ | [\s\p{Ps}] ) [\#@]                   # label=, LABEL_, a hashtag
+        | < \w [^<>]* (?<! / ) >                                 # <answer>, but not </review>
         | [\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]
         | [\u3000-\u303f\uff00-\uff65]                           # full-width punctuation
     ) \Z""",
     regex.VERBOSE,
 )
+# After punctuation, only the count of earlier ones tells an opening quote from a closing one.
+_LONE_QUOTE = regex.compile(r"""(?<![\w}])["'`]\Z""")
 
 
 def label_word_caller(
@@ -121,7 +125,8 @@ def space_before_answer(before: str, added: list[str]) -> str:
     if typed := before[len(before.rstrip(" ")) :]:
         return typed
     marks = tuple(token for token in added if not token[-1].isalnum())
-    opens = before.endswith(('"', "`")) and before.count(before[-1]) % 2
+    quote = _LONE_QUOTE.search(before)
+    opens = quote and len(regex.findall(rf"(?<!\w){quote[0]}|{quote[0]}(?!\w)", before)) % 2
     joins = opens or before.endswith(marks) or _JOINS_THE_WORD.search(before)
     return "" if joins and not before.endswith(PLACEHOLDERS) else " "
 

@@ -90,10 +90,9 @@ def load_weights(loader: Any, name: str, trust_remote_code: bool, **options: Any
             name, trust_remote_code=trust_remote_code, **options
         )
     missing = [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
-    dropped = dropped_weights.that_matter(network, report["unexpected_keys"], bool(missing))
-    if not dropped:
-        dropped_weights.warn_of_own_class(name, network)
-    return Loaded(network, missing, dropped_weights.refusal(name, network, dropped))
+    dropped = dropped_weights.that_matter(network, report["unexpected_keys"])
+    refusal = dropped_weights.refusal(name, network, dropped)
+    return Loaded(network, missing, refusal or dropped_weights.mismatch(name, network, missing))
 
 
 def load_tokenizer(name: str, trust_remote_code: bool, revision: str | None = None) -> Any:

@@ -80,6 +80,7 @@ class WrappedModel:
     misread: bool = False
     refusal: str | None = None
     config_entries: dict[str, Any] = field(default_factory=dict)  # for a saved copy of the network
+    random_head: bool = False  # whether the checkpoint had none, so that loading drew one
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -167,6 +168,7 @@ def wrap_model(
         misread,
         refusal,
         source.config_entries,
+        source.incomplete,
     )
 
 

@@ -9,9 +9,8 @@ from causalconcept.errors import InputError
 from causalconcept.reading.labels import Label
 from causalconcept.reading.limits import MAX_CHARACTERS, MAX_ROWS
 from causalconcept.reading.table import is_missing
+from causalconcept.text.matching import Parts
 
-# One text, or the two of a pair.
-Parts = tuple[str, ...]
 Text = str | tuple[str, str]
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 

@@ -81,13 +81,15 @@ def repair_overview(
         f"{held.added.flips.texts + held.removed.flips.texts} flip."
         for old, new, held in proofs
     ]
-    others = details["other_texts"]
-    line = f"On {others['texts']:,} held-out texts without the cue, "
-    line += f"{others['agreement']['rate']:.1%} of the predictions are as they were"
-    if accuracy := others["accuracy"]:
-        was, now = accuracy["before"]["rate"], accuracy["after"]["rate"]
-        line += f", and accuracy went from {was:.1%} to {now:.1%}"
-    return _joined([*lines, *[f"{line}."] * bool(others["texts"])])
+    for name, key in (("without", "other_texts"), ("with", "cued_texts")):
+        group = details[key]
+        line = f"On {group['texts']:,} held-out texts {name} the cue, "
+        line += f"{group['agreement']['rate']:.1%} of the predictions are as they were"
+        if accuracy := group["accuracy"]:
+            was, now = accuracy["before"]["rate"], accuracy["after"]["rate"]
+            line += f", and accuracy went from {was:.1%} to {now:.1%}"
+        lines += [f"{line}."] * bool(group["texts"])
+    return _joined(lines)
 
 
 def _cue_table(cues: Sequence[Cue]) -> list[str]:

@@ -13,13 +13,14 @@ from causalconcept.cues.gate import Gate, describe, edits_of
 from causalconcept.cues.named import Prover
 from causalconcept.cues.proving import Trial, clearly_more, share_of
 from causalconcept.cues.results import Cue
+from causalconcept.models.split import Task
 from causalconcept.reading.rows import Row, is_empty
 from causalconcept.text.editing import remove
 
 WORKED, NOT_NEEDED = "worked", "was not needed"
 HARMED, NOT_WORKED, UNPROVEN = "did harm", "did not work", "is unproven"
-# What may be lost or changed on texts without the cue: overall, and of one predicted class.
-_ACCURACY_LOST, _CHANGED, _CLASS_CHANGED = 0.02, 0.10, 0.25
+# What may be lost or changed on texts without the cue.
+_ACCURACY_LOST, _CHANGED = 0.02, 0.10
 _WORST = 8
 _FEW_TEXTS = 100
 
@@ -44,21 +45,24 @@ class Referee:
         prover = Prover(old, seed, limit)
         self.before = [prover.cue(suspect) for suspect in suspects]
         prover.check_tried()
-        self.needed = not prover.gate().passed
+        self.gate = prover.gate()
+        self.needed = not self.gate.passed
 
     def judge(self, new: Corpus) -> Outcome:
         """`new` has the original's rows."""
         after, gate = self._probe(new)
+        # A rare class may have no held-out text.
+        class_harms = list(_class_harms(*map(self._without_cues, (self._old, new))))
         old, new = self._old.select(self._held_out), new.select(self._held_out)
         held_out, _ = self._probe(new)
-        harms = list(_harms(*(without_cues(own, self._suspects) for own in (old, new))))
+        harms = list(_harms(*map(self._without_cues, (old, new)))) or class_harms
         failures = gate.excess or list(self._memorised(held_out) if self.needed else ())
         reasons = harms + failures + gate.missing
         if reasons:
             verdict = HARMED if harms else NOT_WORKED if failures else UNPROVEN
         else:
             verdict = WORKED if self.needed else NOT_NEEDED
-        clean = _lacks_cues(old, self._suspects)
+        clean = lacks_cues(old, self._suspects)
         changes = Trial(old, [row.parts for row in old.rows], new.predictions)
         side_effects = {
             name: _changes(changes.select(places), new.select(places))
@@ -66,6 +70,11 @@ class Referee:
             for places in [places_where(mask)]
         }
         return Outcome(verdict, reasons, after, held_out, side_effects)
+
+    def _without_cues(self, corpus: Corpus) -> Corpus:
+        if len(clean := places_where(lacks_cues(corpus, self._suspects))) >= _FEW_TEXTS:
+            return corpus.select(clean)
+        return with_cues_deleted(corpus, self._suspects, keep_labels=False)
 
     def _probe(self, corpus: Corpus) -> tuple[list[Cue], Gate]:
         prover, labels = Prover(corpus, self._seed, self._limit), corpus.predictor.labels
@@ -83,13 +92,8 @@ class Referee:
                     yield f"Only the training texts are repaired. {describe(edit, counts)}"
 
 
-def without_cues(corpus: Corpus, suspects: Sequence[Suspect], keep_labels: bool = False) -> Corpus:
-    """Give the texts that lack the cues or, if those are few, all texts with the cues deleted.
-
-    A cue may have set its texts' labels, so those are dropped unless `keep_labels`.
-    """
-    if len(clean := places_where(_lacks_cues(corpus, suspects))) >= _FEW_TEXTS:
-        return corpus.select(clean)
+def with_cues_deleted(corpus: Corpus, suspects: Sequence[Suspect], keep_labels: bool) -> Corpus:
+    """A cue may have set its texts' labels, so those are dropped unless `keep_labels`."""
     phrases = [phrase for suspect in suspects for phrase in suspect.phrases]
     cleaned = ((row, remove(row.parts, phrases)) for row in corpus.rows)
     rows = [
@@ -100,7 +104,7 @@ def without_cues(corpus: Corpus, suspects: Sequence[Suspect], keep_labels: bool 
     return Corpus.predict(corpus.predictor, rows)
 
 
-def _lacks_cues(corpus: Corpus, suspects: Sequence[Suspect]) -> Tensor:
+def lacks_cues(corpus: Corpus, suspects: Sequence[Suspect]) -> Tensor:
     return torch.stack([suspect.presence(corpus)[1] for suspect in suspects]).all(0)
 
 
@@ -113,12 +117,19 @@ def _harms(old: Corpus, new: Corpus) -> Iterator[str]:
             f"On texts without the cue, accuracy fell from {was.float().mean():.1%} to "
             f"{now.float().mean():.1%}."
         )
+    changed = (old.predicted != new.predicted).any(1).double().mean()
+    # The accuracy that would be lost if the original's probabilities were true.
+    gaps = old.probabilities * (old.predicted.float() - new.predicted.float())
+    if old.predictor.task is Task.MULTI_LABEL:
+        gaps = (2 * old.probabilities - 1).abs() * (old.predicted != new.predicted)
+    if changed > _CHANGED or gaps.sum(1).mean() > 2 * _ACCURACY_LOST:
+        yield f"{changed:.0%} of the predictions changed on texts without the cue."
+
+
+def _class_harms(old: Corpus, new: Corpus) -> Iterator[str]:
     changed = (old.predicted != new.predicted).any(1)
-    if changed.double().mean() > _CHANGED:
-        yield f"{changed.double().mean():.0%} of the predictions changed on texts without the cue."
-        return
     for name, mask in old.classes.items():
-        if (share := share_of(changed[mask])).low > _CLASS_CHANGED:
+        if (share := share_of(changed[mask])).low > _CHANGED:
             yield (
                 f"Of {share.texts} texts without the cue that were predicted {name}, "
                 f"{share.count} changed."

@@ -10,8 +10,8 @@ from typing import Any
 from torch import nn
 from transformers import PreTrainedModel
 
-from causalconcept.errors import warn
-from causalconcept.explain.cautions import unknown_tokens
+from causalconcept.errors import InputError, warn
+from causalconcept.explain.cautions import UNTRAINED, unknown_tokens
 from causalconcept.explain.fitting import encode_rows
 from causalconcept.models.cross_encoders import is_cross_encoder
 from causalconcept.models.holders import hugging_face_part
@@ -44,16 +44,22 @@ def wrap_checked(
         tables = (name for name, own in model.named_modules() if isinstance(own, nn.Embedding))
         setup = replace(setup, layer=next(tables, None))
     wrapped = wrap_model(model, tokenizer, setup, device, trust_remote_code)
+    if wrapped.random_head:
+        raise InputError(
+            f"{wrapped.name} has no classification head, so its predictions would be random; give "
+            "a fine-tuned checkpoint."
+        )
     some = rows[:_CHECKED_TEXTS]
     wrapped.check([row.parts for row in some], encode_rows(wrapped, some))
-    for caution in unknown_tokens(wrapped, rows):
+    for caution in [UNTRAINED] * wrapped.untrained + unknown_tokens(wrapped, rows):
         warn(caution)
     return wrapped
 
 
 def shuffled_rows(parts: Sequence[Parts], seed: int) -> list[Row]:
+    """A repeated text is no further evidence, and is kept once."""
     rows = number_rows(parts, None)
-    return random.Random(seed).sample(rows, len(rows))
+    return list({row.parts: row for row in random.Random(seed).sample(rows, len(rows))}.values())
 
 
 def with_labels(

@@ -1,20 +1,29 @@
 """Refusing labels that are not the model's own task, as training on them would ruin it."""
 
+from collections.abc import Sequence
+
 from scipy.optimize import linear_sum_assignment
 
 from causalconcept.cues.corpus import Corpus, places_where
+from causalconcept.cues.edits import Suspect
 from causalconcept.cues.proving import clearly_more
 from causalconcept.errors import InputError
 from causalconcept.models.split import Task
+from causalconcept.shortcuts.checking import lacks_cues, with_cues_deleted
 
 # Cohen's κ must reach this, and be this many of its largest standard errors above chance.
 _LEAST_KAPPA, _STANDARD_ERRORS = 0.2, 3
+_FEW_TEXTS = 40
 _WAY_OUT = "or repair without labels (--no-labels)"
 
 
-def check_labels(corpus: Corpus) -> None:
-    """`corpus` holds texts without the cue."""
+def check_labels(corpus: Corpus, suspects: Sequence[Suspect]) -> None:
+    """Compare the labels with the predictions on texts without the cues."""
     corpus = corpus.select(places_where(corpus.labelled))
+    clean = corpus.select(places_where(lacks_cues(corpus, suspects)))
+    # If the cue is in nearly all of a class, the other texts cannot tell the classes apart.
+    lost = clean.labels.sum(0) < corpus.labels.sum(0).clamp(max=_FEW_TEXTS) / 2
+    corpus = with_cues_deleted(corpus, suspects, keep_labels=True) if lost.any() else clean
     if len(corpus) <= _STANDARD_ERRORS**2:
         raise InputError(
             f"Only {len(corpus)} texts without the cue have a label, too few to show that the "

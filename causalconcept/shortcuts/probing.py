@@ -10,8 +10,7 @@ from causalconcept.cues.corpus import Corpus
 from causalconcept.cues.gate import check_limit
 from causalconcept.cues.named import Prover, suspects_of
 from causalconcept.cues.results import Cue, Swap
-from causalconcept.errors import InputError, check_whole, warn
-from causalconcept.explain.cautions import UNTRAINED
+from causalconcept.errors import InputError, check_whole
 from causalconcept.models.black_boxes import black_box_predictor
 from causalconcept.models.predictors import network_predictor
 from causalconcept.models.split import Task
@@ -136,16 +135,12 @@ def probe(
     if not (rows := inputs.shuffled_rows(parts, seed := int(seed))):
         raise InputError("Every text is empty; give some texts.")
     check_occur(parts, named, allow_absent, pairs)
-    # A repeated text is no further evidence.
-    rows = list({row.parts: row for row in rows}.values())
     if inputs.is_network(model):
         limit, pair = max_length and int(max_length), len(rows[0].parts) == 2
         words, names = word_list(label_words), word_list(label_names)
         setup = Setup(None, limit, pair, prompt, words, names, multi_label)
         wrapped = inputs.wrap_checked(model, tokenizer, setup, rows, device, trust_remote_code)
         predictor = network_predictor(wrapped, batch_size)
-        if wrapped.untrained:
-            warn(UNTRAINED)
     else:
         predictor = black_box_predictor(model, rows[0].parts, word_list(label_names), multi_label)
     several = predictor.task is Task.MULTI_LABEL

@@ -9,14 +9,13 @@ from typing import Any
 from tokenizers import Tokenizer
 from transformers import PreTrainedTokenizerFast
 
-from causalconcept.cues.corpus import Corpus, places_where
+from causalconcept.cues.corpus import Corpus
 from causalconcept.cues.gate import DEFAULT_MAX_FLIPS, check_limit
 from causalconcept.cues.named import suspects_of
 from causalconcept.cues.results import Cue
 from causalconcept.cues.search import find_cues
 from causalconcept.errors import InputError, check_whole, warn
 from causalconcept.explain.applying import explain_words_only
-from causalconcept.explain.cautions import UNTRAINED
 from causalconcept.models.devices import choose_device
 from causalconcept.models.precision import full_precision
 from causalconcept.models.predictors import network_predictor
@@ -157,7 +156,7 @@ def repair(
     if not named:
         raise InputError("There is nothing to repair; give a cue.")
     check_occur(parts, named, allow_absent)
-    rows = list({row.parts: row for row in inputs.shuffled_rows(parts, seed)}.values())
+    rows = inputs.shuffled_rows(parts, seed)
     training, held_out = _split(rows, named)
     if isinstance(model, str | os.PathLike):
         name, generates = os.fspath(model), label_words is not None
@@ -166,8 +165,6 @@ def repair(
     words, names = word_list(label_words), word_list(label_names)
     setup = Setup(None, limit, pair, prompt, words, names, multi_label)
     wrapped = inputs.wrap_checked(model, tokenizer, setup, rows, device, trust_remote_code)
-    if wrapped.untrained:
-        warn(UNTRAINED)
     rows = inputs.with_labels(rows, parts, labels, wrapped.labels, bool(wrapped.setup.multi_label))
     return _repair(wrapped, rows, training, held_out, named, seed, max_flips)
 
@@ -206,9 +203,10 @@ def _repair(
     corpus = Corpus.predict(network_predictor(wrapped), rows)
     suspects = suspects_of(named, corpus)
     if corpus.labelled.any():
-        labelled = corpus.select(places_where(corpus.labelled))
-        check_labels(checking.without_cues(labelled, suspects, keep_labels=True))
+        check_labels(corpus, suspects)
     referee = checking.Referee(corpus, held_out, suspects, seed, max_flips)
+    if missing := referee.gate.missing:
+        warn(f"The repair is likely to be unproven. {missing[0]}")
     strength, rounds = 1, 0
     while True:
         lessons = unlearning.prepare_lessons(corpus.select(training), suspects, seed + rounds)

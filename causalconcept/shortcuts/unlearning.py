@@ -61,9 +61,12 @@ def prepare_lessons(corpus: Corpus, suspects: Sequence[Suspect], seed: int) -> L
     targets = task.probabilities(logits / _TEMPERATURE)
     targets[used] = targets[used].lerp(labels[used].float(), _LABEL_WEIGHT)
 
+    variants = [suspect.variants(len(cleaned[0])) for suspect in suspects]
+
     def with_cue(parts: Parts) -> Parts:
-        suspect = suspects[-1] if suspects[-1].together and chance.random() < 0.5 else None
-        return put_in(parts, (suspect or chance.choice(suspects)).draw(chance))
+        together = suspects[-1].together and chance.random() < 0.5
+        ways = variants[-1] if together else chance.choice(variants)
+        return put_in(parts, chance.choice(ways).draw(chance))
 
     # Few texts are gone through several times, each time with the cue at other places.
     rounds = max(1, STEPS * BATCH_SIZE // (2 * len(pairs)))

@@ -1,13 +1,12 @@
 """Inserting, deleting and replacing a phrase, with the rest of the text left as it is."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import regex
 
-from causalconcept.text.casing import recased
-from causalconcept.text.matching import Parts, Phrase, is_boundary
+from causalconcept.text.matching import Parts, Phrase, is_whole
 from causalconcept.text.segmentation import Span, is_spaced, word_spans
 
 # Characters searched for a gap between words, on each side of where an insertion belongs.
@@ -50,8 +49,7 @@ def insert(parts: Parts, placement: Placement) -> Parts:
     text, form = parts[placement.part], placement.form
     for head, tail in _insertions(text, placement):
         edited, span = head + form + tail, (len(head), len(head) + len(form))
-        whole = all(is_boundary(edited, offset) for offset in span)
-        if whole and replace_spans(edited, [span], [""]) == text:
+        if is_whole(edited, *span) and replace_spans(edited, [span], [""]) == text:
             break
     return (*parts[: placement.part], edited, *parts[placement.part + 1 :])
 
@@ -114,16 +112,15 @@ def _ends_in_word(text: str) -> bool:
 def remove(parts: Parts, phrases: Iterable[Phrase]) -> Parts:
     # The longest first, as one may hold another.
     for phrase in sorted(phrases, key=lambda phrase: -len(phrase.text)):
-        parts = substitute(parts, phrase, "")
+        parts = substitute(parts, phrase, lambda *_: "")
     return parts
 
 
-def substitute(parts: Parts, phrase: Phrase, new: str, name: bool = False) -> Parts:
-    """Replace the phrase wherever it stands, and keep its capitals. `name`: whether it is one."""
+def substitute(parts: Parts, phrase: Phrase, spell: Callable[[str, Span], str]) -> Parts:
+    """Replace the phrase wherever it stands, by what `spell` gives for that text and span."""
 
     def edit(text: str) -> str:
         spans = list(phrase.spans(text))
-        forms = [new and recased(new, phrase.text, text, *span, name) for span in spans]
-        return replace_spans(text, spans, forms)
+        return replace_spans(text, spans, [spell(text, span) for span in spans])
 
     return tuple(map(edit, parts))

@@ -15,13 +15,15 @@ Parts = tuple[str, ...]  # one text, or the two of a pair
 _IGNORABLE = regex.compile(r"[\p{DI}--[\u200b\u200d\p{Block=Tags}]]", regex.V1)
 # Typographic forms of what a keyboard has, which normalisation keeps apart.
 _TYPOGRAPHY = {"‘": "'", "’": "'", "ʼ": "'", "“": '"', "”": '"', "‐": "-"}
+# Unicode joins letters across these, but a cue such as ".com" starts with one on purpose.
+_JOINING_MARK = regex.compile(r"[.:'’](?![\d\p{M}])")
 _ANY_I = regex.compile("[iıI]")
 _BOUNDARY = regex.compile(
     rf"""
     \b                                              # Unicode's word boundaries (UAX 29), and also:
     | (?= {UNSPACED} ) (?! \p{{GCB=Extend}} | \p{{GCB=SpacingMark}} )   # カタ|カナ
     | (?! (?<= n ) ['’] t \b ) (?= ['’] )                               # he|'s, but not can|'t
-    | (?<= \b (?: [cdjlmnst] | qu ) ['’] ) (?= \p{{L}} )                # l'|hôtel
+    | (?<= ['’] ) (?! (?: [sdmt] | ll | re | ve ) \b ) (?= \p{{L}} )    # l'|hôtel, but not he'|s
     | (?<= \p{{L}}\p{{M}}*\p{{L}}\p{{M}}* ) (?= [.:] (?! (?&domain) ) )   # best|.would
     | (?<= \p{{L}}\p{{M}}*\p{{L}}\p{{M}}* [.:] ) (?! (?&domain) )         # best.|would
     (?(DEFINE) (?P<domain> (?: com | org | net | edu | gov | io ) \b ) )
@@ -53,9 +55,12 @@ def _offsets(text: str, caseless: bool) -> list[int]:
     return [0, *accumulate(map(lengths.__getitem__, text))]
 
 
-def is_boundary(text: str, offset: int) -> bool:
-    """Whether `offset` lies between words or marks, and not inside one."""
-    return bool(_BOUNDARY.match(text, offset))
+def is_whole(text: str, start: int, end: int) -> bool:
+    """Whether `text[start:end]` is no part of a longer word, number or emoji."""
+    return all(
+        _BOUNDARY.match(text, offset) or _JOINING_MARK.match(text, edge)
+        for offset, edge in ((start, start), (end, end - 1))
+    )
 
 
 class Phrase:
@@ -81,7 +86,7 @@ class Phrase:
             return
         done = 0
         for start, end in self._matches(text):
-            whole = start >= done and is_boundary(text, start) and is_boundary(text, end)
+            whole = start >= done and is_whole(text, start, end)
             if whole and not _differs_by_dotless_i(self.text, text[start:end]):
                 done = end
                 yield start, end

@@ -15,10 +15,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 from causalconcept.errors import InputError
 from causalconcept.runtime.batching import Batch
+from causalconcept.text.matching import Parts
 from causalconcept.text.segmentation import Span, spaced_spans, term_spans, word_spans
 from causalconcept.text.truncation import shortened
 
-Parts = tuple[str, ...]  # one text, or the two of a pair
 PLACEHOLDERS = ("{text}", "{text_pair}")
 # The token type that marks the mask that a masked LM is read at, as a text may hold masks too.
 READ_HERE = -1
