@@ -257,11 +257,30 @@ def test_one_word_above_sentences_is_named_as_their_heading(tmp_path, title):
     assert read(tmp_path, "a.csv", content, header_row=0).texts == [*title[:1], "Inhalt", *PLAIN]
 
 
+@pytest.mark.parametrize(
+    "top",
+    [
+        "Rows,6\n\ntext,stars",
+        "".join(f"# note {line}\n" for line in range(14)) + "text,stars",
+        "Tell us about your visit,Timestamp",
+    ],
+)
+def test_metadata_comments_and_a_forms_questions_are_no_rows(tmp_path, top):
+    rows = delimited((text, row % 2) for row, text in enumerate(TEXTS))
+    assert read(tmp_path, "a.csv", f"{top}\n".encode() + rows).texts == TEXTS
+
+
+def test_a_short_text_by_one_of_several_rare_authors_is_a_row(tmp_path):
+    authors = ["Ann"] * 12 + ["Bo", "Cy", "Di", "Ed", "Flo", "Gus"]
+    rows = delimited([("text", "author"), *zip(TEXTS * 3, authors, strict=True)])
+    assert read(tmp_path, "a.csv", rows).texts == TEXTS * 3
+
+
 def test_an_empty_row_after_every_text_sets_off_no_title(tmp_path):
     assert read(tmp_path, "a.csv", "\n\n".join(PLAIN[2:])).texts == PLAIN[2:]
 
 
-@pytest.mark.parametrize("top", ["Free Form", "Awful!", "Loved it", "What did you think of it?"])
+@pytest.mark.parametrize("top", ["Free Form", "Awful", "Loved it", "What did you think of it?"])
 def test_a_first_line_that_could_be_a_heading_or_a_text_is_refused(tmp_path, top):
     content = delimited(zip([top, *TEXTS]))
     with pytest.raises(InputError, match=r"Line 1 .*--header-row"):

@@ -10,13 +10,23 @@ from causalconcept.reading.table import NO_VALUE, NUMBER, Line, has_prose, patte
 
 HEADER_ROWS = 10  # in which the header is looked for
 Values = set[tuple[int, str]]  # each with its column
-_OTHER_NAMES = {"id", "stars", "rating", "score", "feedback", "opinion", "question", "prompt"}
-_LONE_NAME = re.compile(r"(?i)((customer|user|guest) )?\w+( text)?:?")
+_OTHER_NAMES = {
+    *("id", "timestamp", "stars", "rating", "score"),
+    *("feedback", "opinion", "question", "prompt"),
+}
+# Any other lone word could be a text, such as "Awful".
+_LONE_NAME = re.compile(
+    r"(?i)((customer|user|guest) )?(\w+_\w+|\w+ text|(text[eo]?|review|comment(aire|ario)?|opinion"
+    r"|sentence|tweet|message|post|answer|response|input|title|headline|feedback|utterance|avis"
+    r"|inhalt|kommentar|bewertung)(s|e|en)?):?"
+)
+_METADATA = re.compile(r"(?i)(rows|records|count|total|date|created|generated|exported):?")
 
 
 def find_header(lines: list[Line], values: Values, source: str, choice: Choice) -> int:
     """Return the header's line, or 0 if there is none. No line may end in an empty cell."""
-    top = [line.cells for line in lines[:HEADER_ROWS]]
+    comments = next((p for p, line in enumerate(lines) if line.cells[0][:2] != "# "), 0)
+    top = [line.cells for line in lines[: comments + HEADER_ROWS]]
     width = usual([len(line.cells) for line in lines])
     gaps = [p for p in range(1, len(top)) if lines[p].number > lines[p - 1].number + 1]
     asked = name_keys([choice.text_column or "text", choice.label_column or ""])
@@ -94,8 +104,9 @@ def _is_title(rows: list[list[str]], width: int, is_set_off: bool, values: Value
     """Whether the lines above a header are too few, and too unlike its rows, to be data."""
     title = [row for row in rows if not row[0].startswith("# ")]
     texts = title if width == 1 else list(filter(has_prose, title))
+    others = [row for row in rows if not (is_set_off and _METADATA.fullmatch(row[0]))]
     return not (
         len(texts) > min(2, width) + 2 * is_set_off
-        or any(len(row) > 1 and has_value(row, values) for row in rows)
+        or any(len(row) > 1 and has_value(row, values) for row in others)
         or any(has_text_name(row) for row in title[:-1] if len(row) == 1)
     )

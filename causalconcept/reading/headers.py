@@ -15,6 +15,7 @@ from causalconcept.reading.header_search import (
 from causalconcept.reading.table import NUMBER, Line, Table, listed, usual
 
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|итого|count|average|mean):?")
+_MOST_HEADERS = 3
 
 
 def build_table(lines: list[Line], source: str, choice: Choice, ragged: bool = False) -> Table:
@@ -99,7 +100,9 @@ def _check_one_table(
 ) -> None:
     """Refuse a row that is another table's header, or could be unless the header was named."""
     names = name_keys(header.cells) | USUAL_NAMES
-    is_labelled = 2 * sum(has_value(line.cells, values) for line in body) > len(body)
+    # Where several rows have a label or an author of their own, one more is no sign of a header.
+    odd = sum(not has_value(line.cells, values) for line in body if all(line.cells[:2]))
+    is_labelled = odd <= _MOST_HEADERS and 2 * odd < len(body)
     for line in body:
         if not are_names([cell for cell in line.cells if cell not in header.cells]):
             continue

@@ -16,6 +16,8 @@ NUMBER = re.compile(r"[-+]?\d[\d.,:/ TZeE+%-]*")  # or a date
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces; a word is about this long.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{4}|[\u3041-\u9fff]{2}")
 _WORD = re.compile(r"[^\W\d_]\S*")
+# Most sentences start so, which is quicker to see than their words are to count.
+_PLAIN_PROSE = re.compile(r"(?:[A-Za-z]\S{0,40} ){2}[A-Za-z]")
 
 
 class Line(NamedTuple):
@@ -87,7 +89,13 @@ def count_words(text: str) -> int:
 
 
 def has_prose(cells: Iterable[str]) -> bool:
-    return any(count_words(cell) >= PROSE_WORDS for cell in cells)
+    return any(map(_is_prose, cells))
+
+
+def _is_prose(cell: str) -> bool:
+    if " " not in cell and cell.isascii() and cell.isprintable():
+        return False
+    return bool(_PLAIN_PROSE.match(cell)) or count_words(cell) >= PROSE_WORDS
 
 
 def usual(counts: Sequence[int]) -> int:
