@@ -30,6 +30,7 @@ def read_delimited(text: str, source: str, choice: Choice, plain: bool = False) 
 
 def _find_delimiter(text: str, choice: Choice, plain: bool) -> str:
     """Return the header's separator, or the one that most lines have, or "" for one column."""
+    text = re.sub(r"\A(# .*\n+)+", "", text)
     if re.match(r'"\w+" "', text):  # R's write.table
         return " "
     for line, mark in product(text.split("\n")[:HEADER_ROWS], _DELIMITERS):
