@@ -13,7 +13,7 @@ from causalconcept.concepts.causal import CausalConcepts
 from causalconcept.concepts.mlp import Mlp
 from causalconcept.models.split import Hidden, LinearHead, Task
 from tests.helpers import SumHead, activations
-from workflow.speed.plain import PlainConcepts
+from workflow.tools.reference import PlainConcepts
 
 T = torch.tensor
 UNSCALED = torch.zeros(3), T(1.0)

@@ -1,6 +1,6 @@
-"""CausalConcept as the equations are written, for pooled activations and one label.
+"""A reference implementation of CausalConcept, for pooled activations and a single label.
 
-It is the baseline of the tuned fit's speed, and the tests' check of its losses and gradients.
+It is the baseline for the speed of a fit. The tests check losses and gradients against it.
 """
 
 from itertools import chain, islice, repeat
@@ -34,7 +34,7 @@ class PlainConcepts(nn.Module):
         target: Tensor,
         head: nn.Module,
         causality: float,
-        generator: torch.Generator,
+        rng: torch.Generator,
     ) -> Tensor:
         """Eq. 7."""
         count, unit = len(self.vectors), normalize(self.vectors)
@@ -51,7 +51,7 @@ class PlainConcepts(nn.Module):
         if not causality:
             return total
         # Only the chosen removals are decoded, all in one batch.
-        chosen = torch.rand(len(values), count - 1, generator=generator) < MASK_PROBABILITY
+        chosen = torch.rand(len(values), count - 1, generator=rng) < MASK_PROBABILITY
         rows, removed = chosen.nonzero().T
         without = head(self.decode(scores[rows] * (1 - torch.eye(count)[removed]))).softmax(1)
         return total - causality * (without - surrogate[rows]).abs().mean()
@@ -66,7 +66,7 @@ def plain_fit(
     budget: Budget,
     causality: float = 1,
 ) -> PlainConcepts:
-    concepts, generator = PlainConcepts(values, n_concepts, hidden_units), torch.Generator()
+    concepts, rng = PlainConcepts(values, n_concepts, hidden_units), torch.Generator()
     loader = DataLoader(
         TensorDataset(values, targets), budget.batch_size, shuffle=True, drop_last=True
     )
@@ -77,6 +77,6 @@ def plain_fit(
         causal = step >= budget.steps // 2
         concepts.decoder.requires_grad_(not causal)
         optimiser.zero_grad()
-        concepts.loss(batch, target, head, causal * causality, generator).backward()
+        concepts.loss(batch, target, head, causal * causality, rng).backward()
         optimiser.step()
     return concepts

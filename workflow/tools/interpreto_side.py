@@ -1,4 +1,4 @@
-"""interpreto's side of the case `concepts`. It runs in an environment without this project."""
+"""interpreto's side of the case `concepts`. It runs in its own venv, without this project."""
 
 import json
 import sys

@@ -2,17 +2,17 @@
 # Start a one-node Slurm on loopback, run the smoke DAG through it, and stop it again.
 #
 #   apt-get install slurmctld slurmd slurm-client munge
-#   bash workflow/checks/slurm.sh [FOLDER [TARGET]]     # as root, with snakemake on the PATH
+#   python -m workflow.tools slurm     # as root, with snakemake on the PATH
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
-out=${1:-$(mktemp -d)}
+out=$(mktemp -d)
 state=$(mktemp -d)
 chmod 755 "$state"
-mkdir -p "$out" "$state"/{bin,controller,node}
+mkdir -p "$state"/{bin,controller,node}
 host=$(hostname -s)
 # First of all, so that no command below can reach a real cluster.
 export SLURM_CONF=$state/slurm.conf
-# The daemons listen where the machine's name leads.
+# The daemons listen on the address of the host name.
 getent hosts "$(hostname)" | grep -q '^\(127\.\|::1\)' || { echo "$host must resolve to loopback." >&2; exit 1; }
 
 stop() {
@@ -66,7 +66,7 @@ for _ in $(seq 30); do [ "$(sinfo --noheader --format %t 2>/dev/null)" = idle ] 
 
 # Without Slurm's accounting there is no sacct. One thread a job suits a small machine.
 cd "$out"
-snakemake "${2:-all}" --snakefile "$root/Snakefile" --profile "$root/profiles/slurm" \
+snakemake "$1" --snakefile "$root/Snakefile" --profile "$root/profiles/slurm" \
   --workflow-profile "$root/profiles/default" --max-threads 1 \
   --slurm-status-command squeue --slurm-no-account \
   --slurm-init-seconds-before-status-checks 3 --seconds-between-status-checks 3 \

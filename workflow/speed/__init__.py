@@ -1,1 +1,0 @@
-"""Speed benchmarks. Each gives a ratio that was measured in one run."""
