@@ -14,6 +14,7 @@ from causalconcept.concepts.causal import CausalConcept
 from causalconcept.concepts.contract import Budget
 from causalconcept.concepts.stacked_gradients import Examples, StackedGradients
 from causalconcept.concepts.staged import can_stack, fit_many
+from causalconcept.errors import InputError
 from causalconcept.models.split import DenseHead, LinearHead, Task
 from causalconcept.models.t5 import LabelWordHead
 from tests.helpers import SumHead, activations
@@ -131,14 +132,9 @@ def test_a_step_reads_nothing_back(name, kind):
     assert all(weight.is_meta for weight in concepts.parameters)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-@pytest.mark.parametrize("kind", HEADS)
-def test_a_replayed_graph_takes_the_same_steps(kind):
-    data, head = site(kind)
-    given = [(method, 0) for method in METHODS.values()], data.to("cuda"), head.cuda(), COUNT
-    found, wanted = (fit_many(*given, replace(BUDGET, engine=e)) for e in ("cuda_graph", "stacked"))
-    for ours, theirs in zip(found, wanted, strict=True):
-        torch.testing.assert_close(ours.parameters, theirs.parameters, atol=1e-4, rtol=1e-3)
+def test_an_unknown_engine_is_refused_with_the_ones_to_use():
+    with pytest.raises(InputError, match="no engine 'cuda_graph'; choose stacked or plain"):
+        replace(BUDGET, engine="cuda_graph")
 
 
 def test_adam_leaves_no_subnormal_moment_and_moves_weights_as_torch_does():

@@ -17,8 +17,8 @@ class Adam(torch.optim.Adam):
     slower. They are far too small to move a weight.
     """
 
-    def __init__(self, weights: Sequence[Tensor], rate: float, capturable: bool = False) -> None:
-        super().__init__(weights, rate, fused=not weights[0].is_meta, capturable=capturable)
+    def __init__(self, weights: Sequence[Tensor], rate: float) -> None:
+        super().__init__(weights, rate, fused=not weights[0].is_meta)
         self._steps = 0
         if weights[0].is_cpu:
             self.register_step_post_hook(self._clear)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from causalconcept.activations import Activations
+from causalconcept.errors import InputError
 from causalconcept.models.split import Head, Hidden
 from causalconcept.runtime.checkpoints import Checkpoint
 
@@ -70,8 +71,8 @@ class Budget:
             expensive.
         checkpoint: Where a method whose steps take long may save its state, or None.
         engine: How CausalConcept, ConceptSHAP and the random controls take their steps, where ψ
-            reads a fixed number of positions: "plain", "stacked", which is faster and rounds
-            differently, or "cuda_graph", which also replays each step as a graph on a GPU.
+            reads a fixed number of positions: "plain", or "stacked", which is faster and rounds
+            differently.
     """
 
     steps: int
@@ -79,7 +80,11 @@ class Budget:
     learning_rate: float = 3e-4
     warmup_steps: int = 0
     checkpoint: Checkpoint | None = None
-    engine: Literal["plain", "stacked", "cuda_graph"] = "plain"
+    engine: Literal["plain", "stacked"] = "plain"
+
+    def __post_init__(self) -> None:
+        if self.engine not in ("plain", "stacked"):
+            raise InputError(f"There is no engine '{self.engine}'; choose stacked or plain.")
 
     def batch_positions(self, train: Activations) -> int:
         """Count the positions that a batch of examples holds, on average.

@@ -1,7 +1,7 @@
 """Training many bottlenecks as one stacked model, each on the batches that it would get alone."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -16,7 +16,6 @@ from causalconcept.concepts.contract import Budget
 from causalconcept.concepts.stacked_gradients import Examples, StackedGradients, from_stacked_form
 from causalconcept.models.split import Head
 from causalconcept.runtime.batching import shuffled_batches
-from causalconcept.runtime.graphs import replayed
 from causalconcept.runtime.progress import progress
 
 # The most fits in a stack. On a CPU, more would not stay in its cache.
@@ -89,26 +88,21 @@ def _run(fits: list[tuple[_State, Stage]], examples: Examples, budget: Budget) -
     members, heads = [state.concepts for state in states], [state.head for state in states]
     gradients = StackedGradients(members, stages, heads, examples)
     device = examples.values.device
-    capture = budget.engine == "cuda_graph" and device.type == "cuda"
     # Adam is given each fit's part alone, as it rounds the last numbers of a tensor differently.
     parts = [weight.detach().unbind() for weight in gradients.weights]
     trained = [parts[place] for place, own in enumerate(gradients.weights) if own.requires_grad]
-    optimiser = Adam(list(chain(*trained)), budget.learning_rate, capturable=capture)
+    optimiser = Adam(list(chain(*trained)), budget.learning_rate)
     each_fit = list(zip(*parts, strict=True))
     for state, weights in zip(states, each_fit, strict=True):
         optimiser.state.update(zip(weights, deepcopy(state.moments), strict=False))
 
-    def step(rows: Tensor, chosen: Tensor) -> None:
+    draws = [_Draws(state, stages[0], len(examples.values), budget.batch_size) for state in states]
+    for rows, chosen in progress(_steps(draws, device), stages[0].label, stages[0].steps):
         for weights, gradient in zip(trained, gradients(rows, chosen), strict=True):
             if gradient is not None:
                 for weight, own in zip(weights, gradient.contiguous().unbind(), strict=True):
                     weight.grad = own
         optimiser.step()
-
-    take: Callable[..., None] = replayed(step) if capture else step
-    draws = [_Draws(state, stages[0], len(examples.values), budget.batch_size) for state in states]
-    for rows, chosen in progress(_steps(draws, device), stages[0].label, stages[0].steps):
-        take(rows, chosen)
     for state, weights, drawn in zip(states, each_fit, draws, strict=True):
         concepts = from_stacked_form(state.concepts, weights)
         moments = [optimiser.state[weight] for weight in weights]

@@ -15,7 +15,7 @@ from workflow.config.fields import (
     Whole,
 )
 
-Engine = Literal["plain", "stacked", "cuda_graph"]
+Engine = Literal["plain", "stacked"]
 
 
 class Options(Section):
