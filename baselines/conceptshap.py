@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.bottleneck import Bottleneck, Objective, Stage, cosines_with
+from causalconcept.concepts.bottleneck import Bottleneck, Objective, TrainingStage, cosines_with
 from causalconcept.concepts.contract import Budget
 from causalconcept.concepts.mlp import HIDDEN_UNITS
 from causalconcept.concepts.staged import StagedMethod
@@ -30,9 +30,9 @@ class ConceptShap(StagedMethod):
     def start(self, train: Activations, n_concepts: int, seed: int) -> CosineConcepts:
         return CosineConcepts.random(train, n_concepts, self.hidden_units, self.threshold, seed)
 
-    def stages(self, steps: int) -> list[Stage]:
+    def stages(self, steps: int) -> list[TrainingStage]:
         objective = Objective(1, self.nearness, self.separation, autoencoding=0, causality=0)
-        return [Stage("ConceptSHAP", objective, steps)]
+        return [TrainingStage("ConceptSHAP", objective, steps)]
 
     def check(self, concepts: Bottleneck, train: Activations, budget: Budget, seed: int) -> None:
         if cosines_with(concepts.directions, budget.sample(train, seed)).lt(self.threshold).all():

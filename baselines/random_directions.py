@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import torch
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.bottleneck import SAMPLE, Objective, Stage
+from causalconcept.concepts.bottleneck import SAMPLE_POSITIONS, Objective, TrainingStage
 from causalconcept.concepts.causal import CausalConcepts
 from causalconcept.concepts.mlp import HIDDEN_UNITS
 from causalconcept.concepts.staged import StagedMethod
@@ -28,16 +28,16 @@ class RandomDirections(StagedMethod):
         if not self.match_variance:
             return concepts
         generator = torch.Generator().manual_seed(seed)
-        mixtures = random_mixtures(train.sample(SAMPLE, seed), n_concepts, generator)
+        mixtures = random_mixtures(train.sample(SAMPLE_POSITIONS, seed), n_concepts, generator)
         return replace(concepts, vectors=mixtures)
 
-    def stages(self, steps: int) -> list[Stage]:
+    def stages(self, steps: int) -> list[TrainingStage]:
         # The regularizer acts on the vectors alone, which are frozen.
         first = Objective(
             nearness=0, separation=0, causality=0, relative_autoencoding=self.relative_autoencoding
         )
         second = replace(first, causality=self.causality)
         return [
-            Stage("stage 1", first, steps // 2, frozen="vectors"),
-            Stage("stage 2", second, steps - steps // 2, frozen="vectors"),
+            TrainingStage("stage 1", first, steps // 2, frozen="vectors"),
+            TrainingStage("stage 2", second, steps - steps // 2, frozen="vectors"),
         ]

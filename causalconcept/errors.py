@@ -39,7 +39,7 @@ def first_line(error: BaseException) -> str:
     return lines[0].split(". ")[0].rstrip(".")[:200]
 
 
-def check_whole(name: str, value: Any, least: int, most: int | None = None) -> None:
+def check_integer(name: str, value: Any, least: int, most: int | None = None) -> None:
     if value is None and most is None:
         return
     if not isinstance(value, Integral) or not least <= int(value) <= (most or int(value)):

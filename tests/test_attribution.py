@@ -14,10 +14,11 @@ from causalconcept.attribution.attention import (
 )
 from causalconcept.attribution.bert_lrp import BertRelevance
 from causalconcept.attribution.gradcam import grad_cam
+from causalconcept.attribution.keywords import traced_keywords
 from causalconcept.attribution.patches import hottest_patch
 from causalconcept.attribution.rules import relevance
-from causalconcept.attribution.tracing import strongest_rows
-from causalconcept.attribution.words import causal_importance, keywords, scaled_word_scores
+from causalconcept.attribution.tracing import top_activating_rows
+from causalconcept.attribution.words import causal_importance, scaled_word_scores
 from causalconcept.models.split import Batch, Hidden, SplitModel, Targets
 from causalconcept.runtime.hardware import Hardware
 from causalconcept.text.tokens import Encoded, TextEncoder, TokenizedTexts
@@ -183,13 +184,13 @@ def test_a_text_with_no_words_or_no_concept_gets_no_scores():
 
 
 def test_keywords_add_up_over_texts_and_skip_stop_words():
-    found = keywords(LOOKUP, Axes(torch.eye(4)), TEXTS, {0: [0], 2: [0, 1], 3: []}, {"a"})
+    found = traced_keywords(LOOKUP, Axes(torch.eye(4)), TEXTS, {0: [0], 2: [0, 1], 3: []}, {"a"})
     assert found == {0: {"unbelievable": 0.5}, 2: {"film": 2}, 3: {}}
 
 
 def test_strongest_rows_leave_out_rows_without_the_concept():
     data = activations([T([[1.0, 0]]), T([[0.0, 0], [3, 0]]), T([[2.0, 1]])], SumHead(torch.eye(2)))
-    assert strongest_rows(Axes(torch.eye(2)), data, 2) == {0: [1, 2], 1: [2]}
+    assert top_activating_rows(Axes(torch.eye(2)), data, 2) == {0: [1, 2], 1: [2]}
 
 
 @pytest.mark.parametrize(("name", "layer"), TEXT_SITES)
@@ -220,7 +221,7 @@ def test_a_trained_classifiers_relevance_falls_on_the_planted_words(name, layer,
     )
     hits = 0
     for row, planted in enumerate(test["topic_positions"]):
-        (best, *_) = keywords(model, classes, texts, {int(labels[row]): [row]}).popitem()[1]
+        (best, *_) = traced_keywords(model, classes, texts, {int(labels[row]): [row]}).popitem()[1]
         hits += best in [test["text"][row].split()[place] for place in planted]
     # About a fifth of the words are planted.
     assert hits >= 25

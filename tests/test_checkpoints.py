@@ -12,8 +12,8 @@ from torch import nn
 from causalconcept import Explainer, InputError, probe, repair
 from causalconcept.models.wrapped import Setup
 from causalconcept.shortcuts import inputs, trainable
-from causalconcept.socrat.generating import Generator
 from causalconcept.socrat.masked import MaskedWords
+from causalconcept.socrat.text_generator import TextGenerator
 from tests.own_answers import PAIRS, SHORT, WORDS, assert_gives, fit, own, own_logits
 from tests.tiny_models import PROMPT, TEXTS, adapted, network, spelling_tokenizer, tokenizer
 
@@ -123,7 +123,7 @@ def test_an_adapter_with_weights_that_its_config_has_no_place_for_is_refused(tmp
 def test_socrats_models_are_refused_alike(tmp_path):
     words = spelling_tokenizer("bytes")
     with pytest.raises(InputError, match=r"weights gate\.weight"):
-        Generator(str(saved(network("t5"), tmp_path / "t5", "gate.weight")), 3, "cpu")
+        TextGenerator(str(saved(network("t5"), tmp_path / "t5", "gate.weight")), 3, "cpu")
     with pytest.raises(InputError, match=r"weights gate\.weight"):
         MaskedWords(saved(network("bert_lm"), tmp_path / "bert", "gate.weight", words=words))
 

@@ -6,8 +6,9 @@ import pytest
 import torch
 from pytest import approx
 
+from causalconcept.concepts.ablation import erase
 from causalconcept.explain.ranking import CONTROLS_PER_TEXT, EFFECT_TEXTS, measure_concepts
-from causalconcept.measures.erasure import erase, erase_each, random_mixtures
+from causalconcept.measures.erasure import erase_each, random_mixtures
 from causalconcept.models.split import Head
 from tests.helpers import activations
 

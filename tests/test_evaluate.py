@@ -11,7 +11,7 @@ import pytest
 
 from causalconcept import InputError
 from causalconcept.cli.methods import load_method
-from causalconcept.concepts.rehearsal import rehearse
+from causalconcept.concepts.estimator_checks import check_method
 from tests.running import planned_jobs
 from workflow import ROOT
 
@@ -116,13 +116,13 @@ def load(tmp_path, monkeypatch):
 def test_a_breach_of_the_contract_is_named(load, tmp_path, old, new, cause):
     assert old in CODE
     with pytest.raises(InputError, match=cause):
-        rehearse(load(CODE.replace(old, new)).kind, tmp_path / "log")
+        check_method(load(CODE.replace(old, new)).kind, tmp_path / "log")
 
 
 @pytest.mark.parametrize("line", ["1 / 0", "raise SystemExit(3)"])
 def test_a_crash_on_made_up_activations_is_logged(load, tmp_path, line):
     method = load(CODE.replace("mean, offsets = train.mean(), 0", line))
-    assert rehearse(method.kind, tmp_path / "log").startswith("ClassMeans failed with")
+    assert check_method(method.kind, tmp_path / "log").startswith("ClassMeans failed with")
     assert line in (tmp_path / "log").read_text()
 
 
@@ -147,4 +147,4 @@ def test_the_files_that_it_imports_count_as_the_method(load, tmp_path):
     (tmp_path / "my_helpers.py").write_text("import colorsys")
     method = load(f"import my_helpers\n{CODE}", "mine:ClassMeans")
     assert method.entry["files"] == [str(tmp_path / name) for name in ("mine.py", "my_helpers.py")]
-    assert rehearse(method.kind, tmp_path / "log") is None
+    assert check_method(method.kind, tmp_path / "log") is None

@@ -11,10 +11,9 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from causalconcept import Explainer, InputError
 from causalconcept.attribution.keywords import find_keywords
-from causalconcept.attribution.scoring import TextScores
 from causalconcept.concepts.thresholds import presence_thresholds
 from causalconcept.explain import fitting
-from causalconcept.explain.cautions import find_cautions
+from causalconcept.explain.diagnostics import find_cautions
 from causalconcept.models.split import Task
 from tests.tiny_models import CAUSES, NAMES, TEXTS, network
 
@@ -151,8 +150,7 @@ def test_the_threshold_parts_a_rare_group_from_the_rest():
 def test_a_concept_that_fills_whole_texts_is_named_by_the_word_that_they_share():
     texts = [["However,", "the", f"word{row}"] if row < 4 else ["the", "rest"] for row in range(12)]
     scores = [torch.full((len(words), 1), float(len(words) == 3)) for words in texts]
-    text_scores = [TextScores(one[0], one) for one in scores]
-    assert find_keywords(texts, text_scores, torch.tensor([0.5]))[0][0] == "however"
+    assert next(iter(find_keywords(texts, scores, torch.tensor([0.5]))[0])) == "however"
 
 
 def test_each_kind_of_weakness_is_named(explainer):

@@ -10,7 +10,7 @@ import pytest
 from pytest import approx
 
 from causalconcept import InputError
-from causalconcept.concepts import rehearsal
+from causalconcept.concepts import estimator_checks
 from causalconcept.concepts.contract import Budget
 from causalconcept.explain import fitting
 from workflow import ROOT
@@ -52,7 +52,7 @@ def test_it_runs_the_methods_and_budget_of_explain(scale):
 
 def test_every_method_gets_as_many_different_trials():
     board = jobs()
-    assert ALTERNATIVES == rehearsal.ALTERNATIVES
+    assert ALTERNATIVES == estimator_checks.ALTERNATIVES
     for task, count in (("dev_shortcut_word", 9), ("dev_shapes_0.75", 3)):
         for method in board.methods.values():
             tried = trials(method, method["search"], protocol := board.protocol(task))

@@ -12,7 +12,7 @@ from causalconcept.models import label_words
 from causalconcept.models.predictors import network_predictor
 from causalconcept.models.wrapped import Setup
 from causalconcept.shortcuts import inputs, trainable
-from causalconcept.socrat.generating import Generator
+from causalconcept.socrat.text_generator import TextGenerator
 from causalconcept.text import tokens
 from tests.own_answers import PAIRS, SHORT, assert_gives, fit
 from tests.tiny_models import family, network, spelling_tokenizer
@@ -216,7 +216,7 @@ def test_socrats_generator_continues_the_text_and_not_an_added_eos_token(start, 
     rows = [torch.tensor([words.encode(text)[:-1]]) for text in SHORT[:3]]
     written = [model.generate(ids, max_new_tokens=3)[0, ids.shape[1] :] for ids in rows]
     wanted = [text.strip() for text in words.batch_decode(written, skip_special_tokens=True)]
-    assert Generator(str(tmp_path), 3, "cpu")([start + text for text in SHORT[:3]]) == wanted
+    assert TextGenerator(str(tmp_path), 3, "cpu")([start + text for text in SHORT[:3]]) == wanted
 
 
 @pytest.mark.parametrize(

@@ -14,10 +14,10 @@ from sklearn.metrics import roc_auc_score
 from torch.testing import assert_close
 
 from causalconcept import Explainer, InputError
-from causalconcept.explain.saving import read_saved
+from causalconcept.concepts.ablation import erase
+from causalconcept.explain.serialization import read_saved
 from causalconcept.measures.completeness import shapley_values
 from causalconcept.measures.effects import measure_effects
-from causalconcept.measures.erasure import erase
 from causalconcept.measures.truth import aurocs
 from causalconcept.socrat.tokens import presence, tokenize
 from tests.helpers import Axes, planted_clusters

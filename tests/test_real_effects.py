@@ -11,10 +11,11 @@ from torch.nn.functional import normalize
 from torch.testing import assert_close
 
 from causalconcept.activations import Activations
+from causalconcept.concepts.ablation import erase
 from causalconcept.concepts.contract import all_input_scores
 from causalconcept.errors import MethodFailedError
 from causalconcept.measures.edits import changed_words, squared_errors
-from causalconcept.measures.erasure import erase, erase_each, presence, random_mixtures
+from causalconcept.measures.erasure import erase_each, presence, random_mixtures
 from causalconcept.measures.similarity import largest_cosine, stability
 from causalconcept.measures.truth import aurocs, find_factors, is_causal, recovery
 from causalconcept.models.split import Head, Task

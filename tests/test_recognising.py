@@ -7,7 +7,7 @@ import pytest
 import transformers as hf
 
 from causalconcept import Explainer, InputError
-from causalconcept.explain.saving import _checksum
+from causalconcept.explain.serialization import _checksum
 from tests.own_answers import SHORT, WORDS, assert_gives, fit, own
 from tests.tiny_models import family
 

@@ -18,7 +18,7 @@ from baselines.released_causalconcept import ReleasedCausalConcept, ReleasedConc
 from baselines.released_pca import ReleasedPca
 from baselines.semi_nmf import Parts, SemiNmf
 from baselines.sparse_autoencoder import SparseAutoencoder
-from causalconcept.concepts.contract import Budget, all_input_scores, remove
+from causalconcept.concepts.contract import Budget, all_input_scores, zero_ablate
 from causalconcept.concepts.positions import rarity
 from causalconcept.concepts.reliance import Reliance, spread
 from causalconcept.concepts.sensitivity import margins
@@ -97,7 +97,7 @@ def test_the_released_scores_are_masked_dot_products_divided_again_after_a_remov
     concepts = ReleasedConcepts(torch.eye(12), torch.eye(12), torch.eye(12), False)
     scores = concepts.encode(torch.tensor([4.0, 3, 1, *[0] * 9]))
     assert scores[:3].tolist() == approx([4 / 7.001, 3 / 7.001, 0])
-    assert concepts.decode(remove(scores, [0]))[1] == approx(1, abs=0.01)
+    assert concepts.decode(zero_ablate(scores, [0]))[1] == approx(1, abs=0.01)
 
 
 def test_the_released_loss_of_a_case_worked_by_hand():
@@ -135,7 +135,7 @@ def test_the_released_pca_ablation_resets_one_feature_and_no_component():
     expected = concepts.pca.decode(concepts.pca.encode(train.values))
     assert_close(concepts.decode(concepts.encode(train.values)), expected)
     expected[:, 1] = train.values[:, 1].mean()
-    assert_close(concepts.decode(remove(concepts.encode(train.values), [1])), expected)
+    assert_close(concepts.decode(zero_ablate(concepts.encode(train.values), [1])), expected)
 
 
 @pytest.mark.parametrize("method", [Ica(), SemiNmf(), SparseAutoencoder(1, 2)], ids=type)

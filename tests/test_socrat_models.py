@@ -9,8 +9,8 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 from causalconcept import InputError
 from causalconcept.cli.main import main
 from causalconcept.socrat import Edits, MaskedWords, SentenceVae, explain
-from causalconcept.socrat.generating import Generator
-from causalconcept.socrat.perturbing import spread
+from causalconcept.socrat.perturbations import spread
+from causalconcept.socrat.text_generator import TextGenerator
 from causalconcept.socrat.tokens import presence
 from tests import tiny_models
 from toy_data.sequences import generate
@@ -102,7 +102,7 @@ def test_the_command_keeps_its_answers_and_its_earlier_result_when_the_model_fai
     assert command() == 0
     before, ask, calls = (
         json.loads((tmp_path / "explanation.json").read_text()),
-        Generator.__call__,
+        TextGenerator.__call__,
         [],
     )
 
@@ -111,7 +111,7 @@ def test_the_command_keeps_its_answers_and_its_earlier_result_when_the_model_fai
         return ask(self, texts) if len(calls) <= 4 else 1 / 0
 
     with monkeypatch.context() as patch:
-        patch.setattr(Generator, "__call__", failing)
+        patch.setattr(TextGenerator, "__call__", failing)
         assert command() == 1
     assert f"on {calls[-1][0]!r}; its 33 answers so far are kept." in capsys.readouterr().err
     assert json.loads((tmp_path / "explanation.json").read_text()) == before
@@ -126,7 +126,7 @@ def test_a_decoder_answers_the_same_alone_and_in_a_batch(tmp_path, chat):
     tokenizer.chat_template = "story {{ messages[0].content }} view" if chat else None
     for part in (tiny_models.network("gpt2_lm"), tokenizer):
         part.save_pretrained(tmp_path)
-    model, texts = Generator(str(tmp_path), 5, "cpu"), ["superb", tiny_models.TEXTS[0]]
+    model, texts = TextGenerator(str(tmp_path), 5, "cpu"), ["superb", tiny_models.TEXTS[0]]
     answers = model(texts)
     assert answers == [model([text])[0] for text in texts]
     assert not answers[1].startswith(texts[1])

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 
 from causalconcept import InputError
 from causalconcept.socrat import Graph, select_chunks
-from causalconcept.socrat.program import solve
+from causalconcept.socrat.milp import solve
 from causalconcept.socrat.regression import INTERCEPT_DEVIATION, regress
 from causalconcept.socrat.selection import pose
 from causalconcept.socrat.tokens import presence, tokenize

@@ -10,7 +10,7 @@ from torch import nn
 from transformers.models.bert.tokenization_bert_legacy import BertTokenizerLegacy
 
 from causalconcept import Explainer
-from causalconcept.explain.cautions import UNKNOWN
+from causalconcept.explain.diagnostics import UNKNOWN
 from causalconcept.models.encoders import UserEncoder, UserTokenizer
 from causalconcept.models.wrapped import Setup
 from causalconcept.shortcuts.inputs import shuffled_rows, wrap_checked

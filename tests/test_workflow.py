@@ -225,7 +225,7 @@ def test_a_changed_setting_reruns_only_what_depends_on_it(folder, change, steps)
     [
         ("workflow/report/sweeps.py", set(), {"figure": 2, "page": 1}),
         ("causalconcept/measures/completeness.py", {"completeness"}, {}),
-        ("causalconcept/socrat/search.py", {"examples"}, {}),
+        ("causalconcept/socrat/local_search.py", {"examples"}, {}),
         (
             "baselines/ica.py",
             {"fit", "evaluate", "keywords", "match_human", "coherence", "intervals"}

@@ -49,11 +49,10 @@ class TextScores:
 
     whole: Tensor  # [concepts]
     words: Tensor  # [words, concepts]
-    terms: Tensor | None = None  # [terms, concepts], where they are not the words
+    terms: Tensor  # [terms, concepts]; terms are the words, split further for use as keywords
 
     def select(self, concepts: list[int]) -> "TextScores":
-        terms = None if self.terms is None else self.terms[:, concepts]
-        return TextScores(self.whole[concepts], self.words[:, concepts], terms)
+        return TextScores(self.whole[concepts], self.words[:, concepts], self.terms[:, concepts])
 
 
 def score_batch(
@@ -70,8 +69,9 @@ def score_batch(
         whole, tokens = tokens[mask].amax(0), tokens * mask[:, None]
         if model.pooled:
             tokens = _traced(model, concepts, order, whole, text)
-        terms = None if text.terms is None else word_scores(tokens, text.by_terms())
-        yield TextScores(whole, word_scores(tokens, text), terms)
+        words = word_scores(tokens, text)
+        terms = words if text.terms is None else word_scores(tokens, text.by_terms())
+        yield TextScores(whole, words, terms)
 
 
 def _traced(

@@ -9,7 +9,7 @@ from causalconcept.concepts.contract import Concepts, all_input_scores
 from causalconcept.models.split import Batch, Inputs, SplitModel, Targets
 
 
-def strongest_rows(concepts: Concepts, data: Activations, count: int) -> dict[int, list[int]]:
+def top_activating_rows(concepts: Concepts, data: Activations, count: int) -> dict[int, list[int]]:
     """For each explained concept, up to `count` rows where its score is highest and above 0."""
     scores = all_input_scores(concepts, data)
     best = scores.argsort(dim=0, descending=True, stable=True)[:count]

@@ -1,7 +1,5 @@
 """From tokens to words, and the paper's two uses of it: causal importance (CI) and keywords."""
 
-from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import torch
@@ -11,9 +9,7 @@ from causalconcept.attribution.tracing import example, trace
 from causalconcept.concepts.contract import Concepts, input_scores
 from causalconcept.errors import InputError
 from causalconcept.models.split import Inputs, SplitModel
-from causalconcept.runtime.progress import progress
 from causalconcept.text.tokens import Encoded, TokenizedTexts
-from causalconcept.text.words import plain_word
 
 TOP_CONCEPTS = 3
 
@@ -43,7 +39,7 @@ def scaled_word_scores(relevance: Tensor, text: Encoded) -> Tensor:
     return words / words.amax(1, keepdim=True).clamp(min=torch.finfo(words.dtype).tiny)
 
 
-def _with_words(texts: Inputs, row: int) -> Encoded:
+def with_words(texts: Inputs, row: int) -> Encoded:
     if not isinstance(texts, TokenizedTexts):
         raise InputError("This classifier reads no words; choose a text classifier.")
     return texts.with_words(row)
@@ -54,7 +50,7 @@ def causal_importance(
     model: SplitModel, concepts: Concepts, texts: Inputs, row: int
 ) -> WordImportance:
     """CI of §4.2: the top three concepts' word scores, with weights that sum to 1."""
-    text = _with_words(texts, row)
+    text = with_words(texts, row)
     batch = example(model, texts, row)
     scores = input_scores(concepts, model.phi(batch))[0]
     sizes = scores.abs().tolist()
@@ -66,30 +62,3 @@ def causal_importance(
     weights = scores[top].abs().cpu()
     mixed = weights / weights.sum() @ scaled_word_scores(relevance, text)
     return WordImportance(text.words, mixed.tolist(), top)
-
-
-def keywords(
-    model: SplitModel,
-    concepts: Concepts,
-    texts: Inputs,
-    rows: dict[int, list[int]],
-    stop_words: Collection[str] = (),
-) -> dict[int, dict[str, float]]:
-    """For each concept, words by weight: the sum over its `rows` of a word's best score in each."""
-    concepts_of = defaultdict(list)
-    for concept, its_rows in rows.items():
-        for row in its_rows:
-            concepts_of[row].append(concept)
-    weights: dict[int, dict[str, float]] = {concept: defaultdict(float) for concept in rows}
-    for row, chosen in progress(concepts_of.items(), "keywords", len(concepts_of)):
-        text = _with_words(texts, row)
-        relevance = trace(model, concepts, example(model, texts, row), chosen)
-        for concept, scores in zip(chosen, scaled_word_scores(relevance, text), strict=True):
-            ascending = sorted(zip(scores.tolist(), map(plain_word, text.words), strict=True))
-            for word, best in {word: score for score, word in ascending}.items():
-                if best > 0 and any(map(str.isalpha, word)) and word not in stop_words:
-                    weights[concept][word] += best
-    return {
-        concept: dict(sorted(found.items(), key=lambda item: (-item[1], item[0])))
-        for concept, found in weights.items()
-    }

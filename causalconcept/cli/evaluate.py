@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from causalconcept.cli.benchmark import check_installed, run_workflow
 from causalconcept.cli.methods import load_method
-from causalconcept.concepts.rehearsal import rehearse
+from causalconcept.concepts.estimator_checks import check_method
 from causalconcept.errors import printable
 
 logger = logging.getLogger("causalconcept")
@@ -20,7 +20,7 @@ def evaluate(arguments: Namespace) -> int:
     method = load_method(arguments.method)
     results = Path("results", arguments.scale)
     log = results / "logs" / f"contract-{method.kind.__name__}.log"
-    if crash := rehearse(method.kind, log):
+    if crash := check_method(method.kind, log):
         logger.warning("Warning: On made-up activations, %s; see %s.", crash, log)
     table = results / "tables" / "leaderboard.md"
     with TemporaryDirectory() as folder:

@@ -11,7 +11,7 @@ from causalconcept.cli.preparing import prepare_out, quieten_libraries
 from causalconcept.errors import InputError, printable
 from causalconcept.socrat import Edits, explain
 from causalconcept.socrat.explaining import check_request
-from causalconcept.socrat.perturbing import Perturber
+from causalconcept.socrat.perturbations import Perturber
 from causalconcept.socrat.selection import check_selection
 from causalconcept.writing.destinations import SOCRAT
 from causalconcept.writing.files import write_text
@@ -33,9 +33,9 @@ def socrat(arguments: Namespace) -> int:
     check_selection(**selection, node_limit=None)
     quieten_libraries()
     from causalconcept.models.copies import fingerprint
-    from causalconcept.socrat.generating import Generator
+    from causalconcept.socrat.text_generator import TextGenerator
 
-    model = Generator(
+    model = TextGenerator(
         arguments.model, arguments.max_new_tokens, arguments.device, arguments.trust_remote_code
     )
     if hasattr(model.tokenizer, "src_lang"):

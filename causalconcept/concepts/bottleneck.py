@@ -14,7 +14,7 @@ from causalconcept.concepts.contract import Concepts
 from causalconcept.concepts.mlp import Mlp, mean_and_scale
 from causalconcept.models.split import Head, Hidden
 
-SAMPLE = 4096
+SAMPLE_POSITIONS = 4096
 
 
 def cosines_with(unit: Tensor, values: Tensor) -> Tensor:
@@ -43,7 +43,7 @@ class Bottleneck(Concepts):
         generator = torch.Generator().manual_seed(seed)
         vectors = torch.rand(n_concepts, train.width, generator=generator) - 0.5
         decoder = Mlp.random(n_concepts, hidden_units, train.width, generator, train.device)
-        spread = mean_and_scale(train.sample(SAMPLE, seed))
+        spread = mean_and_scale(train.sample(SAMPLE_POSITIONS, seed))
         return cls(vectors.to(train.device), decoder, threshold, *spread)
 
     @abstractmethod
@@ -150,7 +150,7 @@ class Objective:
 
 
 @dataclass(frozen=True)
-class Stage:
+class TrainingStage:
     """Steps with one objective. What one stage freezes stays frozen."""
 
     label: str

@@ -6,7 +6,7 @@ from typing import get_args
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.bottleneck import Bottleneck, Objective, Stage
+from causalconcept.concepts.bottleneck import Bottleneck, Objective, TrainingStage
 from causalconcept.concepts.losses import Masking
 from causalconcept.concepts.mlp import HIDDEN_UNITS
 from causalconcept.concepts.staged import StagedMethod
@@ -58,9 +58,9 @@ class CausalConcept(Objective, StagedMethod):
             raise InputError("CausalConcept keeps one concept for context, so ask for 2 or more.")
         return CausalConcepts.random(train, n_concepts, self.hidden_units, 1 / n_concepts, seed)
 
-    def stages(self, steps: int) -> list[Stage]:
+    def stages(self, steps: int) -> list[TrainingStage]:
         """Give half of the `steps` to each stage."""
         return [
-            Stage("stage 1", replace(self, causality=0), steps // 2),
-            Stage("stage 2", self, steps - steps // 2, frozen="decoder"),
+            TrainingStage("stage 1", replace(self, causality=0), steps // 2),
+            TrainingStage("stage 2", self, steps - steps // 2, frozen="decoder"),
         ]

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from causalconcept.activations import Activations
+from causalconcept.concepts.ablation import Ablation, mean_ablation
 from causalconcept.errors import InputError
 from causalconcept.models.split import Head, Hidden
 from causalconcept.runtime.checkpoints import Checkpoint
@@ -57,6 +58,17 @@ class Concepts(ABC):
             probabilities: ψ of the decoded scores, `[..., classes]`.
         """
         return probabilities
+
+    def ablation_fn(self, concepts: list[int], mean: Tensor) -> Ablation:
+        """Return the function with which an explainer removes concepts from real activations.
+
+        By default it mean-ablates the span of their directions.
+
+        Args:
+            concepts: The indices of the concepts to remove.
+            mean: The mean activation, `[width]`.
+        """
+        return mean_ablation(self.directions[concepts], mean)
 
 
 @dataclass(frozen=True)
@@ -135,7 +147,7 @@ class ConceptMethod(ABC):
         """
 
 
-def remove(scores: Tensor, concepts: list[int]) -> Tensor:
+def zero_ablate(scores: Tensor, concepts: list[int]) -> Tensor:
     """Set these concepts' scores to 0 and leave the others alone."""
     return scores.index_fill(-1, torch.tensor(concepts, dtype=torch.long, device=scores.device), 0)
 
@@ -143,7 +155,7 @@ def remove(scores: Tensor, concepts: list[int]) -> Tensor:
 def subtract(concepts: Concepts, values: Tensor, removed: list[int]) -> Tensor:
     """Take from the activations what these concepts add to the decoding, and keep the rest."""
     scores = concepts.encode(values)
-    return values + concepts.decode(remove(scores, removed)) - concepts.decode(scores)
+    return values + concepts.decode(zero_ablate(scores, removed)) - concepts.decode(scores)
 
 
 def upward_signs(scores: Tensor) -> Tensor:
@@ -176,7 +188,7 @@ class Pruned(Concepts):
     dropped: list[int]
 
     def encode(self, values: Tensor) -> Tensor:
-        return remove(self.whole.encode(values), self.dropped)
+        return zero_ablate(self.whole.encode(values), self.dropped)
 
     def decode(self, scores: Tensor) -> Tensor:
         return self.whole.decode(scores)

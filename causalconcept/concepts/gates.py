@@ -5,6 +5,7 @@ from typing import Self
 
 from torch import Tensor
 
+from causalconcept.concepts.ablation import Ablation
 from causalconcept.concepts.contract import Concepts
 
 
@@ -43,6 +44,10 @@ class Gates(Concepts):
     def select(self, places: Tensor | list[int]) -> Self:
         weights, biases, vectors = self.weights[places], self.biases[places], self.vectors[places]
         return replace(self, weights=weights, biases=biases, vectors=vectors)
+
+    def ablation_fn(self, concepts: list[int], mean: Tensor) -> Ablation:
+        """Subtract each gate's vector at the positions where it fires."""
+        return self.select(concepts).removed_from
 
     def removed_from(self, values: Tensor) -> Tensor:
         """Remove all the concepts. They may overlap, so a position loses only its strongest."""

@@ -11,9 +11,9 @@ from torch import Tensor
 from causalconcept.activations import Activations
 from causalconcept.concepts.contract import Budget, ConceptMethod
 from causalconcept.concepts.gates import Gates
+from causalconcept.concepts.ica_gates import ica_gates
 from causalconcept.concepts.positions import Positions
 from causalconcept.concepts.token_groups import candidate_gates
-from causalconcept.concepts.unmixing import unmixed_gates
 from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import DenseHead, Head, Hidden
 
@@ -46,7 +46,7 @@ class Knockout(ConceptMethod):
         self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
     ) -> Gates:
         if isinstance(head, DenseHead) and train.lengths.min() > 1:
-            return unmixed_gates(train, head, n_concepts, budget, seed, self.max_positions)
+            return ica_gates(train, head, n_concepts, budget, seed, self.max_positions)
         positions = Positions.read(train, head, self.max_positions)
         predicted = head.task.predict(train.probabilities[positions.rows])
         leaves = max(self.leaves, 2 * n_concepts)

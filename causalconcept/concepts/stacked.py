@@ -11,7 +11,7 @@ from torch import Tensor
 
 from causalconcept.activations import Activations
 from causalconcept.concepts.adam import Adam
-from causalconcept.concepts.bottleneck import SAMPLE, Bottleneck, Stage
+from causalconcept.concepts.bottleneck import SAMPLE_POSITIONS, Bottleneck, TrainingStage
 from causalconcept.concepts.contract import Budget
 from causalconcept.concepts.stacked_gradients import Examples, StackedGradients, from_stacked_form
 from causalconcept.models.split import Head
@@ -29,7 +29,7 @@ class Recipe:
     family: Hashable
     seed: int
     start: Bottleneck
-    stages: list[Stage]
+    stages: list[TrainingStage]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ def train_stacked(
     first = {
         key: _State(
             recipe.start,
-            head.for_fitting(train.sample(SAMPLE, recipe.seed)),
+            head.for_fitting(train.sample(SAMPLE_POSITIONS, recipe.seed)),
             torch.Generator().manual_seed(recipe.seed).get_state(),
         )
         for key, recipe in starts.items()
@@ -61,7 +61,7 @@ def train_stacked(
     most = LARGEST_STACK.get(train.device.type, 1)
     for number in range(max(len(recipe.stages) for recipe in recipes)):
         # For each kind of step, each state with its stage, and the recipes that wait for them.
-        work: dict[Hashable, dict[tuple[_State, Stage], list[int]]] = defaultdict(dict)
+        work: dict[Hashable, dict[tuple[_State, TrainingStage], list[int]]] = defaultdict(dict)
         for index, recipe in enumerate(recipes):
             for stage in recipe.stages[number : number + 1]:
                 if stage.steps:
@@ -77,13 +77,15 @@ def train_stacked(
     return [state.concepts for state in states]
 
 
-def _with_causality(stage: Stage, weight: float) -> Stage:
+def _with_causality(stage: TrainingStage, weight: float) -> TrainingStage:
     """Without the causal loss, the settings of its removals tell no stages apart."""
     unused = {} if weight else {"masking": "max", "mask_probability": 0}
     return replace(stage, objective=replace(stage.objective, causality=weight, **unused))  # type: ignore[arg-type]
 
 
-def _run(fits: list[tuple[_State, Stage]], examples: Examples, budget: Budget) -> Iterator[_State]:
+def _run(
+    fits: list[tuple[_State, TrainingStage]], examples: Examples, budget: Budget
+) -> Iterator[_State]:
     states, stages = zip(*fits, strict=True)
     members, heads = [state.concepts for state in states], [state.head for state in states]
     gradients = StackedGradients(members, stages, heads, examples)
@@ -112,7 +114,7 @@ def _run(fits: list[tuple[_State, Stage]], examples: Examples, budget: Budget) -
 class _Draws:
     """A fit's batches and removals for one stage: those of `Trainer`, drawn a pass at a time."""
 
-    def __init__(self, state: _State, stage: Stage, examples: int, batch_size: int) -> None:
+    def __init__(self, state: _State, stage: TrainingStage, examples: int, batch_size: int) -> None:
         self.generator, self.rest = torch.Generator(), state.rest_of_pass
         self.generator.set_state(state.generator_state)
         self.left, self.objective = stage.steps, stage.objective

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from causalconcept.concepts.bottleneck import Bottleneck, Stage
+from causalconcept.concepts.bottleneck import Bottleneck, TrainingStage
 from causalconcept.concepts.mlp import Mlp
 from causalconcept.models.split import Head, Hidden, PooledHead, Task
 
@@ -54,7 +54,7 @@ class StackedGradients:
     def __init__(
         self,
         members: Sequence[Bottleneck],
-        stages: Sequence[Stage],
+        stages: Sequence[TrainingStage],
         heads: Sequence[Head],
         examples: Examples,
     ) -> None:

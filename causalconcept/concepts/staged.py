@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.bottleneck import Bottleneck, Objective, Stage
+from causalconcept.concepts.bottleneck import Bottleneck, Objective, TrainingStage
 from causalconcept.concepts.contract import Budget, ConceptMethod
 from causalconcept.concepts.stacked import Recipe, train_stacked
 from causalconcept.concepts.trainer import Trainer
@@ -23,7 +23,7 @@ class StagedMethod(ConceptMethod):
         """Give the untrained concepts."""
 
     @abstractmethod
-    def stages(self, steps: int) -> list[Stage]:
+    def stages(self, steps: int) -> list[TrainingStage]:
         """Share out the steps."""
 
     def check(self, concepts: Bottleneck, train: Activations, budget: Budget, seed: int) -> None:
@@ -79,7 +79,7 @@ def fit_many(
     return train_stacked(recipes, train, head, budget)
 
 
-def _with_warm_up(method: StagedMethod, budget: Budget) -> list[Stage]:
+def _with_warm_up(method: StagedMethod, budget: Budget) -> list[TrainingStage]:
     first, *_ = stages = method.stages(budget.steps)
     without_head = replace(first.objective, prediction=0, causality=0)
-    return [Stage("warm-up", without_head, budget.warmup_steps, first.frozen), *stages]
+    return [TrainingStage("warm-up", without_head, budget.warmup_steps, first.frozen), *stages]

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from causalconcept.activations import Activations
 from causalconcept.concepts.adam import Adam
-from causalconcept.concepts.bottleneck import SAMPLE, Objective
+from causalconcept.concepts.bottleneck import SAMPLE_POSITIONS, Objective
 from causalconcept.concepts.contract import Budget
 from causalconcept.models.split import Head
 from causalconcept.runtime.batching import OutOfMemoryRetry, shuffled_batches
@@ -30,7 +30,7 @@ class Trainer:
         max_gradient_norm: float | None = None,
     ) -> None:
         self.concepts, self.train, self.budget = concepts, train, budget
-        self.head = head.for_fitting(train.sample(SAMPLE, seed))
+        self.head = head.for_fitting(train.sample(SAMPLE_POSITIONS, seed))
         self.generator = torch.Generator().manual_seed(seed)
         self.batches = shuffled_batches(train.lengths, budget.batch_size, self.generator)
         self.trained: list[Tensor] = concepts.parameters

@@ -10,10 +10,10 @@ from typing import Any, Self
 
 from torch import nn
 
-from causalconcept.errors import InputError, check_whole
-from causalconcept.explain import applying, fitting, saving
-from causalconcept.explain.cautions import MISREAD, UNTRAINED, unknown_tokens
-from causalconcept.explain.erasing import erasing_copy
+from causalconcept.errors import InputError, check_integer
+from causalconcept.explain import fitting, inference, serialization
+from causalconcept.explain.ablated_model import erasing_copy
+from causalconcept.explain.diagnostics import MISREAD, UNTRAINED, unknown_tokens
 from causalconcept.explain.explanations import Explanations
 from causalconcept.models.precision import full_precision
 from causalconcept.models.wrapped import Model, Setup, WrappedModel, word_list, wrap_model
@@ -92,10 +92,10 @@ class Explainer:
             InputError: If the model, the texts or a setting cannot be used, or if the model's
                 own answers to the texts cannot be reproduced.
         """
-        check_whole("number of concepts", n_concepts, 2, MAX_CONCEPTS)
-        check_whole("seed", seed, 0, 2**32 - 1)
-        check_whole("length limit", max_length, 1)
-        check_whole("batch size", batch_size, 1)
+        check_integer("number of concepts", n_concepts, 2, MAX_CONCEPTS)
+        check_integer("seed", seed, 0, 2**32 - 1)
+        check_integer("length limit", max_length, 1)
+        check_integer("batch size", batch_size, 1)
         if method not in fitting.METHODS:
             raise InputError(
                 f"There is no method '{method}'; choose one of {', '.join(fitting.METHODS)}."
@@ -126,10 +126,10 @@ class Explainer:
             fit, scores = fitting.fit_concepts(wrapped, sample, method, int(n_concepts), int(seed))
             fit = replace(fit, cautions=cautions + fit.cautions)
             # The sample goes through the model only once.
-            explanations = applying.explain_sample(wrapped, fit, sample, scores)
+            explanations = inference.explain_sample(wrapped, fit, sample, scores)
             sampled = {row.number for row in sample.rows}
             rest = [row for row in rows if row.number not in sampled]
-            explanations += applying.explain_rows(wrapped, fit, rest, batch_size)
+            explanations += inference.explain_rows(wrapped, fit, rest, batch_size)
         explainer = cls(wrapped, fit)
         skipped = len(parts) - len(rows)
         # A concept's share is of all the texts, and not only of those that it was fitted on.
@@ -158,7 +158,7 @@ class Explainer:
             device: "cpu", "cuda" or "cuda:N". By default a GPU, if there is one.
             trust_remote_code: Let the model run code of its own.
         """
-        saved = saving.read_saved(Path(folder))
+        saved = serialization.read_saved(Path(folder))
         if model is None and not saved.model:
             raise InputError("The explainer's model had no hub id or folder; pass it to load.")
         if model is None and Path(saved.model).is_absolute() and not Path(saved.model).is_dir():
@@ -209,12 +209,12 @@ class Explainer:
             labels: The true class of each text, by name or number, to mark the mistakes.
             batch_size: Texts at once; by default about 2,048 tokens.
         """
-        check_whole("batch size", batch_size, 1)
+        check_integer("batch size", batch_size, 1)
         parts = read_texts(texts)
         rows = _rows(self._wrapped, parts, labels)
         _warn(unknown_tokens(self._wrapped, rows))
         with full_precision():
-            found = applying.explain_rows(self._wrapped, self._fit, rows, batch_size)
+            found = inference.explain_rows(self._wrapped, self._fit, rows, batch_size)
         return Explanations(self._wrapped, self._fit, found, len(parts) - len(rows))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
@@ -223,7 +223,7 @@ class Explainer:
         Args:
             folder: Where to write explainer.json and tensors.safetensors. It is made if need be.
         """
-        files = saving.explainer_files(self._wrapped, self._fit)
+        files = serialization.explainer_files(self._wrapped, self._fit)
         write_together(Path(folder), {name: [content] for name, content in files.items()})
 
     def without(self, concepts: Iterable[int | Concept]) -> nn.Module:
@@ -239,7 +239,7 @@ class Explainer:
             raise InputError("The concepts are not a list; write without([0]) for one concept.")
         ids = [concept.id if isinstance(concept, Concept) else concept for concept in concepts]
         for concept_id in ids:
-            check_whole("concept's id", concept_id, 0, len(self._fit.concepts) - 1)
+            check_integer("concept's id", concept_id, 0, len(self._fit.concepts) - 1)
         with full_precision():
             return erasing_copy(self._wrapped, self._fit.scorer, ids)
 

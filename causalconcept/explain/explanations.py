@@ -13,7 +13,7 @@ from causalconcept.cues.results import Cue
 from causalconcept.cues.search import find_cues
 from causalconcept.errors import InputError
 from causalconcept.explain.fitting import Fit
-from causalconcept.explain.saving import FOLDER, explainer_files
+from causalconcept.explain.serialization import FOLDER, explainer_files
 from causalconcept.models.holders import unwrap
 from causalconcept.models.wrapped import WrappedModel
 from causalconcept.reading.limits import MIN_TEXTS

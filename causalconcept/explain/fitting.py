@@ -16,9 +16,8 @@ from causalconcept.concepts.knockout import Knockout
 from causalconcept.concepts.reliance import Reliance
 from causalconcept.concepts.thresholds import presence_thresholds
 from causalconcept.errors import InputError, MethodFailedError
-from causalconcept.explain.cautions import find_cautions
+from causalconcept.explain.diagnostics import find_cautions
 from causalconcept.explain.ranking import EFFECT_TEXTS, measure_concepts
-from causalconcept.explain.removing import removal
 from causalconcept.models.wrapped import WrappedModel
 from causalconcept.reading.rows import Row
 from causalconcept.results import Concept, Effect
@@ -142,7 +141,7 @@ def fit_concepts(
     scores = torch.stack([by_row[row].whole for row in range(len(data))])
     thresholds, mean = presence_thresholds(scores), data.mean()
     present = scores > thresholds
-    removals = [removal(concepts, [concept], mean) for concept in explained]
+    removals = [concepts.ablation_fn([concept], mean) for concept in explained]
     measured, control = measure_concepts(removals, present, mean, model.head, data, seed)
     ranks = sorted(range(len(explained)), key=lambda place: -measured[place].effect.mean)
     text_scores = [by_row[row].select(ranks) for row in range(len(data))]
@@ -153,11 +152,11 @@ def fit_concepts(
         concepts, mean, order, thresholds[ranks], floors.minimum(thresholds[ranks] / 2), support
     )
     words = [text.by_terms().words for text in sample.encoded]
-    keywords = find_keywords(words, text_scores, scorer.thresholds)
+    keywords = find_keywords(words, [scored.terms for scored in text_scores], scorer.thresholds)
     described = [
         Concept(
             id=rank,
-            keywords=keywords[rank],
+            keywords=list(keywords[rank]),
             pushes_toward=_pushed(support[rank], wrapped.labels),
             effect=measured[place].effect,
             effect_where_present=round(measured[place].where_present, 6),

@@ -8,7 +8,7 @@ from scipy.stats import t as student
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.explain.removing import Removal
+from causalconcept.concepts.ablation import Ablation
 from causalconcept.measures.erasure import Erasure, change_each, erase_each, random_mixtures
 from causalconcept.models.split import Head
 from causalconcept.results import Effect
@@ -31,7 +31,7 @@ class Measured:
 
 
 def measure_concepts(
-    removals: Sequence[Removal],
+    removals: Sequence[Ablation],
     present: Tensor,
     mean: Tensor,
     head: Head,
@@ -68,7 +68,7 @@ def measure_concepts(
 
 
 def _remove_each(
-    removals: Sequence[Removal], head: Head, data: Activations, at_once: int = 1
+    removals: Sequence[Ablation], head: Head, data: Activations, at_once: int = 1
 ) -> Erasure:
     def removed(place: int, _: Tensor, values: Tensor) -> Tensor:
         return removals[place](values)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.contract import Concepts, Pruned, remove
+from causalconcept.concepts.contract import Concepts, Pruned, zero_ablate
 from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import Head, Hidden
 
@@ -63,7 +63,7 @@ def surrogate_probabilities(
             # Where the concepts are absent nothing changes, and a rerun would only add rounding.
             present = (scores[..., removed].ne(0).any(-1) & mask).any(-1).cpu()
             if present.any():
-                decoded = concepts.decode(remove(scores[present], removed))
+                decoded = concepts.decode(zero_ablate(scores[present], removed))
                 outputs[index, present] = head(Hidden(decoded, mask[present]))
         return outputs
 

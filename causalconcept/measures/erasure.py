@@ -9,20 +9,10 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from causalconcept.activations import Activations
+from causalconcept.concepts.ablation import erase
 from causalconcept.models.split import Head, Hidden
 
 PRESENT_SHARE = 0.1
-
-
-def erase(values: Tensor, direction: Tensor, mean: Tensor) -> Tensor:
-    """Move each activation to `mean` along `direction`, and leave the rest of it alone.
-
-    A `direction` of `[examples, width]` gives each example its own.
-    """
-    unit = normalize(direction, dim=-1)
-    if unit.ndim == 2:
-        return values - (values - mean) @ unit[:, :, None] * unit[:, None]
-    return values - ((values - mean) @ unit)[..., None] * unit
 
 
 def random_mixtures(sample: Tensor, count: int, generator: torch.Generator) -> Tensor:

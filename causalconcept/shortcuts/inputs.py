@@ -11,7 +11,7 @@ from torch import nn
 from transformers import PreTrainedModel
 
 from causalconcept.errors import InputError, warn
-from causalconcept.explain.cautions import UNTRAINED, unknown_tokens
+from causalconcept.explain.diagnostics import UNTRAINED, unknown_tokens
 from causalconcept.explain.fitting import encode_rows
 from causalconcept.models.cross_encoders import is_cross_encoder
 from causalconcept.models.holders import hugging_face_part

@@ -10,7 +10,7 @@ from causalconcept.cues.corpus import Corpus
 from causalconcept.cues.gate import check_limit
 from causalconcept.cues.named import Prover, suspects_of
 from causalconcept.cues.results import Cue, Swap
-from causalconcept.errors import InputError, check_whole
+from causalconcept.errors import InputError, check_integer
 from causalconcept.models.black_boxes import black_box_predictor
 from causalconcept.models.predictors import network_predictor
 from causalconcept.models.split import Task
@@ -125,9 +125,9 @@ def probe(
     Raises:
         InputError: If a cue never occurs, a swap is empty, or the model or texts cannot be used.
     """
-    check_whole("seed", seed, 0, 2**32 - 1)
-    check_whole("length limit", max_length, 1)
-    check_whole("batch size", batch_size, 1)
+    check_integer("seed", seed, 0, 2**32 - 1)
+    check_integer("length limit", max_length, 1)
+    check_integer("batch size", batch_size, 1)
     max_flips = None if max_flips is None else check_limit(max_flips)
     named, pairs, parts = read_cues(cues), read_swaps(swaps), read_texts(texts)
     if not (named or pairs):

@@ -14,8 +14,8 @@ from causalconcept.cues.gate import DEFAULT_MAX_FLIPS, check_limit
 from causalconcept.cues.named import suspects_of
 from causalconcept.cues.results import Cue
 from causalconcept.cues.search import find_cues
-from causalconcept.errors import InputError, check_whole, warn
-from causalconcept.explain.applying import explain_words_only
+from causalconcept.errors import InputError, check_integer, warn
+from causalconcept.explain.inference import explain_words_only
 from causalconcept.models.devices import choose_device
 from causalconcept.models.precision import full_precision
 from causalconcept.models.predictors import network_predictor
@@ -149,8 +149,8 @@ def repair(
         InputError: If a cue never occurs, the model does not predict the labels or is too large to
             train here, or the model or the texts cannot be used.
     """
-    check_whole("seed", seed, 0, 2**32 - 1)
-    check_whole("length limit", max_length, 1)
+    check_integer("seed", seed, 0, 2**32 - 1)
+    check_integer("length limit", max_length, 1)
     named, parts, seed = read_cues(cues), read_texts(texts), int(seed)
     max_flips = check_limit(max_flips)
     if not named:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from causalconcept.socrat.edits import Edits
 from causalconcept.socrat.explaining import explain
 from causalconcept.socrat.graph import Graph, NoVariationError, estimate_graph
-from causalconcept.socrat.perturbing import Spread
+from causalconcept.socrat.perturbations import Spread
 from causalconcept.socrat.queries import BlackBoxError
 from causalconcept.socrat.result import SequenceExplanation
 from causalconcept.socrat.selection import Chunk, Selection, select_chunks

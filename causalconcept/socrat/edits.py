@@ -8,8 +8,8 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
-from causalconcept.errors import InputError, check_whole
-from causalconcept.socrat.perturbing import distinct, places_to_change, read_text
+from causalconcept.errors import InputError, check_integer
+from causalconcept.socrat.perturbations import distinct, places_to_change, read_text
 from causalconcept.socrat.tokens import Tokens, Unit
 
 # The chances that an edit replaces a token, deletes it, or puts another before it.
@@ -35,7 +35,7 @@ class Edits:
         alphabet: Iterable[str] | None = None,
         dictionary: Iterable[str] = (),
     ) -> None:
-        check_whole("number of edits", max_edits, 1)
+        check_integer("number of edits", max_edits, 1)
         letters = unit == "character"
         self.unit, self.max_edits = unit, max_edits or (2 if letters else None)
         self.alphabet = sorted(set(ascii_lowercase * letters if alphabet is None else alphabet))

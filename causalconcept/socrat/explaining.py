@@ -2,11 +2,10 @@
 
 import warnings
 
-from causalconcept.errors import InputError, check_whole
+from causalconcept.errors import InputError, check_integer
 from causalconcept.socrat.edits import Edits
-from causalconcept.socrat.graph import NoVariationError, estimate_graph
-from causalconcept.socrat.perturbing import MAX_TOKENS, Perturber, read_text
-from causalconcept.socrat.probing import probe
+from causalconcept.socrat.graph import NoVariationError, estimate_graph, query_graph
+from causalconcept.socrat.perturbations import MAX_TOKENS, Perturber, read_text
 from causalconcept.socrat.queries import Answers, BlackBox, Queries
 from causalconcept.socrat.result import SequenceExplanation
 from causalconcept.socrat.selection import GAMMA, TIME_LIMIT, check_selection, select_chunks
@@ -77,7 +76,9 @@ def explain(
         warnings.warn(NOT_REPEATABLE, stacklevel=2)
     perturbed = list(perturber(text, perturbations, seed))[:perturbations]
     try:
-        graph, strayed = probe(queries, text, perturbed, perturbations, prefix, unit, output_unit)
+        graph, strayed = query_graph(
+            queries, text, perturbed, perturbations, prefix, unit, output_unit
+        )
     except NoVariationError as error:
         error.answers = dict(queries.answers)
         raise
@@ -93,10 +94,10 @@ def check_request(
     text: str, perturbations: int, budget: int, batch_size: int, seed: int, unit: Unit = "word"
 ) -> None:
     read_text(text, unit)
-    check_whole("number of perturbations", perturbations, 1, MAX_PERTURBATIONS)
-    check_whole("budget", budget, 3, 10 * MAX_PERTURBATIONS)
-    check_whole("batch size", batch_size, 1, MAX_PERTURBATIONS)
-    check_whole("seed", seed, 0, 2**32 - 1)
+    check_integer("number of perturbations", perturbations, 1, MAX_PERTURBATIONS)
+    check_integer("budget", budget, 3, 10 * MAX_PERTURBATIONS)
+    check_integer("batch size", batch_size, 1, MAX_PERTURBATIONS)
+    check_integer("seed", seed, 0, 2**32 - 1)
 
 
 def _check_output(text: str, output: str, unit: Unit, output_unit: Unit) -> None:

@@ -1,11 +1,13 @@
 """Step 2: how much each output token depends on each input token."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from causalconcept.errors import InputError
+from causalconcept.socrat.perturbations import Spread, spread
+from causalconcept.socrat.queries import Queries
 from causalconcept.socrat.regression import regress
 from causalconcept.socrat.tokens import Unit, presence, tokenize
 
@@ -72,3 +74,26 @@ def estimate_graph(
     weights, uncertainty = regress(presence(text, list(answers), unit), kept)
     # Adding 0 turns -0.0 into 0.0.
     return Graph(source, output, weights.round(_DECIMALS) + 0, uncertainty.round(_DECIMALS))
+
+
+def query_graph(
+    queries: Queries,
+    text: str,
+    perturbed: Sequence[str],
+    asked: int,
+    prefix: str = "",
+    unit: Unit = "word",
+    output_unit: Unit = "word",
+) -> tuple[Graph, Spread]:
+    """Step 2, on those perturbations that the budget allows."""
+    texts = list(dict.fromkeys([text, *perturbed]))
+    if len(texts) == 1:
+        raise InputError("The perturbation model made no other text; try another one.")
+    queries.ask([prefix + variant for variant in texts])
+    known = {
+        variant: queries.answers[prefix + variant]
+        for variant in texts
+        if prefix + variant in queries.answers
+    }
+    graph = estimate_graph(text, known, unit=unit, output_unit=output_unit)
+    return graph, spread(text, list(known)[1:], asked, unit)

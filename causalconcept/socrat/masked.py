@@ -13,7 +13,7 @@ from causalconcept.errors import InputError
 from causalconcept.models import pretrained
 from causalconcept.models.devices import choose_device
 from causalconcept.models.precision import full_precision
-from causalconcept.socrat.perturbing import distinct, places_to_change, read_text
+from causalconcept.socrat.perturbations import distinct, places_to_change, read_text
 from causalconcept.socrat.tokens import Tokens, tokenize
 
 DEFAULT_MODEL = "distilbert/distilbert-base-uncased"

@@ -10,7 +10,7 @@ from typing import Any
 
 from causalconcept.errors import printable
 from causalconcept.socrat.graph import Graph
-from causalconcept.socrat.perturbing import Spread
+from causalconcept.socrat.perturbations import Spread
 from causalconcept.socrat.selection import Selection
 from causalconcept.writing.results import write_together
 
@@ -101,6 +101,6 @@ class SequenceExplanation:
         )
 
     def _pictures(self, *formats: str) -> dict[str, bytes]:
-        from causalconcept.socrat.pictures import pictures
+        from causalconcept.socrat.plots import pictures
 
         return pictures(self.graph, self.selection.chunks, formats)

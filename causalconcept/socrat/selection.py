@@ -6,11 +6,11 @@ from numbers import Real
 
 import numpy as np
 
-from causalconcept.errors import InputError, check_whole
-from causalconcept.socrat.cut import CutProblem, Labels, is_cut
+from causalconcept.errors import InputError, check_integer
 from causalconcept.socrat.graph import Graph
-from causalconcept.socrat.program import solve
-from causalconcept.socrat.search import search
+from causalconcept.socrat.local_search import search
+from causalconcept.socrat.milp import solve
+from causalconcept.socrat.min_cut import CutProblem, Labels, is_cut
 
 TOKENS_PER_CHUNK = 3
 GAMMA = 2.0
@@ -94,8 +94,8 @@ def select_chunks(
 def check_selection(
     n_chunks: int | None, gamma: float, time_limit: float | None, node_limit: int | None
 ) -> None:
-    check_whole("number of chunks", n_chunks, 1)
-    check_whole("node limit", node_limit, 0)
+    check_integer("number of chunks", n_chunks, 1)
+    check_integer("node limit", node_limit, 0)
     for name, value in (("gamma", gamma), ("time limit", time_limit or 0)):
         if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
             raise InputError(f"The {name} cannot be {value!r}; give a number of 0 or more.")

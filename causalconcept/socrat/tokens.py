@@ -81,7 +81,7 @@ def _kinds(word: str, unit: Unit) -> str:
     return kinds
 
 
-def counterparts(original: Sequence[str], other: Sequence[str], moves: bool = False) -> np.ndarray:
+def align_tokens(original: Sequence[str], other: Sequence[str], moves: bool = False) -> np.ndarray:
     """For each token of `original`, its place in `other`, or -1 if it is gone.
 
     Alignment tells which copy of a repeated token was lost. With `moves`, a token that is left
@@ -103,17 +103,17 @@ def counterparts(original: Sequence[str], other: Sequence[str], moves: bool = Fa
     return places
 
 
-def matched(original: str, other: str, unit: Unit) -> np.ndarray:
-    """`counterparts` of two texts. Words may move, and characters may not."""
-    return counterparts(_compared(original, unit), _compared(other, unit), moves=unit == "word")
+def align_texts(original: str, other: str, unit: Unit) -> np.ndarray:
+    """`align_tokens` of two texts. Words may move, and characters may not."""
+    return align_tokens(_compared(original, unit), _compared(other, unit), moves=unit == "word")
 
 
 def presence(original: str, others: Sequence[str], unit: Unit) -> np.ndarray:
     """`[others, tokens of original]`: φ of the slides' Eq. 1."""
-    return np.array([matched(original, other, unit) >= 0 for other in others])
+    return np.array([align_texts(original, other, unit) >= 0 for other in others])
 
 
-def distance(original: str, other: str, unit: Unit) -> int:
+def edit_distance(original: str, other: str, unit: Unit) -> int:
     """The edit distance in tokens."""
     return Levenshtein.distance(_compared(original, unit), _compared(other, unit))
 

@@ -11,14 +11,14 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from causalconcept.errors import InputError, check_whole, is_out_of_memory
+from causalconcept.errors import InputError, check_integer, is_out_of_memory
 from causalconcept.models.devices import choose_device
 from causalconcept.models.precision import full_precision
 from causalconcept.runtime.checkpoints import Checkpoint
 from causalconcept.runtime.training import learning_rate_schedule, train_network
-from causalconcept.socrat.perturbing import distinct, read_text
+from causalconcept.socrat.perturbations import distinct, read_text
 from causalconcept.socrat.vae_network import VaeNetwork
-from causalconcept.socrat.vocabulary import Vocabulary, padded
+from causalconcept.socrat.vocabulary import Vocabulary, pad_batch
 from causalconcept.writing.results import write_together
 
 FORMAT = 1
@@ -63,9 +63,9 @@ class SentenceVae:
             device: "cpu", "cuda" or "cuda:N". By default a GPU, if there is one.
             seed: For the weights and the batches.
         """
-        check_whole("number of steps", steps, 1)
-        check_whole("width", width, 4)
-        check_whole("vocabulary's size", vocabulary_size, 1)
+        check_integer("number of steps", steps, 1)
+        check_integer("width", width, 4)
+        check_integer("vocabulary's size", vocabulary_size, 1)
         texts = [] if isinstance(sentences, str) else [text for text in sentences if text.strip()]
         if not texts:
             raise InputError("There are no sentences to train on; give a list of them.")
@@ -130,7 +130,7 @@ class SentenceVae:
             return distinct(self._vocabulary.decode(ids), self._samples(ids, seed), count)
 
     def _samples(self, ids: list[int], seed: int) -> Iterator[str]:
-        mean, deviation = self._network.encode(padded([ids], self._device))
+        mean, deviation = self._network.encode(pad_batch([ids], self._device))
         generator = torch.Generator().manual_seed(seed)
         while True:
             noise = torch.randn(_DECODED_AT_ONCE, mean.shape[1], generator=generator)
@@ -153,7 +153,7 @@ def train_vae(
     rows = list(map(vocabulary.encode, texts))
 
     def loss(batch: torch.Tensor, step: int) -> torch.Tensor:
-        ids = padded((rows[row] for row in batch.tolist()), torch.device(device))
+        ids = pad_batch((rows[row] for row in batch.tolist()), torch.device(device))
         return network.loss(ids, KL_WEIGHT * min(1, 2 * (step / steps)))
 
     # By default it starts every GPU, which fails on one that torch does not support.

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from causalconcept.socrat.vocabulary import END, PAD, UNKNOWN, shifted
+from causalconcept.socrat.vocabulary import END, PAD, UNKNOWN, shift_right
 
 LAYERS = 2
 
@@ -36,7 +36,7 @@ class VaeNetwork(nn.Module):
         mean, deviation = self.encode(ids)
         divergence = ((mean**2 + deviation**2 - 1) / 2 - deviation.log()).sum()
         latent = mean + deviation * torch.randn_like(mean)
-        states, _ = self._step(shifted(ids), latent, None)
+        states, _ = self._step(shift_right(ids), latent, None)
         real = ids != PAD
         surprise = nn.functional.cross_entropy(self._logits(states[real]), ids[real])
         return surprise + kl_weight * divergence / real.sum()

@@ -45,11 +45,11 @@ class Vocabulary:
         ).strip()
 
 
-def padded(rows: Iterable[list[int]], device: torch.device) -> Tensor:
+def pad_batch(rows: Iterable[list[int]], device: torch.device) -> Tensor:
     return pad_sequence(list(map(torch.tensor, rows)), batch_first=True).to(device)
 
 
-def shifted(targets: Tensor) -> Tensor:
+def shift_right(targets: Tensor) -> Tensor:
     """What a decoder reads to predict `targets`. `END` also marks the start."""
     return torch.nn.functional.pad(targets[:, :-1], (1, 0), value=END)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 
 from causalconcept.runtime.checkpoints import Checkpoint
-from causalconcept.socrat.perturbing import Perturber
+from causalconcept.socrat.perturbations import Perturber
 from workflow.config.fields import Json
 from workflow.data.splits import read_split, write_splits
 from workflow.estimating.costs import Cost, meter_of, needs, no_cost, peak_memory_mb, size_mb

@@ -3,8 +3,9 @@
 import numpy as np
 from wordcloud import STOPWORDS
 
-from causalconcept.attribution.tracing import strongest_rows
-from causalconcept.attribution.words import causal_importance, keywords
+from causalconcept.attribution.keywords import traced_keywords
+from causalconcept.attribution.tracing import top_activating_rows
+from causalconcept.attribution.words import causal_importance
 from workflow.classifiers.base import labels_of
 from workflow.evaluation.fit import Evaluation, Values
 
@@ -15,9 +16,11 @@ def keywords_and_examples(
     fit: Evaluation, concepts: int, keyword_texts: int, example_texts: int
 ) -> Values:
     texts = fit.classifier.inputs(fit.rows("train"))
-    rows = strongest_rows(fit.pruned, fit.train, keyword_texts)
+    rows = top_activating_rows(fit.pruned, fit.train, keyword_texts)
     # Concepts are numbered by chance, so the first ones are a fair sample of them all.
-    found = keywords(fit.model, fit.pruned, texts, dict(list(rows.items())[:concepts]), STOPWORDS)
+    found = traced_keywords(
+        fit.model, fit.pruned, texts, dict(list(rows.items())[:concepts]), STOPWORDS
+    )
     return {
         "keywords": {
             concept: {word: round(weight, 3) for word, weight in list(words.items())[:WORDS_KEPT]}

@@ -8,7 +8,7 @@ from PIL import Image
 from torch import Tensor
 
 from causalconcept.attribution.patches import hottest_patch
-from causalconcept.attribution.tracing import example, strongest_rows, trace
+from causalconcept.attribution.tracing import example, top_activating_rows, trace
 from toy_data.shapes import GRID
 from workflow.evaluation.fit import Evaluation, Values
 
@@ -20,7 +20,7 @@ def patches(fit: Evaluation, count: int) -> Values:
     dataset, images = fit.job.settings["dataset"], fit.classifier.inputs(fit.rows("train"))
     side = round(PATCH_CELLS * (dataset["size"] - dataset["margin"]) / GRID)
     strips = {}
-    for concept, rows in strongest_rows(fit.pruned, fit.train, count).items():
+    for concept, rows in top_activating_rows(fit.pruned, fit.train, count).items():
         batches = [example(fit.model, images, row) for row in rows]
         heats = [trace(fit.model, fit.pruned, batch, [concept])[0] for batch in batches]
         if cut := [

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from causalconcept.activations import Activations
 from causalconcept.concepts.contract import Budget, ConceptMethod
+from causalconcept.concepts.distillation import distill, gates_from_labels
 from causalconcept.concepts.gates import Gates
-from causalconcept.concepts.imitation import gates_from_labels, imitate
 from causalconcept.models.split import Head
 from workflow.leaderboard.truth import Truth
 
@@ -22,4 +22,4 @@ class Oracle(ConceptMethod):
         self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
     ) -> Gates:
         gates = gates_from_labels(self.truth.present, train, seed, self.weight_decay)
-        return imitate(gates, self.truth.shifts, self.truth.known, train, head, budget, seed)
+        return distill(gates, self.truth.shifts, self.truth.known, train, head, budget, seed)

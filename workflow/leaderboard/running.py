@@ -12,8 +12,8 @@ from typing import Any
 
 import torch
 
-from causalconcept.concepts.checking import check_concepts
 from causalconcept.concepts.contract import Budget, Concepts
+from causalconcept.concepts.estimator_checks import check_concepts
 from causalconcept.errors import MethodFailedError, first_line, is_disk_full
 from causalconcept.runtime.progress import logger
 from workflow.classifiers.loading import hardware_of

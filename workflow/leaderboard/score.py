@@ -12,10 +12,10 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.checking import NotFiniteError
+from causalconcept.concepts.ablation import erase
 from causalconcept.concepts.contract import Concepts, subtract
-from causalconcept.concepts.imitation import draw_chances
-from causalconcept.measures.erasure import erase
+from causalconcept.concepts.distillation import sampling_probabilities
+from causalconcept.concepts.estimator_checks import NotFiniteError
 from causalconcept.models.split import Head, Hidden
 from workflow.leaderboard.tasks import Layer
 from workflow.leaderboard.truth import Truth
@@ -63,7 +63,7 @@ def _match(
     concepts: Concepts, layer: Layer, mean: Tensor, truth: Truth, count: int, seed: int
 ) -> dict[int, Removal]:
     """No concept serves two factors. Rows are drawn by importance, as a factor may be rare."""
-    chances = draw_chances(truth.shifts.abs().sum(-1), truth.known).mean(0)
+    chances = sampling_probabilities(truth.shifts.abs().sum(-1), truth.known).mean(0)
     drawn = torch.multinomial(chances, count, True, generator=torch.Generator().manual_seed(seed))
     rows, times = drawn.unique(return_counts=True)
     explained = concepts.explained

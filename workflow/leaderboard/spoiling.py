@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.bottleneck import SAMPLE
+from causalconcept.concepts.bottleneck import SAMPLE_POSITIONS
 from causalconcept.concepts.contract import Concepts
 from causalconcept.concepts.gates import Gates
 from causalconcept.measures.erasure import random_mixtures
@@ -54,7 +54,7 @@ def spoiled(
 ) -> Iterator[tuple[str, float, Concepts]]:
     """Yield each kind of spoiling at each of its levels, from the mildest."""
     count, generator = len(gates.vectors), torch.Generator().manual_seed(seed)
-    noise = random_mixtures(train.sample(SAMPLE, seed), 2 * count + 1, generator)
+    noise = random_mixtures(train.sample(SAMPLE_POSITIONS, seed), 2 * count + 1, generator)
     for share in (0.25, 0.5, 1):
         yield "mixed", share, Mixed(gates, noise[-1:], share)
     for level in (0.25, 0.5, 1):

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from causalconcept.socrat.perturbing import spread
+from causalconcept.socrat.perturbations import spread
 from causalconcept.socrat.vae import SentenceVae
 from workflow.classifiers.loading import hardware_of
 from workflow.jobs.job import running

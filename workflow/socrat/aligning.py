@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from causalconcept.runtime.progress import progress
-from causalconcept.socrat.perturbing import Spread
+from causalconcept.socrat.perturbations import Spread
 from causalconcept.socrat.tokens import presence, tokenize
 from workflow.socrat.alignment import Gold, diagonal, scores
 from workflow.socrat.black_box import BlackBox

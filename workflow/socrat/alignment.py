@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from causalconcept.socrat.tokens import Unit, matched, tokenize
+from causalconcept.socrat.tokens import Unit, align_texts, tokenize
 from workflow.evaluation.resampling import means, over_seeds, summary
 
 # For edge F1, an edge is one with at least this share of its output token's heaviest weight.
@@ -25,7 +25,7 @@ class Gold:
     @classmethod
     def of(cls, row: Any, output: str, unit: Unit) -> Self:
         sources, targets = _gold_places(row.source, unit), _gold_places(row.target, unit)
-        places = matched(output, row.target, unit)
+        places = align_texts(output, row.target, unit)
         grids = np.zeros((2, sources.max() + 1, targets.max() + 1), bool)
         for grid, links in zip(grids, (row.sure, row.possible), strict=True):
             for source, target in links:

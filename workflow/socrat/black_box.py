@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from causalconcept.socrat.edits import Edits
-from causalconcept.socrat.graph import Graph, NoVariationError
+from causalconcept.socrat.graph import Graph, NoVariationError, query_graph
 from causalconcept.socrat.masked import MaskedWords
-from causalconcept.socrat.perturbing import Perturber, Spread, spread
-from causalconcept.socrat.probing import probe
+from causalconcept.socrat.perturbations import Perturber, Spread, spread
 from causalconcept.socrat.queries import Queries
 from causalconcept.socrat.tokens import Unit, tokenize
 from causalconcept.socrat.vae import SentenceVae
@@ -64,7 +63,9 @@ class BlackBox:
         unit, perturbed = self.unit, perturber(text, count, seed)
         if perturbed:
             try:
-                return probe(self.queries, text, perturbed, count, self.model.prefix, unit, unit)
+                return query_graph(
+                    self.queries, text, perturbed, count, self.model.prefix, unit, unit
+                )
             except NoVariationError:
                 pass
         source, output = (tokenize(side, unit).words for side in (text, *self.answers([text])))

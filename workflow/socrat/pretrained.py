@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from causalconcept.socrat.generating import Generator
+from causalconcept.socrat.text_generator import TextGenerator
 from causalconcept.socrat.tokens import tokenize
 
 
-class Pretrained(Generator):
+class Pretrained(TextGenerator):
     def __init__(self, folder: str, settings: dict[str, Any], device: str) -> None:
         super().__init__(folder, settings["max_new_tokens"], device)
         self.prefix: str = settings["prefix"]

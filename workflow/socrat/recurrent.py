@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 from causalconcept.runtime.checkpoints import Checkpoint
 from causalconcept.runtime.training import learning_rate_schedule, train_network
 from causalconcept.socrat.tokens import Unit
-from causalconcept.socrat.vocabulary import Vocabulary, padded
+from causalconcept.socrat.vocabulary import Vocabulary, pad_batch
 from workflow.socrat.recurrent_network import RecurrentNetwork
 
 
@@ -41,7 +41,9 @@ class Recurrent:
         sides = [list(map(words[0].encode, sources)), list(map(words[1].encode, targets))]
 
         def loss(rows: torch.Tensor, _: int) -> torch.Tensor:
-            batch = [padded((side[row] for row in rows.tolist()), model.device) for side in sides]
+            batch = [
+                pad_batch((side[row] for row in rows.tolist()), model.device) for side in sides
+            ]
             return model.network.loss(*batch)
 
         sizes = {key: settings[key] for key in ("steps", "batch_size")}
@@ -70,12 +72,12 @@ class Recurrent:
         rows = list(map(self.source.encode, texts))
         # Each text has a limit of its own, so that its answer does not depend on the batch.
         limits = [2 * len(row) + 6 for row in rows]
-        written = self.network.generate(padded(rows, self.device), max(limits)).tolist()
+        written = self.network.generate(pad_batch(rows, self.device), max(limits)).tolist()
         return [self.target.decode(ids[:most]) for ids, most in zip(written, limits, strict=True)]
 
     @torch.no_grad()
     def attention(self, text: str, output: str) -> np.ndarray:
         """`[input, output]`, in SOCRAT's tokens."""
         source, target = self.source.encode(text), self.target.encode(output)
-        found = self.network.attention(*(padded([ids], self.device) for ids in (source, target)))
+        found = self.network.attention(*(pad_batch([ids], self.device) for ids in (source, target)))
         return found[0, :-1, :-1].T.cpu().numpy()

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from causalconcept.socrat.vocabulary import END, PAD, shifted
+from causalconcept.socrat.vocabulary import END, PAD, shift_right
 
 DROPOUT = 0.1
 
@@ -26,13 +26,13 @@ class RecurrentNetwork(nn.Module):
         )
 
     def loss(self, source: Tensor, target: Tensor) -> Tensor:
-        features, _, _ = self._step(shifted(target), *self._encode(source))
+        features, _, _ = self._step(shift_right(target), *self._encode(source))
         real = target != PAD
         return nn.functional.cross_entropy(self._logits(features[real]), target[real])
 
     def attention(self, source: Tensor, target: Tensor) -> Tensor:
         """`[texts, target tokens, source tokens]`."""
-        return self._step(shifted(target), *self._encode(source))[2]
+        return self._step(shift_right(target), *self._encode(source))[2]
 
     def generate(self, source: Tensor, length: int) -> Tensor:
         memory, mask, state = self._encode(source)

@@ -9,7 +9,7 @@ import transformers
 
 from causalconcept.errors import InputError
 from causalconcept.runtime.checkpoints import Checkpoint
-from causalconcept.socrat.tokens import distance, matched
+from causalconcept.socrat.tokens import align_texts, edit_distance
 from causalconcept.socrat.vae import SentenceVae, train_vae
 from workflow.data.splits import read_split
 from workflow.socrat import tiny_models
@@ -55,8 +55,8 @@ def _quality(model: Recurrent, rows: pd.DataFrame) -> dict[str, float]:
         model.source.unit,
     )
     return {
-        "exact": float(np.mean([distance(*pair, unit) == 0 for pair in pairs])),
-        "recall": float(np.concatenate([matched(*pair, unit) >= 0 for pair in pairs]).mean()),
+        "exact": float(np.mean([edit_distance(*pair, unit) == 0 for pair in pairs])),
+        "recall": float(np.concatenate([align_texts(*pair, unit) >= 0 for pair in pairs]).mean()),
     }
 
 

@@ -9,7 +9,7 @@ from captum._utils.models.linear_model import SkLearnRidge
 from captum.attr import Lime
 from torch import Tensor
 
-from causalconcept.socrat.perturbing import Perturber
+from causalconcept.socrat.perturbations import Perturber
 from causalconcept.socrat.regression import regress
 from causalconcept.socrat.tokens import presence, tokenize
 

@@ -2,7 +2,7 @@
 
 from causalconcept.runtime.hardware import Hardware
 from causalconcept.socrat import MaskedWords, estimate_graph, select_chunks
-from causalconcept.socrat.generating import Generator
+from causalconcept.socrat.text_generator import TextGenerator
 from workflow.tools.harness import median_seconds, seconds
 
 MODEL, PREFIX = "google-t5/t5-small", "translate English to French: "
@@ -13,7 +13,7 @@ SENTENCE = (
 
 
 def run() -> None:
-    model, texts = Generator(MODEL, 64, None), [SENTENCE, *MaskedWords()(SENTENCE, 100)]
+    model, texts = TextGenerator(MODEL, 64, None), [SENTENCE, *MaskedWords()(SENTENCE, 100)]
     outputs: dict[str, str] = {}
     prompts, gaps = [PREFIX + text for text in texts], []
     querying = seconds(lambda: outputs.update(zip(texts, model(prompts), strict=True)))

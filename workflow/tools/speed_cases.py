@@ -24,11 +24,12 @@ from causalconcept.activations import Activations, collect
 from causalconcept.attribution.keywords import find_keywords
 from causalconcept.attribution.scoring import score_batch
 from causalconcept.concepts import staged
+from causalconcept.concepts.ablation import erase
 from causalconcept.concepts.causal import CausalConcept
 from causalconcept.concepts.contract import Budget
 from causalconcept.concepts.mlp import HIDDEN_UNITS
 from causalconcept.concepts.thresholds import presence_thresholds
-from causalconcept.measures.erasure import erase, erase_each
+from causalconcept.measures.erasure import erase_each
 from causalconcept.models.split import Hidden, SplitModel
 from causalconcept.models.splitting import split_classifier
 from causalconcept.models.wrapped import Setup, WrappedModel, wrap_model
@@ -243,7 +244,7 @@ def _keywords(wrapped: WrappedModel, texts: list[str]) -> list[list[str]]:
     ]
     levels = presence_thresholds(torch.stack([scored.whole for scored in scores]))
     words = [text.by_terms().words for batch in batches for text in batch]
-    return find_keywords(words, scores, levels)
+    return list(map(list, find_keywords(words, [own.terms for own in scores], levels)))
 
 
 def _interpreto_python() -> str:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from causalconcept.socrat.graph import Graph
-from causalconcept.socrat.pictures import COLOURS, draw_chunks, heat_map
+from causalconcept.socrat.plots import COLOURS, draw_chunks, heat_map
 from causalconcept.socrat.selection import Chunk
 from workflow.report.picture import Picture
 from workflow.report.socrat.case_tables import worked

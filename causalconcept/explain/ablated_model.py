@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from causalconcept.attribution.scoring import ConceptScorer
+from causalconcept.concepts.ablation import Ablation
 from causalconcept.errors import InputError
-from causalconcept.explain.removing import Removal, removal
 from causalconcept.models.copies import own_copy
 from causalconcept.models.holders import unwrap
 from causalconcept.models.hooks import input_module
@@ -25,7 +25,7 @@ def erasing_copy(wrapped: WrappedModel, scorer: ConceptScorer, ids: list[int]) -
     network = unwrap(copied)
     if ids:
         chosen = [scorer.order[concept] for concept in dict.fromkeys(ids)]
-        remove = removal(scorer.concepts, chosen, scorer.mean)
+        remove = scorer.concepts.ablation_fn(chosen, scorer.mean)
         eraser = _Eraser(remove, scorer.mean, wrapped.model.ignored)
         wrapped.model.point.attach(network, eraser.erase)
         if wrapped.setup.prompt:
@@ -46,7 +46,7 @@ def _refuse_to_save(*_: Any, **__: Any) -> NoReturn:
 
 @dataclass(eq=False)
 class _Eraser:
-    remove: Removal
+    remove: Ablation
     like: Tensor  # has the device and type of the concepts
     ignored: IgnoredPositions
     tokens: Tensor | None = None

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, normalize
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.bottleneck import SAMPLE
+from causalconcept.concepts.bottleneck import SAMPLE_POSITIONS
 from causalconcept.concepts.contract import Budget
 from causalconcept.concepts.gates import Gates
 from causalconcept.concepts.mlp import mean_and_scale
@@ -28,7 +28,7 @@ def gates_from_labels(
 
     `present` is `[concepts, rows]`.
     """
-    mean, scale = mean_and_scale(train.sample(SAMPLE, seed))
+    mean, scale = mean_and_scale(train.sample(SAMPLE_POSITIONS, seed))
     values, mask = train.batch(torch.arange(len(train)))
     values, labels = (values - mean) / scale, present.T.to(values)
     contrast = normalize(labels, p=1, dim=0) - normalize(1 - labels, p=1, dim=0)
@@ -45,13 +45,13 @@ def gates_from_labels(
     return Gates.of_probes(mean, scale, weights.detach(), biases.detach(), values[mask])
 
 
-def draw_chances(sizes: Tensor, known: Tensor) -> Tensor:
+def sampling_probabilities(sizes: Tensor, known: Tensor) -> Tensor:
     """Chances `[concepts, rows]`: half by how far a removal should move the row, and half even."""
     return (normalize(sizes, p=1) + normalize(known.to(sizes), p=1)) / 2
 
 
 @torch.enable_grad()
-def imitate(
+def distill(
     gates: Gates,
     shifts: Tensor,
     known: Tensor,
@@ -73,7 +73,7 @@ def imitate(
     )
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: 1 - step / budget.steps)
     sizes = shifts.abs().sum(-1)
-    chances = draw_chances(sizes, known)
+    chances = sampling_probabilities(sizes, known)
     weights = 1 / (chances * sizes.sum(1, keepdim=True)).clamp(min=1e-6)
     concepts = torch.arange(len(shifts)).repeat_interleave(budget.batch_size)
     generator = torch.Generator().manual_seed(seed)

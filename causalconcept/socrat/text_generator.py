@@ -9,7 +9,7 @@ from causalconcept.models.precision import full_precision
 from causalconcept.text.tokens import surplus_tokens
 
 
-class Generator:
+class TextGenerator:
     """A model as a black box. It decodes greedily, and a chat model gets its template."""
 
     def __init__(

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from causalconcept.socrat.cut import CutProblem, Labels, is_cut
+from causalconcept.socrat.min_cut import CutProblem, Labels, is_cut
 
 RESTARTS = 12
 KICKS = 25

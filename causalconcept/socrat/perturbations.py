@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from causalconcept.errors import InputError
-from causalconcept.socrat.tokens import Tokens, Unit, distance, presence, tokenize
+from causalconcept.socrat.tokens import Tokens, Unit, edit_distance, presence, tokenize
 
 # From a text, a count and a seed to that many other texts, or fewer if it runs out.
 Perturber = Callable[[str, int, int], Sequence[str]]
@@ -79,7 +79,7 @@ def places_to_change(
 
 
 def spread(text: str, perturbed: Sequence[str], asked: int, unit: Unit) -> Spread:
-    edits = sum(distance(text, variant, unit) for variant in perturbed)
+    edits = sum(edit_distance(text, variant, unit) for variant in perturbed)
     strayed = edits / max(1, len(perturbed)) / len(tokenize(text, unit))
     untouched = np.flatnonzero(presence(text, [text, *perturbed], unit).all(0)).tolist()
     return Spread(asked, len(set(perturbed)), round(float(strayed), 6), untouched)

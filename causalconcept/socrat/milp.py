@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from causalconcept.socrat.cut import CutProblem, Labels
+from causalconcept.socrat.min_cut import CutProblem, Labels
 
 Term = tuple[float | np.ndarray, np.ndarray]
 

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from causalconcept.activations import Activations
 from causalconcept.concepts.contract import Budget, upward_signs
+from causalconcept.concepts.distillation import distill, gates_from_labels
 from causalconcept.concepts.gates import Gates
-from causalconcept.concepts.imitation import gates_from_labels, imitate
 from causalconcept.concepts.positions import power
 from causalconcept.concepts.thresholds import presence_thresholds
 from causalconcept.errors import MethodFailedError
@@ -19,7 +19,7 @@ from causalconcept.models.split import Head, Hidden
 _RIDGE = 0.01
 
 
-def unmixed_gates(
+def ica_gates(
     train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int, max_positions: int
 ) -> Gates:
     """Find independent things in what ψ reads, and learn to remove each.
@@ -36,7 +36,7 @@ def unmixed_gates(
         nearest = torch.cdist(others[has], others[~has]).argmin(1)
         shifts[concept, has] = outputs[~has][nearest] - outputs[has]
     gates = gates_from_labels(present, train, seed)
-    return imitate(gates, shifts, torch.ones_like(present), train, head, budget, seed)
+    return distill(gates, shifts, torch.ones_like(present), train, head, budget, seed)
 
 
 @torch.enable_grad()
