@@ -1,4 +1,4 @@
-"""CausalConcept with the choices of its released code. docs/evidence.md lists them."""
+"""CausalConcept with the choices of its released code. docs/methods.md lists them."""
 
 from dataclasses import dataclass, replace
 from typing import Any

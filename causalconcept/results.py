@@ -1,4 +1,4 @@
-"""What an explainer returns. docs/formats.md describes each field."""
+"""What an explainer returns. docs/python.md describes each field."""
 
 from dataclasses import dataclass
 

@@ -2,7 +2,7 @@
 # Everything not listed is as in paper.yaml.
 
 # A tenth of the paper's steps, at ten times its rate: the least at which the methods stand in the
-# same order as with all of them. See docs/budgets.md.
+# same order as with all of them. See docs/results.md.
 budget: {steps: 9375, learning_rate: 3.0e-3, fit_rows: 1600}
 methods:
   beta_tcvae: {options: {max_gradient_norm: 1}}

@@ -1,5 +1,5 @@
 # The paper's settings. The other scales list only what they change.
-# docs/benchmark.md describes the keys, and docs/method.md the choices that the paper leaves open.
+# docs/benchmark.md describes the keys, and docs/methods.md the choices that the paper leaves open.
 
 seed: 0
 data_dir: null
@@ -168,7 +168,7 @@ datasets:
       bert: {schedule: {steps: 74250}}
       t5: {prefix: "topic: "}
 
-# The stage that tests the paper's claims. docs/evidence.md describes it.
+# The stage that tests the paper's claims. docs/methods.md describes it.
 evidence:
   seeds: 5
   other_seeds: 3
@@ -230,7 +230,7 @@ evidence:
         - https://raw.githubusercontent.com/acmi-lab/counterfactually-augmented-data/52c80c5b0513c476e44d05fed25999da60c28271/sentiment/combined/paired/train_paired.tsv
         - https://raw.githubusercontent.com/acmi-lab/counterfactually-augmented-data/46944252baaaf6f8c622db7f020c801191c46976/sentiment/combined/paired/dev_paired.tsv
 
-  # A claim can hold only if its whole interval is above its threshold; see docs/evidence.md.
+  # A claim can hold only if its whole interval is above its threshold; see docs/methods.md.
   thresholds:
     best_ace: 0
     best_delta_acc: 0
@@ -324,7 +324,7 @@ socrat:
       checkpoint: distilbert/distilbert-base-uncased
       revision: 12040accade4e8a0f71eabdb258fecc2e7e948be
 
-# The stage that varies the training, which `all` leaves out. docs/budgets.md describes it.
+# The stage that varies the training, which `all` leaves out. docs/benchmark.md describes it.
 budgets:
   methods:
     [causalconcept, conceptshap, beta_tcvae, sae, causalconcept_released, random, random_mixture, pca, kmeans]
@@ -339,7 +339,7 @@ budgets:
   # Eq. 6 is taken as a mean. Read as a sum, it has 7.2 times the weight.
   causal_weight: {weights: [0, 1, 3, 7.2, 20], steps: 9375, learning_rate: 3.0e-3, seeds: 3}
 
-# The stage that ranks the methods by their causal score. docs/leaderboard.md describes it.
+# The stage that ranks the methods by their causal score. docs/methods.md describes it.
 leaderboard:
   seeds: 5
   audit_seeds: 5

@@ -17,6 +17,7 @@ from workflow.config.loading import load_config
 from workflow.experiments.catalogue import Catalogue
 
 HUB_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
 @pytest.fixture
@@ -58,14 +59,14 @@ def test_the_commands_run(blocks, tmp_path, page):
 def test_every_option_and_public_name_is_in_the_reference():
     (commands,) = build_parser()._subparsers._group_actions
     helps = "".join(command.format_help() for command in commands.choices.values())
-    black_boxes = (ROOT / "docs/socrat.md").read_text(encoding="utf-8")
-    documented = (ROOT / "docs/commands.md").read_text(encoding="utf-8") + black_boxes
+    documented = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
     assert set(re.findall(r"--[a-z-]+", helps)) - set(re.findall(r"--[a-z-]+", documented)) == {
         "--help"
     }
     reference = (ROOT / "docs/python.md").read_text(encoding="utf-8")
     for name in causalconcept.__all__:
         assert getattr(causalconcept, name).__name__ == name and f"`{name}`" in reference
+    black_boxes = (ROOT / "docs/socrat.md").read_text(encoding="utf-8")
     for name in socrat.__all__:
         assert getattr(socrat, name).__name__ == name and re.search(f"[`.]{name}", black_boxes)
 
@@ -76,10 +77,25 @@ def test_the_config_for_a_new_classifier_and_data_set_adds_their_cells(blocks):
     assert len(cells) == 12 and ("tickets", "roberta") in cells
 
 
+def anchors(page):
+    """The ids of an HTML page, or those that GitHub gives a Markdown page's headings."""
+    text = page.read_text(encoding="utf-8")
+    if page.suffix == ".html":
+        return re.findall(r'\bid="([^"]+)"', text)
+    headings = re.findall(r"^#+ (.*)", re.sub(r"```.*?```", "", text, flags=re.DOTALL), re.M)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_an_anchor_that_exist(page):
+    for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text(encoding="utf-8")):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
+
+
 def test_the_files_that_the_docs_name_are_there():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for link in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
-            assert link.startswith("http") or (page.parent / link).exists(), (page.name, link)
     folders = [ROOT / name for name in ("causalconcept", "workflow", "tests")]
     files = [file.as_posix() for folder in folders for file in folder.rglob("*.py")]
     named = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs/architecture.md").read_text("utf-8"))

@@ -1,6 +1,6 @@
 """Knockout: find what the model relies on, and keep what a trial removal shows to matter.
 
-docs/knockout.md gives the steps and their reasons.
+docs/methods.md gives the steps and their reasons.
 """
 
 from dataclasses import dataclass, replace

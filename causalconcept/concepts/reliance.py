@@ -1,6 +1,6 @@
 """Reliance: cluster the positions that the model relies on, by what the model reads in them.
 
-docs/reliance.md gives the steps and their reasons.
+docs/methods.md gives the steps and their reasons.
 """
 
 from dataclasses import dataclass, replace

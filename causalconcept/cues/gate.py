@@ -1,4 +1,4 @@
-"""Deciding whether flip rates are shown to be within a limit. docs/cues.md gives the rule."""
+"""Deciding whether flip rates are shown to be within a limit. docs/methods.md gives the rule."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""What editing texts shows. docs/formats.md describes each field."""
+"""What editing texts shows. docs/python.md describes each field."""
 
 from dataclasses import dataclass
 

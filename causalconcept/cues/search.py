@@ -1,4 +1,4 @@
-"""Finding the cues that a model relies on most. docs/cues.md gives the steps and their reasons."""
+"""Finding the cues that a model relies on most. docs/methods.md gives the steps and reasons."""
 
 import random
 from collections.abc import Sequence

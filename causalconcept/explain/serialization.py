@@ -1,4 +1,4 @@
-"""An explainer as a folder of JSON and safetensors. docs/formats.md describes the format."""
+"""An explainer as a folder of JSON and safetensors. docs/python.md describes the format."""
 
 import hashlib
 import json

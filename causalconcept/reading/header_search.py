@@ -1,4 +1,4 @@
-"""Telling a header from a title and from a row of data, by the rules in docs/data.md."""
+"""Telling a header from a title and from a row of data, by the rules in docs/models.md."""
 
 import re
 from collections import Counter

@@ -42,7 +42,7 @@ class LabelColumn:
 
 
 def match_labels(cells: Iterable[Any], names: Sequence[str], multi_label: bool) -> list[Label]:
-    """Return each label as the name of the model's class, by the rules in docs/data.md.
+    """Return each label as the name of the model's class, by the rules in docs/models.md.
 
     Args:
         cells: One label for each text. A missing one gives None.

@@ -1,4 +1,4 @@
-"""`repair`: a model that no longer goes by a cue. docs/cues.md describes it."""
+"""`repair`: a model that no longer goes by a cue. docs/methods.md describes it."""
 
 import os
 from collections.abc import Iterable, Sequence

@@ -1,6 +1,6 @@
 """Where a text's words lie in any script, and the terms in them that can be keywords.
 
-docs/words.md has the rules with examples.
+docs/methods.md has the rules with examples.
 """
 
 import re

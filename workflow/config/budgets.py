@@ -1,4 +1,4 @@
-"""The config of the stage `budgets`. docs/budgets.md describes its keys."""
+"""The config of the stage `budgets`. docs/benchmark.md describes its keys."""
 
 from workflow.config.fields import Count, Name, Positive, Section, Some, Sweep, TwoOrMore, Weight
 from workflow.config.methods import Engine

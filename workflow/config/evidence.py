@@ -1,4 +1,4 @@
-"""The config of the stage `evidence`. docs/evidence.md describes its keys."""
+"""The config of the stage `evidence`. docs/benchmark.md describes its keys."""
 
 from typing import Literal
 

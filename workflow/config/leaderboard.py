@@ -1,4 +1,4 @@
-"""The config of the stage `leaderboard`. docs/leaderboard.md describes its keys."""
+"""The config of the stage `leaderboard`. docs/benchmark.md describes its keys."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""The config of the stage `socrat`. docs/socrat.md describes its keys."""
+"""The config of the stage `socrat`. docs/benchmark.md describes its keys."""
 
 from typing import Annotated, Literal, Self
 

@@ -1,4 +1,4 @@
-"""Plant flaws, find them and repair them; docs/cues.md has the method.
+"""Plant flaws, find them and repair them; docs/methods.md has the method.
 
 python -m workflow.flaws DATA_DIR [--flaws development] [--seeds N ...] [--publish]
 

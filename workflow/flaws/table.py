@@ -30,7 +30,7 @@ def tables(rows: pd.DataFrame) -> str:
     misled = (learned["suspect"] != "").sum() - pointed_to
     notes = [
         f"Seeds {', '.join(map(str, rows['seed'].unique()))}; "
-        "[the method](../../docs/cues.md#how-well-it-works).",
+        "[the method](../../docs/methods.md#the-shortcut-benchmark).",
         f"{len(learned)} of {len(planted)} models learned their flaw, and only those are scored.",
         f"The decoy is among the first three cues in {(explained['decoy_rank'] <= 3).sum()} of "
         f"{len(explained)} models.",

@@ -1,6 +1,6 @@
 """The causal score: does removing a concept do to the real model what removing the factor does?
 
-docs/leaderboard.md gives the definition, and the reasons for it.
+docs/methods.md gives the definition, and the reasons for it.
 """
 
 from collections.abc import Sequence

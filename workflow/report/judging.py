@@ -18,7 +18,7 @@ from workflow.report.evidence_results import Evidence, Group, has_failed
 from workflow.report.off_data import BY_REMOVAL, is_off_data
 from workflow.report.results import RunResult
 
-# Set after the results were seen, as docs/evidence.md says.
+# Set after the results were seen, as docs/results.md says.
 SHARE_OF_PAPER = 0.5
 LEAST_WITHOUT_PAPER = 0.01
 

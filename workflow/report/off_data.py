@@ -7,7 +7,7 @@ from workflow.report.results import RunResult
 from workflow.report.table import Number
 
 BY_REMOVAL = frozenset({"ace", "delta_acc"})
-# Set after the results were seen, as docs/evidence.md says.
+# Set after the results were seen, as docs/results.md says.
 LARGEST_SHARE = 0.5
 _NOTE = (
     "Off the data{seeds}: most of the ACE comes from concepts whose scores are never near 0, so "
