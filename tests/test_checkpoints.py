@@ -10,7 +10,9 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from causalconcept import Explainer, InputError, probe, repair
-from causalconcept.models.wrapped import Setup
+from causalconcept.models.loading import load_predictor
+from causalconcept.models.setup import Setup
+from causalconcept.models.sources import is_network
 from causalconcept.shortcuts import inputs, trainable
 from causalconcept.socrat.masked import MaskedWords
 from causalconcept.socrat.text_generator import TextGenerator
@@ -161,14 +163,14 @@ class CrossEncoder:
 )
 def test_a_cross_encoder_keeps_its_activation_and_its_max_length(names, activation, meaning):
     model = CrossEncoder(network("bert", id2label=names), activation, 12)
-    assert inputs.is_network(model)
+    assert is_network(model)
     assert_gives(fit(model, PAIRS, tokenizer=None).explanations, meaning(model.predict(PAIRS)))
 
 
 def test_a_repaired_cross_encoder_is_saved_with_its_activation():
     model, rows = CrossEncoder(network("bert"), nn.Identity()), inputs.shuffled_rows(PAIRS, 0)
-    wrapped = inputs.wrap_checked(model, None, Setup(pair=True), rows, "cpu", False)
-    config = trainable.finished(trainable.trainable_copy(wrapped), wrapped).config
+    predictor = load_predictor(model, rows, Setup(pair=True), device="cpu")
+    config = trainable.finished(trainable.trainable_copy(predictor), predictor).config
     assert config.sentence_transformers == {"activation_fn": "torch.nn.Identity"}
 
 

@@ -9,9 +9,9 @@ from torch import nn
 
 from causalconcept import Explainer, InputError
 from causalconcept.explain import fitting
-from causalconcept.models.hooked import Batching
-from causalconcept.models.layouts import Layout, find_layout
+from causalconcept.models.batched import Batching
 from causalconcept.models.split import Batch
+from causalconcept.models.tensor_layouts import TensorLayout, find_layout
 from tests.own_answers import LONGER, SHORT, WORDS, assert_erases, assert_gives, fit, own
 from tests.tiny_models import family, network, tokenizer
 
@@ -151,6 +151,6 @@ def test_a_layout_is_found_by_where_a_changed_token_shows():
     def after_a_prompt(batch):
         return nn.functional.pad(table[batch.inputs], (0, 0, 3, 0))
 
-    assert find_layout(lambda batch: table[batch.inputs].mT, example) == Layout((0, 2, 1))
-    assert find_layout(after_a_prompt, example) == Layout(leading=3)
+    assert find_layout(lambda batch: table[batch.inputs].mT, example) == TensorLayout((0, 2, 1))
+    assert find_layout(after_a_prompt, example) == TensorLayout(leading=3)
     assert find_layout(lambda batch: table[batch.inputs][:, ::2, :4], example) is None

@@ -13,7 +13,8 @@ from sklearn.svm import LinearSVC
 from causalconcept import InputError, probe
 from causalconcept.cues.corpus import Corpus
 from causalconcept.cues.named import suspects_of
-from causalconcept.models.black_boxes import black_box_predictor
+from causalconcept.models.loading import load_predictor
+from causalconcept.models.setup import Setup
 from causalconcept.reading.rows import Row
 from causalconcept.shortcuts.checking import Referee
 from causalconcept.shortcuts.label_check import check_labels
@@ -29,7 +30,7 @@ def deciding(rule, classes=2):
 
 def corpus_of(model, texts, labels=None):
     rows = [Row(n, (text,), labels and str(labels[n])) for n, text in enumerate(texts)]
-    return Corpus.predict(black_box_predictor(model, rows[0].parts, None, False), rows)
+    return Corpus.predict(load_predictor(model, rows, Setup()), rows)
 
 
 SOUND = deciding(lambda text: "prize" in text)

@@ -6,7 +6,7 @@ import string
 import pytest
 import transformers as hf
 
-from causalconcept.models.encoders import UserEncoder, UserTokenizer
+from causalconcept.models.tokenization import UserEncoder, UserTokenizer
 from causalconcept.text.truncation import shortened
 from tests.own_answers import SHORT, assert_gives, fit, own
 from tests.tiny_models import TEXTS, network, spelling_tokenizer

@@ -8,7 +8,7 @@ import torch
 
 from causalconcept import Explainer
 from causalconcept.errors import InputError, MethodFailedError, is_out_of_memory
-from causalconcept.models import splitting
+from causalconcept.models import hooked
 from causalconcept.runtime.batching import each_batch
 from causalconcept.socrat.queries import Queries
 from tests.tiny_models import LABELS, TEXTS
@@ -48,10 +48,10 @@ def test_fitting_an_explainer_passes_it_on(step, exhaust, model_folder, monkeypa
 
 
 def test_it_is_not_taken_for_a_layer_that_cannot_be_split(exhaust, monkeypatch):
-    monkeypatch.setattr(splitting, "_routes", lambda _: [("padded", str), ("alone", str)])
+    monkeypatch.setattr(hooked, "_routes", lambda _: [("padded", str), ("alone", str)])
     model = SimpleNamespace(route=0, batching="padded", head="head")
     with pytest.raises(RuntimeError):
-        splitting.choose_route(model, exhaust)
+        hooked.HookedModel.choose_route(model, exhaust)
     assert vars(model) == {"route": 0, "batching": "padded", "head": "head"}
 
 

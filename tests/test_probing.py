@@ -1,18 +1,28 @@
 """`probe`, on functions whose flips can be counted by hand."""
 
 import json
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
+import torch
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
+from torch import nn
 
-from causalconcept import InputError, probe
+from causalconcept import Explainer, InputError, probe
 from causalconcept.cli.main import main
-from tests.tiny_models import CAUSES, LABELS, NAMES, TAG, TAGGED_LABELS, TAGGED_TEXTS, TEXTS
+from causalconcept.models.hooked import HookedModel
+from causalconcept.models.hooks import HookPoint
+from causalconcept.models.loading import load_predictor
+from causalconcept.models.setup import Setup
+from causalconcept.reading.rows import Row
+from tests.own_answers import SHORT, WORDS, own
+from tests.tiny_models import CAUSES, LABELS, NAMES, TAG, TAGGED_LABELS, TAGGED_TEXTS, TEXTS, family
 
 
 def follows_the_tag(texts):
@@ -89,6 +99,50 @@ def test_edits_that_the_model_does_not_read_are_left_out(flawed_folder):
     assert cue.added.flips.rate > 0.9
     with pytest.raises(InputError, match="past the part of these texts that the model reads"):
         probe(flawed_folder, [text + TAG for text in long[:50]] + long[50:], cues=[TAG])
+
+
+class Lookup(nn.Module):
+    """Has no submodule to split at. It follows the tag."""
+
+    def __init__(self, noise=0):
+        super().__init__()
+        self.weights, self.noise = nn.Parameter(torch.zeros(600), requires_grad=False), noise
+        self.weights[WORDS.encode(f" {TAG}", add_special_tokens=False)[-1]] = 6
+
+    def forward(self, ids):
+        return self.weights[ids].sum(1) - 3 + self.noise * torch.rand(len(ids))
+
+
+def test_a_network_that_cannot_be_split_is_probed():
+    with pytest.raises(InputError, match="no numbered layers"):
+        Explainer.fit(Lookup(), TAGGED_TEXTS, tokenizer=WORDS)
+    (cue,) = probe(Lookup(), TAGGED_TEXTS, cues=[TAG], tokenizer=WORDS).cues
+    assert (cue.added.flips.rate, cue.removed.flips.rate, cue.added.control.count) == (1, 1, 0)
+
+
+def test_probe_does_not_split_the_network(flawed_folder, monkeypatch):
+    monkeypatch.setattr(HookedModel, "__init__", lambda *_: pytest.fail("it was split"))
+    monkeypatch.setattr(HookPoint, "attach", lambda *_: pytest.fail("a layer was hooked"))
+    assert probe(flawed_folder, TAGGED_TEXTS, cues=[TAG]).flip_rate > 0.9
+
+
+def test_loading_a_predictor_imports_no_split_model():
+    program = "import sys, causalconcept.models.loading; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert "causalconcept.models.network" in modules
+    assert not {"causalconcept.models.split", "causalconcept.models.hooks"} & set(modules)
+
+
+def test_a_nondeterministic_network_is_refused():
+    with pytest.raises(InputError, match="same answer twice"):
+        probe(Lookup(noise=1), TAGGED_TEXTS, cues=[TAG], tokenizer=WORDS)
+
+
+def test_a_network_that_reads_its_padding_gets_none_even_if_checked_on_one_text():
+    model = family("fnet")
+    predictor = load_predictor(model, [Row(0, (SHORT[0],))], Setup(), WORDS, "cpu")
+    found = predictor([(text,) for text in SHORT]).probabilities
+    torch.testing.assert_close(found, own(model), atol=1e-4, rtol=0)
 
 
 def test_an_absent_cue_can_be_allowed():

@@ -9,8 +9,8 @@ import transformers as hf
 
 from causalconcept import InputError
 from causalconcept.models import label_words
-from causalconcept.models.predictors import network_predictor
-from causalconcept.models.wrapped import Setup
+from causalconcept.models.loading import load_predictor
+from causalconcept.models.setup import Setup
 from causalconcept.shortcuts import inputs, trainable
 from causalconcept.socrat.text_generator import TextGenerator
 from causalconcept.text import tokens
@@ -41,21 +41,19 @@ def explained(model, words, prompt, texts=SHORT, **options):
     return fit(model, texts, tokenizer=words, prompt=prompt, **options).explanations
 
 
-def wrapped(model, words, prompt, texts=SHORT, **settings):
+def loaded(model, words, prompt, texts=SHORT, **settings):
     """As `probe` and `repair` take a model."""
     parts = [text if isinstance(text, tuple) else (text,) for text in texts]
     setup = Setup(None, pair=len(parts[0]) == 2, prompt=prompt, label_words=LABEL_WORDS)
     rows = inputs.shuffled_rows(parts, 0)
-    return inputs.wrap_checked(model, words, replace(setup, **settings), rows, "cpu", False), parts
+    return load_predictor(model, rows, replace(setup, **settings), words, "cpu"), parts
 
 
 def assert_predicts(model, words, prompt, wanted, texts=SHORT, **settings):
-    own, parts = wrapped(model, words, prompt, texts, **settings)
+    predictor, parts = loaded(model, words, prompt, texts, **settings)
     assert wanted.std(0).max() > 1e-3
-    torch.testing.assert_close(
-        network_predictor(own)(parts).probabilities, wanted, atol=1e-4, rtol=0
-    )
-    return own
+    torch.testing.assert_close(predictor(parts).probabilities, wanted, atol=1e-4, rtol=0)
+    return predictor
 
 
 @pytest.mark.parametrize("template", ["[CLS] $A", BOTH])
@@ -163,8 +161,8 @@ def test_a_mask_between_a_pair_is_told_from_typed_ones_and_is_trained_at():
         return list(zip([None, *ids], ids, strict=False)).index((quote, mask))
 
     wanted = odds(model, words, rows, "", place)
-    own = assert_predicts(model, words, '{text} "[MASK]" {text_pair}', wanted, pairs)
-    trained = trainable.trainable_copy(own)(tokens.batch_of(own.encoder(pairs)))
+    predictor = assert_predicts(model, words, '{text} "[MASK]" {text_pair}', wanted, pairs)
+    trained = trainable.trainable_copy(predictor)(tokens.batch_of(predictor.encoder(pairs)))
     torch.testing.assert_close(trained.softmax(1), wanted, atol=1e-4, rtol=0)
 
 
@@ -180,7 +178,7 @@ def test_a_mask_between_a_pair_is_told_from_typed_ones_and_is_trained_at():
 )
 def test_a_prompt_that_cannot_be_read_is_refused(kind, prompt, words, message):
     with pytest.raises(InputError, match=message):
-        wrapped(network(kind), spelling("pieces"), prompt, label_words=words)
+        loaded(network(kind), spelling("pieces"), prompt, label_words=words)
 
 
 def a_spaced_word(tokenizer, before, word):
@@ -202,10 +200,10 @@ def a_spaced_word(tokenizer, before, word):
 )
 def test_the_parity_check_catches_a_planted_fault(kind, prompt, owner, name, fault, monkeypatch):
     model, words = network(kind), spelling("bytes", BOTH)
-    wrapped(model, words, prompt)
+    loaded(model, words, prompt)
     monkeypatch.setattr(owner, name, fault)
     with pytest.raises(InputError, match="probabilities differ by"):
-        wrapped(model, words, prompt)
+        loaded(model, words, prompt)
 
 
 @pytest.mark.parametrize("start", ["", "[CLS]"])

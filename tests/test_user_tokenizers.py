@@ -10,10 +10,11 @@ from torch import nn
 from transformers.models.bert.tokenization_bert_legacy import BertTokenizerLegacy
 
 from causalconcept import Explainer
-from causalconcept.explain.diagnostics import UNKNOWN
-from causalconcept.models.encoders import UserEncoder, UserTokenizer
-from causalconcept.models.wrapped import Setup
-from causalconcept.shortcuts.inputs import shuffled_rows, wrap_checked
+from causalconcept.models.cautions import UNKNOWN
+from causalconcept.models.loading import load_predictor
+from causalconcept.models.setup import Setup
+from causalconcept.models.tokenization import UserEncoder, UserTokenizer
+from causalconcept.shortcuts.inputs import shuffled_rows
 from tests.own_answers import PAIRS, SHORT, WORDS, assert_gives, fit, own, probabilities
 from tests.tiny_models import TEXTS, family, network, tokenizer
 
@@ -145,4 +146,4 @@ def test_texts_that_the_tokenizer_hardly_knows_are_warned_of(kind, slow_and_fast
     with pytest.warns(UserWarning, match="unknown to the tokenizer"):
         assert UNKNOWN in fit(model, foreign, **options).cautions
     with pytest.warns(UserWarning, match="unknown to the tokenizer"):
-        wrap_checked(model, words, Setup(), shuffled_rows([(foreign[0],)], 0), "cpu", False)
+        load_predictor(model, shuffled_rows([(foreign[0],)], 0), Setup(), words, "cpu")

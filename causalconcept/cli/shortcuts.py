@@ -8,8 +8,8 @@ from typing import Any
 import causalconcept
 from causalconcept.cli.data import run_on_data
 from causalconcept.errors import InputError, printable
+from causalconcept.reading.cue_validation import check_occur, read_cues, read_swaps
 from causalconcept.reading.rows import read_texts
-from causalconcept.reading.suspicions import check_occur, read_cues, read_swaps
 from causalconcept.writing.destinations import PROBE, REPAIR
 
 # The run worked and the model failed. Bad input gives 1, and a bad option 2.

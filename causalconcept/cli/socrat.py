@@ -32,7 +32,7 @@ def socrat(arguments: Namespace) -> int:
     check_request(text, **request)
     check_selection(**selection, node_limit=None)
     quieten_libraries()
-    from causalconcept.models.copies import fingerprint
+    from causalconcept.models.fingerprints import fingerprint
     from causalconcept.socrat.text_generator import TextGenerator
 
     model = TextGenerator(

@@ -8,8 +8,8 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from causalconcept.models.predictors import Predictions, Predictor
-from causalconcept.models.split import Task
+from causalconcept.models.predictor import Predictions, Predictor
+from causalconcept.models.task import Task
 from causalconcept.reading.rows import Row
 from causalconcept.text.matching import Phrase, fold
 from causalconcept.text.segmentation import unit_spans

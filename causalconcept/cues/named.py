@@ -13,7 +13,7 @@ from causalconcept.cues.gate import Gate, Measurement, run_gate, texts_needed
 from causalconcept.cues.proving import Comparison
 from causalconcept.cues.results import Cue, Swap
 from causalconcept.errors import InputError
-from causalconcept.models.split import Task
+from causalconcept.models.task import Task
 from causalconcept.text.casing import Casing
 from causalconcept.text.matching import Parts, Phrase, fold
 

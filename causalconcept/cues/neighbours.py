@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from causalconcept.models.wrapped import WrappedModel
+from causalconcept.models.network import NetworkPredictor
+from causalconcept.models.predictor import Predictor
 
 # This share of the vocabulary counts as a word's nearest.
 _NEAR = 0.002
@@ -22,11 +23,13 @@ class Neighbours:
         self._reaches: dict[str, float] = {}
 
     @classmethod
-    def of(cls, wrapped: WrappedModel) -> "Neighbours | None":
+    def of(cls, predictor: Predictor) -> "Neighbours | None":
         """None for a network without a table that has a row for each token."""
-        tokenizer = wrapped.encoder.tokenizer
+        if not isinstance(predictor, NetworkPredictor):
+            return None
+        tokenizer = predictor.encoder.tokenizer
         size = max(tokenizer.get_vocab().values()) + 1
-        for module in wrapped.judge.network.modules():
+        for module in predictor.parity.network.modules():
             if isinstance(module, nn.Embedding) and len(module.weight) >= size:
                 return cls(module.weight.detach()[:size], tokenizer)
         return None

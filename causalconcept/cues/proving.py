@@ -10,8 +10,8 @@ from torch import Tensor
 
 from causalconcept.cues.corpus import Corpus, log_odds, places_where
 from causalconcept.cues.results import ClassFlips, Example, Proof, Share
-from causalconcept.models.predictors import Predictions, Predictor
-from causalconcept.models.split import Task
+from causalconcept.models.predictor import Predictions, Predictor
+from causalconcept.models.task import Task
 from causalconcept.reading.rows import is_empty
 from causalconcept.text.matching import Parts
 

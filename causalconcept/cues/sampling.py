@@ -41,7 +41,7 @@ def swaps(old: Phrase, casing: Casing, controls: Controls, rng: random.Random) -
 def is_read(corpus: Corpus, edited: list[Parts]) -> list[bool]:
     """False for an edit that changes nothing, leaves nothing, or lies past the length limit."""
     texts = [row.parts for row in corpus.rows]
-    unread = corpus.predictor.unread(texts, edited) if texts else []
+    unread = corpus.predictor.edit_is_truncated(texts, edited) if texts else []
     return [
         not (hidden or new == old or is_empty(new))
         for old, new, hidden in zip(texts, edited, unread, strict=True)

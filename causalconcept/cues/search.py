@@ -18,8 +18,7 @@ from causalconcept.cues.results import Cue, Proof
 from causalconcept.cues.sampling import compare, deletions, insertions, is_read
 from causalconcept.cues.screening import Lead
 from causalconcept.models.precision import full_precision
-from causalconcept.models.predictors import Predictions, network_predictor
-from causalconcept.models.wrapped import WrappedModel
+from causalconcept.models.predictor import Predictions, Predictor
 from causalconcept.reading.limits import MIN_TEXTS
 from causalconcept.reading.rows import Row
 from causalconcept.results import Explanation
@@ -35,7 +34,7 @@ _OUTLIER = 200
 
 
 @full_precision()
-def find_cues(wrapped: WrappedModel, explanations: Sequence[Explanation], seed: int) -> list[Cue]:
+def find_cues(predictor: Predictor, explanations: Sequence[Explanation], seed: int) -> list[Cue]:
     """Look for cues in one half of the texts, and prove them on the other."""
     distinct = list({(text.text, text.text_pair): text for text in explanations}.values())
     if len(distinct) < MIN_TEXTS:
@@ -43,10 +42,10 @@ def find_cues(wrapped: WrappedModel, explanations: Sequence[Explanation], seed: 
     longest = max(COUNTED_CHARACTERS, _OUTLIER * median(map(_length, distinct)))
     distinct = [text for text in distinct if _length(text) <= longest]
     texts = random.Random(seed).sample(distinct, min(len(distinct), _MOST_TEXTS))
-    corpus, half = _corpus(wrapped, texts), len(texts) // 2
+    corpus, half = _corpus(predictor, texts), len(texts) // 2
     searched, held_out = corpus.select(range(half)), corpus.select(range(half, len(texts)))
-    neighbours, controls = Neighbours.of(wrapped), Controls(searched)
-    everything = _corpus(wrapped, explanations)
+    neighbours, controls = Neighbours.of(predictor), Controls(searched)
+    everything = _corpus(predictor, explanations)
     cues = [
         _prove(lead, held_out, everything, controls, neighbours, seed)
         for lead in _find_leads(searched, texts[:half], neighbours, seed)
@@ -58,15 +57,13 @@ def _length(text: Explanation) -> int:
     return len(text.text) + len(text.text_pair or "")
 
 
-def _corpus(wrapped: WrappedModel, texts: Sequence[Explanation]) -> Corpus:
+def _corpus(predictor: Predictor, texts: Sequence[Explanation]) -> Corpus:
     rows = [
         Row(own.row, (own.text,) if own.text_pair is None else (own.text, own.text_pair), own.label)
         for own in texts
     ]
     probabilities = torch.tensor([list(text.probabilities.values()) for text in texts])
-    return Corpus(
-        network_predictor(wrapped), rows, Predictions.of(probabilities, wrapped.model.task)
-    )
+    return Corpus(predictor, rows, Predictions.of(probabilities, predictor.task))
 
 
 def _find_leads(

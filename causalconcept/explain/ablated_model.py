@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from causalconcept.attribution.scoring import ConceptScorer
 from causalconcept.concepts.ablation import Ablation
 from causalconcept.errors import InputError
-from causalconcept.models.copies import own_copy
-from causalconcept.models.holders import unwrap
+from causalconcept.models.copies import copy_network
 from causalconcept.models.hooks import input_module
-from causalconcept.models.ignored import IgnoredPositions
+from causalconcept.models.ignored_positions import IgnoredPositions
 from causalconcept.models.wrapped import WrappedModel
+from causalconcept.models.wrappers import unwrap
 
 
 def erasing_copy(wrapped: WrappedModel, scorer: ConceptScorer, ids: list[int]) -> nn.Module:
@@ -21,7 +21,7 @@ def erasing_copy(wrapped: WrappedModel, scorer: ConceptScorer, ids: list[int]) -
     original = wrapped.original
     # Its users reach into a `DataParallel`, so that holder stays.
     parallel = isinstance(original, nn.DataParallel)
-    copied = own_copy(original if parallel else unwrap(original), share_weights=False)
+    copied = copy_network(original if parallel else unwrap(original), share_weights=False)
     network = unwrap(copied)
     if ids:
         chosen = [scorer.order[concept] for concept in dict.fromkeys(ids)]

@@ -13,10 +13,13 @@ from torch import nn
 from causalconcept.errors import InputError, check_integer
 from causalconcept.explain import fitting, inference, serialization
 from causalconcept.explain.ablated_model import erasing_copy
-from causalconcept.explain.diagnostics import MISREAD, UNTRAINED, unknown_tokens
+from causalconcept.explain.diagnostics import MISREAD
 from causalconcept.explain.explanations import Explanations
+from causalconcept.models.cautions import UNTRAINED, unknown_tokens
 from causalconcept.models.precision import full_precision
-from causalconcept.models.wrapped import Model, Setup, WrappedModel, word_list, wrap_model
+from causalconcept.models.setup import Setup, word_list
+from causalconcept.models.sources import Model
+from causalconcept.models.wrapped import WrappedModel, wrap_model
 from causalconcept.reading.labels import match_labels
 from causalconcept.reading.limits import MAX_CONCEPTS, MIN_TEXTS
 from causalconcept.reading.rows import Parts, Row, Text, is_empty, number_rows, read_texts

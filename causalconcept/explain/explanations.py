@@ -14,8 +14,8 @@ from causalconcept.cues.search import find_cues
 from causalconcept.errors import InputError
 from causalconcept.explain.fitting import Fit
 from causalconcept.explain.serialization import FOLDER, explainer_files
-from causalconcept.models.holders import unwrap
 from causalconcept.models.wrapped import WrappedModel
+from causalconcept.models.wrappers import unwrap
 from causalconcept.reading.limits import MIN_TEXTS
 from causalconcept.report import console, page
 from causalconcept.results import Concept, Explanation

@@ -18,6 +18,7 @@ from causalconcept.concepts.thresholds import presence_thresholds
 from causalconcept.errors import InputError, MethodFailedError
 from causalconcept.explain.diagnostics import find_cautions
 from causalconcept.explain.ranking import EFFECT_TEXTS, measure_concepts
+from causalconcept.models.network import encode_rows
 from causalconcept.models.wrapped import WrappedModel
 from causalconcept.reading.rows import Row
 from causalconcept.results import Concept, Effect
@@ -81,14 +82,6 @@ def draw_sample(wrapped: WrappedModel, rows: Sequence[Row], seed: int) -> Sample
         tokens += int(lengths_of(new).sum())
     wrapped.check([row.parts for row in chosen], encoded)
     return Sample(chosen, encoded, _activations(wrapped, encoded))
-
-
-def encode_rows(wrapped: WrappedModel, rows: Sequence[Row]) -> list[Encoded]:
-    encoded = wrapped.encoder([row.parts for row in rows])
-    for row, text in zip(rows, encoded, strict=True):
-        if not len(text.tokens):
-            raise InputError(f"The tokenizer makes no token of row {row.number}; remove that text.")
-    return encoded
 
 
 def _activations(wrapped: WrappedModel, encoded: list[Encoded]) -> Activations:

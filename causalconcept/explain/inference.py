@@ -9,8 +9,9 @@ from torch import Tensor
 from causalconcept.attribution.integrated import attribute_words
 from causalconcept.attribution.keywords import keyword_form
 from causalconcept.attribution.scoring import TextScores, score_batch
-from causalconcept.explain.fitting import Fit, Sample, draw_sample, encode_rows
-from causalconcept.models.predictors import name_prediction
+from causalconcept.explain.fitting import Fit, Sample, draw_sample
+from causalconcept.models.network import encode_rows
+from causalconcept.models.predictor import name_prediction
 from causalconcept.models.split import Hidden, Task
 from causalconcept.models.wrapped import WrappedModel
 from causalconcept.reading.rows import Row

@@ -14,7 +14,9 @@ from causalconcept.attribution.scoring import ConceptScorer
 from causalconcept.concepts.storage import named_tensors, rebuild
 from causalconcept.errors import InputError
 from causalconcept.explain.fitting import METHODS, Fit
-from causalconcept.models.wrapped import Identity, Setup, WrappedModel
+from causalconcept.models.fingerprints import Identity
+from causalconcept.models.setup import Setup
+from causalconcept.models.wrapped import WrappedModel
 from causalconcept.results import Concept, Effect
 from causalconcept.writing.files import json_bytes
 

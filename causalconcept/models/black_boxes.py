@@ -10,50 +10,54 @@ from scipy.sparse import issparse
 from torch import Tensor
 
 from causalconcept.errors import InputError, first_line
-from causalconcept.models.predictors import Predictions, Predictor
-from causalconcept.models.split import Task
+from causalconcept.models.predictor import Predictions, Predictor, checked_labels
+from causalconcept.models.setup import Setup
+from causalconcept.models.task import Task
 from causalconcept.runtime.progress import progress
-from causalconcept.text.tokens import Parts
+from causalconcept.text.matching import Parts
 
 _TEXTS_PER_CALL = 256
 # The output that a label is read from, and the value that switches it on.
 Column = tuple[int, Any]
 
 
-def black_box_predictor(
-    model: Any, example: Parts, names: tuple[str, ...] | None, multi_label: bool
-) -> Predictor:
-    """Take a fitted scikit-learn classifier of texts, or a function from texts to probabilities."""
-    call: Callable[[list[Any]], Predictions]
-    task, own_names = Task.MULTI_LABEL if multi_label else Task.SINGLE_LABEL, None
-    if hasattr(model, "predict"):
-        columns = _columns(model, _as_given([example]))
-        if columns[-1][0] > 0:
-            task = Task.MULTI_LABEL
-        call, own_names = partial(_call_estimator, model, columns), _names(columns)
-    elif callable(function := getattr(model, "predict_proba", model)):
-        call = partial(_call_function, function, task)
-        own_names = getattr(getattr(function, "__self__", model), "classes_", None)
-        own_names = None if own_names is None or np.ndim(own_names[0]) else own_names
-    else:
-        raise InputError(
-            f"A {type(model).__name__} makes no predictions; give a model, a scikit-learn "
-            "pipeline, or a function from a list of texts to their probabilities."
-        )
+class BlackBoxPredictor(Predictor):
+    """Calls a fitted scikit-learn classifier of texts, or a function from texts to probabilities.
 
-    def predict(texts: Sequence[Parts], label: str) -> Predictions:
-        starts = progress(range(0, len(texts), _TEXTS_PER_CALL), label)
-        chunks = [call(_as_given(texts[start : start + _TEXTS_PER_CALL])) for start in starts]
+    Args:
+        model: The classifier or function.
+        example: A text to classify once, which shows the number of classes.
+        setup: The user's options. Only `label_names` and `multi_label` apply.
+    """
+
+    def __init__(self, model: Any, example: Parts, setup: Setup) -> None:
+        self.display_name = getattr(model, "__name__", type(model).__name__)
+        self.task = Task.MULTI_LABEL if setup.multi_label else Task.SINGLE_LABEL
+        names: Any
+        if hasattr(model, "predict"):
+            columns = _columns(model, _as_given([example]))
+            if columns[-1][0] > 0:
+                self.task = Task.MULTI_LABEL
+            self._call, names = partial(_call_estimator, model, columns), _names(columns)
+        elif callable(function := getattr(model, "predict_proba", model)):
+            self._call = partial(_call_function, function, self.task)
+            names = getattr(getattr(function, "__self__", model), "classes_", None)
+        else:
+            raise InputError(
+                f"A {type(model).__name__} makes no predictions; give a model, a scikit-learn "
+                "pipeline, or a function from a list of texts to their probabilities."
+            )
+        classes = self._call(_as_given([example])).probabilities.shape[1]
+        names = range(classes) if names is None or np.ndim(names[0]) else names
+        self.labels = checked_labels(setup.label_names or names, classes)
+
+    def _predict(self, texts: Sequence[Parts], description: str) -> Predictions:
+        starts = progress(range(0, len(texts), _TEXTS_PER_CALL), description)
+        chunks = [self._call(_as_given(texts[start : start + _TEXTS_PER_CALL])) for start in starts]
         return Predictions(
             torch.cat([chunk.probabilities for chunk in chunks]),
             torch.cat([chunk.decisions for chunk in chunks]),
         )
-
-    classes = predict([example], "").probabilities.shape[1]
-    names = names or tuple(map(str, range(classes) if own_names is None else own_names))
-    if not len(names) == len(set(names)) == classes:
-        raise InputError(f"The model has {classes} classes; give that many different label names.")
-    return Predictor(getattr(model, "__name__", type(model).__name__), names, task, predict)
 
 
 def _as_given(texts: Sequence[Parts]) -> list[Any]:

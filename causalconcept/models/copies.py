@@ -1,24 +1,20 @@
 """Working on a user's network without changing it, and recognising it again."""
 
 import copy
-import hashlib
-import json
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pickle import PicklingError
 from typing import Any
 
 import torch
-from tokenizers import Tokenizer
 from torch import nn
 from transformers.utils import logging
 
 from causalconcept.errors import InputError, first_line, is_out_of_memory
-from causalconcept.models.holders import hookable_modules, remove_inner_holders
+from causalconcept.models.wrappers import hookable_modules, remove_inner_wrappers
 
 
-def own_copy(network: nn.Module, share_weights: bool = True) -> nn.Module:
+def copy_network(network: nn.Module, share_weights: bool = True) -> nn.Module:
     """A copy in evaluation mode, whose modes, hooks and device are its own.
 
     Shared weights take no memory and are frozen.
@@ -49,12 +45,12 @@ def own_copy(network: nn.Module, share_weights: bool = True) -> nn.Module:
             f"The model cannot be copied ({first_line(error)}); pass one that holds no open files "
             "or results of earlier calls."
         ) from error
-    remove_inner_holders(copied)
+    remove_inner_wrappers(copied)
     return copied.eval()
 
 
 @contextmanager
-def restored(network: nn.Module) -> Iterator[None]:
+def restoring_state(network: nn.Module) -> Iterator[None]:
     """Undo what a call does to `network`, so that no answer depends on the texts before it.
 
     After one short text, BigBird gives up its sparse attention for good.
@@ -75,22 +71,3 @@ def restored(network: nn.Module) -> Iterator[None]:
             state.update(before)
             for name in state.keys() - before.keys():
                 del state[name]
-
-
-def fingerprint(network: nn.Module, tokenizer: Any, without: str | None = None) -> str:
-    """Hash the weights and the vocabulary, but not their names or order, which libraries change.
-
-    Weights whose names contain `without` are left out.
-    """
-    named = network.named_parameters(remove_duplicate=False)
-    weights = {weight for name, weight in named if not (without and without in f".{name}")}
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        digests = set(pool.map(_digest, weights))
-    own = {"with_added_tokens": False} if isinstance(tokenizer, Tokenizer) else {}
-    vocabulary = sorted(tokenizer.get_vocab(**own).items())
-    return hashlib.sha256(json.dumps([sorted(digests), vocabulary]).encode()).hexdigest()
-
-
-def _digest(weight: torch.Tensor) -> str:
-    values = weight.detach().to("cpu", torch.float32).contiguous()
-    return hashlib.sha256(values.numpy().data).hexdigest()

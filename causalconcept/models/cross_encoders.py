@@ -11,7 +11,7 @@ from torch import nn
 from transformers import PreTrainedModel
 from transformers.utils import cached_file
 
-from causalconcept.models.holders import base_network
+from causalconcept.models.wrappers import base_network
 
 _ACTIVATIONS = {"Identity": nn.Identity(), "Sigmoid": nn.Sigmoid(), "Softmax": nn.Softmax(-1)}
 

@@ -7,45 +7,35 @@ nothing passes around the hook point. `splitting` checks that.
 
 import copy
 from collections.abc import Callable
-from enum import Enum
+from contextlib import suppress
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from causalconcept.errors import InputError, is_out_of_memory
-from causalconcept.models.callers import ClassifierCaller
+from causalconcept.errors import InputError
+from causalconcept.models.batched import (
+    FORWARD_ERRORS,
+    BatchedNetwork,
+    Batching,
+    expand_binary_logit,
+    passes,
+)
+from causalconcept.models.first_token import keep_to_first_token
+from causalconcept.models.forward_adapters import ForwardAdapter
 from causalconcept.models.hooks import HookPoint, activations_keyword
-from causalconcept.models.ignored import IgnoredPositions
+from causalconcept.models.ignored_positions import IgnoredPositions
 from causalconcept.models.precision import without_cudnn
-from causalconcept.models.split import Batch, Head, Hidden, HiddenWithTokens, SplitModel, Task
-
-
-class Batching(Enum):
-    """Which texts may go through the network together, fastest first."""
-
-    PADDED = "padded"
-    SAME_LENGTH = "same length"
-    ALONE = "alone"
-
-    def run(self, mask: Tensor, work: Callable[[Tensor, int], Tensor]) -> Tensor:
-        """Join `work(rows, length)` over the groups of a batch's rows, in the batch's order."""
-        rows = torch.arange(len(mask), device=mask.device)
-        try:
-            if self is Batching.PADDED:
-                return work(rows, mask.shape[1])
-            lengths = mask.sum(1)
-            if self is Batching.ALONE:
-                sizes = zip(rows.split(1), lengths.tolist(), strict=True)
-                return torch.cat([work(row, size) for row, size in sizes])
-            parts = [work(rows[lengths == size], size) for size in lengths.unique().tolist()]
-            return torch.cat(parts)[lengths.argsort(stable=True).argsort()]
-        except (RuntimeError, ValueError) as error:
-            if self is Batching.ALONE or len(mask) == 1 or is_out_of_memory(error):
-                raise
-        # A network may refuse texts together that it takes alone: BART, if one has a typed </s>.
-        return Batching.ALONE.run(mask, work)
+from causalconcept.models.split import (
+    Batch,
+    Head,
+    Hidden,
+    HiddenWithTokens,
+    LinearHead,
+    SplitModel,
+    Task,
+)
 
 
 class _Reached(Exception):
@@ -56,17 +46,13 @@ def _stop(values: Tensor) -> Tensor:
     raise _Reached(values)
 
 
-def two_classes_for_one(logits: Tensor, task: Task) -> Tensor:
-    return pad(logits, (1, 0)) if logits.shape[1] == 1 and task is Task.SINGLE_LABEL else logits
-
-
 class HookedHead(Head):
     """ψ: the network again, with the same weights. Its blocks can then be skipped or removed."""
 
     def __init__(self, lower: "HookedModel", stand_in: Batch | None) -> None:
         """Without `stand_in`, the activations must come with their tokens."""
         super().__init__()
-        self.caller, self.task, self.pooled = lower.caller, lower.task, lower.pooled
+        self.adapter, self.task, self.pooled = lower.adapter, lower.task, lower.pooled
         self.batching, self.point = lower.batching, lower.point
         shared = {id(weight): weight for weight in lower.network.parameters()}
         self.network, self.stand_in = copy.deepcopy(lower.network, shared), stand_in
@@ -91,13 +77,13 @@ class HookedHead(Head):
             values = hidden.values[rows, :length]
             self._values = values[:, 0] if self.pooled else values
             with without_cudnn():
-                return self.caller(
+                return self.adapter(
                     self.network,
                     tokens.select(rows, tokens.mask.shape[1] if self.pooled else length),
                 )
 
         logits, self._values = self.batching.run(hidden.mask, run), None
-        return two_classes_for_one(logits, self.task)
+        return expand_binary_logit(logits, self.task)
 
     def _tokens(self, hidden: Hidden) -> Batch:
         mask = hidden.mask
@@ -134,7 +120,7 @@ class _HandOn:
         return values if self.others is None else (values, *self.others)
 
 
-class HookedModel(SplitModel):
+class HookedModel(BatchedNetwork, SplitModel):
     """φ by a hook. Calling it runs the network whole, so it trains as the network does."""
 
     pooled = False  # whether φ gives one vector for a text, rather than one for each token
@@ -144,11 +130,36 @@ class HookedModel(SplitModel):
     route = 0  # which of `splitting`'s ways to run it is in use
 
     def __init__(
-        self, network: nn.Module, caller: ClassifierCaller, point: HookPoint, task: Task
+        self, network: nn.Module, adapter: ForwardAdapter, point: HookPoint, task: Task
     ) -> None:
-        super().__init__()
-        self.network, self.caller, self.point, self.task = network, caller, point, task
-        self.batching = Batching.PADDED if caller.pads else Batching.SAME_LENGTH
+        super().__init__(network, adapter, task)
+        self.point = point
+
+    def route_logits(self, batch: Batch) -> Tensor:
+        return self.head.logits(self.phi(batch))
+
+    def choose_route(self, agrees: Callable[[], bool]) -> bool:
+        """Fall back to slower batching and a fuller ψ until `agrees()` holds.
+
+        If no route passes, or memory runs out, the model is left as it was.
+        """
+        start, batching, head, agreed = (
+            self.route,
+            self.batching,
+            getattr(self, "head", None),
+            False,
+        )
+        try:
+            for number, route in list(enumerate(_routes(self)))[start:]:
+                if number > start or head is None:
+                    self.route, (self.batching, make_head) = number, route
+                    self.head = make_head(self)
+                if agreed := passes(agrees):
+                    break
+        finally:
+            if not agreed and head is not None:
+                self.route, self.batching, self.head = start, batching, head
+        return agreed
 
     def phi(self, batch: Batch) -> Hidden:
         def run(rows: Tensor, length: int) -> Tensor:
@@ -167,7 +178,7 @@ class HookedModel(SplitModel):
     def activations(self, batch: Batch) -> Tensor:
         try:
             with self.point.attach(self.network, _stop), without_cudnn():
-                self.caller(self.network, batch)
+                self.adapter(self.network, batch)
         except _Reached as reached:
             values = reached.args[0]
             # A decoder's final layer scores every token, and the last one's scores count.
@@ -176,8 +187,37 @@ class HookedModel(SplitModel):
             return values
         raise InputError(f"The model never calls its layer '{self.point.module}'; choose another.")
 
-    def forward(self, batch: Batch) -> Tensor:
-        def run(rows: Tensor, length: int) -> Tensor:
-            return self.caller(self.network, batch.select(rows, length))
 
-        return two_classes_for_one(self.batching.run(batch.mask, run), self.task)
+def _routes(model: HookedModel) -> list[tuple[Batching, Callable[[HookedModel], Head]]]:
+    """The ways to batch texts and to build ψ, cheapest first. The last is the model as it is."""
+    heads = [_without_lower_blocks, _with_first_block] if model.point.below else []
+    heads = [_final_linear] if model.point.pooled else [*heads, _whole]
+    batchings = list(Batching)[0 if model.adapter.pads else 1 :]
+    return [(batching, head) for batching in batchings for head in heads]
+
+
+def _final_linear(model: HookedModel) -> Head:
+    final: Any = model.network.get_submodule(model.point.module)
+    return LinearHead(final)
+
+
+def _without_lower_blocks(model: HookedModel) -> Head:
+    head = _whole(model)
+    head.skip_blocks()
+    # Only for users' models: the benchmark trains through ψ, which would magnify the rounding.
+    if model.keeps_tokens:
+        with suppress(*FORWARD_ERRORS):
+            twice = model.stand_in.select([0, 0], model.stand_in.mask.shape[1])
+            keep_to_first_token(head, model.phi(twice))
+    return head
+
+
+def _with_first_block(model: HookedModel) -> Head:
+    """T5's first block makes the position bias for all the others."""
+    head = _whole(model)
+    head.remove_blocks(1)
+    return head
+
+
+def _whole(model: HookedModel) -> HookedHead:
+    return HookedHead(model, None if model.keeps_tokens else model.stand_in)

@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from causalconcept.errors import InputError
-from causalconcept.models.holders import hugging_face_part, name_without_holders, text_config
-from causalconcept.models.layouts import Layout
+from causalconcept.models.pretrained import final_linear
+from causalconcept.models.tensor_layouts import TensorLayout
+from causalconcept.models.wrappers import hugging_face_part, text_config, unwrapped_name
 
 Change = Callable[[Tensor], Tensor]
 
@@ -30,7 +31,7 @@ class HookPoint:
     # Which of the module's calls in one pass is meant, where layers share it.
     call: int = 0
     calls: int = 1
-    layout: Layout = field(default_factory=Layout)
+    layout: TensorLayout = field(default_factory=TensorLayout)
 
     def attach(self, network: nn.Module, change: Change) -> ExitStack:
         """Put `change` in the activations' way, for good or for the length of a `with` block."""
@@ -105,7 +106,7 @@ def find_hook_point(network: nn.Module, layer: int | str) -> HookPoint:
     """Layer k is what the k-th block gives, so 0 is the embeddings. A name is that module's."""
     if isinstance(layer, str):
         names = [name for name, _ in network.named_modules() if name]
-        if (name := name_without_holders(network, layer)) not in names:
+        if (name := unwrapped_name(network, layer)) not in names:
             close = ", ".join(get_close_matches(layer, names, 3, 0))
             raise InputError(f"The model has no layer called '{layer}'; the closest are {close}.")
         return HookPoint(name)
@@ -130,11 +131,12 @@ def is_inside_a_block(network: nn.Module, point: HookPoint) -> bool:
 
 
 def pooled_hook_point(network: Any) -> HookPoint:
-    """The vector that the final linear layer of a Hugging Face classifier reads."""
-    for name, module in reversed(list(network.named_modules())):
-        if isinstance(module, nn.Linear) and module.out_features == network.config.num_labels:
-            return HookPoint(name, at_input=True, pooled=True)
-    raise InputError("The model does not end in a linear layer; choose a lower layer.")
+    """The hook point at the input of a classifier's final linear layer.
+
+    Args:
+        network: A Hugging Face sequence classifier.
+    """
+    return HookPoint(final_linear(network), at_input=True, pooled=True)
 
 
 def input_module(network: Any) -> nn.Module:

@@ -11,12 +11,12 @@ from tokenizers import Tokenizer
 from torch import nn
 
 from causalconcept.errors import InputError
-from causalconcept.models.callers import LabelWordCaller
-from causalconcept.models.copies import own_copy
-from causalconcept.models.encoders import UserEncoder, UserTokenizer
-from causalconcept.models.holders import base_network
+from causalconcept.models.batched import FORWARD_ERRORS
+from causalconcept.models.copies import copy_network
+from causalconcept.models.forward_adapters import LabelWordAdapter
 from causalconcept.models.pretrained import is_masked_lm
-from causalconcept.models.splitting import FAILURES
+from causalconcept.models.tokenization import UserEncoder, UserTokenizer
+from causalconcept.models.wrappers import base_network
 from causalconcept.text.tokens import PLACEHOLDERS
 
 SENTINEL = "<extra_id_0>"  # T5's mask, which its answer repeats before the word
@@ -35,15 +35,15 @@ _JOINS_THE_WORD = regex.compile(
 _LONE_QUOTE = regex.compile(r"""(?<![\w}])["'`]\Z""")
 
 
-def label_word_caller(
+def label_word_adapter(
     network: Any,
-    caller: LabelWordCaller,
+    adapter: LabelWordAdapter,
     tokenizer: UserTokenizer,
     encoder: UserEncoder,
     prompt: str,
     words: tuple[str, ...],
-) -> tuple[LabelWordCaller, list[int]]:
-    """Set up `network`, `caller` and `encoder` to read the `words`, and give their tokens."""
+) -> tuple[LabelWordAdapter, list[int]]:
+    """Set up `network`, `adapter` and `encoder` to read the `words`, and give their tokens."""
     config, masked = network.config, is_masked_lm(network.config)
     before = text_before_answer(config, tokenizer, prompt)
     lead, tokens = label_tokens(encoder.tokenizer, words, before)
@@ -62,8 +62,10 @@ def label_word_caller(
     else:
         encoder.continued, encoder.ending = True, lead
     columns = _keep_label_words(base_network(network), tokens, masked)
-    uses_types = caller.uses_types and masked
-    found = replace(caller, uses_types=uses_types, lead=tuple(lead), columns=columns, masked=masked)
+    uses_types = adapter.uses_types and masked
+    found = replace(
+        adapter, uses_types=uses_types, lead=tuple(lead), columns=columns, masked=masked
+    )
     return found, tokens
 
 
@@ -181,9 +183,9 @@ def _keep_label_words(network: Any, tokens: list[int], masked: bool) -> tuple[in
 def _survives_the_cut(network: Any, tokens: list[int]) -> bool:
     """Some masked LMs, such as MobileBERT, do more with their output embeddings than call them."""
     ids = torch.tensor([tokens], device=network.device)
-    with suppress(*FAILURES):
-        _cut_head(cut := own_copy(network), tokens)
-        wanted = own_copy(network)(input_ids=ids).logits[..., tokens]
+    with suppress(*FORWARD_ERRORS):
+        _cut_head(cut := copy_network(network), tokens)
+        wanted = copy_network(network)(input_ids=ids).logits[..., tokens]
         return torch.allclose(cut(input_ids=ids).logits, wanted, atol=1e-4)
     return False
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from causalconcept.errors import InputError
-from causalconcept.models.holders import hookable_modules
+from causalconcept.models.wrappers import hookable_modules
 
 _STRETCH = 1000
 
@@ -60,6 +60,9 @@ def find_output(network: nn.Module, run: Callable[[], Tensor]) -> tuple[Output, 
 
     Small logits can look like probabilities, but leave their range if the last layer is stretched.
     """
+    scores = run()
+    if not (_within(scores, 0, 1) or _within(scores, -torch.inf, 0)):
+        return Output.LOGITS, scores.shape[1]
     called: list[nn.Module] = []
     with ExitStack() as hooks:
         for module in hookable_modules(network):
@@ -67,9 +70,8 @@ def find_output(network: nn.Module, run: Callable[[], Tensor]) -> tuple[Output, 
                 hooks.enter_context(
                     module.register_forward_hook(lambda own, *_: called.append(own))
                 )
-        scores = run()
-    bounded = _within(scores, 0, 1) or _within(scores, -torch.inf, 0)
-    for module in reversed(called) if bounded else ():
+        run()
+    for module in reversed(called):
         stretched = []
         for factor in (_STRETCH, -_STRETCH):
             with module.register_forward_hook(partial(_stretch, factor)):

@@ -11,8 +11,8 @@ from tokenizers import Tokenizer
 from torch import nn
 
 from causalconcept.errors import InputError, first_line, is_out_of_memory
-from causalconcept.models import dropped_weights
-from causalconcept.models.holders import hugging_face_part, text_config
+from causalconcept.models import checkpoint_keys
+from causalconcept.models.wrappers import hugging_face_part, text_config, unwrap
 from causalconcept.reading.hub import HUB_ID
 
 _GENERATES = ("ForConditionalGeneration", "ForCausalLM", "LMHeadModel")
@@ -90,9 +90,9 @@ def load_weights(loader: Any, name: str, trust_remote_code: bool, **options: Any
             name, trust_remote_code=trust_remote_code, **options
         )
     missing = [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
-    dropped = dropped_weights.that_matter(network, report["unexpected_keys"])
-    refusal = dropped_weights.refusal(name, network, dropped)
-    return Loaded(network, missing, refusal or dropped_weights.mismatch(name, network, missing))
+    dropped = checkpoint_keys.significant_keys(network, report["unexpected_keys"])
+    refusal = checkpoint_keys.refusal(name, network, dropped)
+    return Loaded(network, missing, refusal or checkpoint_keys.mismatch(name, network, missing))
 
 
 def load_tokenizer(name: str, trust_remote_code: bool, revision: str | None = None) -> Any:
@@ -120,11 +120,19 @@ def max_positions(network: nn.Module) -> int | None:
     """How many tokens the network can read, if it has a limit."""
     network = hugging_face_part(network)
     positions = getattr(text_config(network), "max_position_embeddings", None)
-    embeddings = getattr(getattr(network, "base_model", None), "embeddings", None)
+    embeddings = getattr(unwrap(getattr(network, "base_model", network)), "embeddings", None)
     # RoBERTa counts positions from after its padding index.
     if positions and (reserved := getattr(embeddings, "padding_idx", None)) is not None:
         positions -= reserved + 1
     return positions if positions and positions > 0 else None
+
+
+def final_linear(network: Any) -> str:
+    """The name of the linear layer that gives a Hugging Face classifier's logits."""
+    for name, module in reversed(list(network.named_modules())):
+        if isinstance(module, nn.Linear) and module.out_features == network.config.num_labels:
+            return name
+    raise InputError("The model does not end in a linear layer; choose a lower layer.")
 
 
 def check_task(name: str, architecture: str, generates: bool) -> None:

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 
 from causalconcept.models import label_words
-from causalconcept.models.callers import decoder_start
-from causalconcept.models.encoders import UserTokenizer
+from causalconcept.models.forward_adapters import decoder_start
 from causalconcept.models.pretrained import is_masked_lm
+from causalconcept.models.tokenization import UserTokenizer
 from causalconcept.text.tokens import Parts, fill_prompt
 
 

@@ -4,16 +4,23 @@ import os
 import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Union
 
 from torch import nn
 from torch.jit import ScriptModule
 from transformers import PreTrainedModel
 
 from causalconcept.errors import InputError
-from causalconcept.models import adapters, cross_encoders, pretrained
-from causalconcept.models.holders import base_network, is_adapted, unwrap
+from causalconcept.models import cross_encoders, peft_loading, pretrained
+from causalconcept.models.setup import Setup
+from causalconcept.models.tokenization import UserTokenizer
+from causalconcept.models.wrappers import base_network, is_peft_model, unwrap
 
+if TYPE_CHECKING:
+    from transformers import Pipeline
+
+Model = Union[str, os.PathLike[str], nn.Module, "Pipeline"]
+DEFAULT_MAX_LENGTH = 512
 _PIPELINE_STEPS = ("preprocess", "_forward", "postprocess")
 
 
@@ -31,12 +38,34 @@ class Source:
     refusal: str | None = None  # why the network does not give the owner's answers, if so
     config_entries: dict[str, Any] = field(default_factory=dict)  # for a saved copy
 
+    def max_length(self, setup: Setup) -> int:
+        """The length limit in tokens: the user's, or else the model's and tokenizer's up to 512."""
+        positions = pretrained.max_positions(unwrap(self.network))
+        if setup.max_length and positions and setup.max_length > positions:
+            raise InputError(f"The model reads at most {positions} tokens; lower the length limit.")
+        limits = UserTokenizer(self.tokenizer, self.tokenizer_options).limits
+        return setup.max_length or min(DEFAULT_MAX_LENGTH, positions or DEFAULT_MAX_LENGTH, *limits)
 
-def open_source(model: Any, tokenizer: Any, generates: bool, trust_remote_code: bool) -> Source:
-    """Load a hub id or folder, or take an object. `generates` asks for label words."""
+
+def is_network(model: Any) -> bool:
+    """Whether a user's model is a torch network, holds one or names one.
+
+    Args:
+        model: Anything that was passed as a model.
+    """
+    is_plain = isinstance(model, str | os.PathLike | nn.Module)
+    return is_plain or _is_pipeline(model) or cross_encoders.is_cross_encoder(model)
+
+
+def open_source(model: Any, tokenizer: Any, setup: Setup, trust_remote_code: bool) -> Source:
+    """Load a hub id or folder, or take the network and tokenizer out of an object."""
+    setup.check_prompt()
+    generates = setup.label_words is not None
     if isinstance(model, str | os.PathLike):
         name = os.fspath(model)
-        load = adapters.load_adapter if adapters.is_adapter(name) else pretrained.load_network
+        load = (
+            peft_loading.load_adapter if peft_loading.is_adapter(name) else pretrained.load_network
+        )
         network, missing, refusal = load(name, generates, trust_remote_code)
         source = Source(network, tokenizer, name, bool(missing), refusal=refusal)
         if not generates:
@@ -80,8 +109,8 @@ def _module(model: nn.Module, tokenizer: Any, generates: bool) -> Source:
     network = unwrap(model)
     if isinstance(network, ScriptModule):
         raise InputError(
-            "A TorchScript model takes no hooks, so its activations cannot be read; give the "
-            "module that it was scripted or traced from."
+            "A TorchScript model cannot be inspected; give the module that it was scripted or "
+            "traced from, or give probe a function that calls it."
         )
     if any(weight.is_meta for weight in network.parameters()):
         raise InputError(
@@ -91,7 +120,7 @@ def _module(model: nn.Module, tokenizer: Any, generates: bool) -> Source:
     if isinstance(base := base_network(network), PreTrainedModel):
         pretrained.check_task("The model", type(base).__name__, generates)
     # An adapted model goes by its base's name, which would load without the adapter.
-    name = "" if is_adapted(network) else getattr(network, "name_or_path", "")
+    name = "" if is_peft_model(network) else getattr(network, "name_or_path", "")
     return Source(model, tokenizer, name)
 
 
@@ -125,7 +154,7 @@ def _pipeline(pipeline: Any, tokenizer: Any, generates: bool) -> Source:
 
 def _own_tokenizer(source: Source, trust_remote_code: bool) -> Any:
     name, network = source.name, unwrap(source.network)
-    if is_adapted(network) and not (name and adapters.has_tokenizer(name)):
+    if is_peft_model(network) and not (name and peft_loading.has_tokenizer(name)):
         name = base_network(network).name_or_path
     if not name:
         raise InputError("The model does not say where it came from; pass its tokenizer as well.")

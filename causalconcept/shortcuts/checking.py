@@ -13,7 +13,7 @@ from causalconcept.cues.gate import Gate, describe, edits_of
 from causalconcept.cues.named import Prover
 from causalconcept.cues.proving import Trial, clearly_more, share_of
 from causalconcept.cues.results import Cue
-from causalconcept.models.split import Task
+from causalconcept.models.task import Task
 from causalconcept.reading.rows import Row, is_empty
 from causalconcept.text.editing import remove
 

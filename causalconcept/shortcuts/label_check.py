@@ -8,7 +8,7 @@ from causalconcept.cues.corpus import Corpus, places_where
 from causalconcept.cues.edits import Suspect
 from causalconcept.cues.proving import clearly_more
 from causalconcept.errors import InputError
-from causalconcept.models.split import Task
+from causalconcept.models.task import Task
 from causalconcept.shortcuts.checking import lacks_cues, with_cues_deleted
 
 # Cohen's κ must reach this, and be this many of its largest standard errors above chance.

@@ -11,12 +11,10 @@ from causalconcept.cues.gate import check_limit
 from causalconcept.cues.named import Prover, suspects_of
 from causalconcept.cues.results import Cue, Swap
 from causalconcept.errors import InputError, check_integer
-from causalconcept.models.black_boxes import black_box_predictor
-from causalconcept.models.predictors import network_predictor
-from causalconcept.models.split import Task
-from causalconcept.models.wrapped import Setup, word_list
+from causalconcept.models.loading import load_predictor
+from causalconcept.models.setup import Setup, word_list
+from causalconcept.reading.cue_validation import check_occur, read_cues, read_swaps
 from causalconcept.reading.rows import Text, read_texts
-from causalconcept.reading.suspicions import check_occur, read_cues, read_swaps
 from causalconcept.report import console, page
 from causalconcept.shortcuts import inputs
 from causalconcept.writing.files import json_bytes
@@ -135,24 +133,18 @@ def probe(
     if not (rows := inputs.shuffled_rows(parts, seed := int(seed))):
         raise InputError("Every text is empty; give some texts.")
     check_occur(parts, named, allow_absent, pairs)
-    if inputs.is_network(model):
-        limit, pair = max_length and int(max_length), len(rows[0].parts) == 2
-        words, names = word_list(label_words), word_list(label_names)
-        setup = Setup(None, limit, pair, prompt, words, names, multi_label)
-        wrapped = inputs.wrap_checked(model, tokenizer, setup, rows, device, trust_remote_code)
-        predictor = network_predictor(wrapped, batch_size)
-    else:
-        predictor = black_box_predictor(model, rows[0].parts, word_list(label_names), multi_label)
-    several = predictor.task is Task.MULTI_LABEL
-    rows = inputs.with_labels(rows, parts, labels, predictor.labels, several)
-    corpus = Corpus.predict(predictor, rows)
+    limit, pair = max_length and int(max_length), len(rows[0].parts) == 2
+    words, names = word_list(label_words), word_list(label_names)
+    setup = Setup(None, limit, pair, prompt, words, names, multi_label)
+    predictor = load_predictor(model, rows, setup, tokenizer, device, trust_remote_code, batch_size)
+    corpus = Corpus.predict(predictor, inputs.with_labels(rows, parts, labels, predictor))
     prover = Prover(corpus, seed, max_flips)
     found = [prover.cue(suspect) for suspect in suspects_of(named, corpus)]
     swapped = [prover.swap(old, new) for old, new in pairs]
     prover.check_tried()
     gate = prover.gate()
     return Probe(
-        model=predictor.name,
+        model=predictor.display_name,
         labels=list(predictor.labels),
         texts=len(rows),
         seed=seed,

@@ -17,12 +17,15 @@ from causalconcept.cues.search import find_cues
 from causalconcept.errors import InputError, check_integer, warn
 from causalconcept.explain.inference import explain_words_only
 from causalconcept.models.devices import choose_device
+from causalconcept.models.loading import load_predictor
+from causalconcept.models.network import NetworkPredictor
 from causalconcept.models.precision import full_precision
-from causalconcept.models.predictors import network_predictor
-from causalconcept.models.wrapped import Model, Setup, WrappedModel, word_list
+from causalconcept.models.setup import Setup, word_list
+from causalconcept.models.sources import Model
+from causalconcept.models.wrapped import wrap_model
+from causalconcept.reading.cue_validation import check_occur, read_cues
 from causalconcept.reading.limits import MIN_REPAIR_TEXTS
 from causalconcept.reading.rows import Row, Text, is_empty, read_texts
-from causalconcept.reading.suspicions import check_occur, read_cues
 from causalconcept.report import console, page
 from causalconcept.shortcuts import checking, inputs, trainable, unlearning
 from causalconcept.shortcuts.label_check import check_labels
@@ -164,9 +167,14 @@ def repair(
     limit, pair = max_length and int(max_length), len(rows[0].parts) == 2
     words, names = word_list(label_words), word_list(label_names)
     setup = Setup(None, limit, pair, prompt, words, names, multi_label)
-    wrapped = inputs.wrap_checked(model, tokenizer, setup, rows, device, trust_remote_code)
-    rows = inputs.with_labels(rows, parts, labels, wrapped.labels, bool(wrapped.setup.multi_label))
-    return _repair(wrapped, rows, training, held_out, named, seed, max_flips)
+    predictor = load_predictor(model, rows, setup, tokenizer, device, trust_remote_code)
+    if not isinstance(predictor, NetworkPredictor):
+        raise InputError(
+            f"A {type(model).__name__} cannot be fine-tuned; give a transformers model, a "
+            "pipeline, a hub id or a folder."
+        )
+    rows = inputs.with_labels(rows, parts, labels, predictor)
+    return _repair(predictor, rows, training, held_out, named, seed, max_flips)
 
 
 def _split(rows: list[Row], cues: list[str]) -> tuple[list[int], list[int]]:
@@ -191,7 +199,7 @@ def _split(rows: list[Row], cues: list[str]) -> tuple[list[int], list[int]]:
 
 @full_precision()
 def _repair(
-    wrapped: WrappedModel,
+    predictor: NetworkPredictor,
     rows: list[Row],
     training: list[int],
     held_out: list[int],
@@ -199,8 +207,8 @@ def _repair(
     seed: int,
     max_flips: float,
 ) -> Repair:
-    copied, tokenizer = trainable.trainable_copy(wrapped), _savable_tokenizer(wrapped)
-    corpus = Corpus.predict(network_predictor(wrapped), rows)
+    copied, tokenizer = trainable.trainable_copy(predictor), _savable_tokenizer(predictor)
+    corpus = Corpus.predict(predictor, rows)
     suspects = suspects_of(named, corpus)
     if corpus.labelled.any():
         check_labels(corpus, suspects)
@@ -211,32 +219,32 @@ def _repair(
     while True:
         lessons = unlearning.prepare_lessons(corpus.select(training), suspects, seed + rounds)
         if referee.needed:
-            unlearning.unlearn(copied, wrapped, lessons, strength, seed + rounds)
+            unlearning.unlearn(copied, predictor, lessons, strength, seed + rounds)
             rounds += 1
         # It is checked as anyone would load it.
-        network, device = trainable.finished(copied, wrapped), copied.hardware.device
-        new = inputs.wrap_checked(network, tokenizer, wrapped.setup, rows, device, False)
-        outcome = referee.judge(Corpus.predict(network_predictor(new), rows))
+        network, device = trainable.finished(copied, predictor), copied.hardware.device
+        new = load_predictor(network, rows, predictor.setup, tokenizer, device)
+        outcome = referee.judge(Corpus.predict(new, rows))
         if outcome.verdict != checking.NOT_WORKED or rounds in (0, _ROUNDS):
             break
         # A higher rate risks harm, and does nothing for flips that any edit would cause.
         if any(cue.beats_control for cue in outcome.after):
             strength *= 3
     details = {
-        "model": corpus.predictor.name,
-        "labels": list(wrapped.labels),
+        "model": predictor.display_name,
+        "labels": list(predictor.labels),
         "seed": seed,
         "max_flips": max_flips,
-        "prompt": wrapped.setup.prompt,
-        "label_words": wrapped.setup.label_words and list(wrapped.setup.label_words),
-        "max_length": wrapped.setup.max_length,
+        "prompt": predictor.setup.prompt,
+        "label_words": predictor.setup.label_words and list(predictor.setup.label_words),
+        "max_length": predictor.setup.max_length,
         "trained_texts": len(training) if rounds else 0,
         "checked_texts": len(held_out),
         "steps": rounds * unlearning.STEPS,
         "labels_used": lessons.labels_used if rounds else 0,
         "labels_doubted": lessons.labels_doubted if rounds else 0,
     }
-    explained = explain_words_only(new, [rows[place] for place in held_out[:_MOST_EXPLAINED]])
+    unseen = [rows[place] for place in held_out[:_MOST_EXPLAINED]]
     return Repair(
         model=network,
         tokenizer=tokenizer,
@@ -245,11 +253,23 @@ def _repair(
         before=referee.before,
         after=outcome.after,
         held_out=outcome.held_out,
-        cues=find_cues(new, explained, seed),
+        cues=_remaining_cues(network, tokenizer, predictor.setup, device, unseen, seed),
         details=details | outcome.side_effects,
     )
 
 
-def _savable_tokenizer(wrapped: WrappedModel) -> Any:
-    own = wrapped.judge.tokenizer.own
+def _remaining_cues(
+    network: Any, tokenizer: Any, setup: Setup, device: str, rows: list[Row], seed: int
+) -> list[Cue]:
+    """Search the new model for cues. Only this step splits it, as the search uses word scores."""
+    try:
+        split = wrap_model(network, tokenizer, setup, device, trust_remote_code=False)
+    except InputError as error:
+        warn(f"The new model was not searched for other cues. {error}")
+        return []
+    return find_cues(split, explain_words_only(split, rows), seed)
+
+
+def _savable_tokenizer(predictor: NetworkPredictor) -> Any:
+    own = predictor.tokenizer.own
     return PreTrainedTokenizerFast(tokenizer_object=own) if isinstance(own, Tokenizer) else own

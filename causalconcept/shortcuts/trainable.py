@@ -10,12 +10,12 @@ from torch import nn
 from transformers import PreTrainedModel
 
 from causalconcept.errors import InputError
-from causalconcept.models import adapters, pretrained
-from causalconcept.models.callers import LabelWordCaller
-from causalconcept.models.copies import own_copy
-from causalconcept.models.holders import is_adapted, text_config, unwrap
-from causalconcept.models.hooked import HookedModel
-from causalconcept.models.wrapped import WrappedModel
+from causalconcept.models import peft_loading, pretrained
+from causalconcept.models.batched import BatchedNetwork
+from causalconcept.models.copies import copy_network
+from causalconcept.models.forward_adapters import LabelWordAdapter
+from causalconcept.models.network import NetworkPredictor
+from causalconcept.models.wrappers import is_peft_model, text_config, unwrap
 
 # In fp32: the original, the copy, its gradient, Adam's two moments, and as much for a batch.
 _BYTES_PER_WEIGHT = 24
@@ -36,7 +36,7 @@ def check_fits(weights: int, device: str) -> None:
 
 def check_fits_unloaded(name: str, generates: bool, device: str, trust_remote_code: bool) -> None:
     """Count the weights from the config, so that a large model is refused before it is fetched."""
-    if adapters.is_adapter(name):
+    if peft_loading.is_adapter(name):
         return
     config, weights = pretrained.load_config(name, trust_remote_code), 0
     # A config that this fails on gets its message when the model is loaded.
@@ -46,12 +46,12 @@ def check_fits_unloaded(name: str, generates: bool, device: str, trust_remote_co
     check_fits(weights, device)
 
 
-def trainable_copy(wrapped: WrappedModel) -> HookedModel:
+def trainable_copy(predictor: NetworkPredictor) -> BatchedNetwork:
     """Its `network` has its own fp32 weights, with any adapter merged into them."""
-    model, original = wrapped.model, unwrap(wrapped.original)
+    model, original = predictor.model, unwrap(predictor.original)
     check_fits(sum(weight.numel() for weight in original.parameters()), model.hardware.device)
-    network: Any = own_copy(original, share_weights=False)
-    if is_adapted(network) and not network.active_peft_config.is_prompt_learning:
+    network: Any = copy_network(original, share_weights=False)
+    if is_peft_model(network) and not network.active_peft_config.is_prompt_learning:
         network = network.merge_and_unload()
     if not isinstance(network, PreTrainedModel):
         raise InputError(
@@ -64,11 +64,11 @@ def trainable_copy(wrapped: WrappedModel) -> HookedModel:
             "the model without them."
         )
     network.to(model.hardware.device, torch.float32).requires_grad_()
-    caller = replace(model.caller, restores=False)
-    if isinstance(caller, LabelWordCaller):
-        # The wrapped copy's head has only the label words, and this one's has the vocabulary.
-        caller = replace(caller, columns=tuple(wrapped.judge.label_tokens))
-    copied = HookedModel(network, caller, model.point, model.task)
+    adapter = replace(model.adapter, restores_state=False)
+    if isinstance(adapter, LabelWordAdapter):
+        # The predictor copy's head has only the label words, and this one's has the vocabulary.
+        adapter = replace(adapter, columns=tuple(predictor.label_tokens))
+    copied = BatchedNetwork(network, adapter, model.task)
     copied.batching, copied.hardware = model.batching, model.hardware
     return copied
 
@@ -78,19 +78,19 @@ def _has_own_hooks(module: nn.Module) -> bool:
     return any(getattr(hook, "__module__", "").startswith("causalconcept.") for hook in hooks)
 
 
-def finished(model: HookedModel, wrapped: WrappedModel) -> Any:
+def finished(model: BatchedNetwork, predictor: NetworkPredictor) -> Any:
     """Give the trained network, with the config that the original was read with."""
     network: Any = model.network
-    if model.caller.padding is None:
-        # The caller set one for each batch.
+    if model.adapter.padding is None:
+        # The adapter set one for each batch.
         text_config(network).pad_token_id = None
-    if not wrapped.setup.label_words:
+    if not predictor.setup.label_words:
         config = network.config
-        config.update(wrapped.config_entries)
-        if len(wrapped.labels) == config.num_labels:
-            config.id2label = dict(enumerate(wrapped.labels))
-            config.label2id = {label: index for index, label in enumerate(wrapped.labels)}
-        if wrapped.setup.multi_label:
+        config.update(predictor.source.config_entries)
+        if len(predictor.labels) == config.num_labels:
+            config.id2label = dict(enumerate(predictor.labels))
+            config.label2id = {label: index for index, label in enumerate(predictor.labels)}
+        if predictor.setup.multi_label:
             config.problem_type = "multi_label_classification"
     # Under the original's name, an explainer of it would later load the original.
     network.name_or_path = network.config.name_or_path = ""

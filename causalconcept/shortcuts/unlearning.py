@@ -9,11 +9,11 @@ from torch import Tensor
 
 from causalconcept.cues.corpus import Corpus
 from causalconcept.cues.edits import Suspect, put_in
-from causalconcept.models.holders import text_config
-from causalconcept.models.hooked import HookedModel
-from causalconcept.models.predictors import Predictions
-from causalconcept.models.split import Task
-from causalconcept.models.wrapped import WrappedModel
+from causalconcept.models.batched import BatchedNetwork
+from causalconcept.models.network import NetworkPredictor
+from causalconcept.models.predictor import Predictions
+from causalconcept.models.task import Task
+from causalconcept.models.wrappers import text_config
 from causalconcept.reading.rows import is_empty
 from causalconcept.runtime.training import learning_rate_schedule, train_network
 from causalconcept.text import editing
@@ -94,10 +94,12 @@ def _cue_set_the_labels(labels: Tensor, right: Tensor, cued: Tensor, others: Ten
 
 @torch.enable_grad()
 def unlearn(
-    model: HookedModel, wrapped: WrappedModel, lessons: Lessons, strength: float, seed: int
+    model: BatchedNetwork, predictor: NetworkPredictor, lessons: Lessons, strength: float, seed: int
 ) -> None:
     """Train `model` in place, at `strength` times the usual rate."""
-    cued, clean = (wrapped.encoder(own, with_words=False) for own in (lessons.cued, lessons.clean))
+    cued, clean = (
+        predictor.encoder(own, with_words=False) for own in (lessons.cued, lessons.clean)
+    )
     device, task = model.hardware.device, model.task
     targets = lessons.targets.to(device)
 

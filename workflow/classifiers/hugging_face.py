@@ -9,7 +9,7 @@ import transformers
 from tokenizers import Tokenizer
 
 from causalconcept.errors import InputError, first_line, is_out_of_memory
-from causalconcept.models.callers import set_padding
+from causalconcept.models.forward_adapters import set_padding
 from causalconcept.models.pretrained import explained, fast_backend, load_tokenizer, max_positions
 from causalconcept.models.split import SplitModel
 from causalconcept.models.splitting import split_classifier

@@ -30,9 +30,10 @@ from causalconcept.concepts.contract import Budget
 from causalconcept.concepts.mlp import HIDDEN_UNITS
 from causalconcept.concepts.thresholds import presence_thresholds
 from causalconcept.measures.erasure import erase_each
+from causalconcept.models.setup import Setup
 from causalconcept.models.split import Hidden, SplitModel
 from causalconcept.models.splitting import split_classifier
-from causalconcept.models.wrapped import Setup, WrappedModel, wrap_model
+from causalconcept.models.wrapped import WrappedModel, wrap_model
 from causalconcept.runtime.batching import sorted_batches
 from causalconcept.runtime.hardware import Hardware, cpu_has_bf16
 from causalconcept.text.tokens import TextEncoder, TokenizedTexts, batch_of, lengths_of

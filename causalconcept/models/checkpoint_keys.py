@@ -22,7 +22,7 @@ _UNUSED = {
 _NAMED = 3
 
 
-def that_matter(network: Any, unexpected: Iterable[str]) -> list[str]:
+def significant_keys(network: Any, unexpected: Iterable[str]) -> list[str]:
     """Give the `unexpected` keys of a checkpoint that are no harmless leftovers.
 
     Args:

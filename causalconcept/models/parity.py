@@ -9,15 +9,14 @@ import torch
 from torch import Tensor, nn
 
 from causalconcept.errors import InputError
-from causalconcept.models.callers import ClassifierCaller, ModuleCaller, call_module
-from causalconcept.models.copies import restored
-from causalconcept.models.encoders import UserEncoder, UserTokenizer
-from causalconcept.models.hooked import Batching, HookedModel, two_classes_for_one
+from causalconcept.models.batched import BatchedNetwork, Batching, expand_binary_logit, model_errors
+from causalconcept.models.copies import restoring_state
+from causalconcept.models.forward_adapters import ForwardAdapter, ModuleAdapter, call_module
 from causalconcept.models.outputs import scores_in
 from causalconcept.models.precision import without_cudnn
 from causalconcept.models.prompt_reference import PromptReference
-from causalconcept.models.split import Task
-from causalconcept.models.splitting import choose_route, explained_failure
+from causalconcept.models.task import Task
+from causalconcept.models.tokenization import UserEncoder, UserTokenizer
 from causalconcept.runtime.batching import each_batch
 from causalconcept.text.tokens import Encoded, Parts, batch_of, lengths_of
 
@@ -31,7 +30,7 @@ _SHORTCUT_TOLERANCE, _SHORTCUT_LOGIT_TOLERANCE = 2e-5, 3e-4
 
 
 @dataclass(frozen=True)
-class Judge:
+class ParityCheck:
     """Gives what the user gets from `model(**tokenizer(text))`, in fp32 and evaluation mode.
 
     Its network is a copy that nothing was done to, since a call could change the user's.
@@ -40,30 +39,29 @@ class Judge:
     network: nn.Module
     tokenizer: UserTokenizer
     encoder: UserEncoder
-    caller: ClassifierCaller
+    adapter: ForwardAdapter
     prompted: PromptReference | None = None
-    label_tokens: Sequence[int] = ()  # for training; the check finds its own
 
-    def check(self, model: HookedModel, texts: Sequence[Parts], encoded: list[Encoded]) -> None:
+    def check(self, model: BatchedNetwork, texts: Sequence[Parts], encoded: list[Encoded]) -> None:
         """Give `model` the fastest way to run that agrees on the hardest of `texts`, or refuse."""
         groups, device = _hardest(encoded, self.encoder), model.hardware.device
         rows = [row for group in groups for row in group]
         own, checked = {}, {}
         for row in set(rows):
             parts, checked[row] = self._comparable(texts[row], encoded[row])
-            with explained_failure(), without_cudnn(), restored(self.network):
+            with model_errors(), without_cudnn(), restoring_state(self.network):
                 own[row] = self._logits(parts, device)
-        wanted = two_classes_for_one(torch.cat([own[row] for row in rows]), model.task)
+        wanted = expand_binary_logit(torch.cat([own[row] for row in rows]), model.task)
         if wanted.isnan().any():
             raise InputError("The model's output is not a number; check its weights.")
         gaps = []
 
-        def split_logits(part: Tensor) -> Tensor:
+        def route_logits(part: Tensor) -> Tensor:
             batch = batch_of([checked[row] for row in part.tolist()]).to(device)
-            return model.head.logits(model.phi(batch))
+            return model.route_logits(batch)
 
         def agrees() -> bool:
-            parts = each_batch(map(torch.tensor, groups), split_logits)
+            parts = each_batch(map(torch.tensor, groups), route_logits)
             found = torch.cat([logits for _, logits in parts])
             gap = (model.task.probabilities(found) - model.task.probabilities(wanted)).abs().max()
             gaps.append(float(gap))
@@ -72,11 +70,11 @@ class Judge:
             logit_gap = (_log_odds(found, model.task) - _log_odds(wanted, model.task)).abs().max()
             return gaps[-1] <= _SHORTCUT_TOLERANCE and bool(logit_gap <= _SHORTCUT_LOGIT_TOLERANCE)
 
-        if not choose_route(model, agrees):
+        if not model.choose_route(agrees):
             by = f"differ by {gaps[-1]:.2g} from" if gaps else "cannot be compared with"
             raise InputError(
                 f"Even with the model run whole, the probabilities {by} its own on these texts, so "
-                "an explanation would be wrong; check that it gives the same answer each time, and "
+                "the results would be wrong; check that it gives the same answer each time, and "
                 "needs no padding and no more from its tokenizer than ids, a mask and token types."
             )
 
@@ -90,8 +88,8 @@ class Judge:
         return parts, encoded
 
     def _logits(self, parts: Parts, device: str) -> Tensor:
-        caller, network, prompted = self.caller, self.network, self.prompted
-        options: dict[str, Any] = {"return_token_type_ids": True} if caller.uses_types else {}
+        adapter, network, prompted = self.adapter, self.network, self.prompted
+        options: dict[str, Any] = {"return_token_type_ids": True} if adapter.uses_types else {}
         if prompted:
             options["max_length"] = self.encoder.max_length if self.tokenizer.filling else None
             given = prompted.inputs(parts, **options)
@@ -99,15 +97,15 @@ class Judge:
             # A pipeline may pad even a text alone, which some networks mind.
             options |= self.tokenizer.padding
             given = dict(self.tokenizer(*parts, max_length=self.encoder.max_length, **options))
-        if not caller.uses_types:
+        if not adapter.uses_types:
             given.pop("token_type_ids", None)
         inputs = {name: torch.tensor([values], device=device) for name, values in given.items()}
         if prompted and prompted.label_words:
             return prompted.label_logits(network, parts, inputs)
-        if isinstance(caller, ModuleCaller):
+        if isinstance(adapter, ModuleAdapter):
             inputs.setdefault("attention_mask", torch.ones_like(inputs["input_ids"]))
-            return caller.output.logits(call_module(network, inputs))
-        return caller.output.logits(scores_in(network(**inputs), 1))
+            return adapter.output.logits(call_module(network, inputs))
+        return adapter.output.logits(scores_in(network(**inputs), 1))
 
 
 def _hardest(encoded: list[Encoded], encoder: UserEncoder) -> list[list[int]]:

@@ -7,17 +7,21 @@ The tokenizer and the network are known by what they do, and the config by its e
 import copy
 import hashlib
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import torch
+from tokenizers import Tokenizer
 from torch import nn
 from transformers import GenerationConfig, PreTrainedConfig
 
 from causalconcept.errors import InputError
-from causalconcept.models.encoders import UserTokenizer
-from causalconcept.models.hooked import HookedModel
-from causalconcept.models.split import Batch
+from causalconcept.models.batched import BatchedNetwork
+from causalconcept.models.sources import Source
+from causalconcept.models.tokenization import UserTokenizer
+from causalconcept.runtime.batching import Batch
 
 # Entries that say how a network is stored, trained or reported on, and not what it computes.
 _BOOKKEEPING = (
@@ -36,6 +40,34 @@ _SAMPLE_WORDS = 2000
 _LOGIT_TOLERANCE = 1e-3
 
 
+@dataclass(frozen=True)
+class Identity:
+    """What an explainer stores about its model, to detect a change.
+
+    Attributes:
+        fingerprint: A hash of the weights and the vocabulary.
+        behaviour: From `describe_setup` and `describe_outputs`. Early explainers have none.
+    """
+
+    fingerprint: str
+    behaviour: dict[str, Any] | None
+
+
+def checked_fingerprint(source: Source, tokenizer: UserTokenizer, expected: Identity | None) -> str:
+    """Return the model's fingerprint, and refuse the model if it is not the expected one."""
+    vocabulary = tokenizer.backend or tokenizer.own
+    # PEFT keeps the head that it replaced, which is initialised at random on each load.
+    found = fingerprint(source.network, vocabulary, without=".original_module.")
+    wanted = expected.fingerprint if expected else found
+    # Early explainers hashed that head too.
+    if wanted != found and wanted != fingerprint(source.network, vocabulary):
+        raise InputError(
+            f"The explainer was fitted on other weights or another vocabulary than those of "
+            f"{source.name or 'this model'}; give its own model, or fit a new explainer."
+        )
+    return found
+
+
 def describe_setup(network: nn.Module, tokenizer: UserTokenizer, max_length: int) -> dict[str, Any]:
     """The config's entries, and a hash of what the tokenizer does, as JSON."""
     config = getattr(network, "config", None)
@@ -43,7 +75,7 @@ def describe_setup(network: nn.Module, tokenizer: UserTokenizer, max_length: int
     return {"config": entries, "tokenizer": _tokenizer_digest(tokenizer, max_length)}
 
 
-def describe_answers(model: HookedModel, probe: Batch) -> dict[str, Any]:
+def describe_outputs(model: BatchedNetwork, probe: Batch) -> dict[str, Any]:
     """The network's logits on made-up tokens, which show what no config or weight does."""
     tokens = [None if part is None else part.tolist() for part in probe]
     return {"probe": tokens, "logits": model(probe).tolist(), "reading": READING}
@@ -62,7 +94,7 @@ def check_setup(saved: dict[str, Any], found: dict[str, Any], network: nn.Module
             raise _changed(f"config has {difference}")
 
 
-def check_answers(saved: dict[str, Any], model: HookedModel) -> None:
+def check_outputs(saved: dict[str, Any], model: BatchedNetwork) -> None:
     probe = Batch(*(part and torch.tensor(part) for part in saved["probe"]))
     found, wanted = model(probe.to(model.hardware.device)).cpu(), torch.tensor(saved["logits"])
     limit = _LOGIT_TOLERANCE * max(1, float(wanted.abs().max()))
@@ -117,3 +149,22 @@ def _tokenizer_digest(tokenizer: UserTokenizer, max_length: int) -> str:
             inputs = tokenizer(*parts, return_token_type_ids=True)
             found.append([inputs["input_ids"], inputs["token_type_ids"]])
     return hashlib.sha256(json.dumps(found).encode()).hexdigest()
+
+
+def fingerprint(network: nn.Module, tokenizer: Any, without: str | None = None) -> str:
+    """Hash the weights and the vocabulary, but not their names or order, which libraries change.
+
+    Weights whose names contain `without` are left out.
+    """
+    named = network.named_parameters(remove_duplicate=False)
+    weights = {weight for name, weight in named if not (without and without in f".{name}")}
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        digests = set(pool.map(_digest, weights))
+    own = {"with_added_tokens": False} if isinstance(tokenizer, Tokenizer) else {}
+    vocabulary = sorted(tokenizer.get_vocab(**own).items())
+    return hashlib.sha256(json.dumps([sorted(digests), vocabulary]).encode()).hexdigest()
+
+
+def _digest(weight: torch.Tensor) -> str:
+    values = weight.detach().to("cpu", torch.float32).contiguous()
+    return hashlib.sha256(values.numpy().data).hexdigest()

@@ -8,10 +8,10 @@ from torch.jit import ScriptModule
 from torch.nn.parallel import DataParallel, DistributedDataParallel
 from transformers import PreTrainedModel
 
-_HELD_AS = ("module", "_orig_mod")
+_WRAPPER_ATTRIBUTES = ("module", "_orig_mod")
 
 
-def held_network(module: nn.Module) -> nn.Module | None:
+def _inner_module(module: nn.Module) -> nn.Module | None:
     """The network inside a holder that only changes where or how fast it runs; otherwise None."""
     if module._forward_hooks or module._forward_pre_hooks or isinstance(module, ScriptModule):
         return None
@@ -22,7 +22,7 @@ def held_network(module: nn.Module) -> nn.Module | None:
 
 def unwrap(network: nn.Module) -> nn.Module:
     """The network without any such holders around it."""
-    while (inner := held_network(network)) is not None:
+    while (inner := _inner_module(network)) is not None:
         network = inner
     return network
 
@@ -32,7 +32,7 @@ def hookable_modules(network: nn.Module) -> list[nn.Module]:
     return [module for module in network.modules() if not isinstance(module, ScriptModule)]
 
 
-def remove_inner_holders(network: nn.Module) -> None:
+def remove_inner_wrappers(network: nn.Module) -> None:
     """Make a copy's parts run as plain Python, so that hooks reach them."""
     for module in hookable_modules(network):
         for name, child in module._modules.items():
@@ -46,17 +46,17 @@ def remove_inner_holders(network: nn.Module) -> None:
             del own["forward"]
 
 
-def name_without_holders(network: nn.Module, name: str) -> str:
+def unwrapped_name(network: nn.Module, name: str) -> str:
     """A layer's name in `network`, from its name in the holders that were taken off."""
     parts: list[str] = []
     modules = dict(network.named_modules())
     for part in name.split("."):
-        if part not in _HELD_AS or ".".join([*parts, part]) in modules:
+        if part not in _WRAPPER_ATTRIBUTES or ".".join([*parts, part]) in modules:
             parts.append(part)
     return ".".join(parts)
 
 
-def is_adapted(network: nn.Module) -> bool:
+def is_peft_model(network: nn.Module) -> bool:
     """Whether it is a PEFT model. Whoever has one has imported peft."""
     peft = sys.modules.get("peft")
     return peft is not None and isinstance(network, peft.PeftModel)
@@ -64,7 +64,7 @@ def is_adapted(network: nn.Module) -> bool:
 
 def base_network(network: Any) -> Any:
     """The Hugging Face network that a PEFT model adapts, with the adapter's layers in it."""
-    return network.get_base_model() if is_adapted(network) else network
+    return network.get_base_model() if is_peft_model(network) else network
 
 
 def hugging_face_part(network: nn.Module) -> nn.Module:

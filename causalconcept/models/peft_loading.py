@@ -9,8 +9,7 @@ import transformers
 from transformers.utils import cached_file, find_adapter_config_file
 
 from causalconcept.errors import InputError
-from causalconcept.models import dropped_weights, pretrained
-from causalconcept.models.hooks import pooled_hook_point
+from causalconcept.models import checkpoint_keys, pretrained
 from causalconcept.reading.hub import HUB_ID
 
 
@@ -71,7 +70,7 @@ def load_adapter(name: str, generates: bool, trust_remote_code: bool) -> pretrai
             f"The adapter {name} lacks weights that its config calls for, such as "
             f"{min(report.missing_keys)}; save it again with save_pretrained."
         )
-    refusal = dropped_weights.refusal(name, network, report.unexpected_keys) or refusal
+    refusal = checkpoint_keys.refusal(name, network, report.unexpected_keys) or refusal
     missing = [key for key in missing if _saved(weights, key) is None]
     return pretrained.Loaded(adapted, missing, refusal)
 
@@ -82,7 +81,7 @@ def _set_classes(config: Any, weights: dict[str, torch.Tensor], trust_remote_cod
         outline = transformers.AutoModelForSequenceClassification.from_config(
             config, trust_remote_code=trust_remote_code
         )
-    head = _saved(weights, f"{pooled_hook_point(outline).module}.weight")
+    head = _saved(weights, f"{pretrained.final_linear(outline)}.weight")
     if head is not None and len(head) != config.num_labels:
         config.num_labels = len(head)
 

@@ -7,22 +7,22 @@ token, dropped the BOS token before a chat mark, and took the last position and 
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from causalconcept.models.callers import ClassifierCaller, LabelWordCaller
-from causalconcept.models.encoders import UserEncoder
-from causalconcept.models.holders import text_config
-from causalconcept.models.hooked import HookedModel
+from causalconcept.models.batched import BatchedNetwork
+from causalconcept.models.forward_adapters import ForwardAdapter, LabelWordAdapter
 from causalconcept.models.label_words import first_difference
+from causalconcept.models.tokenization import UserEncoder
+from causalconcept.models.wrappers import text_config
 from causalconcept.text.tokens import fill_prompt
 
 _SAMPLE = ("a", "a")
 
 
 @dataclass(frozen=True)
-class EarlyReading:
-    """The whole network, its caller if it has label words, and the ids of a sample text."""
+class LegacyPrompt:
+    """The whole network, its adapter if it has label words, and the ids of a sample text."""
 
     network: Any
-    caller: LabelWordCaller | None
+    adapter: LabelWordAdapter | None
     ids: list[int]
 
     @classmethod
@@ -39,22 +39,24 @@ class EarlyReading:
         spelt = [encoder.ids(before + space + word.strip())[skipped:] for word in words]
         lead, tokens = first_difference(words, spelt)
         padding = getattr(text_config(network), "pad_token_id", None) or 0
-        caller = LabelWordCaller(padding, restores=True, lead=tuple(lead), columns=tuple(tokens))
-        return cls(network, caller, ids + lead if before else ids)
+        adapter = LabelWordAdapter(
+            padding, restores_state=True, lead=tuple(lead), columns=tuple(tokens)
+        )
+        return cls(network, adapter, ids + lead if before else ids)
 
-    def model(self, split: HookedModel) -> HookedModel:
-        """The model of `split`, read in this way."""
-        if self.caller is None:
-            return split
-        early = HookedModel(self.network, self.caller, split.point, split.task)
-        early.batching, early.hardware = split.batching, split.hardware
-        return early
+    def model(self, current: BatchedNetwork) -> BatchedNetwork:
+        """The model of `current`, read in this way."""
+        if self.adapter is None:
+            return current
+        legacy = BatchedNetwork(self.network, self.adapter, current.task)
+        legacy.batching, legacy.hardware = current.batching, current.hardware
+        return legacy
 
-    def differs(self, encoder: UserEncoder, caller: ClassifierCaller, tokens: list[int]) -> bool:
-        """Whether today's `encoder`, `caller` and label `tokens` give other answers."""
-        if isinstance(caller, LabelWordCaller):
-            caller = replace(caller, columns=tuple(tokens))
-        if self.caller and caller != self.caller:
+    def differs(self, encoder: UserEncoder, adapter: ForwardAdapter, tokens: list[int]) -> bool:
+        """Whether today's `encoder`, `adapter` and label `tokens` give other answers."""
+        if isinstance(adapter, LabelWordAdapter):
+            adapter = replace(adapter, columns=tuple(tokens))
+        if self.adapter and adapter != self.adapter:
             return True
         parts = _SAMPLE[: 1 + ("{text_pair}" in (encoder.prompt or ""))]
         return encoder([parts], with_words=False)[0].tokens[:, 0].tolist() != self.ids

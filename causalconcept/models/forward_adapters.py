@@ -11,26 +11,26 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from causalconcept.errors import InputError, first_line, is_out_of_memory
-from causalconcept.models.copies import restored
-from causalconcept.models.holders import base_network, hugging_face_part, text_config
+from causalconcept.models.copies import restoring_state
 from causalconcept.models.outputs import Output, scores_in
-from causalconcept.models.split import Batch
+from causalconcept.models.wrappers import base_network, hugging_face_part, text_config
+from causalconcept.runtime.batching import Batch
 from causalconcept.text.tokens import READ_HERE
 
 
 @dataclass(frozen=True)
-class ClassifierCaller:
+class ForwardAdapter:
     """A Hugging Face sequence classifier."""
 
     padding: int | None  # None if its config names no token for that
     uses_types: bool = False
     output: Output = Output.LOGITS
-    restores: bool = False  # whether to undo what a call does to the network
+    restores_state: bool = False  # whether to undo what a call does to the network
     # Whether texts of different lengths may share a batch.
     pads = True
 
     def __call__(self, network: Any, batch: Batch) -> Tensor:
-        with restored(network) if self.restores else nullcontext():
+        with restoring_state(network) if self.restores_state else nullcontext():
             return self.output.logits(self.scores(network, batch))
 
     def scores(self, network: Any, batch: Batch) -> Tensor:
@@ -53,7 +53,7 @@ class ClassifierCaller:
 
 
 @dataclass(frozen=True)
-class LabelWordCaller(ClassifierCaller):
+class LabelWordAdapter(ForwardAdapter):
     """A language model, read at its label words."""
 
     lead: tuple[int, ...] = ()  # what an encoder-decoder has written before the deciding token
@@ -78,7 +78,7 @@ class LabelWordCaller(ClassifierCaller):
         return {"decoder_input_ids": start.repeat(len(ids), 1)}
 
 
-class ModuleCaller(ClassifierCaller):
+class ModuleAdapter(ForwardAdapter):
     """Any module that maps token ids to logits. It may ignore a mask, so it is never padded.
 
     Its `padding` is the token that its tokenizer fills every text up with, if it does.
@@ -146,12 +146,12 @@ def wants_types(network: Any, given: bool | None) -> bool:
     return kinds > 1 or (parameter is not None and not is_hugging_face(network))
 
 
-def classifier_caller(network: Any, tokenizer: Any, probe: Batch) -> ClassifierCaller:
-    """The caller for a network that is trained here; its config gets a padding token if need be."""
+def classifier_adapter(network: Any, tokenizer: Any, probe: Batch) -> ForwardAdapter:
+    """The forward adapter for a benchmark classifier. It sets a missing padding token."""
     config = network.config
     config.use_cache = False
     set_padding(config, tokenizer, probe)
-    return ClassifierCaller(config.pad_token_id, wants_types(network, None))
+    return ForwardAdapter(config.pad_token_id, wants_types(network, None))
 
 
 def set_padding(config: Any, tokenizer: Any, probe: Batch) -> None:

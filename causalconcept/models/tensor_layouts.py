@@ -10,7 +10,7 @@ from causalconcept.models.split import Batch
 
 
 @dataclass(frozen=True)
-class Layout:
+class TensorLayout:
     """Where a layer keeps texts, tokens and width, and how many positions precede the tokens."""
 
     axes: tuple[int, int, int] = (0, 1, 2)
@@ -18,14 +18,14 @@ class Layout:
 
     def apply(self, change: Callable[[Tensor], Tensor], values: Tensor) -> Tensor:
         """Let `change` see `values` as `[texts, positions, width]`, from the first token on."""
-        if self == Layout():
+        if self == TensorLayout():
             return change(values)
         arranged = values.permute(self.axes)
         parts = arranged[:, : self.leading], change(arranged[:, self.leading :])
         return torch.cat(parts, 1).movedim((0, 1, 2), self.axes).contiguous()
 
 
-def find_layout(read: Callable[[Batch], Tensor], example: Batch) -> Layout | None:
+def find_layout(read: Callable[[Batch], Tensor], example: Batch) -> TensorLayout | None:
     """The layout of what `read` gives for one unpadded text, if it has a vector for each token."""
     length = example.mask.shape[1]
     alone, twice = read(example), read(example.select([0, 0], length))
@@ -35,7 +35,7 @@ def find_layout(read: Callable[[Batch], Tensor], example: Batch) -> Layout | Non
     texts, first, second = *grown, *(axis for axis in range(3) if axis not in grown)
     orders = (texts, first, second), (texts, second, first)
     if alone.shape[first] == length != alone.shape[second]:
-        return Layout(orders[0])
+        return TensorLayout(orders[0])
     # There are more positions than tokens, or the sizes leave it open which axis is which.
     places = [length // 3, length // 2, 2 * length // 3]
     changes = [read(_with_another_token(example, place)) - alone for place in places]
@@ -44,8 +44,8 @@ def find_layout(read: Callable[[Batch], Tensor], example: Batch) -> Layout | Non
         spare = alone.shape[axes[1]] - length
         for leading in (0, spare) if spare >= 0 else ():
             if sum(at == leading + place for at, place in zip(moved, places, strict=True)) >= 2:
-                return Layout(axes, leading)
-    return next((Layout(axes) for axes in orders if alone.shape[axes[1]] == length), None)
+                return TensorLayout(axes, leading)
+    return next((TensorLayout(axes) for axes in orders if alone.shape[axes[1]] == length), None)
 
 
 def _with_another_token(example: Batch, place: int) -> Batch:
