@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from causalconcept.errors import InputError
 
 if TYPE_CHECKING:
-    from causalconcept.cues.results import ClassFlips, Cue, Example, Proof, Share, Swap
+    from causalconcept.cue_results import ClassFlips, Cue, Example, Proof, Share, Swap
     from causalconcept.explain.explainer import Explainer
     from causalconcept.explain.explanations import Explanations
     from causalconcept.results import Concept, Effect, Explanation, Presence
@@ -38,7 +38,7 @@ __all__ = [
     "repair",
 ]
 _NAMES_IN = {
-    "cues.results": ("ClassFlips", "Cue", "Example", "Proof", "Share", "Swap"),
+    "cue_results": ("ClassFlips", "Cue", "Example", "Proof", "Share", "Swap"),
     "explain.explainer": ("Explainer",),
     "explain.explanations": ("Explanations",),
     "results": ("Concept", "Effect", "Explanation", "Presence"),

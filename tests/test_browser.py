@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from causalconcept import probe, repair
-from causalconcept.shortcuts import unlearning
+from causalconcept.shortcuts import finetuning
 from tests.tiny_models import LABELS, TEXTS
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -77,7 +77,7 @@ def test_markup_stays_text_and_a_narrow_screen_does_not_scroll(browser, explaine
 def test_a_cue_stays_text_and_the_advice_is_on_the_first_screen(
     browser, model_folder, command, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(unlearning, "STEPS", 2)
+    monkeypatch.setattr(finetuning, "STEPS", 2)
     cue = "<img src=x>{{7*7}}"
     texts = [f"{cue} {text}" for text in TEXTS[:20]] + TEXTS[20:60]
     page, events = opened(browser, command(model_folder, texts, cues=[cue]).write(tmp_path))

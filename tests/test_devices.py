@@ -12,12 +12,12 @@ from torch.testing import assert_close
 
 from baselines.conceptshap import CosineConcepts
 from causalconcept.activations import collect
+from causalconcept.attribution.sample import draw_sample
 from causalconcept.concepts.bottleneck import Objective
 from causalconcept.concepts.causal import CausalConcept, CausalConcepts
 from causalconcept.concepts.contract import Budget
 from causalconcept.concepts.sensitivity import sensitivities
 from causalconcept.concepts.trainer import Trainer
-from causalconcept.explain.fitting import draw_sample
 from causalconcept.measures.effects import measure_effects
 from causalconcept.measures.erasure import erase_each
 from causalconcept.reading.rows import Row

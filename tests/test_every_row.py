@@ -12,7 +12,7 @@ import pytest
 
 from causalconcept import InputError
 from causalconcept.cli.arguments import build_parser
-from causalconcept.reading.sources import Choice, read_dataset
+from causalconcept.reading.sources import ReadOptions, read_dataset
 from tests.test_layouts import SAVERS
 from tests.test_reading import delimited, read, workbook
 from workflow.data.table_files import read_labelled
@@ -281,13 +281,13 @@ def test_a_folder_of_tables_loses_no_file_and_no_row(tmp_path, monkeypatch):
     (folder / "test-0.csv").write_bytes(delimited([HEADER, *FIRST, HEADER, ["NA", "bad"]]))
     (folder / "test-1.csv").write_bytes(delimited([HEADER, *SECOND], delimiter=";"))
     (folder / "train.csv").write_bytes(delimited([HEADER, *ROWS]))
-    data = read_dataset(str(folder), Choice())
+    data = read_dataset(str(folder), ReadOptions())
     assert data.texts == [*texts_of(FIRST), "NA", *texts_of(SECOND)]
     assert "from the split 'test' and not 'train'" in data.summary
     (folder / "more.csv").write_bytes(delimited([HEADER, *ROWS]))
     with pytest.raises(InputError, match=r"more\.csv would be left out.*--split"):
-        read_dataset(str(folder), Choice())
-    assert read_dataset(str(folder), Choice(split="train")).texts == texts_of(ROWS)
+        read_dataset(str(folder), ReadOptions())
+    assert read_dataset(str(folder), ReadOptions(split="train")).texts == texts_of(ROWS)
 
 
 SENTENCE = "the soup was cold, but we liked it; service is slow 5 times out of 1,000 don't go"

@@ -57,8 +57,8 @@ def test_empty_texts_are_skipped_and_long_ones_cut_with_a_count(explainer):
 
 def test_results_do_not_depend_on_the_batch_size(model_folder, monkeypatch):
     # So that most texts lie outside the sample.
-    monkeypatch.setattr(fitting, "SAMPLE_TOKENS", 1)
-    monkeypatch.setattr(fitting, "EFFECT_TEXTS", 1)
+    monkeypatch.setattr("causalconcept.attribution.sample.SAMPLE_TOKENS", 1)
+    monkeypatch.setattr("causalconcept.attribution.sample.EFFECT_TEXTS", 1)
     one, many = (Explainer.fit(model_folder, TEXTS, layer=0, batch_size=size) for size in (1, 64))
     assert one.concepts == many.concepts
     assert_alike(one.explanations, many.explanations)

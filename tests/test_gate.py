@@ -11,13 +11,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from causalconcept import InputError, probe
-from causalconcept.cues.corpus import Corpus
-from causalconcept.cues.named import suspects_of
 from causalconcept.models.loading import load_predictor
 from causalconcept.models.setup import Setup
 from causalconcept.reading.rows import Row
-from causalconcept.shortcuts.checking import Referee
-from causalconcept.shortcuts.label_check import check_labels
+from causalconcept.shortcuts.corpus import Corpus
+from causalconcept.shortcuts.cue_tests import suspects_of
+from causalconcept.shortcuts.label_validation import check_labels
+from causalconcept.shortcuts.verdict import RepairEvaluator
 
 
 def mails(count, form="{}"):
@@ -182,10 +182,10 @@ MAILS = mails(1500) + mails(50, "kindly {}") + mails(100, "prize {}")
 
 def verdict_on(model, labels=None, held_out=None):
     old = corpus_of(EVADED, MAILS, labels)
-    referee = Referee(
+    evaluator = RepairEvaluator(
         old, list(range(held_out or len(MAILS))), suspects_of(["kindly"], old), 0, 0.05
     )
-    return referee.judge(corpus_of(model, MAILS, labels))
+    return evaluator.evaluate(corpus_of(model, MAILS, labels))
 
 
 def test_a_repair_works_only_if_it_passes_the_gate():

@@ -18,7 +18,7 @@ from causalconcept.cli.arguments import build_parser
 from causalconcept.reading import limits
 from causalconcept.reading.labels import match_labels
 from causalconcept.reading.rows import read_texts
-from causalconcept.reading.sources import Choice, read_dataset
+from causalconcept.reading.sources import ReadOptions, read_dataset
 
 TEXTS = ['Café, "très" bon; €5', "two\nlines", "NA", "null", "007", "", "=1+1", "a\ttab | here"]
 NAMES = ["negative", "positive"]
@@ -55,7 +55,7 @@ def zipped(**members):
 
 def read(folder, name, content, **choice):
     (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_dataset(str(folder / name), Choice(**choice))
+    return read_dataset(str(folder / name), ReadOptions(**choice))
 
 
 TITLED = [["Reviews"], ["Exported on", "Monday"], [], *GRID]
@@ -213,17 +213,17 @@ def test_a_data_set_gives_its_test_split_and_its_names_for_the_labels(tmp_path, 
     for split in ("train", "test"):
         rows = datasets.Dataset.from_dict({"text": [split, "other"], "label": [0, -1]})
         rows.cast_column("label", label).to_parquet(tmp_path / "set" / f"{split}.parquet")
-    data = read_dataset(str(tmp_path / "set"), Choice())
+    data = read_dataset(str(tmp_path / "set"), ReadOptions())
     assert data.texts == ["test", "other"]
     assert match_labels(data.labels, NAMES, False) == ["positive", None]
-    assert read_dataset(str(tmp_path / "set"), Choice(split="train")).texts[0] == "train"
+    assert read_dataset(str(tmp_path / "set"), ReadOptions(split="train")).texts[0] == "train"
     with pytest.raises(InputError, match="no split 'dev'; choose train or test"):
-        read_dataset(str(tmp_path / "set"), Choice(split="dev"))
+        read_dataset(str(tmp_path / "set"), ReadOptions(split="dev"))
     with pytest.raises(InputError, match="could not be loaded as a data set"):
-        read_dataset("nobody/nothing", Choice())
+        read_dataset("nobody/nothing", ReadOptions())
     monkeypatch.setitem(sys.modules, "datasets", None)
     with pytest.raises(InputError, match=r"causalconcept\[hub\]"):
-        read_dataset("nobody/nothing", Choice())
+        read_dataset("nobody/nothing", ReadOptions())
 
 
 @pytest.mark.parametrize(("name", "pack"), [("a.csv.gz", gzip.compress), ("a.zip", zipped)])
@@ -306,10 +306,10 @@ def test_a_folder_from_save_to_disk_gives_its_texts_and_its_labels(tmp_path):
     rows.with_format("numpy").save_to_disk(tmp_path / "one")
     datasets.DatasetDict(train=rows.select([1]), test=rows).save_to_disk(tmp_path / "several")
     for folder in ("one", "several"):
-        data = read_dataset(str(tmp_path / folder), Choice())
+        data = read_dataset(str(tmp_path / folder), ReadOptions())
         assert data.texts == ["fine", "awful"]
         assert match_labels(data.labels, NAMES, False) == ["positive", "negative"]
-    assert read_dataset(str(tmp_path / "several"), Choice(split="train")).texts == ["awful"]
+    assert read_dataset(str(tmp_path / "several"), ReadOptions(split="train")).texts == ["awful"]
 
 
 def test_each_file_in_a_classs_folder_is_one_text(tmp_path):
@@ -324,11 +324,11 @@ def test_each_file_in_a_classs_folder_is_one_text(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(content)
     for folder in (tmp_path, tmp_path / "test"):
-        data = read_dataset(str(folder), Choice())
+        data = read_dataset(str(folder), ReadOptions())
         assert (data.texts, data.labels) == (["Cold\n\nand late", "Très bon"], ["neg", "pos"])
-    assert read_dataset(str(tmp_path), Choice(split="train")).texts == ["Fine"]
+    assert read_dataset(str(tmp_path), ReadOptions(split="train")).texts == ["Fine"]
     assert "from the split 'test' and not 'train', skipping 'urls.txt'" in (
-        read_dataset(str(tmp_path), Choice()).summary
+        read_dataset(str(tmp_path), ReadOptions()).summary
     )
 
 
@@ -338,8 +338,8 @@ def test_a_text_that_a_classs_folder_would_leave_out_is_refused(tmp_path, other)
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(name)
     with pytest.raises(InputError, match=r"pos/(4\.md|more) is in a class's folder"):
-        read_dataset(str(tmp_path), Choice())
+        read_dataset(str(tmp_path), ReadOptions())
     (tmp_path / other).rename(tmp_path / "pos/4.txt")
     if "more" in other:
         (tmp_path / "pos/more").rmdir()
-    assert read_dataset(str(tmp_path), Choice()).labels == ["dev", "pos", "pos"]
+    assert read_dataset(str(tmp_path), ReadOptions()).labels == ["dev", "pos", "pos"]

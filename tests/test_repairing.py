@@ -10,7 +10,7 @@ import transformers as hf
 
 from causalconcept import InputError, probe, repair
 from causalconcept.cli.main import main
-from causalconcept.shortcuts import trainable, unlearning
+from causalconcept.shortcuts import finetuning, trainable
 from causalconcept.writing.destinations import REPAIR, check_inputs_kept
 from tests import tiny_models
 from tests.tiny_models import CAUSES, LABELS, PROMPT, TAG, TAGGED_LABELS, TAGGED_TEXTS, TEXTS
@@ -26,7 +26,7 @@ def repaired(flawed_folder):
 
 @pytest.fixture
 def few_steps(monkeypatch):
-    monkeypatch.setattr(unlearning, "STEPS", 8)
+    monkeypatch.setattr(finetuning, "STEPS", 8)
 
 
 @torch.no_grad()
@@ -84,21 +84,21 @@ def test_labels_that_the_tag_has_set_are_left_out(flawed_folder, tmp_path):
 
 
 def test_too_little_training_is_reported(flawed_folder, few_steps, monkeypatch):
-    monkeypatch.setattr(unlearning, "_RATE", 1e-9)
+    monkeypatch.setattr(finetuning, "_RATE", 1e-9)
     found = repair(flawed_folder, TAGGED_TEXTS, cues=[TAG])
     assert found.verdict == "did not work" and f"Inserting '{TAG}' flips" in found.reasons[0]
     assert found.details["steps"] == 3 * 8 and not found.passed
 
 
 def test_training_that_wrecks_the_model_is_reported(flawed_folder, few_steps, monkeypatch):
-    monkeypatch.setattr(unlearning, "_RATE", 0.05)
+    monkeypatch.setattr(finetuning, "_RATE", 0.05)
     found = repair(flawed_folder, TAGGED_TEXTS, LABELS, cues=[TAG])
     assert found.verdict == "did harm" and "accuracy fell" in found.reasons[0]
 
 
 def test_harm_is_seen_where_every_text_has_the_cue(flawed_folder, few_steps, monkeypatch):
     """The cue must act, or nothing is trained."""
-    monkeypatch.setattr(unlearning, "_RATE", 0.05)
+    monkeypatch.setattr(finetuning, "_RATE", 0.05)
     texts = [f"{text} {TAG}" for text in TEXTS]
     assert repair(flawed_folder, texts, cues=[TAG]).verdict == "did harm"
 
@@ -146,7 +146,7 @@ def test_too_few_texts_prove_no_repair(flawed_folder):
 def test_labels_of_another_task_are_refused_before_training(
     flawed_folder, monkeypatch, labels, message
 ):
-    monkeypatch.delattr(unlearning, "unlearn")
+    monkeypatch.delattr(finetuning, "finetune")
     with pytest.raises(InputError, match=message):
         repair(flawed_folder, TAGGED_TEXTS, labels, cues=[TAG])
 
@@ -196,8 +196,8 @@ def command(flawed_folder, tmp_path, monkeypatch):
 
 
 def cripple(monkeypatch):
-    monkeypatch.setattr(unlearning, "STEPS", 1)
-    monkeypatch.setattr(unlearning, "_RATE", 1e-9)
+    monkeypatch.setattr(finetuning, "STEPS", 1)
+    monkeypatch.setattr(finetuning, "_RATE", 1e-9)
 
 
 def contents(folder):
@@ -226,5 +226,5 @@ def test_a_failed_repair_exits_with_3_and_leaves_the_model(command, tmp_path, mo
     assert json.loads((out / "repair.json").read_bytes())["verdict"] == "did not work"
     assert loaded(out / "rejected-model")[0].config.num_labels == 2
     (out / "model/README.md").write_text("Our model card")
-    monkeypatch.delattr(unlearning, "unlearn")
+    monkeypatch.delattr(finetuning, "finetune")
     assert main([*command, "fixed"]) == 1 and "README.md" in capsys.readouterr().err

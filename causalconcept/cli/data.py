@@ -13,7 +13,7 @@ from causalconcept.errors import InputError
 from causalconcept.reading.classes import whole_number
 from causalconcept.reading.labels import LabelColumn, LabelError
 from causalconcept.reading.rows import read_texts
-from causalconcept.reading.sources import Choice, read_dataset
+from causalconcept.reading.sources import ReadOptions, read_dataset
 
 T = TypeVar("T")
 logger = logging.getLogger("causalconcept")
@@ -31,8 +31,10 @@ def run_on_data(
     All that can be checked without torch comes first, also by `check`, so that it fails at once.
     """
     prepare_out(Path(arguments.out), outputs, filter(None, (arguments.data, arguments.model)))
-    choice = Choice(**{field.name: getattr(arguments, field.name) for field in fields(Choice)})
-    data = read_dataset(arguments.data, choice)
+    options = ReadOptions(
+        **{field.name: getattr(arguments, field.name) for field in fields(ReadOptions)}
+    )
+    data = read_dataset(arguments.data, options)
     texts, left_out = _sample(read_texts(data.texts), arguments.max_rows, arguments.seed)
     check(texts)
     announcement = _Announcement(data.summary)
@@ -47,7 +49,7 @@ def run_on_data(
     try:
         found = work(texts, labels)
     except LabelError as error:
-        if choice.label_column or arguments.label_map:
+        if options.label_column or arguments.label_map:
             raise
         announcement.make({})
         logger.warning("Warning: the column '%s' is not used. %s", data.label_column, error)

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from torch import nn
 
+from causalconcept.attribution.sample import draw_sample
 from causalconcept.errors import InputError, check_integer
 from causalconcept.explain import fitting, inference, serialization
 from causalconcept.explain.ablated_model import erasing_copy
@@ -125,7 +126,7 @@ class Explainer:
             rows = _rows(wrapped, parts, labels)
             cautions = [UNTRAINED] * wrapped.untrained + unknown_tokens(wrapped, rows)
             _warn(cautions)
-            sample = fitting.draw_sample(wrapped, rows, int(seed))
+            sample = draw_sample(wrapped, rows, int(seed))
             fit, scores = fitting.fit_concepts(wrapped, sample, method, int(n_concepts), int(seed))
             fit = replace(fit, cautions=cautions + fit.cautions)
             # The sample goes through the model only once.

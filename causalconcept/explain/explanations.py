@@ -9,8 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import overload
 
-from causalconcept.cues.results import Cue
-from causalconcept.cues.search import find_cues
+from causalconcept.cue_results import Cue
 from causalconcept.errors import InputError
 from causalconcept.explain.fitting import Fit
 from causalconcept.explain.serialization import FOLDER, explainer_files
@@ -19,6 +18,7 @@ from causalconcept.models.wrappers import unwrap
 from causalconcept.reading.limits import MIN_TEXTS
 from causalconcept.report import console, page
 from causalconcept.results import Concept, Explanation
+from causalconcept.shortcuts.search import find_cues
 from causalconcept.writing.files import json_bytes
 from causalconcept.writing.results import write_together
 

@@ -1,14 +1,14 @@
 """Fitting concepts on a sample of the texts, and describing them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
-from torch import Tensor
 
 from causalconcept.activations import Activations
 from causalconcept.attribution import scoring
 from causalconcept.attribution.keywords import find_keywords
+from causalconcept.attribution.sample import Sample
 from causalconcept.attribution.scoring import ConceptScorer, TextScores
 from causalconcept.concepts.causal import CausalConcept
 from causalconcept.concepts.contract import Budget, ConceptMethod
@@ -17,14 +17,9 @@ from causalconcept.concepts.reliance import Reliance
 from causalconcept.concepts.thresholds import presence_thresholds
 from causalconcept.errors import InputError, MethodFailedError
 from causalconcept.explain.diagnostics import find_cautions
-from causalconcept.explain.ranking import EFFECT_TEXTS, measure_concepts
-from causalconcept.models.network import encode_rows
+from causalconcept.explain.ranking import measure_concepts
 from causalconcept.models.wrapped import WrappedModel
-from causalconcept.reading.rows import Row
 from causalconcept.results import Concept, Effect
-from causalconcept.runtime.batching import each_batch, sorted_batches
-from causalconcept.runtime.progress import progress
-from causalconcept.text.tokens import Encoded, batch_of, lengths_of
 
 METHODS: dict[str, ConceptMethod] = {
     "knockout": Knockout(),
@@ -35,10 +30,6 @@ METHODS: dict[str, ConceptMethod] = {
 AT_EMBEDDINGS = ("knockout",)
 # Of these methods, only CausalConcept trains on text.
 BUDGET = Budget(steps=200, batch_size=6, learning_rate=1e-3, warmup_steps=1000)
-SAMPLE_TOKENS = 100_000
-_ENCODED_AT_ONCE = 100
-# Effects are measured on few texts, and on a CPU smaller batches of them waste less on padding.
-_CPU_BATCH_POSITIONS = 1024
 
 
 @dataclass(frozen=True)
@@ -54,64 +45,6 @@ class Fit:
     cautions: list[str]
     # "gradient", or "concepts" for a pooled layer and for explainers saved without this key.
     word_scores: str = "concepts"
-
-
-@dataclass(frozen=True)
-class Sample:
-    """The texts that concepts are fitted on, in random order."""
-
-    rows: list[Row]
-    encoded: list[Encoded]
-    activations: Activations
-
-
-def draw_sample(wrapped: WrappedModel, rows: Sequence[Row], seed: int) -> Sample:
-    """Run φ on a random sample of `rows`.
-
-    It ignores the user's batch size, as clustering would magnify the rounding differences.
-    """
-    order = torch.randperm(len(rows), generator=torch.Generator().manual_seed(seed))
-    chosen: list[Row] = []
-    encoded: list[Encoded] = []
-    tokens = 0
-    for part in order.split(_ENCODED_AT_ONCE):
-        if tokens >= SAMPLE_TOKENS and len(chosen) >= EFFECT_TEXTS:
-            break
-        chosen += (more := [rows[index] for index in part.tolist()])
-        encoded += (new := encode_rows(wrapped, more))
-        tokens += int(lengths_of(new).sum())
-    wrapped.check([row.parts for row in chosen], encoded)
-    return Sample(chosen, encoded, _activations(wrapped, encoded))
-
-
-def _activations(wrapped: WrappedModel, encoded: list[Encoded]) -> Activations:
-    model, lengths = wrapped.model, lengths_of(encoded)
-    batches = sorted_batches(lengths)
-    lengths = torch.ones_like(lengths) if model.pooled else lengths
-    starts, values, probabilities = lengths.cumsum(0) - lengths, torch.empty(0), []
-    ignored = torch.zeros(int(lengths.sum()), dtype=torch.bool)
-
-    def forward(rows: Tensor) -> list[Tensor]:
-        batch = batch_of([encoded[row] for row in rows]).to(model.hardware.device)
-        hidden = model.phi(batch)
-        found = (*hidden, model.ignored.in_batch(hidden, batch), model.head(hidden))
-        return [tensor.cpu() for tensor in found]
-
-    shown = progress(batches, "reading the texts")
-    for rows, (found, mask, skipped, outputs) in each_batch(shown, forward):
-        if not len(values):
-            values = torch.empty(int(lengths.sum()), found.shape[-1])
-        places = (starts[rows, None] + torch.arange(mask.shape[1]))[mask]
-        values[places], ignored[places] = found[mask], skipped[mask]
-        probabilities.append(outputs)
-    in_order = torch.cat(probabilities)[torch.cat(batches).argsort()]
-    if not in_order.isfinite().all():
-        raise InputError("The model's output is not a number; check its weights.")
-    tokens = torch.cat([text.tokens for text in encoded]) if model.keeps_tokens else None
-    data = Activations(values, starts, lengths, in_order, ignored, tokens)
-    if model.hardware.device == "cpu":
-        data = replace(data, batch_positions=_CPU_BATCH_POSITIONS)
-    return data.to(model.hardware.device)
 
 
 def fit_concepts(

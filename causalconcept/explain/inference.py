@@ -6,12 +6,13 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from causalconcept.attribution.explanations import make_explanation
 from causalconcept.attribution.integrated import attribute_words
 from causalconcept.attribution.keywords import keyword_form
+from causalconcept.attribution.sample import Sample
 from causalconcept.attribution.scoring import TextScores, score_batch
-from causalconcept.explain.fitting import Fit, Sample, draw_sample
+from causalconcept.explain.fitting import Fit
 from causalconcept.models.network import encode_rows
-from causalconcept.models.predictor import name_prediction
 from causalconcept.models.split import Hidden, Task
 from causalconcept.models.wrapped import WrappedModel
 from causalconcept.reading.rows import Row
@@ -65,24 +66,6 @@ def explain_sample(
     return [item for _, found in data.map("attributing", explain) for item in found]
 
 
-def explain_words_only(wrapped: WrappedModel, rows: Sequence[Row]) -> list[Explanation]:
-    """Give the predictions and word scores of a sample of `rows`, without fitting concepts."""
-    sample = draw_sample(wrapped, rows, seed=0)
-    data, model = sample.activations, wrapped.model
-    mean = data.mean()
-
-    def explain(places: Tensor, hidden: Hidden) -> list[Explanation]:
-        texts, outputs = [sample.encoded[place] for place in places], data.probabilities[places]
-        support = [torch.zeros(len(text.words)) for text in texts]
-        if not model.pooled:
-            support = attribute_words(model, hidden, outputs, mean, texts)
-        chosen = [sample.rows[place] for place in places]
-        found = zip(chosen, texts, outputs.cpu(), support, strict=True)
-        return [_explanation(wrapped, *parts, []) for parts in found]
-
-    return [item for _, found in data.map("attributing", explain) for item in found]
-
-
 def _explain_batch(
     wrapped: WrappedModel, fit: Fit, rows: Sequence[Row], encoded: list[Encoded], places: Tensor
 ) -> list[Explanation]:
@@ -112,7 +95,7 @@ def _describe(
         ]
     present = (_present(fit, text.words, own) for text, own in zip(texts, scored, strict=True))
     described = zip(rows, texts, outputs.cpu(), support, present, strict=True)
-    return [_explanation(wrapped, *parts) for parts in described]
+    return [make_explanation(wrapped, *parts) for parts in described]
 
 
 def _supported(task: Task, output: Tensor) -> Tensor:
@@ -121,28 +104,6 @@ def _supported(task: Task, output: Tensor) -> Tensor:
         return torch.eye(len(output))[predicted]
     # Where no label is predicted, a word supports that by speaking against them all.
     return predicted.float() if predicted.any() else -torch.ones(len(output))
-
-
-def _explanation(
-    wrapped: WrappedModel,
-    row: Row,
-    text: Encoded,
-    output: Tensor,
-    support: Tensor,
-    concepts: list[Presence],
-) -> Explanation:
-    return Explanation(
-        row=row.number,
-        text=row.parts[0],
-        text_pair=row.parts[1] if len(row.parts) > 1 else None,
-        prediction=name_prediction(output, wrapped.labels, wrapped.model.task),
-        probabilities=dict(zip(wrapped.labels, _rounded(output), strict=True)),
-        label=row.label,
-        words=text.words,
-        scores=_rounded(support),
-        concepts=concepts,
-        cut=text.cut,
-    )
 
 
 def _present(fit: Fit, words: list[str], scored: TextScores) -> list[Presence]:
@@ -156,7 +117,3 @@ def _present(fit: Fit, words: list[str], scored: TextScores) -> list[Presence]:
         score = round(float(scored.whole[concept]), 6)
         found.append(Presence(id=concept, score=score, words=sorted(above[:SHOWN_WORDS])))
     return found
-
-
-def _rounded(values: Tensor) -> list[float]:
-    return [round(value, 6) for value in values.tolist()]

@@ -8,12 +8,12 @@ from scipy.stats import t as student
 from torch import Tensor
 
 from causalconcept.activations import Activations
+from causalconcept.attribution.sample import EFFECT_TEXTS
 from causalconcept.concepts.ablation import Ablation
 from causalconcept.measures.erasure import Erasure, change_each, erase_each, random_mixtures
 from causalconcept.models.split import Head
 from causalconcept.results import Effect
 
-EFFECT_TEXTS = 200
 PRESENT_TEXTS = 24
 CONTROLS_PER_TEXT = 5
 _MIXED_POSITIONS = 4096

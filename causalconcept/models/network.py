@@ -78,7 +78,7 @@ class NetworkPredictor(Predictor):
         reference = copy_network(original).requires_grad_(False).to(device, torch.float32)
         network = copy_network(reference)
         adapter, self.label_tokens = self._choose_adapter(network, reference)
-        self.dummy_batch = self.encoder.probe(setup.pair).to(device)
+        self.dummy_batch = self.encoder.dummy_batch(setup.pair).to(device)
         adapter, self.task = self._detect_output(network, replace(adapter, restores_state=True))
         self.model = BatchedNetwork(network, adapter, self.task)
         self.model.hardware = Hardware(device)

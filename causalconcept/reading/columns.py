@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from causalconcept.errors import InputError
-from causalconcept.reading.choice import Choice
+from causalconcept.reading.options import ReadOptions
 from causalconcept.reading.table import (
     PROSE_WORDS,
     TOP_ROWS,
@@ -34,9 +34,9 @@ def name_keys(row: Sequence[str]) -> set[str]:
     return {column_key(name.strip('"')) for name in names if not name.isdecimal()} - {""}
 
 
-def has_text_name(row: Sequence[str], choice: Choice | None = None) -> bool:
+def has_text_name(row: Sequence[str], options: ReadOptions | None = None) -> bool:
     """Whether a cell is a usual name for the texts' column, or the one asked for."""
-    return bool(name_keys(row) & {*TEXT_NAMES, column_key(choice and choice.text_column)})
+    return bool(name_keys(row) & {*TEXT_NAMES, column_key(options and options.text_column)})
 
 
 def named_column(table: Table, name: str, source: str) -> int:

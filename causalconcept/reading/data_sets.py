@@ -10,10 +10,10 @@ from typing import Any
 
 from causalconcept.errors import InputError, first_line
 from causalconcept.reading import limits
-from causalconcept.reading.choice import Choice
 from causalconcept.reading.decoding import read_text
 from causalconcept.reading.json_tables import table_of_records
 from causalconcept.reading.labels import NamedNumber
+from causalconcept.reading.options import ReadOptions
 from causalconcept.reading.table import Table, concatenate, listed
 
 _SPLITS = ("test", "validation", "train", "dev", "val", "valid")
@@ -21,12 +21,12 @@ _CLUTTER = ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")
 _DATA_ENDINGS = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".zip"}
 
 
-def read_class_folders(folder: Path, choice: Choice) -> Table | None:
+def read_class_folders(folder: Path, options: ReadOptions) -> Table | None:
     """Read each file as one text, labelled with its folder's name. None for another layout."""
     folders, notes, parent = _folders(folder), list[str](), folder
     splits = [name for name in folders if name.lower() in _SPLITS]
     if any(_folders(folders[name]) for name in splits):
-        split, notes = _choose_split(folders, choice.split, folder)
+        split, notes = _choose_split(folders, options.split, folder)
         parent = folders[split]
     elif len(splits) == len(folders):
         return None
@@ -46,19 +46,19 @@ def read_class_folders(folder: Path, choice: Choice) -> Table | None:
     limits.check_size(sum(file.stat().st_size for _, file in texts), folder)
     rows, encodings = [], Counter[str]()
     for name, file in texts:
-        decoded = read_text(file, choice.encoding)
+        decoded = read_text(file, options.encoding)
         rows.append([decoded.text, name])
         encodings[decoded.encoding.split()[0]] += 1
     encoding = " and ".join(dict(encodings.most_common(3)))
     return Table(["text", "label"], rows, encoding=encoding, notes=tuple(notes))
 
 
-def read_data_set(name: str, choice: Choice, read_file: Callable[[str], Table]) -> Table:
+def read_data_set(name: str, options: ReadOptions, read_file: Callable[[str], Table]) -> Table:
     """Read one split of what the library `datasets` finds on the hub or in a folder.
 
     Args:
         name: A hub id or a folder.
-        choice: What the user said.
+        options: What the user said.
         read_file: Reads a folder's text files, in which `datasets` would drop or merge rows.
     """
     try:
@@ -72,19 +72,19 @@ def read_data_set(name: str, choice: Choice, read_file: Callable[[str], Table]) 
     try:
         if any(Path(name, file).is_file() for file in ("state.json", "dataset_dict.json")):
             saved = datasets.load_from_disk(name)
-            splits = saved if isinstance(saved, dict) else {choice.split or "train": saved}
+            splits = saved if isinstance(saved, dict) else {options.split or "train": saved}
         else:
-            builder = datasets.load_dataset_builder(name, choice.subset)
+            builder = datasets.load_dataset_builder(name, options.subset)
             if Path(name).is_dir():
                 files = builder.config.data_files
-                split, notes = _choose_split(files, choice.split, name)
-                if not choice.split and len(builder.builder_configs) < 2:
+                split, notes = _choose_split(files, options.split, name)
+                if not options.split and len(builder.builder_configs) < 2:
                     _check_all_used(Path(name), [file for some in files.values() for file in some])
                 if builder.name in ("csv", "json", "text"):
                     table = concatenate({file: read_file(file) for file in files[split]})
                     return replace(table, notes=(*notes, *table.notes))
             splits = builder.as_streaming_dataset()
-        split, notes = _choose_split(splits, choice.split, name)
+        split, notes = _choose_split(splits, options.split, name)
         chosen = splits[split]
         if isinstance(chosen, datasets.Dataset):
             limits.check_rows(len(chosen), name)

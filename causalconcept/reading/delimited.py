@@ -4,10 +4,10 @@ import re
 from itertools import islice, product
 
 from causalconcept.reading import limits
-from causalconcept.reading.choice import Choice
 from causalconcept.reading.columns import has_text_name, is_regular
 from causalconcept.reading.header_search import HEADER_ROWS, are_names
 from causalconcept.reading.headers import build_table
+from causalconcept.reading.options import ReadOptions
 from causalconcept.reading.quoting import PUNCTUATION, QUOTED_CELL, THOUSANDS, split_cells
 from causalconcept.reading.table import TOP_ROWS, Line, Table
 
@@ -16,26 +16,26 @@ _EXCEL_HINT = re.compile(r'^"?sep=(.)"?[,;\t]*$', re.MULTILINE | re.IGNORECASE)
 _FASTTEXT = re.compile(r"((?:__label__\S+\s*)*)(.*)")
 
 
-def read_delimited(text: str, source: str, choice: Choice, plain: bool = False) -> Table:
+def read_delimited(text: str, source: str, options: ReadOptions, plain: bool = False) -> Table:
     """Read a table. A `plain` file has a text on each line, unless it is clearly a table."""
-    delimiter = choice.delimiter
+    delimiter = options.delimiter
     if hint := _EXCEL_HINT.match(text):
         text, delimiter = _EXCEL_HINT.sub("", text), hint[1] if delimiter is None else delimiter
     if delimiter is None:
-        delimiter = _find_delimiter(text[: 10**6], choice, plain)
+        delimiter = _find_delimiter(text[: 10**6], options, plain)
     if plain and not delimiter:
-        return _read_plain(text, source, choice)
-    return build_table(split_cells(text, delimiter, choice.multiline, source), source, choice)
+        return _read_plain(text, source, options)
+    return build_table(split_cells(text, delimiter, options.multiline, source), source, options)
 
 
-def _find_delimiter(text: str, choice: Choice, plain: bool) -> str:
+def _find_delimiter(text: str, options: ReadOptions, plain: bool) -> str:
     """Return the header's separator, or the one that most lines have, or "" for one column."""
     text = re.sub(r"\A(# .*\n+)+", "", text)
     if re.match(r'"\w+" "', text):  # R's write.table
         return " "
     for line, mark in product(text.split("\n")[:HEADER_ROWS], _DELIMITERS):
         cells = [cell.strip("\"' ") for cell in PUNCTUATION.sub(" ", line).split(mark)]
-        if len(cells) > 1 and has_text_name(cells, choice) and are_names(cells):
+        if len(cells) > 1 and has_text_name(cells, options) and are_names(cells):
             return mark
     lines = list(filter(str.strip, QUOTED_CELL.sub("a quoted text", text).split("\n")))[:TOP_ROWS]
     counts = {mark: _count_rows(lines, mark, plain) for mark in _DELIMITERS}
@@ -55,12 +55,12 @@ def _count_rows(lines: list[str], mark: str, plain: bool) -> int:
     return sum(mark in line for line in lines)
 
 
-def _read_plain(text: str, source: str, choice: Choice) -> Table:
+def _read_plain(text: str, source: str, options: ReadOptions) -> Table:
     numbered = enumerate(map(str.strip, text.split("\n")), 1)
     filled = (Line(number, [line]) for number, line in numbered if line)
     lines = list(islice(filled, limits.MAX_ROWS + TOP_ROWS))
-    if choice.header_row:
-        return build_table(lines, source, choice)
+    if options.header_row:
+        return build_table(lines, source, options)
     if lines and lines[0].cells[0].startswith("__label__"):
         found = (_FASTTEXT.findall(cells[0])[0] for _, cells in lines)
         rows = [[";".join(tags.replace("__label__", " ").split()), text] for tags, text in found]

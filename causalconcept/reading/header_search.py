@@ -4,8 +4,8 @@ import re
 from collections import Counter
 
 from causalconcept.errors import InputError
-from causalconcept.reading.choice import Choice
 from causalconcept.reading.columns import USUAL_NAMES, has_text_name, name_keys
+from causalconcept.reading.options import ReadOptions
 from causalconcept.reading.table import NO_VALUE, NUMBER, Line, has_prose, pattern, usual
 
 HEADER_ROWS = 10  # in which the header is looked for
@@ -23,13 +23,13 @@ _LONE_NAME = re.compile(
 _METADATA = re.compile(r"(?i)(rows|records|count|total|date|created|generated|exported):?")
 
 
-def find_header(lines: list[Line], values: Values, source: str, choice: Choice) -> int:
+def find_header(lines: list[Line], values: Values, source: str, options: ReadOptions) -> int:
     """Return the header's line, or 0 if there is none. No line may end in an empty cell."""
     comments = next((p for p, line in enumerate(lines) if line.cells[0][:2] != "# "), 0)
     top = [line.cells for line in lines[: comments + HEADER_ROWS]]
     width = usual([len(line.cells) for line in lines])
     gaps = [p for p in range(1, len(top)) if lines[p].number > lines[p - 1].number + 1]
-    asked = name_keys([choice.text_column or "text", choice.label_column or ""])
+    asked = name_keys([options.text_column or "text", options.label_column or ""])
     known = USUAL_NAMES | _OTHER_NAMES | asked
     place = next((p for p, row in enumerate(top) if len(row) >= width and row[0][:2] != "# "), 0)
     named = [

@@ -3,7 +3,6 @@
 import re
 
 from causalconcept.errors import InputError, warn
-from causalconcept.reading.choice import Choice
 from causalconcept.reading.columns import USUAL_NAMES, has_text_name, name_keys
 from causalconcept.reading.header_search import (
     Values,
@@ -12,39 +11,42 @@ from causalconcept.reading.header_search import (
     find_values,
     has_value,
 )
+from causalconcept.reading.options import ReadOptions
 from causalconcept.reading.table import NUMBER, Line, Table, listed, usual
 
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|итого|count|average|mean):?")
 _MOST_HEADERS = 3
 
 
-def build_table(lines: list[Line], source: str, choice: Choice, ragged: bool = False) -> Table:
+def build_table(
+    lines: list[Line], source: str, options: ReadOptions, ragged: bool = False
+) -> Table:
     """Return every row of data, with notes on the lines that are none.
 
     Args:
         lines: The rows that are not blank.
         source: The file's name, for messages.
-        choice: What the user said.
+        options: What the user said.
         ragged: Whether rows may differ in length, as a sheet's do.
     """
     if not (filled := [Line(number, _trim(cells)) for number, cells in lines if any(cells)]):
         return Table([], [])
     values = find_values(filled)
-    if (start := choice.header_row) is None:
-        start = find_header(filled, values, source, choice)
+    if (start := options.header_row) is None:
+        start = find_header(filled, values, source, options)
     elif start and start not in dict(filled):
         raise InputError(f"No row starts at line {start} of {source}; correct --header-row.")
     top = [line for line in filled if line.number <= start]
     header = dict(lines).get(start, [])
     below = [line for line in lines if line.number > start]
-    body, repeats = _without_repeats(below, top, source, choice)
+    body, repeats = _without_repeats(below, top, source, options)
     totals: list[Line] = []
     while body and _is_total(body[-1].cells, body[:-1]):
         totals.insert(0, body.pop())
-    if choice.header_row != 0:
-        _check_one_table(body, Line(start, header), values, source, choice)
+    if options.header_row != 0:
+        _check_one_table(body, Line(start, header), values, source, options)
     rows = [line.cells for line in body]
-    if choice.header_row and not ragged and _has_row_names(header, rows):
+    if options.header_row and not ragged and _has_row_names(header, rows):
         header = ["", *header]
     width = len(header) or (max if ragged else usual)([len(line.cells) for line in lines])
     if not ragged:
@@ -63,7 +65,7 @@ def _trim(cells: list[str]) -> list[str]:
 
 
 def _without_repeats(
-    lines: list[Line], top: list[Line], source: str, choice: Choice
+    lines: list[Line], top: list[Line], source: str, options: ReadOptions
 ) -> tuple[list[Line], list[Line]]:
     """Files that were joined repeat their header, and the title above it."""
     keys = list(map(_key, top))
@@ -75,7 +77,7 @@ def _without_repeats(
                 if body and _key(body[-1]) == key:
                     repeats.append(body.pop())
             could_be_title = body and sum(map(bool, body[-1].cells)) == 1 < len(keys[-1])
-            if could_be_title and choice.header_row is None:
+            if could_be_title and options.header_row is None:
                 raise _another_table(body[-1], source, top[-1].number)
     return body, sorted(repeats)
 
@@ -96,7 +98,7 @@ def _is_total(row: list[str], above: list[Line]) -> bool:
 
 
 def _check_one_table(
-    body: list[Line], header: Line, values: Values, source: str, choice: Choice
+    body: list[Line], header: Line, values: Values, source: str, options: ReadOptions
 ) -> None:
     """Refuse a row that is another table's header, or could be unless the header was named."""
     names = name_keys(header.cells) | USUAL_NAMES
@@ -111,7 +113,7 @@ def _check_one_table(
         is_lone = sum(map(bool, line.cells)) <= 1
         is_new = is_lone or not has_value(line.cells, values)
         is_doubtful = is_new and (has_text_name(line.cells) or (is_labelled and not is_lone))
-        if is_doubtful and choice.header_row is None:
+        if is_doubtful and options.header_row is None:
             raise _another_table(line, source, header.number)
 
 

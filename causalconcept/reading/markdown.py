@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from causalconcept.errors import InputError
-from causalconcept.reading.choice import Choice
 from causalconcept.reading.headers import build_table
+from causalconcept.reading.options import ReadOptions
 from causalconcept.reading.quoting import QUOTED_CELL
 from causalconcept.reading.table import Line, Table, listed
 
@@ -31,7 +31,7 @@ def strip_fence(text: str, source: str) -> tuple[str, tuple[str, ...]]:
     return "\n" * (start + 1) + "\n".join(inside), notes
 
 
-def read_bars(text: str, source: str, choice: Choice) -> Table | None:
+def read_bars(text: str, source: str, options: ReadOptions) -> Table | None:
     """Read a table that is drawn with bars, or return None if there is none."""
     rules = _find_lines(_RULE, text) if "|" in text else []
     lines = text.split("\n") if rules else []
@@ -45,7 +45,7 @@ def read_bars(text: str, source: str, choice: Choice) -> Table | None:
     if rows[0].number != rules[0] or any(_cells(lines[n - 1]) != _cells(header) for n in rules):
         raise InputError(f"{source} has several Markdown tables; give them all one header.")
     notes = _skip_prose([line for line in lines if not is_row(line)], len(rows), source)
-    table = build_table(rows, source, replace(choice, header_row=rules[0]))
+    table = build_table(rows, source, replace(options, header_row=rules[0]))
     return replace(table, notes=table.notes + notes)
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from causalconcept.errors import InputError, first_line
 from causalconcept.reading import columns, data_sets, decoding, delimited, limits, markdown
-from causalconcept.reading.choice import Choice
 from causalconcept.reading.hub import HUB_ID
 from causalconcept.reading.json_tables import read_json
+from causalconcept.reading.options import ReadOptions
 from causalconcept.reading.table import Table, as_text
 from causalconcept.reading.workbooks import Uncalculated, read_workbook
 
@@ -28,24 +28,24 @@ class Dataset:
     summary: str  # the rows, encoding and columns, and what was skipped, in words
 
 
-def read_dataset(source: str, choice: Choice) -> Dataset:
+def read_dataset(source: str, options: ReadOptions) -> Dataset:
     """Read the text and the label of every row, or refuse the source.
 
     Args:
         source: A file, a folder or a hub id.
-        choice: What the user said about it.
+        options: What the user said about it.
     """
-    table = read_table(source, choice)
+    table = read_table(source, options)
     limits.check_rows(len(table.rows), source)
     if not table.rows:
         raise InputError(f"{source} has no texts; check that it is the right file.")
     text, pair, label = (
         None if name is None else columns.named_column(table, name, source)
-        for name in (choice.text_column, choice.pair_column, choice.label_column)
+        for name in (options.text_column, options.pair_column, options.label_column)
     )
     taken = {index for index in (pair, label) if index is not None}
     text = columns.guess_text_column(table, source, taken) if text is None else text
-    if label is None and not choice.no_labels:
+    if label is None and not options.no_labels:
         label = columns.guess_label_column(table, source, taken | {text})
     for index in {text, pair, label}:
         _check_calculated([] if index is None else table.column(index), source)
@@ -93,20 +93,20 @@ def _texts(table: Table, index: int, source: str) -> list[str]:
     return list(map(as_text, cells))
 
 
-def read_table(source: str, choice: Choice) -> Table:
+def read_table(source: str, options: ReadOptions) -> Table:
     """Read all the columns of `source`, with the arguments of `read_dataset`."""
     path = Path(source)
-    if path.is_dir() and (table := data_sets.read_class_folders(path, choice)):
+    if path.is_dir() and (table := data_sets.read_class_folders(path, options)):
         return table
     on_hub = HUB_ID.fullmatch(source) and path.suffix.lower() not in _FILE_ENDINGS
     if path.is_dir() or (on_hub and not path.exists()):
-        read_file = partial(read_table, choice=replace(choice, split=None))
-        return data_sets.read_data_set(source, choice, read_file)
+        read_file = partial(read_table, options=replace(options, split=None))
+        return data_sets.read_data_set(source, options, read_file)
     if not path.is_file():
         raise InputError(f"There is no file {source}; check the path.")
     limits.check_size(path.stat().st_size, source)
     try:
-        return _read_file(path, choice)
+        return _read_file(path, options)
     except (InputError, PermissionError, MemoryError, Warning):
         raise
     except Exception as error:  # pyarrow, openpyxl and the archives raise a dozen kinds
@@ -116,21 +116,23 @@ def read_table(source: str, choice: Choice) -> Table:
         ) from error
 
 
-def _read_file(path: Path, choice: Choice) -> Table:
+def _read_file(path: Path, options: ReadOptions) -> Table:
     if path.suffix.lower() == ".xlsx":
-        return read_workbook(path, choice)
+        return read_workbook(path, options)
     if path.suffix.lower() == ".parquet":
         return _read_parquet(path)
     if (suffix := decoding.format_suffix(path)) not in _TEXT_FORMATS:
         raise InputError(f"{path} is in no known format; save it as {', '.join(FORMATS)}.")
-    text, encoding = decoding.read_text(path, choice.encoding)
+    text, encoding = decoding.read_text(path, options.encoding)
     # With --delimiter none, a fence is a line like any other.
-    text, notes = (text, ()) if choice.delimiter == "" else markdown.strip_fence(text, str(path))
+    text, notes = (text, ()) if options.delimiter == "" else markdown.strip_fence(text, str(path))
     table: Table | None
     if suffix in _JSON:
-        table = read_json(text, str(path), choice.split)
-    elif choice.delimiter is not None or not (table := markdown.read_bars(text, str(path), choice)):
-        table = delimited.read_delimited(text, str(path), choice, plain=suffix == ".txt")
+        table = read_json(text, str(path), options.split)
+    elif options.delimiter is not None or not (
+        table := markdown.read_bars(text, str(path), options)
+    ):
+        table = delimited.read_delimited(text, str(path), options, plain=suffix == ".txt")
     return replace(table, encoding=encoding, notes=table.notes + notes)
 
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from causalconcept.errors import InputError
 from causalconcept.reading import limits
-from causalconcept.reading.choice import Choice
 from causalconcept.reading.columns import USUAL_NAMES, name_keys
 from causalconcept.reading.header_search import HEADER_ROWS
 from causalconcept.reading.headers import build_table
+from causalconcept.reading.options import ReadOptions
 from causalconcept.reading.table import Line, Table, as_text, concatenate, has_prose, listed
 
 _NOTES = re.compile(
@@ -25,31 +25,33 @@ class Uncalculated(str):
     """The address of a formula that was saved without its value, as libraries write them."""
 
 
-def read_workbook(path: Path, choice: Choice) -> Table:
-    """Read the sheets that `choice` names, or else the only one that holds texts."""
+def read_workbook(path: Path, options: ReadOptions) -> Table:
+    """Read the sheets that `options` names, or else the only one that holds texts."""
     with zipfile.ZipFile(path) as archive:
         limits.check_size(sum(member.file_size for member in archive.infolist()), path)
     sheets = _read_sheets(path)
-    if unknown := [name for name in choice.sheet or () if name not in sheets]:
+    if unknown := [name for name in options.sheet or () if name not in sheets]:
         raise InputError(f"{path} has no sheet '{unknown[0]}'; choose {listed(list(sheets))}.")
     filled = [title for title, lines in sheets.items() if lines] or list(sheets)[:1]
-    found = [title for title in filled if not _is_notes(title, sheets[title], choice)] or filled
-    if len(found) > 1 and not choice.sheet:
+    found = [title for title in filled if not _is_notes(title, sheets[title], options)] or filled
+    if len(found) > 1 and not options.sheet:
         raise InputError(
             f"{path} could have texts on the sheets {listed(found, ' and ')}; name each one to "
             "read with --sheet."
         )
-    chosen = list(choice.sheet or found)
-    table = concatenate({t: build_table(sheets[t], str(path), choice, ragged=True) for t in chosen})
+    chosen = list(options.sheet or found)
+    table = concatenate(
+        {t: build_table(sheets[t], str(path), options, ragged=True) for t in chosen}
+    )
     others = [title for title in filled if title not in chosen]
     notes = [f"from the sheet {listed(chosen, ' and ')} and not {listed(others)}"] * bool(others)
     return replace(table, notes=(*notes, *table.notes))
 
 
-def _is_notes(title: str, lines: list[Line], choice: Choice) -> bool:
+def _is_notes(title: str, lines: list[Line], options: ReadOptions) -> bool:
     """A short sheet that is called so, or else has no header and hardly a sentence."""
     rows = [list(filter(None, line.cells)) for line in lines] or [[""]]
-    known = USUAL_NAMES | name_keys([choice.text_column or ""])
+    known = USUAL_NAMES | name_keys([options.text_column or ""])
     headers = [row for row in rows[:-1] if len(name_keys(row) & known) >= min(2, len(row))]
     if len(rows) > _NOTES_ROWS or any("text" in name_keys(row) for row in headers):
         return False

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from causalconcept.cues.results import Cue, Proof, Swap
+from causalconcept.cue_results import Cue, Proof, Swap
 from causalconcept.errors import printable
 from causalconcept.report.cue_views import (
     cue_name,
@@ -55,7 +55,7 @@ def probe_overview(
     lines = _cue_table(cues) if cues else []
     lines += [
         f"{swap.old} -> {swap.new} changes {swap.swapped.flips.count} of "
-        f"{swap.swapped.flips.texts} predictions ({swap.swapped.flips.rate:.0%}), and a harmless "
+        f"{swap.swapped.flips.texts} predictions ({swap.swapped.flips.rate:.0%}), and a control "
         f"swap {swap.swapped.control.count}." + _chance(swap.swapped.beats_control)
         for swap in swaps
     ]
@@ -96,7 +96,7 @@ def _cue_table(cues: Sequence[Cue]) -> list[str]:
     toward = [printable(cue.pushes_toward) for cue in cues]
     width = max(map(len, [*toward, "Toward"]))
     lines = [
-        "Predictions that a cue changes (and that a harmless edit does):",
+        "Predictions that a cue changes (and that a control edit does):",
         f"     Put in    Taken out  Texts  {'Toward':{width}}  Cue",
     ]
     return lines + [

@@ -4,8 +4,7 @@ import shlex
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from causalconcept.cues.gate import describe, edits_of, worst_class
-from causalconcept.cues.results import Cue, Example, Swap
+from causalconcept.cue_results import ClassFlips, Cue, Example, Proof, Swap
 
 _CONTEXT_WORDS = 10
 # One sign alone, such as overriding any text, is common in words that rightly decide a class.
@@ -35,10 +34,55 @@ def gate_verdict(flip_rate: float, max_flips: float, passed: bool) -> str:
     return f"Failed: these texts are too few to show that the flips are within {limit}."
 
 
+def quoted_name(result: Cue | Swap) -> str:
+    """Name a cue or a swap inside a sentence.
+
+    Args:
+        result: The cue or swap.
+    """
+    if isinstance(result, Swap):
+        return f"'{result.old}' to '{result.new}'"
+    return " + ".join(f"'{text}'" for text in result.texts)
+
+
+def edits_of(result: Cue | Swap) -> list[tuple[str, Proof]]:
+    """List the edits that were tested, each as its name and its proof.
+
+    Args:
+        result: A cue, which has an insertion and a deletion, or a swap.
+    """
+    name = quoted_name(result)
+    if isinstance(result, Swap):
+        return [(f"Swapping {name}", result.swapped)]
+    return [(f"Inserting {name}", result.added), (f"Deleting {name}", result.removed)]
+
+
+def worst_class(proof: Proof) -> ClassFlips | None:
+    """Return the predicted class with the highest flip rate, or None if no text was edited.
+
+    Args:
+        proof: One edit's results.
+    """
+    return max(proof.classes, key=lambda counts: counts.flips.rate, default=None)
+
+
+def describe_flips(edit: str, counts: ClassFlips) -> str:
+    """Say in a sentence how many predictions of one class an edit and its control edit flip.
+
+    Args:
+        edit: The edit's name, from `edits_of`.
+        counts: The class's flips.
+    """
+    return (
+        f"{edit} flips {counts.flips.count} of {counts.flips.texts} texts predicted {counts.label} "
+        f"({counts.flips.rate:.1%}), and a control edit {counts.control.count}."
+    )
+
+
 def worst_class_lines(found: Sequence[Cue | Swap]) -> list[str]:
     """Name each class whose flip rate the pooled rate hides."""
     return [
-        describe(edit, worst)
+        describe_flips(edit, worst)
         for own in found
         for edit, proof in edits_of(own)
         if (worst := worst_class(proof)) and worst.flips.low > proof.flips.rate

@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from causalconcept.cues.results import Cue, Swap
+from causalconcept.cue_results import Cue, Swap
 from causalconcept.report import cue_views, views
 from causalconcept.results import Concept, Effect, Explanation
 

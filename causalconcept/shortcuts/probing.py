@@ -6,10 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from causalconcept.cues.corpus import Corpus
-from causalconcept.cues.gate import check_limit
-from causalconcept.cues.named import Prover, suspects_of
-from causalconcept.cues.results import Cue, Swap
+from causalconcept.cue_results import Cue, Swap
 from causalconcept.errors import InputError, check_integer
 from causalconcept.models.loading import load_predictor
 from causalconcept.models.setup import Setup, word_list
@@ -17,6 +14,9 @@ from causalconcept.reading.cue_validation import check_occur, read_cues, read_sw
 from causalconcept.reading.rows import Text, read_texts
 from causalconcept.report import console, page
 from causalconcept.shortcuts import inputs
+from causalconcept.shortcuts.corpus import Corpus
+from causalconcept.shortcuts.cue_tests import Prover, suspects_of
+from causalconcept.shortcuts.gate import check_limit
 from causalconcept.writing.files import json_bytes
 from causalconcept.writing.results import write_together
 

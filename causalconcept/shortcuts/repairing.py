@@ -9,13 +9,9 @@ from typing import Any
 from tokenizers import Tokenizer
 from transformers import PreTrainedTokenizerFast
 
-from causalconcept.cues.corpus import Corpus
-from causalconcept.cues.gate import DEFAULT_MAX_FLIPS, check_limit
-from causalconcept.cues.named import suspects_of
-from causalconcept.cues.results import Cue
-from causalconcept.cues.search import find_cues
+from causalconcept.attribution.explanations import explain_words_only
+from causalconcept.cue_results import Cue
 from causalconcept.errors import InputError, check_integer, warn
-from causalconcept.explain.inference import explain_words_only
 from causalconcept.models.devices import choose_device
 from causalconcept.models.loading import load_predictor
 from causalconcept.models.network import NetworkPredictor
@@ -27,17 +23,21 @@ from causalconcept.reading.cue_validation import check_occur, read_cues
 from causalconcept.reading.limits import MIN_REPAIR_TEXTS
 from causalconcept.reading.rows import Row, Text, is_empty, read_texts
 from causalconcept.report import console, page
-from causalconcept.shortcuts import checking, inputs, trainable, unlearning
-from causalconcept.shortcuts.label_check import check_labels
+from causalconcept.shortcuts import finetuning, inputs, trainable, verdict
+from causalconcept.shortcuts.corpus import Corpus
+from causalconcept.shortcuts.cue_tests import suspects_of
+from causalconcept.shortcuts.gate import DEFAULT_MAX_FLIPS, check_limit
+from causalconcept.shortcuts.label_validation import check_labels
+from causalconcept.shortcuts.search import find_cues
 from causalconcept.text import editing
 from causalconcept.text.matching import Parts, Phrase
 from causalconcept.writing import destinations
 from causalconcept.writing.files import json_bytes
-from causalconcept.writing.results import drafting
+from causalconcept.writing.results import staged_folder
 
 _TRAINED_SHARE = 0.75
 _MOST_EXPLAINED = 1000
-_MOST_TRAINED = unlearning.STEPS * unlearning.BATCH_SIZE // 2
+_MOST_TRAINED = finetuning.STEPS * finetuning.BATCH_SIZE // 2
 _ROUNDS = 3
 
 
@@ -70,7 +70,7 @@ class Repair:
     @property
     def passed(self) -> bool:
         """Whether the new model is fit to use: the repair worked, or was not needed."""
-        return self.verdict in (checking.WORKED, checking.NOT_NEEDED)
+        return self.verdict in (verdict.WORKED, verdict.NOT_NEEDED)
 
     @property
     def model_folder(self) -> str:
@@ -99,7 +99,7 @@ class Repair:
         }
         report = page.repair_report(summary | proofs | {"folder": str(out / self.model_folder)})
         summary |= {name: list(map(asdict, cues)) for name, cues in proofs.items()}
-        with drafting(out, outputs) as draft:
+        with staged_folder(out, outputs) as draft:
             self.model.save_pretrained(draft / self.model_folder)
             self.tokenizer.save_pretrained(draft / self.model_folder)
             (draft / "repair.html").write_bytes(report.encode())
@@ -212,20 +212,20 @@ def _repair(
     suspects = suspects_of(named, corpus)
     if corpus.labelled.any():
         check_labels(corpus, suspects)
-    referee = checking.Referee(corpus, held_out, suspects, seed, max_flips)
-    if missing := referee.gate.missing:
+    evaluator = verdict.RepairEvaluator(corpus, held_out, suspects, seed, max_flips)
+    if missing := evaluator.gate.missing:
         warn(f"The repair is likely to be unproven. {missing[0]}")
     strength, rounds = 1, 0
     while True:
-        lessons = unlearning.prepare_lessons(corpus.select(training), suspects, seed + rounds)
-        if referee.needed:
-            unlearning.unlearn(copied, predictor, lessons, strength, seed + rounds)
+        lessons = finetuning.prepare_lessons(corpus.select(training), suspects, seed + rounds)
+        if evaluator.needed:
+            finetuning.finetune(copied, predictor, lessons, strength, seed + rounds)
             rounds += 1
         # It is checked as anyone would load it.
         network, device = trainable.finished(copied, predictor), copied.hardware.device
         new = load_predictor(network, rows, predictor.setup, tokenizer, device)
-        outcome = referee.judge(Corpus.predict(new, rows))
-        if outcome.verdict != checking.NOT_WORKED or rounds in (0, _ROUNDS):
+        outcome = evaluator.evaluate(Corpus.predict(new, rows))
+        if outcome.verdict != verdict.NOT_WORKED or rounds in (0, _ROUNDS):
             break
         # A higher rate risks harm, and does nothing for flips that any edit would cause.
         if any(cue.beats_control for cue in outcome.after):
@@ -240,7 +240,7 @@ def _repair(
         "max_length": predictor.setup.max_length,
         "trained_texts": len(training) if rounds else 0,
         "checked_texts": len(held_out),
-        "steps": rounds * unlearning.STEPS,
+        "steps": rounds * finetuning.STEPS,
         "labels_used": lessons.labels_used if rounds else 0,
         "labels_doubted": lessons.labels_doubted if rounds else 0,
     }
@@ -250,7 +250,7 @@ def _repair(
         tokenizer=tokenizer,
         verdict=outcome.verdict,
         reasons=outcome.reasons,
-        before=referee.before,
+        before=evaluator.before,
         after=outcome.after,
         held_out=outcome.held_out,
         cues=_remaining_cues(network, tokenizer, predictor.setup, device, unseen, seed),

@@ -215,7 +215,7 @@ class TextEncoder:
         typed = self.tokenizer.encode(f" {part.lstrip()[:20]}", add_special_tokens=False)
         return part[0] not in _SPACE_TOKENS and any(end <= 1 for _, end in typed.offsets[:1])
 
-    def probe(self, pair: bool = False) -> Batch:
+    def dummy_batch(self, pair: bool = False) -> Batch:
         """Three inputs of different lengths, made of whatever the vocabulary has."""
         plain = sorted(set(self.tokenizer.get_vocab().values()) - self._special.keys())
         order = torch.randperm(len(plain), generator=torch.Generator().manual_seed(0)).tolist()

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from causalconcept.writing import switching
+from causalconcept.writing import atomic_swap
 from causalconcept.writing.destinations import (
     MANIFEST,
     check_replaceable,
@@ -20,34 +20,34 @@ from causalconcept.writing.scratch import clear_abandoned, lock, scratch_folder
 def check_folder(folder: Path, outputs: Collection[str]) -> None:
     """Refuse before any work if `outputs` could not be replaced, and clear up after killed runs."""
     with lock(folder, wait=True):
-        switching.recover(folder)
+        atomic_swap.recover(folder)
         clear_abandoned(folder)
         check_replaceable(folder, outputs)
 
 
 @contextmanager
-def drafting(folder: Path, outputs: Collection[str]) -> Iterator[Path]:
+def staged_folder(folder: Path, outputs: Collection[str]) -> Iterator[Path]:
     """Yield a folder to write `outputs` in. They replace those in `folder` if the block succeeds.
 
     An output that the block does not write is removed.
     """
     folder.mkdir(parents=True, exist_ok=True)
     with scratch_folder(folder) as scratch:
-        (draft := scratch / switching.NEW).mkdir()
+        (draft := scratch / atomic_swap.NEW).mkdir()
         yield draft
         new = {name: _flushed_digest(draft / name) for name in files_in(draft, outputs)}
         with lock(folder, wait=True):
-            switching.recover(folder)
+            atomic_swap.recover(folder)
             check_replaceable(folder, outputs, new)
             old = list(files_in(folder, outputs))
             kept = {name: own for name, own in read_manifest(folder).items() if name not in old}
             (draft / MANIFEST).write_bytes(json_bytes({"files": kept | new}))
-            switching.switch(scratch, sorted({MANIFEST, *old, *new}))
+            atomic_swap.switch(scratch, sorted({MANIFEST, *old, *new}))
     clear_abandoned(folder)
 
 
 def write_together(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:
-    with drafting(folder, files) as draft:
+    with staged_folder(folder, files) as draft:
         for name, chunks in files.items():
             (draft / name).parent.mkdir(exist_ok=True)
             with (draft / name).open("wb") as file:

@@ -53,7 +53,7 @@ class HuggingFaceClassifier(Classifier):
         self.network = self._loader().from_pretrained(folder, **self.options())
 
     def split(self, layer: int | str) -> SplitModel:
-        return split_classifier(self.network, layer, self._encoder().probe())
+        return split_classifier(self.network, layer, self._encoder().dummy_batch())
 
     def inputs(self, frame: pd.DataFrame) -> TokenizedTexts:
         return TokenizedTexts(frame["text"].tolist(), self._encoder())
@@ -98,4 +98,4 @@ class HuggingFaceClassifier(Classifier):
             )
         self.tokenizer = fast_backend(tokenizer)
         # Only this tokenizer knows which token is spare, so the padding is settled now and saved.
-        set_padding(self.network.config, tokenizer, self._encoder().probe())
+        set_padding(self.network.config, tokenizer, self._encoder().dummy_batch())

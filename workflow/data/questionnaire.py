@@ -9,7 +9,7 @@ import pandas as pd
 
 from causalconcept.errors import InputError
 from causalconcept.measures.rationales import Rationale
-from causalconcept.reading.sources import Choice, read_table
+from causalconcept.reading.sources import ReadOptions, read_table
 from causalconcept.reading.table import column_key
 from causalconcept.text.words import plain_word
 from causalconcept.writing.escaping import spreadsheet
@@ -66,7 +66,7 @@ def read_answers(files: Sequence[str], texts: Sequence[str]) -> list[Rationale]:
 
 def _read_rows(file: str) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row by column name, with the line that it starts on."""
-    table = read_table(file, Choice(text_column="answer"))
+    table = read_table(file, ReadOptions(text_column="answer"))
     keys = list(map(column_key, table.header))
     for name in ("id", "answer"):
         if name not in keys:

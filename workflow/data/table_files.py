@@ -6,13 +6,13 @@ import pandas as pd
 
 from causalconcept.errors import InputError
 from causalconcept.reading.labels import match_labels
-from causalconcept.reading.sources import Choice, read_dataset
+from causalconcept.reading.sources import ReadOptions, read_dataset
 
 
 def read_labelled(file: str, dataset: dict[str, Any]) -> pd.DataFrame:
     """Return `text`, and `label` as places in the config's `labels`."""
     names = dataset["labels"]
-    choice = Choice(dataset["text_column"], label_column=dataset["label_column"])
+    choice = ReadOptions(dataset["text_column"], label_column=dataset["label_column"])
     try:
         found = read_dataset(file, choice)
     except InputError as error:

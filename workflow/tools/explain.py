@@ -16,7 +16,7 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from causalconcept.cli.main import main
-from causalconcept.reading.sources import Choice, read_dataset
+from causalconcept.reading.sources import ReadOptions, read_dataset
 from causalconcept.runtime.hardware import Hardware
 from workflow import ROOT
 from workflow.tools.harness import seconds
@@ -25,7 +25,7 @@ BATCH_SIZE, WARM_UP_TEXTS = 32, 30
 
 
 def run(model: str, data: str, rows: int, against: Path | None, rounds: int) -> None:
-    every: list[Any] = read_dataset(data, Choice()).texts
+    every: list[Any] = read_dataset(data, ReadOptions()).texts
     texts, hardware = sample_lines(every, min(rows, len(every))), Hardware.detect("fp32")
     if against:
         ours, theirs = _compare_checkouts(model, texts, hardware.device, against, rounds)

@@ -97,7 +97,7 @@ class Workload:
         return list(splits["test"]["text"][: TEXTS[name]])
 
     def split(self, layer: int | str) -> SplitModel:
-        return split_classifier(self.bert, layer, self.encoder.probe())
+        return split_classifier(self.bert, layer, self.encoder.dummy_batch())
 
     def pooled(self, texts: list[str], precision: str) -> Activations:
         model, folder = self.split("last"), tempfile.mkdtemp(dir=self.scratch)

@@ -9,11 +9,11 @@ from statistics import median_high
 
 from torch import Tensor
 
-from causalconcept.cues.corpus import Corpus, places_where
-from causalconcept.cues.edits import Suspect, put_in
-from causalconcept.cues.neighbours import Neighbours
-from causalconcept.cues.proving import run_trials
 from causalconcept.results import Explanation
+from causalconcept.shortcuts.corpus import Corpus, places_where
+from causalconcept.shortcuts.edits import Suspect, put_in
+from causalconcept.shortcuts.embeddings import Neighbours
+from causalconcept.shortcuts.flips import run_trials
 from causalconcept.text.matching import fold
 
 _HOSTS, _OWNERS = 6, 4

@@ -3,10 +3,10 @@
 import random
 from collections.abc import Callable
 
-from causalconcept.cues.corpus import Corpus, places_where
-from causalconcept.cues.edits import Controls, Suspect, put_in
-from causalconcept.cues.proving import Comparison, run_trials
 from causalconcept.reading.rows import is_empty
+from causalconcept.shortcuts.corpus import Corpus, places_where
+from causalconcept.shortcuts.edits import Controls, Suspect, put_in
+from causalconcept.shortcuts.flips import Comparison, run_trials
 from causalconcept.text.casing import Casing
 from causalconcept.text.editing import substitute
 from causalconcept.text.matching import Parts, Phrase

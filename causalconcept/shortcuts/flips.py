@@ -8,11 +8,11 @@ from itertools import accumulate
 from scipy.stats import binomtest
 from torch import Tensor
 
-from causalconcept.cues.corpus import Corpus, log_odds, places_where
-from causalconcept.cues.results import ClassFlips, Example, Proof, Share
+from causalconcept.cue_results import ClassFlips, Example, Proof, Share
 from causalconcept.models.predictor import Predictions, Predictor
 from causalconcept.models.task import Task
 from causalconcept.reading.rows import is_empty
+from causalconcept.shortcuts.corpus import Corpus, log_odds, places_where
 from causalconcept.text.matching import Parts
 
 EXAMPLES = 3

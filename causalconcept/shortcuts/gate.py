@@ -7,9 +7,10 @@ from numbers import Real
 
 from scipy.stats import binom
 
-from causalconcept.cues.corpus import Corpus
-from causalconcept.cues.results import ClassFlips, Cue, Proof, Swap
+from causalconcept.cue_results import Cue, Swap
 from causalconcept.errors import InputError
+from causalconcept.report.cue_views import describe_flips, edits_of, quoted_name, worst_class
+from causalconcept.shortcuts.corpus import Corpus
 
 DEFAULT_MAX_FLIPS = 0.05
 _LEVEL = 0.05
@@ -50,7 +51,7 @@ class Gate:
 
 def run_gate(measurements: Sequence[Measurement], corpus: Corpus, limit: float) -> Gate:
     excess = [
-        describe(edit, worst)
+        describe_flips(edit, worst)
         for measurement in measurements
         for edit, proof in edits_of(measurement.found)
         if (worst := worst_class(proof)) and worst.flips.rate > limit
@@ -65,46 +66,24 @@ def run_gate(measurements: Sequence[Measurement], corpus: Corpus, limit: float) 
     return Gate(excess, missing)
 
 
-def edits_of(found: Cue | Swap) -> list[tuple[str, Proof]]:
-    if isinstance(found, Swap):
-        return [(f"Swapping {_name(found)}", found.swapped)]
-    return [(f"Inserting {_name(found)}", found.added), (f"Deleting {_name(found)}", found.removed)]
-
-
-def worst_class(proof: Proof) -> ClassFlips | None:
-    return max(proof.classes, key=lambda own: own.flips.rate, default=None)
-
-
-def describe(edit: str, counts: ClassFlips) -> str:
-    return (
-        f"{edit} flips {counts.flips.count} of {counts.flips.texts} texts predicted {counts.label} "
-        f"({counts.flips.rate:.1%}), and a harmless edit {counts.control.count}."
-    )
-
-
 def _missing(measurement: Measurement, limit: float) -> Iterator[str]:
     found, needed = measurement.found, texts_needed(limit)
+    name = quoted_name(found)
     few = [
-        f"{count} text{'s' * (count != 1)} predicted {name}"
-        for name, (_, count) in measurement.evidence.items()
+        f"{count} text{'s' * (count != 1)} predicted {label}"
+        for label, (_, count) in measurement.evidence.items()
         if count < needed
     ]
     if few:
         having = f" that have '{found.old}'" if isinstance(found, Swap) else ""
         yield (
-            f"{_name(found)} could be tried on only {', '.join(few)}; this limit needs {needed} "
+            f"{name} could be tried on only {', '.join(few)}; this limit needs {needed} "
             f"different texts of each class{having}."
         )
-    for name, (flips, count) in measurement.evidence.items():
+    for label, (flips, count) in measurement.evidence.items():
         within = count >= needed and 0 < flips <= limit * count
         if within and binom.cdf(flips, count, min(1, 2 * limit)) > _LEVEL:
             yield (
-                f"{_name(found)} flips {flips} of {count} texts predicted {name}, which does not "
+                f"{name} flips {flips} of {count} texts predicted {label}, which does not "
                 "rule out twice the limit; add texts of that class."
             )
-
-
-def _name(found: Cue | Swap) -> str:
-    if isinstance(found, Swap):
-        return f"'{found.old}' to '{found.new}'"
-    return " + ".join(f"'{text}'" for text in found.texts)

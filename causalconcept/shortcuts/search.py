@@ -7,21 +7,21 @@ from statistics import median
 
 import torch
 
-from causalconcept.cues import screening
-from causalconcept.cues.candidates import find_candidates
-from causalconcept.cues.corpus import COUNTED_CHARACTERS, Corpus, places_where
-from causalconcept.cues.describing import describe_cue, with_signs
-from causalconcept.cues.edits import Controls, Suspect, put_in
-from causalconcept.cues.neighbours import Neighbours
-from causalconcept.cues.proving import run_trials, share_of
-from causalconcept.cues.results import Cue, Proof
-from causalconcept.cues.sampling import compare, deletions, insertions, is_read
-from causalconcept.cues.screening import Lead
+from causalconcept.cue_results import Cue, Proof
 from causalconcept.models.precision import full_precision
 from causalconcept.models.predictor import Predictions, Predictor
 from causalconcept.reading.limits import MIN_TEXTS
 from causalconcept.reading.rows import Row
 from causalconcept.results import Explanation
+from causalconcept.shortcuts import screening
+from causalconcept.shortcuts.candidates import find_candidates
+from causalconcept.shortcuts.comparisons import compare, deletions, insertions, is_read
+from causalconcept.shortcuts.corpus import COUNTED_CHARACTERS, Corpus, places_where
+from causalconcept.shortcuts.edits import Controls, Suspect, put_in
+from causalconcept.shortcuts.embeddings import Neighbours
+from causalconcept.shortcuts.flips import run_trials, share_of
+from causalconcept.shortcuts.screening import Lead
+from causalconcept.shortcuts.signs import describe_cue, with_signs
 
 CUES = 6
 _CANDIDATES = 48

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Choice:
+class ReadOptions:
     """The commands' data options, by the same names. What is None is detected."""
 
     text_column: str | None = None

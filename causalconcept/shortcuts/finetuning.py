@@ -7,8 +7,6 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from causalconcept.cues.corpus import Corpus
-from causalconcept.cues.edits import Suspect, put_in
 from causalconcept.models.batched import BatchedNetwork
 from causalconcept.models.network import NetworkPredictor
 from causalconcept.models.predictor import Predictions
@@ -16,6 +14,8 @@ from causalconcept.models.task import Task
 from causalconcept.models.wrappers import text_config
 from causalconcept.reading.rows import is_empty
 from causalconcept.runtime.training import learning_rate_schedule, train_network
+from causalconcept.shortcuts.corpus import Corpus
+from causalconcept.shortcuts.edits import Suspect, put_in
 from causalconcept.text import editing
 from causalconcept.text.tokens import Parts, batch_of, lengths_of
 
@@ -93,7 +93,7 @@ def _cue_set_the_labels(labels: Tensor, right: Tensor, cued: Tensor, others: Ten
 
 
 @torch.enable_grad()
-def unlearn(
+def finetune(
     model: BatchedNetwork, predictor: NetworkPredictor, lessons: Lessons, strength: float, seed: int
 ) -> None:
     """Train `model` in place, at `strength` times the usual rate."""

@@ -6,9 +6,9 @@ from itertools import chain, islice
 
 import torch
 
-from causalconcept.cues.corpus import Corpus
-from causalconcept.cues.edits import is_mark
 from causalconcept.results import Explanation
+from causalconcept.shortcuts.corpus import Corpus
+from causalconcept.shortcuts.edits import is_mark
 from causalconcept.text.matching import Phrase, fold
 from causalconcept.text.segmentation import unit_spans
 

@@ -10,7 +10,7 @@ from itertools import islice
 import torch
 from torch import Tensor
 
-from causalconcept.cues.corpus import COUNTED_CHARACTERS, Corpus
+from causalconcept.shortcuts.corpus import COUNTED_CHARACTERS, Corpus
 from causalconcept.text import editing
 from causalconcept.text.editing import Placement
 from causalconcept.text.matching import Parts, Phrase, fold

@@ -7,14 +7,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from causalconcept.cues.corpus import Corpus, places_where
-from causalconcept.cues.edits import Suspect
-from causalconcept.cues.gate import Gate, describe, edits_of
-from causalconcept.cues.named import Prover
-from causalconcept.cues.proving import Trial, clearly_more, share_of
-from causalconcept.cues.results import Cue
+from causalconcept.cue_results import Cue
 from causalconcept.models.task import Task
 from causalconcept.reading.rows import Row, is_empty
+from causalconcept.report.cue_views import describe_flips, edits_of
+from causalconcept.shortcuts.corpus import Corpus, places_where
+from causalconcept.shortcuts.cue_tests import Prover
+from causalconcept.shortcuts.edits import Suspect
+from causalconcept.shortcuts.flips import Trial, clearly_more, share_of
+from causalconcept.shortcuts.gate import Gate
 from causalconcept.text.editing import remove
 
 WORKED, NOT_NEEDED = "worked", "was not needed"
@@ -34,7 +35,7 @@ class Outcome:
     side_effects: dict[str, Any]
 
 
-class Referee:
+class RepairEvaluator:
     """Compares new models with the original, under the same edits."""
 
     def __init__(
@@ -48,7 +49,7 @@ class Referee:
         self.gate = prover.gate()
         self.needed = not self.gate.passed
 
-    def judge(self, new: Corpus) -> Outcome:
+    def evaluate(self, new: Corpus) -> Outcome:
         """`new` has the original's rows."""
         after, gate = self._probe(new)
         # A rare class may have no held-out text.
@@ -89,7 +90,7 @@ class Referee:
         for edit, proof in (pair for cue in held_out for pair in edits_of(cue)):
             for counts in proof.classes:
                 if counts.flips.low > self._limit and counts.flips.count > 1:
-                    yield f"Only the training texts are repaired. {describe(edit, counts)}"
+                    yield f"Only the training texts are repaired. {describe_flips(edit, counts)}"
 
 
 def with_cues_deleted(corpus: Corpus, suspects: Sequence[Suspect], keep_labels: bool) -> Corpus:

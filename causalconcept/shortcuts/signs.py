@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from causalconcept.cues.corpus import Corpus
-from causalconcept.cues.edits import Suspect
-from causalconcept.cues.proving import share_of
-from causalconcept.cues.results import Cue, Proof, Share
+from causalconcept.cue_results import Cue, Proof, Share
+from causalconcept.shortcuts.corpus import Corpus
+from causalconcept.shortcuts.edits import Suspect
+from causalconcept.shortcuts.flips import share_of
 
 _OVERRIDES = 0.75
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from scipy.optimize import linear_sum_assignment
 
-from causalconcept.cues.corpus import Corpus, places_where
-from causalconcept.cues.edits import Suspect
-from causalconcept.cues.proving import clearly_more
 from causalconcept.errors import InputError
 from causalconcept.models.task import Task
-from causalconcept.shortcuts.checking import lacks_cues, with_cues_deleted
+from causalconcept.shortcuts.corpus import Corpus, places_where
+from causalconcept.shortcuts.edits import Suspect
+from causalconcept.shortcuts.flips import clearly_more
+from causalconcept.shortcuts.verdict import lacks_cues, with_cues_deleted
 
 # Cohen's κ must reach this, and be this many of its largest standard errors above chance.
 _LEAST_KAPPA, _STANDARD_ERRORS = 0.2, 3

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from causalconcept.cues import sampling
-from causalconcept.cues.corpus import Corpus, places_where
-from causalconcept.cues.describing import describe_cue, worst_rate
-from causalconcept.cues.edits import Controls, Suspect
-from causalconcept.cues.gate import Gate, Measurement, run_gate, texts_needed
-from causalconcept.cues.proving import Comparison
-from causalconcept.cues.results import Cue, Swap
+from causalconcept.cue_results import Cue, Swap
 from causalconcept.errors import InputError
 from causalconcept.models.task import Task
+from causalconcept.shortcuts import comparisons
+from causalconcept.shortcuts.corpus import Corpus, places_where
+from causalconcept.shortcuts.edits import Controls, Suspect
+from causalconcept.shortcuts.flips import Comparison
+from causalconcept.shortcuts.gate import Gate, Measurement, run_gate, texts_needed
+from causalconcept.shortcuts.signs import describe_cue, worst_rate
 from causalconcept.text.casing import Casing
 from causalconcept.text.matching import Parts, Phrase, fold
 
@@ -43,11 +43,11 @@ class Prover:
         corpus, rng = self._corpus, random.Random(self._seed)
         present, _ = suspect.presence(corpus)
         insertions = (
-            self._compare(~present, sampling.insertions(variant, self._controls, rng))
+            self._compare(~present, comparisons.insertions(variant, self._controls, rng))
             for variant in suspect.variants(len(corpus.rows[0].parts))
         )
         added = max(insertions, key=lambda own: (worst_rate(own.proof(0)), len(own.edit.edited)))
-        removed = self._compare(present, sampling.deletions(suspect, self._controls, rng))
+        removed = self._compare(present, comparisons.deletions(suspect, self._controls, rng))
         if toward is None:
             toward = int((_gains(added) - _gains(removed)).argmax())
         proofs = (
@@ -63,7 +63,7 @@ class Prover:
         present = corpus.having(phrase)
         owners = corpus.select(places_where(present))
         casing = Casing.of(phrase, new, [part for row in corpus.rows for part in row.parts])
-        swapped = self._compare(present, sampling.swaps(phrase, casing, self._controls, rng))
+        swapped = self._compare(present, comparisons.swaps(phrase, casing, self._controls, rng))
         toward = int(_gains(swapped).argmax())
         proof = swapped.proof(toward, _can_flip(swapped, toward, has_class=False))
         swap = Swap(
@@ -91,8 +91,8 @@ class Prover:
             return Gate([], [])
         return run_gate(self._measurements, self._corpus, self._max_flips)
 
-    def _compare(self, rows: Tensor, edit: sampling.Edit) -> Comparison:
-        return sampling.compare(self._corpus.select(places_where(rows)), edit, self._most)
+    def _compare(self, rows: Tensor, edit: comparisons.Edit) -> Comparison:
+        return comparisons.compare(self._corpus.select(places_where(rows)), edit, self._most)
 
 
 def _gains(comparison: Comparison) -> Tensor:
@@ -110,10 +110,10 @@ def _can_flip(comparison: Comparison, toward: int, has_class: bool) -> Tensor | 
     return before.predicted[:, toward] == has_class if single else None
 
 
-def _evidence(corpus: Corpus, *comparisons: Comparison) -> dict[str, tuple[int, int]]:
+def _evidence(corpus: Corpus, *results: Comparison) -> dict[str, tuple[int, int]]:
     """Texts that differ only in case or spacing count once."""
     flipped: dict[str, dict[Parts, bool]] = {name: {} for name in corpus.classes}
-    for trial in (comparison.edit for comparison in comparisons):
+    for trial in (comparison.edit for comparison in results):
         rows, flips = trial.before.rows, trial.flips.tolist()
         keys = [tuple(" ".join(fold(part).split()) for part in row.parts) for row in rows]
         for name, mask in trial.before.classes.items():

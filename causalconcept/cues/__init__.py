@@ -1,1 +1,0 @@
-"""Cues: what a model relies on in the text itself, found and proved by editing texts."""
