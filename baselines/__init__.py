@@ -1,1 +1,1 @@
-"""The methods that CausalConcept is compared with, one to a file."""
+"""The baselines that CausalConcept is compared with, one per file."""

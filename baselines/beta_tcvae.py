@@ -1,7 +1,6 @@
-"""β-TCVAE (Chen et al., 2018): pythae's model and loss, in a loop that writes no pickles."""
+"""β-TCVAE (Chen et al., 2018), with pythae's model and loss. Its trainer would write pickles."""
 
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import torch
 from pythae.models import BetaTCVAE, BetaTCVAEConfig
@@ -10,26 +9,24 @@ from pythae.models.nn import BaseDecoder, BaseEncoder
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.adam import Adam
+from causalconcept.concepts.adam import minimize
 from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts, upward_signs
 from causalconcept.concepts.mlp import HIDDEN_UNITS, Mlp, mean_and_scale
 from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import Head
-from causalconcept.runtime.batching import shuffled_batches
-from causalconcept.runtime.progress import progress
 
 SLOPE_SAMPLE = 4096
-# The loss compares all pairs in a batch, so a batch of every token of many texts is out of reach.
+# The loss is quadratic in the batch size, so a batch of tokens is capped.
 LARGE_BATCH = 128
 
 
 @dataclass(frozen=True)
 class Latents(Concepts):
-    """The networks see standardised activations, so β means the same at every layer."""
+    """The posterior means as scores. Inputs are standardized, so one β suits every layer."""
 
     mean: Tensor
     scale: Tensor
-    encoder: Mlp  # gives the means, then the log variances
+    encoder: Mlp  # outputs the means, then the log variances
     decoder: Mlp
     slopes: Tensor
 
@@ -55,7 +52,7 @@ class _Encoder(BaseEncoder):
 
 
 class _Decoder(BaseDecoder):
-    """pythae's own ends in a sigmoid, which cannot reach negative activations."""
+    """A decoder without pythae's final sigmoid, which cannot output negative activations."""
 
     def __init__(self, network: Mlp) -> None:
         super().__init__()
@@ -67,10 +64,18 @@ class _Decoder(BaseDecoder):
 
 @dataclass(frozen=True)
 class BetaTcvae(ConceptMethod):
+    """A β-TCVAE on the activations, with one latent per concept.
+
+    Args:
+        beta: The weight of the total correlation. 6 is Chen et al.'s value, and 1 is a plain VAE.
+        hidden_units: The width of the encoder's and the decoder's hidden layer.
+        max_gradient_norm: The limit for gradient clipping, or None. At a high learning rate, one
+            gradient spike can collapse the variances to 0.
+    """
+
     concepts_class = Latents
-    beta: float = 6.0  # Chen et al.'s; pythae's default of 1 is a plain VAE
+    beta: float = 6.0
     hidden_units: int = HIDDEN_UNITS
-    # At a high learning rate, one spike in the gradient can drive the variances to 0.
     max_gradient_norm: float | None = None
 
     def fit(
@@ -88,9 +93,15 @@ class BetaTcvae(ConceptMethod):
         model = BetaTCVAE(config, _Encoder(encoder), _Decoder(decoder))
         parameters = [*encoder.parameters, *decoder.parameters]
         size = max(budget.batch_size, min(budget.batch_positions(train), LARGE_BATCH))
-        standardised = (sample - mean) / scale
-        budget = replace(budget, batch_size=size)
-        _train(model, parameters, standardised, budget, self.max_gradient_norm, generator)
+        data, budget = (sample - mean) / scale, replace(budget, batch_size=size)
+
+        def loss(batch: Tensor) -> Tensor:
+            return model({"data": batch}, dataset_size=len(data)).loss
+
+        # pythae draws its noise from the global RNG.
+        with torch.random.fork_rng([data.device] if data.is_cuda else []):
+            torch.manual_seed(seed)
+            minimize(loss, parameters, data, budget, generator, self.max_gradient_norm)
         latents = Latents(mean, scale, encoder, decoder, slopes=torch.empty(0))
         if train.lengths.max() > 1:
             signs = upward_signs(latents.encode(sample))
@@ -100,32 +111,8 @@ class BetaTcvae(ConceptMethod):
         return replace(latents, slopes=_mean_slopes(latents, sample[:SLOPE_SAMPLE]))
 
 
-def _train(
-    model: BetaTCVAE,
-    parameters: list[Tensor],
-    data: Tensor,
-    budget: Budget,
-    max_gradient_norm: float | None,
-    generator: torch.Generator,
-) -> None:
-    optimiser = Adam([parameter.requires_grad_() for parameter in parameters], budget.learning_rate)
-    batches = shuffled_batches(torch.ones(len(data)), budget.batch_size, generator)
-    steps = budget.steps + budget.warmup_steps
-    # pythae draws its noise from the global generator.
-    with torch.random.fork_rng([data.device] if data.is_cuda else []):
-        torch.manual_seed(generator.initial_seed())
-        for rows in progress(islice(batches, steps), "β-TCVAE", steps):
-            model({"data": data[rows]}, dataset_size=len(data)).loss.backward()
-            if max_gradient_norm:
-                torch.nn.utils.clip_grad_norm_(parameters, max_gradient_norm)
-            optimiser.step()
-            optimiser.zero_grad()
-    for parameter in parameters:
-        parameter.requires_grad_(False)
-
-
 def _mean_slopes(latents: Latents, sample: Tensor) -> Tensor:
-    """The mean change in the decoded activation for one more unit of each score."""
+    """Return the decoder's mean Jacobian `[concepts, width]`, by central differences."""
     scores = latents.encode(sample)
     units = torch.eye(scores.shape[1], device=scores.device)
     return torch.stack(

@@ -13,13 +13,22 @@ from causalconcept.errors import MethodFailedError
 
 
 class CosineConcepts(Bottleneck):
+    """Concepts whose score is the cosine similarity, set to 0 below the threshold."""
+
     def scores(self, cosines: Tensor) -> Tensor:
         return cosines * (cosines >= self.threshold)
 
 
 @dataclass(frozen=True)
 class ConceptShap(StagedMethod):
-    """CausalConcept's bottleneck, with the reconstruction and regularizer losses alone."""
+    """CausalConcept's bottleneck, trained with Eq. 3 and Eq. 4 only.
+
+    Args:
+        threshold: The cosine below which a score is 0.
+        nearness: λ₁ of the regularizer.
+        separation: λ₂ of the regularizer.
+        hidden_units: The width of the decoder's hidden layer.
+    """
 
     concepts_class = CosineConcepts
     threshold: float = 0.3

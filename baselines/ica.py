@@ -15,6 +15,8 @@ from causalconcept.models.split import Head
 
 @dataclass(frozen=True)
 class Sources(Concepts):
+    """Independent components: `unmixing` encodes and `mixing` decodes."""
+
     mean: Tensor
     unmixing: Tensor
     mixing: Tensor
@@ -32,12 +34,14 @@ class Sources(Concepts):
 
 @dataclass(frozen=True)
 class Ica(ConceptMethod):
+    """FastICA on the top principal components."""
+
     concepts_class = Sources
 
     def fit(
         self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
     ) -> Sources:
-        # FastICA would reduce in the same way, but with a full SVD of all the activations.
+        # FastICA's own whitening would do the same, but with a full SVD of all the activations.
         pca = Pca().fit(train, head, n_concepts, budget, seed)
         reduced = pca.encode(budget.sample(train, seed))
         if not reduced.std(0).min() > 0:

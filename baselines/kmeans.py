@@ -1,4 +1,4 @@
-"""Cluster centres as concepts."""
+"""k-means centroids as concepts."""
 
 from dataclasses import dataclass
 
@@ -15,12 +15,14 @@ from causalconcept.models.split import Head
 
 @dataclass(frozen=True)
 class Centres(Concepts):
+    """Concepts whose scores are 1 / (1 + distance to the centroid), normalized to sum to 1."""
+
     mean: Tensor
     centres: Tensor
-    unit: float = 1.0  # of distance
+    unit: float = 1.0  # distances are divided by this
 
     def encode(self, values: Tensor) -> Tensor:
-        # The matrix-product shortcut loses precision close to a centre, where scores matter most.
+        # cdist's matmul mode loses precision close to a centroid, where scores matter most.
         distances = torch.cdist(
             values.flatten(0, -2), self.centres, compute_mode="donot_use_mm_for_euclid_dist"
         )
@@ -37,9 +39,16 @@ class Centres(Concepts):
 
 @dataclass(frozen=True)
 class KMeans(ConceptMethod):
+    """scikit-learn's k-means on the activations.
+
+    Args:
+        restarts: The number of initializations.
+        relative_distances: Divide distances by the activations' standard deviation. Without it,
+            tiny activations give nearly equal scores.
+    """
+
     concepts_class = Centres
     restarts: int = 10
-    # Measure in the activations' spread, for a layer so small that all scores would be equal.
     relative_distances: bool = False
 
     def fit(

@@ -14,6 +14,8 @@ from causalconcept.models.split import Head
 
 @dataclass(frozen=True)
 class Components(Concepts):
+    """Concepts whose scores are the projections on the principal components."""
+
     mean: Tensor
     components: Tensor
 
@@ -30,6 +32,8 @@ class Components(Concepts):
 
 @dataclass(frozen=True)
 class Pca(ConceptMethod):
+    """scikit-learn's PCA on the activations."""
+
     concepts_class = Components
 
     def fit(

@@ -1,4 +1,4 @@
-"""The controls: CausalConcept's scores and decoder, on directions that are never trained."""
+"""The random controls: CausalConcept's scores and decoder, on frozen random directions."""
 
 from dataclasses import dataclass, replace
 
@@ -14,13 +14,21 @@ from causalconcept.measures.erasure import random_mixtures
 
 @dataclass(frozen=True)
 class RandomDirections(StagedMethod):
+    """Train only the decoder, on random concept vectors.
+
+    Args:
+        match_variance: Use random mixtures of the activations, which are a stronger control than
+            uniform directions.
+        relative_autoencoding: Divide Eq. 5 by the activations' variance.
+        hidden_units: The width of the decoder's hidden layer.
+        causality: λ_c in the second half of the steps. Here the causal loss trains the decoder,
+            which CausalConcept has frozen by then.
+    """
+
     concepts_class = CausalConcepts
-    # Random mixtures of the activations in place of uniform directions, which are harder to beat.
     match_variance: bool = False
     relative_autoencoding: bool = False
     hidden_units: int = HIDDEN_UNITS
-    # Above 0, the second half of the steps adds the causal loss. As the directions cannot move, it
-    # trains the decoder, which CausalConcept has frozen by then.
     causality: float = 0
 
     def start(self, train: Activations, n_concepts: int, seed: int) -> CausalConcepts:

@@ -1,4 +1,4 @@
-"""CausalConcept with the choices of its released code. docs/methods.md lists them."""
+"""CausalConcept as its released code implements it, where that differs from the paper."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,20 +17,22 @@ from causalconcept.models.split import Head, Hidden
 
 THRESHOLD = 0.1
 MAX_GRADIENT_NORM = 5.0
-# The second stage runs at 1e-3 where the first has 3e-4.
+# The learning rate is 3e-4 in the first stage and 1e-3 in the second.
 SECOND_STAGE_FACTOR = 1e-3 / 3e-4
 
 
-def _shares(products: Tensor) -> Tensor:
+def _normalize_sum(products: Tensor) -> Tensor:
     return products / (products.sum(-1, keepdim=True) + 1e-3)
 
 
 def _scores(products: Tensor, cosines: Tensor) -> Tensor:
-    return _shares(products * (cosines.softmax(-1) >= THRESHOLD))
+    return _normalize_sum(products * (cosines.softmax(-1) >= THRESHOLD))
 
 
 @dataclass(frozen=True)
 class ReleasedConcepts(Concepts):
+    """Concepts whose scores are masked dot products, normalized to sum to 1."""
+
     vectors: Tensor
     hidden_weight: Tensor
     output_weight: Tensor
@@ -43,8 +45,8 @@ class ReleasedConcepts(Concepts):
         return linear(self.features(scores), self.output_weight)
 
     def features(self, scores: Tensor) -> Tensor:
-        """Dividing again is what shares a removed concept's score among the others."""
-        return linear(_shares(scores), self.hidden_weight).relu()
+        """Return the hidden units. Renormalizing hands an ablated score to the other concepts."""
+        return linear(_normalize_sum(scores), self.hidden_weight).relu()
 
     def reported(self, probabilities: Tensor) -> Tensor:
         return probabilities.softmax(-1) if self.softmax_twice else probabilities
@@ -64,9 +66,20 @@ class ReleasedConcepts(Concepts):
 
 @dataclass(frozen=True)
 class ReleasedCausalConcept(Objective, ConceptMethod):
+    """The released code's scores, bias-free decoder, hard labels and training schedule.
+
+    It also takes the loss weights of `CausalConcept`. That code applies the last three options to
+    some models only.
+
+    Args:
+        hidden_units: The width of the decoder's hidden layer.
+        only_class_1: Compute the causal loss on class 1 alone.
+        softmax_twice_in_loss: Apply softmax twice to the ablated output in the causal loss.
+        softmax_twice_in_ace: Apply softmax twice to the outputs in ACE.
+    """
+
     concepts_class = ReleasedConcepts
     hidden_units: int = HIDDEN_UNITS
-    # What that code does for some models only.
     only_class_1: bool = False
     softmax_twice_in_loss: bool = False
     softmax_twice_in_ace: bool = False
@@ -88,7 +101,7 @@ class ReleasedCausalConcept(Objective, ConceptMethod):
         trainer.warm_up(self)
         trainer.run("stage 1", replace(self, causality=0), first)
         trainer.freeze([hidden_weight, output_weight])
-        trainer.optimiser.param_groups[0]["lr"] *= SECOND_STAGE_FACTOR
+        trainer.optimizer.param_groups[0]["lr"] *= SECOND_STAGE_FACTOR
         trainer.run("stage 2", self, budget.steps - first)
         return concepts
 
@@ -115,7 +128,7 @@ class ReleasedCausalConcept(Objective, ConceptMethod):
         total = total + self.prediction * head.task.cross_entropy(logits, hard_labels)
         if not self.causality:
             return total
-        rows, kept = self.removals(scores, hidden.mask, len(concepts.explained), generator)
+        rows, kept = self.ablations(scores, hidden.mask, len(concepts.explained), generator)
         if not len(rows):
             return total
         unthresholded = Hidden(concepts.features(products[rows] * kept), hidden.mask[rows])
@@ -123,6 +136,8 @@ class ReleasedCausalConcept(Objective, ConceptMethod):
         without = head.task.probabilities(without)
         if self.softmax_twice_in_loss:
             without = without.softmax(-1)
-        read = slice(1, 2) if self.only_class_1 else slice(None)
-        effect = losses.causal_loss(head.task.probabilities(logits)[rows, read], without[:, read])
+        classes = slice(1, 2) if self.only_class_1 else slice(None)
+        effect = losses.causal_loss(
+            head.task.probabilities(logits)[rows, classes], without[:, classes]
+        )
         return total + self.causality * effect

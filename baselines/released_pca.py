@@ -16,7 +16,7 @@ from causalconcept.models.split import Head
 
 @dataclass(frozen=True)
 class FeatureSwitches(Concepts):
-    """The scores are a switch for each of the first n features, then the n components."""
+    """The scores are an on/off switch for each of the first n features, then the n components."""
 
     pca: Components
 
@@ -44,6 +44,8 @@ class FeatureSwitches(Concepts):
 
 @dataclass(frozen=True)
 class ReleasedPca(ConceptMethod):
+    """PCA whose ablation resets a feature of the reconstruction."""
+
     concepts_class = FeatureSwitches
 
     def fit(

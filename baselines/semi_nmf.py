@@ -1,4 +1,4 @@
-"""Semi-NMF (Ding et al., 2010): scores are never negative, while activations may be."""
+"""Semi-NMF (Ding et al., 2010): the scores are non-negative, but the activations need not be."""
 
 from dataclasses import dataclass
 
@@ -16,11 +16,13 @@ SWEEPS = 10
 
 @dataclass(frozen=True)
 class Parts(Concepts):
+    """A dictionary of unit vectors, with non-negative codes as scores."""
+
     mean: Tensor
     parts: Tensor  # of unit length
 
     def encode(self, values: Tensor) -> Tensor:
-        """Non-negative least squares, by coordinate descent."""
+        """Solve non-negative least squares by coordinate descent."""
         residual = (values - self.mean).flatten(0, -2) @ self.parts.T
         overlaps, scores = self.parts @ self.parts.T, torch.zeros_like(residual)
         for _ in range(SWEEPS):
@@ -40,9 +42,13 @@ class Parts(Concepts):
 
 @dataclass(frozen=True)
 class SemiNmf(ConceptMethod):
-    """Alternating least squares on centred activations, from k-means as its authors advise.
+    """Alternating least squares on centred activations, initialized by k-means.
 
-    scikit-learn's NMF would need the activations shifted, and every part would then hold the shift.
+    scikit-learn's NMF would need the activations shifted to be non-negative, and every component
+    would then contain the shift.
+
+    Args:
+        rounds: The number of alternations.
     """
 
     concepts_class = Parts

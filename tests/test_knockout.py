@@ -76,7 +76,8 @@ def test_a_narrow_feature_map_gives_fewer_concepts():
 def test_overlapping_gates_are_removed_once():
     twice = torch.eye(2)[[0, 0]]
     gates = Gates(torch.zeros(2), torch.tensor(1.0), 60 * twice, torch.full((2,), -30), twice)
-    assert_close(gates.removed_from(torch.eye(2)), torch.tensor([[0.0, 0], [0, 1]]))
+    ablate = gates.ablation_fn([0, 1], gates.mean)
+    assert_close(ablate(torch.eye(2)), torch.tensor([[0.0, 0], [0, 1]]))
 
 
 def test_it_is_the_default_and_works_on_the_embeddings(flawed_folder, tmp_path):

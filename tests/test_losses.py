@@ -68,7 +68,7 @@ def test_causal_loss_is_minus_the_mean_absolute_change():
 def removals(scores, masking, mask=None):
     mask = torch.ones(scores.shape[:2], dtype=torch.bool) if mask is None else mask
     generator = torch.Generator().manual_seed(0)
-    pairs = losses.choose_removals(scores, mask, scores.shape[-1] - 1, masking, 0.2, generator)
+    pairs = losses.sample_ablations(scores, mask, scores.shape[-1] - 1, masking, 0.2, generator)
     return torch.stack(pairs, 1).tolist()
 
 

@@ -20,7 +20,7 @@ from baselines.semi_nmf import Parts, SemiNmf
 from baselines.sparse_autoencoder import SparseAutoencoder
 from causalconcept.concepts.contract import Budget, all_input_scores, zero_ablate
 from causalconcept.concepts.positions import rarity
-from causalconcept.concepts.reliance import Reliance, spread
+from causalconcept.concepts.reliance import Reliance, orthogonalize
 from causalconcept.concepts.sensitivity import margins
 from causalconcept.errors import MethodFailedError
 from causalconcept.measures.effects import measure_effects
@@ -68,9 +68,9 @@ def test_reliance_reads_no_more_positions_than_it_may():
 def test_spreading_parts_alike_directions_and_leaves_distinct_ones():
     alike = normalize(torch.eye(3) + 2)
     assert largest_cosine(alike) > 0.9
-    assert 0.7 < largest_cosine(spread(alike)) <= 0.8
-    assert (spread(alike) * alike).sum(1).min() > 0.95
-    assert_close(spread(torch.eye(3) + 0.1), normalize(torch.eye(3) + 0.1))
+    assert 0.7 < largest_cosine(orthogonalize(alike)) <= 0.8
+    assert (orthogonalize(alike) * alike).sum(1).min() > 0.95
+    assert_close(orthogonalize(torch.eye(3) + 0.1), normalize(torch.eye(3) + 0.1))
 
 
 def test_a_margin_is_the_log_odds_of_the_prediction():
@@ -192,5 +192,8 @@ def test_a_budget_counts_every_position_of_its_examples():
 
 def test_what_every_input_has_is_not_rare():
     # Each of four examples has the first axis, and one of its own.
-    points, owners = torch.eye(5)[[0, 1, 0, 2, 0, 3, 0, 4]], torch.arange(4).repeat_interleave(2)
-    assert rarity(points, owners, 0).tolist() == approx([1e-3, 0.75] * 4)
+    points, example_index = (
+        torch.eye(5)[[0, 1, 0, 2, 0, 3, 0, 4]],
+        torch.arange(4).repeat_interleave(2),
+    )
+    assert rarity(points, example_index, 0).tolist() == approx([1e-3, 0.75] * 4)

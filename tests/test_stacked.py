@@ -57,7 +57,7 @@ def test_each_stages_gradients_are_those_of_the_objective(name, kind):
         objective = stage.objective
         gradients = StackedGradients([concepts], [stage], [head], examples)
         draws = torch.rand(1, 40, len(concepts.explained), generator=torch.manual_seed(1))
-        found = gradients(rows[None], draws < objective.removal_chance)
+        found = gradients(rows[None], draws < objective.ablation_probability)
         frozen = set(map(id, stage.frozen_in(concepts)))
         trained = [own.requires_grad_() for own in concepts.parameters if id(own) not in frozen]
         batch = data.batch(rows), data.probabilities[rows]

@@ -1,1 +1,1 @@
-"""Generated data with known ground truth."""
+"""Synthetic data with known ground truth."""

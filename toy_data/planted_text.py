@@ -1,4 +1,4 @@
-"""Texts in which topic words decide the label and companion words only correlate with it."""
+"""Synthetic texts in which topic words cause the label, and companion words only correlate."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from causalconcept.errors import InputError
 
-# For each label: the words that decide it, and its companion words.
+# For each label: its causal topic words, and its spuriously correlated companion words.
 THEMES: dict[str, dict[str, tuple[str, str]]] = {
     "reviews": {
         "negative": ("awful boring clumsy dreary tedious weak", "sequel remake studio trailer"),
@@ -35,6 +35,8 @@ TOPIC_WORDS, COMPANION_WORDS, FILLER_WORDS = 3, 2, (6, 14)
 
 @dataclass(frozen=True)
 class PlantedText:
+    """One generated text, with its ground truth."""
+
     text: str
     label: int
     companion: int  # the label whose companion words the text has
@@ -43,22 +45,29 @@ class PlantedText:
 
 
 def sample_texts(count: int, theme: str, p_cor: float, seed: int) -> list[PlantedText]:
-    """With probability `p_cor` a text has its own label's companions, otherwise another's."""
+    """Generate texts of topic, companion and filler words in random order.
+
+    Args:
+        count: The number of texts.
+        theme: A key of `THEMES`.
+        p_cor: The probability that a text has its own label's companion words, and not another's.
+        seed: Seeds the generator.
+    """
     if not 0 <= p_cor <= 1:
         raise InputError(f"p_cor is a probability, so {p_cor} must be from 0 to 1.")
-    random = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     groups = [(topic.split(), other.split()) for topic, other in THEMES[theme].values()]
     texts = []
     for _ in range(count):
-        label = companion = int(random.integers(len(groups)))
-        if random.random() >= p_cor:
-            companion = (label + int(random.integers(1, len(groups)))) % len(groups)
+        label = companion = int(rng.integers(len(groups)))
+        if rng.random() >= p_cor:
+            companion = (label + int(rng.integers(1, len(groups)))) % len(groups)
         words = [
-            *random.choice(groups[label][0], TOPIC_WORDS, replace=False),
-            *random.choice(groups[companion][1], COMPANION_WORDS, replace=False),
-            *random.choice(FILLER.split(), random.integers(*FILLER_WORDS)),
+            *rng.choice(groups[label][0], TOPIC_WORDS, replace=False),
+            *rng.choice(groups[companion][1], COMPANION_WORDS, replace=False),
+            *rng.choice(FILLER.split(), rng.integers(*FILLER_WORDS)),
         ]
-        order = random.permutation(len(words))
+        order = rng.permutation(len(words))
         positions = order.argsort().tolist()
         texts.append(
             PlantedText(

@@ -1,4 +1,4 @@
-"""Drawing scenes of shapes, in colour on black, at any size."""
+"""Rendering scenes of coloured shapes on black, at any resolution."""
 
 from collections.abc import Callable
 from functools import cache
@@ -35,12 +35,19 @@ SHAPES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
 
 
 def draw(scenes: Scenes, size: int, margin: int = 0) -> Tensor:
-    """Images `[images, 3, size, size]` from 0 to 1. `margin` rows and columns stay empty."""
+    """Render all `scenes` on the CPU. The arguments are those of `Painter`."""
     return Painter(scenes, size, margin).draw(torch.arange(len(scenes.present)))
 
 
 class Painter:
-    """Keeps scenes on a device and draws them there, without reading anything back."""
+    """Keeps scenes on a device and renders them there, without a GPU sync.
+
+    Args:
+        scenes: The scenes to render.
+        size: The side of an image in pixels.
+        margin: How many of the last rows and columns stay empty.
+        device: Where to render.
+    """
 
     def __init__(
         self, scenes: Scenes, size: int, margin: int, device: str | torch.device = "cpu"
@@ -61,12 +68,13 @@ class Painter:
         colours[image, cell] = torch.tensor(_COLOURS).float()[chosen]
         self.shapes = shapes.unflatten(1, (GRID, GRID)).to(device)
         self.colours = colours.mT.unflatten(2, (GRID, GRID)).to(device)
-        # Made on the host, so that every device has the same pixels.
+        # Rasterized on the CPU, so that every device has the same pixels.
         self.sprites = _sprites(self.side).to(device)
 
     def draw(self, rows: Tensor) -> Tensor:
+        """Render the scenes at `rows` as `[images, 3, size, size]`, with values from 0 to 1."""
         rows, span = rows.to(self.shapes.device, non_blocking=True), GRID * self.side
-        # The axes are image, channel, then cell and pixel for each of down and across.
+        # The axes are image, channel, cell row, pixel row, cell column, pixel column.
         sprites = self.sprites[self.shapes[rows]].transpose(2, 3)[:, None]
         cells = self.colours[rows][:, :, :, None, :, None] * sprites
         canvas = cells.new_zeros(len(rows), 3, self.size, self.size)

@@ -1,1 +1,1 @@
-"""The contract for concept methods, and CausalConcept."""
+"""The interface for concept methods, and CausalConcept, Knockout and Reliance."""

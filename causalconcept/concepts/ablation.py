@@ -26,7 +26,12 @@ def erase(values: Tensor, direction: Tensor, mean: Tensor) -> Tensor:
 
 
 def mean_ablation(directions: Tensor, mean: Tensor) -> Ablation:
-    """Return a function that mean-ablates the span of `directions` `[count, width]`."""
+    """Return a function that mean-ablates the span of several directions.
+
+    Args:
+        directions: `[count, width]`.
+        mean: The mean activation, `[width]`.
+    """
     if len(directions) == 1:
         return partial(erase, direction=directions[0], mean=mean)
     # The directions are not orthogonal, so erasing them in turn would partly restore earlier ones.

@@ -14,11 +14,11 @@ from causalconcept.errors import InputError
 
 
 class CausalConcepts(Bottleneck):
-    """Scores are the softmax of the cosines, and 0 below the threshold (§3.2)."""
+    """Concept scores p_C (§3.2): the softmax of the cosines, set to 0 below the threshold β."""
 
     def scores(self, cosines: Tensor) -> Tensor:
-        shares = cosines.softmax(-1)
-        return shares * (shares >= self.threshold)
+        probabilities = cosines.softmax(-1)
+        return probabilities * (probabilities >= self.threshold)
 
     @property
     def explained(self) -> list[int]:
@@ -39,8 +39,8 @@ class CausalConcept(Objective, StagedMethod):
         separation: λ₂ of the regularizer.
         autoencoding: λₑ, the weight of the auto-encoding loss (Eq. 5).
         causality: λ_c, the weight of the causal loss (Eq. 6).
-        masking: Which concepts Eq. 6 removes: "random", "max" or "all".
-        mask_probability: Each concept's chance of removal under random masking.
+        masking: Which concepts Eq. 6 ablates: "random", "max" or "all".
+        mask_probability: The probability that random masking ablates a concept.
         relative_autoencoding: Divide Eq. 5 by the activations' variance. Not in the paper.
         hidden_units: The width of the decoder's hidden layer.
     """
@@ -53,13 +53,23 @@ class CausalConcept(Objective, StagedMethod):
             raise InputError(f"There is no masking '{self.masking}'; choose random, max or all.")
 
     def start(self, train: Activations, n_concepts: int, seed: int) -> CausalConcepts:
-        """Draw `n_concepts` vectors and a decoder for the activations `train`, by `seed`."""
+        """Initialize the concept vectors and the decoder.
+
+        Args:
+            train: The training activations.
+            n_concepts: The number of concepts, including the context concept.
+            seed: Seeds the initialization.
+        """
         if n_concepts < 2:
             raise InputError("CausalConcept keeps one concept for context, so ask for 2 or more.")
         return CausalConcepts.random(train, n_concepts, self.hidden_units, 1 / n_concepts, seed)
 
     def stages(self, steps: int) -> list[TrainingStage]:
-        """Give half of the `steps` to each stage."""
+        """Split training into two equal stages, without and with the causal loss.
+
+        Args:
+            steps: The total number of steps.
+        """
         return [
             TrainingStage("stage 1", replace(self, causality=0), steps // 2),
             TrainingStage("stage 2", self, steps - steps // 2, frozen="decoder"),

@@ -1,4 +1,4 @@
-"""The contract for a concept method: fitted on activations and ψ, it returns frozen concepts."""
+"""The interface of a concept method: `fit` takes activations and ψ, and returns frozen concepts."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -14,15 +14,15 @@ from causalconcept.errors import InputError
 from causalconcept.models.split import Head, Hidden
 from causalconcept.runtime.checkpoints import Checkpoint
 
-# In numbers, so 400 MB. It holds all of AG News at BERT's pooled vector.
+# In float32 values (400 MB), enough for BERT's pooled vectors of all of AG News.
 LARGEST_SAMPLE = 100_000_000
 
 
 class Concepts(ABC):
-    """Fitted concepts: a map from activations to scores, and one back.
+    """Fitted concepts: an encoder from activations to concept scores, and a decoder back.
 
     Write a subclass as a frozen dataclass of tensors, numbers and such dataclasses, so that it can
-    be saved. `encode` and `decode` treat each position alone and keep any leading axes.
+    be saved. `encode` and `decode` act on each position independently and keep any leading axes.
     """
 
     @abstractmethod
@@ -44,15 +44,15 @@ class Concepts(ABC):
     @property
     @abstractmethod
     def directions(self) -> Tensor:
-        """`[concepts, width]`: the way that the activation moves as a concept's score grows."""
+        """`[concepts, width]`: the direction in activation space of each concept."""
 
     @property
     def explained(self) -> list[int]:
-        """The concepts that measures remove and explanations show."""
+        """The indices of the concepts that are evaluated and shown in explanations."""
         return list(range(len(self.directions)))
 
     def reported(self, probabilities: Tensor) -> Tensor:
-        """Give the surrogate's output as ICE (Eq. 8) should read it; by default, unchanged.
+        """Post-process the surrogate's output for ICE (Eq. 8). The default is the identity.
 
         Args:
             probabilities: ψ of the decoded scores, `[..., classes]`.
@@ -73,18 +73,18 @@ class Concepts(ABC):
 
 @dataclass(frozen=True)
 class Budget:
-    """The training that every method may spend, so that they are compared fairly.
+    """The training budget, which is the same for every method so that comparisons are fair.
 
     Attributes:
-        steps: Optimiser steps.
-        batch_size: Examples in a step.
-        learning_rate: Adam's rate.
-        warmup_steps: Extra steps at the start with only the losses that need no ψ, for when ψ is
+        steps: The number of optimizer steps.
+        batch_size: Examples per step.
+        learning_rate: Adam's learning rate.
+        warmup_steps: Extra steps at the start with only the losses that do not run ψ, for when ψ is
             expensive.
-        checkpoint: Where a method whose steps take long may save its state, or None.
-        engine: How CausalConcept, ConceptSHAP and the random controls take their steps, where ψ
-            reads a fixed number of positions: "plain", or "stacked", which is faster and rounds
-            differently.
+        checkpoint: Where a slow method may save its training state, or None.
+        engine: How CausalConcept, ConceptSHAP and the random controls are trained if ψ reads a
+            fixed number of positions: "plain" (one fit at a time) or "stacked" (many fits as one
+            batched model, which is faster and rounds differently).
     """
 
     steps: int
@@ -99,7 +99,7 @@ class Budget:
             raise InputError(f"There is no engine '{self.engine}'; choose stacked or plain.")
 
     def batch_positions(self, train: Activations) -> int:
-        """Count the positions that a batch of examples holds, on average.
+        """Return the mean number of positions (tokens) in a batch.
 
         Args:
             train: The training activations.
@@ -107,23 +107,24 @@ class Budget:
         return round(self.batch_size * float(train.lengths.double().mean()))
 
     def sample(self, train: Activations, seed: int) -> Tensor:
-        """Draw as many positions `[count, width]` as the steps would read, for a method without
-        steps.
+        """Sample as many positions `[count, width]` as training would see.
+
+        It is for methods that take no gradient steps, such as PCA.
 
         Args:
             train: The training activations.
-            seed: Decides which are drawn.
+            seed: Seeds the sample.
         """
         read = (self.steps + self.warmup_steps) * self.batch_positions(train)
         return train.sample(min(read, LARGEST_SAMPLE // train.width), seed)
 
 
 class ConceptMethod(ABC):
-    """A way to find concepts. Write a subclass as a frozen dataclass of its settings.
+    """A concept discovery method. Write a subclass as a frozen dataclass of its hyperparameters.
 
     Set `concepts_class` to the class that `fit` returns, so that saved concepts can be loaded.
-    `leaderboard_search` may hold two other settings, as changes to the fields, for the leaderboard
-    to try on its development tasks.
+    `leaderboard_search` may hold two dicts of alternative hyperparameters, which the leaderboard
+    tries on its development tasks.
     """
 
     concepts_class: ClassVar[type[Concepts]]
@@ -137,7 +138,7 @@ class ConceptMethod(ABC):
 
         Args:
             train: The training activations, with the model's probabilities for each example.
-            head: ψ, from activations to probabilities. It can be differentiated.
+            head: ψ, from activations to probabilities. It is differentiable.
             n_concepts: How many concepts to return at most.
             budget: The steps, batch size and learning rate that the method may use.
             seed: The only source of randomness.
@@ -148,32 +149,58 @@ class ConceptMethod(ABC):
 
 
 def zero_ablate(scores: Tensor, concepts: list[int]) -> Tensor:
-    """Set these concepts' scores to 0 and leave the others alone."""
+    """Set some concepts' scores to 0: the treatment cᵢ = 0 of Eq. 2.
+
+    Args:
+        scores: `[..., concepts]`.
+        concepts: The indices of the concepts to ablate.
+    """
     return scores.index_fill(-1, torch.tensor(concepts, dtype=torch.long, device=scores.device), 0)
 
 
 def subtract(concepts: Concepts, values: Tensor, removed: list[int]) -> Tensor:
-    """Take from the activations what these concepts add to the decoding, and keep the rest."""
+    """Ablate concepts through the decoder, keeping the reconstruction error.
+
+    With s = encode(x), the result is x + decode(s | removed = 0) − decode(s).
+
+    Args:
+        concepts: The fitted concepts.
+        values: The activations x, `[..., width]`.
+        removed: The indices of the concepts to ablate.
+    """
     scores = concepts.encode(values)
     return values + concepts.decode(zero_ablate(scores, removed)) - concepts.decode(scores)
 
 
 def upward_signs(scores: Tensor) -> Tensor:
-    """For scores `[positions, concepts]` of arbitrary sign, the signs that turn long tails up.
+    """Return the sign `[concepts]` that makes each concept's scores positively skewed.
 
-    An input's score is the largest over its positions, which would not see a tail that points down.
+    Scores are max-pooled over positions, which would miss a long negative tail.
+
+    Args:
+        scores: `[positions, concepts]`, of arbitrary sign, as from PCA.
     """
     return torch.where((scores - scores.mean(0)).pow(3).mean(0) < 0, -1, 1).to(scores)
 
 
 def input_scores(concepts: Concepts, hidden: Hidden) -> Tensor:
-    """`[examples, concepts]`: a concept's score for a whole input is its largest."""
+    """Max-pool the concept scores over each example's positions, `[examples, concepts]`.
+
+    Args:
+        concepts: The fitted concepts.
+        hidden: A batch of activations.
+    """
     return concepts.encode(hidden.values).masked_fill(~hidden.mask[..., None], -torch.inf).amax(1)
 
 
 @torch.no_grad()
 def all_input_scores(concepts: Concepts, data: Activations) -> Tensor:
-    """`input_scores` of every example, on the host."""
+    """Return `input_scores` for a whole data set, on the CPU.
+
+    Args:
+        concepts: The fitted concepts.
+        data: The activations.
+    """
     scores = torch.empty(len(data), len(concepts.directions))
     for rows, hidden in data.batches("scoring"):
         scores[rows] = input_scores(concepts, hidden).cpu()
@@ -182,7 +209,12 @@ def all_input_scores(concepts: Concepts, data: Activations) -> Tensor:
 
 @dataclass(frozen=True)
 class Pruned(Concepts):
-    """Concepts with some removed for good. The rest keep their numbers."""
+    """Concepts of which some are permanently zero-ablated. The rest keep their indices.
+
+    Attributes:
+        whole: The concepts before pruning.
+        dropped: The indices of the pruned ones.
+    """
 
     whole: Concepts
     dropped: list[int]

@@ -1,4 +1,4 @@
-"""Checking fitted concepts against the contract, with a sentence for what they break."""
+"""Estimator checks: whether a concept method and its concepts implement the interface."""
 
 import traceback
 from collections.abc import Callable, Mapping, Sequence
@@ -20,16 +20,26 @@ _EXAMPLES, _WIDTH, _CLASSES, _CONCEPTS = 200, 32, 4, 10
 
 
 class ContractError(InputError):
-    """A method breaks the contract."""
+    """A method does not implement the interface in `concepts.contract`."""
 
 
 class NotFiniteError(ValueError):
-    """A method's concepts give NaN or infinity."""
+    """A method's concepts return NaN or infinity."""
 
 
 @torch.no_grad()
 def check_concepts(concepts: Any, values: Tensor, n_concepts: int) -> None:
-    """Raise `ContractError` unless the concepts work on `values` `[examples, positions, width]`."""
+    """Check the types, shapes and finiteness of what fitted concepts return.
+
+    Args:
+        concepts: What a method's `fit` returned.
+        values: Activations to try them on, `[examples, positions, width]`.
+        n_concepts: The number of concepts that was asked for.
+
+    Raises:
+        ContractError: If they break the interface.
+        NotFiniteError: If they return NaN or infinity.
+    """
     if not isinstance(concepts, Concepts):
         raise ContractError(f"fit returned {type(concepts).__name__}, and not a Concepts.")
     if callable(directions := concepts.directions) or callable(explained := concepts.explained):
@@ -49,23 +59,23 @@ def check_concepts(concepts: Any, values: Tensor, n_concepts: int) -> None:
     _check("decode", _call("decode", concepts.decode, scores), values.shape, "[..., width]")
 
 
-def _call(name: str, function: Callable[[Tensor], Tensor], given: Tensor) -> Tensor:
-    found = function(copy := given.clone())
-    if not torch.equal(copy, given):
+def _call(name: str, function: Callable[[Tensor], Tensor], argument: Tensor) -> Tensor:
+    result = function(copy := argument.clone())
+    if not torch.equal(copy, argument):
         raise ContractError(f"{name} changes the tensor that it is given; work on a copy.")
-    return found
+    return result
 
 
-def _check(name: str, found: Any, shape: tuple[int, ...], meaning: str) -> None:
-    if not isinstance(found, Tensor):
-        raise ContractError(f"{name} gives {type(found).__name__}, and not a torch tensor.")
-    if found.shape != shape:
+def _check(name: str, result: Any, shape: tuple[int, ...], meaning: str) -> None:
+    if not isinstance(result, Tensor):
+        raise ContractError(f"{name} gives {type(result).__name__}, and not a torch tensor.")
+    if result.shape != shape:
         raise ContractError(
-            f"{name} gives the shape {list(found.shape)}, and not {meaning}, here {list(shape)}."
+            f"{name} gives the shape {list(result.shape)}, and not {meaning}, here {list(shape)}."
         )
-    if found.dtype != torch.float32:
-        raise ContractError(f"{name} gives {found.dtype}, and not torch.float32.")
-    if not found.isfinite().all():
+    if result.dtype != torch.float32:
+        raise ContractError(f"{name} gives {result.dtype}, and not torch.float32.")
+    if not result.isfinite().all():
         raise NotFiniteError(f"{name} gives NaN or infinity")
 
 
@@ -80,11 +90,21 @@ class _MeanHead(Head):
 
 
 def check_method(kind: type[ConceptMethod], log: Path) -> str | None:
-    """Raise `ContractError` for what it breaks. A crash or NaN is logged and described instead.
+    """Fit a method on synthetic activations, and check the result. It takes seconds.
 
-    Those may be due to the made-up data, so it is for the real tasks to fail the method.
+    A crash or NaN may be due to the synthetic data, so it is reported and not raised.
+
+    Args:
+        kind: The method's class.
+        log: Where to write the traceback of a crash.
+
+    Returns:
+        A description of the crash, or None.
+
+    Raises:
+        ContractError: If the method breaks the interface.
     """
-    method, (train, head) = _made(kind), _made_up()
+    method, (train, head) = _instantiate(kind), _synthetic_data()
     try:
         concepts = method.fit(train, head, _CONCEPTS, Budget(4, 8, warmup_steps=2), 0)
         check_concepts(concepts, train.batch(torch.arange(2)).values, _CONCEPTS)
@@ -98,13 +118,13 @@ def check_method(kind: type[ConceptMethod], log: Path) -> str | None:
     return None
 
 
-def _made(kind: type[ConceptMethod]) -> ConceptMethod:
+def _instantiate(kind: type[ConceptMethod]) -> ConceptMethod:
     search: Any = kind.leaderboard_search
-    listed = isinstance(search, Sequence) and all(isinstance(own, Mapping) for own in search)
-    if not listed or len(search) > ALTERNATIVES or not all(map(_is_plain, search)):
+    listed = isinstance(search, Sequence) and all(isinstance(entry, Mapping) for entry in search)
+    if not listed or len(search) > ALTERNATIVES or not all(map(_is_scalar_dict, search)):
         raise ContractError(
             f"{kind.__name__}.leaderboard_search must list at most {ALTERNATIVES} dicts of "
-            "numbers, texts and truth values, as every method gets the same search."
+            "numbers, strings and booleans, as every method gets the same search."
         )
     try:
         for options in search:
@@ -112,22 +132,22 @@ def _made(kind: type[ConceptMethod]) -> ConceptMethod:
         return kind()
     except TypeError as error:
         raise ContractError(
-            f"{kind.__name__} cannot be made ({first_line(error)}); it needs a method fit, a "
-            "default for each field, and only fields in leaderboard_search."
+            f"{kind.__name__} cannot be instantiated ({first_line(error)}); it needs a method "
+            "fit, a default for each field, and only fields in leaderboard_search."
         ) from error
 
 
-def _is_plain(options: Mapping[str, Any]) -> bool:
+def _is_scalar_dict(options: Mapping[str, Any]) -> bool:
     return all(isinstance(value, int | float | str | None) for value in options.values())
 
 
-def _made_up() -> tuple[Activations, Head]:
+def _synthetic_data() -> tuple[Activations, Head]:
     generator = torch.Generator().manual_seed(0)
     lengths = torch.randint(4, 12, (_EXAMPLES,), generator=generator)
     words = torch.randn(50, _WIDTH, generator=generator)
     values = words[torch.randint(len(words), (int(lengths.sum()),), generator=generator)]
     values += 0.1 * torch.randn(values.shape, generator=generator)
     head = _MeanHead(torch.randn(_WIDTH, _CLASSES, generator=generator))
-    starts, unknown = lengths.cumsum(0) - lengths, torch.empty(_EXAMPLES, _CLASSES)
-    hidden = Activations(values, starts, lengths, unknown).batch(torch.arange(_EXAMPLES))
+    starts, placeholder = lengths.cumsum(0) - lengths, torch.empty(_EXAMPLES, _CLASSES)
+    hidden = Activations(values, starts, lengths, placeholder).batch(torch.arange(_EXAMPLES))
     return Activations(values, starts, lengths, head(hidden)), head

@@ -1,4 +1,4 @@
-"""Concepts as gates: each says how far a position holds it, and what to take away there."""
+"""Gated concepts: a linear probe detects each concept, and a vector is subtracted to ablate it."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -11,9 +11,9 @@ from causalconcept.concepts.contract import Concepts
 
 @dataclass(frozen=True)
 class Gates(Concepts):
-    """A score is the sigmoid of a linear probe, and decodes to its share of one vector.
+    """Concepts whose score is sigmoid(w·z + b), and which decode to Σ score × vector.
 
-    The probes read, and the vectors are in, units of `scale` around `mean`.
+    Probes and vectors act on standardized activations z = (x − `mean`) / `scale`.
     """
 
     mean: Tensor
@@ -23,12 +23,12 @@ class Gates(Concepts):
     vectors: Tensor
 
     @classmethod
-    def of_probes(
-        cls, mean: Tensor, scale: Tensor, weights: Tensor, biases: Tensor, standardised: Tensor
+    def from_probes(
+        cls, mean: Tensor, scale: Tensor, weights: Tensor, biases: Tensor, standardized: Tensor
     ) -> Self:
-        """Give each probe the vector that best rebuilds the positions from its score alone."""
-        scores = (standardised @ weights.T + biases).sigmoid()
-        vectors = scores.T @ standardised / scores.square().sum(0)[:, None].clamp(min=1e-12)
+        """Give each probe the least-squares vector that reconstructs z from its score alone."""
+        scores = (standardized @ weights.T + biases).sigmoid()
+        vectors = scores.T @ standardized / scores.square().sum(0)[:, None].clamp(min=1e-12)
         return cls(mean, scale, weights, biases, vectors)
 
     def encode(self, values: Tensor) -> Tensor:
@@ -41,15 +41,15 @@ class Gates(Concepts):
     def directions(self) -> Tensor:
         return self.vectors
 
-    def select(self, places: Tensor | list[int]) -> Self:
-        weights, biases, vectors = self.weights[places], self.biases[places], self.vectors[places]
+    def select(self, index: Tensor | list[int]) -> Self:
+        """Keep only the gates at `index`."""
+        weights, biases, vectors = self.weights[index], self.biases[index], self.vectors[index]
         return replace(self, weights=weights, biases=biases, vectors=vectors)
 
     def ablation_fn(self, concepts: list[int], mean: Tensor) -> Ablation:
-        """Subtract each gate's vector at the positions where it fires."""
-        return self.select(concepts).removed_from
+        """Subtract a gate's vector where it fires; of overlapping gates, only the strongest's."""
+        return self.select(concepts)._subtract_strongest
 
-    def removed_from(self, values: Tensor) -> Tensor:
-        """Remove all the concepts. They may overlap, so a position loses only its strongest."""
+    def _subtract_strongest(self, values: Tensor) -> Tensor:
         scores, strongest = self.encode(values).max(-1)
         return values - scores[..., None] * self.vectors[strongest] * self.scale

@@ -1,7 +1,4 @@
-"""Knockout: find what the model relies on, and keep what a trial removal shows to matter.
-
-docs/methods.md gives the steps and their reasons.
-"""
+"""Knockout: group the tokens that the model relies on, and select groups by trial ablation."""
 
 from dataclasses import dataclass, replace
 
@@ -18,23 +15,24 @@ from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import DenseHead, Head, Hidden
 
 _TRIAL_EXAMPLES = 16
-# As for cues: effect alone would favour rare words, and effect times share whole classes.
-_SHARE_POWER = 0.25
-_TIE = 1e-9
+# Ranking by effect alone would favour rare words, and by effect × frequency whole classes.
+_FREQUENCY_EXPONENT = 0.25
+_TIE_BREAK = 1e-9
 _STRENGTHS = (1, 1.5, 2.25)
 
 
 @dataclass(frozen=True)
 class Knockout(ConceptMethod):
-    """Group the tokens that the model relies on, and keep the groups whose removal does most.
+    """Group the tokens that the model relies on, and keep the groups with most ablation effect.
 
-    It is not in the paper. On tokens it trains nothing through ψ, and so ignores the budget. The
-    cells of an image's feature map blend several things, so those are unmixed instead.
+    It is not in the paper. On text it trains nothing through ψ, and so ignores the budget. On an
+    image's feature map, whose cells superpose several features, it uses `ica_gates` instead.
 
     Args:
-        leaves: How many clusters of tokens to build the candidate groups from.
-        relied: A token is grouped if its importance is this share of its text's highest.
-        max_positions: The most positions to read.
+        leaves: The number of token clusters from which the candidate groups are built.
+        relied: A token is clustered if its importance is at least this fraction of the highest in
+            its text.
+        max_positions: The most positions to use.
     """
 
     concepts_class = Gates
@@ -51,40 +49,43 @@ class Knockout(ConceptMethod):
         predicted = head.task.predict(train.probabilities[positions.rows])
         leaves = max(self.leaves, 2 * n_concepts)
         gates = candidate_gates(positions, predicted, leaves, self.relied, seed)
-        return _prove(gates, positions, train, head, n_concepts)
+        return _select_by_ablation(gates, positions, train, head, n_concepts)
 
 
 @torch.no_grad()
-def _prove(
+def _select_by_ablation(
     gates: Gates, positions: Positions, train: Activations, head: Head, n_concepts: int
 ) -> Gates:
-    """Blank each candidate's tokens in a few texts, and choose by what that does to the output."""
+    """Mean-ablate each candidate's tokens in a few texts, and select by the change in output."""
     members = gates.encode(positions.values) > 0.5
     if not (firing := members.any(0)).any():
         raise MethodFailedError("no group of activations stands out from the rest")
     gates, members = gates.select(firing), members[:, firing]
-    rows = positions.rows[positions.owners.cpu()]
-    texts = [rows[own].unique() for own in members.T.cpu()]
+    rows = positions.rows[positions.example_index.cpu()]
+    texts = [rows[member].unique() for member in members.T.cpu()]
     trials = [train.select(rows[:_TRIAL_EXAMPLES]) for rows in texts]
-    alone = [gates.select([place]) for place in range(len(texts))]
-    blanked = [_shifts(*given, head, None) for given in zip(alone, trials, strict=True)]
+    singles = [gates.select([index]) for index in range(len(texts))]
+    mean_ablated = [_shifts(*given, head, None) for given in zip(singles, trials, strict=True)]
     # The mean shift is small for a group that mixes classes, however much it moves each text.
     values = [
-        float(shifts.mean(0).abs().sum()) * (len(rows) / len(positions.rows)) ** _SHARE_POWER
-        for shifts, rows in zip(blanked, texts, strict=True)
+        float(shifts.mean(0).abs().sum()) * (len(rows) / len(positions.rows)) ** _FREQUENCY_EXPONENT
+        for shifts, rows in zip(mean_ablated, texts, strict=True)
     ]
-    chosen, strengths = _choose(torch.tensor(values), members, n_concepts), []
-    # Tokens keep some of their meaning when only their mean is taken away, so more may be needed.
-    for place in chosen:
-        tried = (_shifts(alone[place], trials[place], head, strength) for strength in _STRENGTHS)
-        errors = torch.stack([(shifts - blanked[place]).abs().sum() for shifts in tried])
+    chosen, strengths = _select_diverse(torch.tensor(values), members, n_concepts), []
+    # Subtracting the group's mean vector leaves part of each token, so try larger multiples too.
+    for index in chosen:
+        tried = (_shifts(singles[index], trials[index], head, strength) for strength in _STRENGTHS)
+        errors = torch.stack([(shifts - mean_ablated[index]).abs().sum() for shifts in tried])
         strengths.append(_STRENGTHS[int(errors.argmin())])
     gates = gates.select(chosen)
     return replace(gates, vectors=gates.vectors * gates.vectors.new_tensor(strengths)[:, None])
 
 
 def _shifts(gate: Gates, data: Activations, head: Head, strength: float | None) -> Tensor:
-    """The change of output when one gate's vector is subtracted, or for None its tokens blanked."""
+    """Return the change in probabilities when `strength` times one gate's vector is subtracted.
+
+    With a `strength` of None, the gate's tokens are replaced by the mean activation instead.
+    """
 
     def shifted(rows: Tensor, hidden: Hidden) -> Tensor:
         scores = gate.encode(hidden.values) * data.scored_positions(rows)[..., None]
@@ -94,16 +95,16 @@ def _shifts(gate: Gates, data: Activations, head: Head, strength: float | None) 
             values = hidden.values - strength * gate.scale * scores @ gate.vectors
         return head(hidden.with_values(values)) - data.probabilities[rows]
 
-    return torch.cat([shifts for _, shifts in data.map("trying removals", shifted)])
+    return torch.cat([shifts for _, shifts in data.map("trial ablations", shifted)])
 
 
-def _choose(values: Tensor, members: Tensor, count: int) -> list[int]:
-    """Take the best in turn. Each loses the share of its value that it overlaps with one taken."""
+def _select_diverse(values: Tensor, members: Tensor, count: int) -> list[int]:
+    """Select greedily by value × (1 − largest Jaccard overlap with a selected group)."""
     both = (members.T.float() @ members.float()).cpu()
     overlap = both / (both.diag()[:, None] + both.diag() - both)
     chosen: list[int] = []
     novelty = torch.ones(len(values))
     while len(chosen) < count and novelty.any():
-        chosen.append(int(((values + _TIE) * novelty).argmax()))
+        chosen.append(int(((values + _TIE_BREAK) * novelty).argmax()))
         novelty = novelty.minimum(1 - overlap[chosen[-1]])
     return chosen

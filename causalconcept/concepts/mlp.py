@@ -11,6 +11,8 @@ HIDDEN_UNITS = 500
 
 @dataclass(frozen=True)
 class Mlp:
+    """A ReLU MLP as a dataclass of tensors, which `storage` can save."""
+
     hidden_weight: Tensor
     hidden_bias: Tensor
     output_weight: Tensor
@@ -25,7 +27,15 @@ class Mlp:
         generator: torch.Generator,
         device: torch.device,
     ) -> "Mlp":
-        """Start as `nn.Linear` does."""
+        """Initialize the weights as `nn.Linear` does.
+
+        Args:
+            inputs: The input width.
+            hidden: The number of hidden units.
+            outputs: The output width.
+            generator: The source of randomness.
+            device: Where to put the weights.
+        """
 
         def uniform(fan_in: int, *shape: int) -> Tensor:
             return ((2 * torch.rand(shape, generator=generator) - 1) * fan_in**-0.5).to(device)
@@ -47,5 +57,9 @@ class Mlp:
 
 
 def mean_and_scale(sample: Tensor) -> tuple[Tensor, Tensor]:
-    """The activations' mean, and one scale for all coordinates, which keeps their geometry."""
+    """Return the mean vector and one scalar standard deviation, which preserves angles.
+
+    Args:
+        sample: Activations `[positions, width]`.
+    """
     return sample.mean(0), sample.var(0, correction=0).mean().sqrt()

@@ -1,7 +1,4 @@
-"""Reliance: cluster the positions that the model relies on, by what the model reads in them.
-
-docs/methods.md gives the steps and their reasons.
-"""
+"""Reliance: cluster the activations, weighted by the gradient of the model's output."""
 
 from dataclasses import dataclass, replace
 
@@ -12,24 +9,24 @@ from torch.nn.functional import normalize, pad
 from causalconcept.activations import Activations
 from causalconcept.concepts.clustering import cluster_directions
 from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts
-from causalconcept.concepts.positions import WHITENING_RIDGE, Positions, power, rarity
+from causalconcept.concepts.positions import WHITENING_RIDGE, Positions, matrix_power, rarity
 from causalconcept.models.split import Head
 
-# Scores whiten only halfway: in full, a pattern that fills a whole text would all but vanish.
+# Scores are half-whitened, as full whitening would suppress a feature that fills whole texts.
 SCORE_POWER = -0.25
 LARGEST_COSINE = 0.78
-_SPREADING_STEPS = 20
+_ORTHOGONALIZE_STEPS = 20
 
 
 @dataclass(frozen=True)
 class Prototypes(Concepts):
-    """A score is the cosine with a concept's centre, after partial whitening, or else 0."""
+    """Concepts whose score is ReLU(cosine with a centroid), after partial whitening."""
 
     mean: Tensor
     whiten: Tensor
     centres: Tensor  # whitened, and of unit length
     erasure_directions: Tensor
-    decoder: Tensor  # a row for each score, then the bias
+    decoder: Tensor  # linear: a row for each score, then the bias
 
     def encode(self, values: Tensor) -> Tensor:
         return (normalize((values - self.mean) @ self.whiten, dim=-1) @ self.centres.T).relu()
@@ -46,12 +43,12 @@ class Prototypes(Concepts):
 class Reliance(ConceptMethod):
     """Find concepts by clustering the activations, weighted by the model's gradients.
 
-    It is not in the paper. It trains nothing and so ignores the budget: each training example goes
-    through ψ and back once.
+    It is not in the paper. It trains nothing and so ignores the budget: each training example takes
+    one forward and one backward pass through ψ.
 
     Args:
         expansion: How many k-means clusters to start from for each concept, before merging.
-        max_positions: The most positions to read.
+        max_positions: The most positions to use.
     """
 
     concepts_class = Prototypes
@@ -61,31 +58,39 @@ class Reliance(ConceptMethod):
     def fit(
         self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
     ) -> Prototypes:
-        read = Positions.read(train, head, self.max_positions)
-        values, mean, transform = read.values, read.mean, read.transform
+        positions = Positions.read(train, head, self.max_positions)
+        values, mean, transform = positions.values, positions.mean, positions.transform
         centred = values - mean
         features = centred @ transform
         points = normalize(features)
-        # The root leaves weight for what the model reads a little of at many positions.
-        weights = read.gradients.norm(dim=1).sqrt() * features.norm(dim=1)
-        weights = read.shares(weights * rarity(points, read.owners, seed))
+        # The square root keeps weight on features with small gradients at many positions.
+        weights = positions.gradients.norm(dim=1).sqrt() * features.norm(dim=1)
+        weights = positions.normalize_per_example(
+            weights * rarity(points, positions.example_index, seed)
+        )
         members = cluster_directions(points, weights, n_concepts, self.expansion, seed)
         centres = members @ centred
-        # Erasing a direction does most halfway between what is there and what the model reads.
+        # Erasure has most effect halfway between the centroid and the direction that ψ reads.
         erasure_directions = normalize(centres) + normalize(members @ points @ transform.T)
-        half_whiten = power(read.covariance, SCORE_POWER, WHITENING_RIDGE)
+        half_whiten = matrix_power(positions.covariance, SCORE_POWER, WHITENING_RIDGE)
         concepts = Prototypes(
-            mean, half_whiten, normalize(centres @ half_whiten), spread(erasure_directions), mean
+            mean,
+            half_whiten,
+            normalize(centres @ half_whiten),
+            orthogonalize(erasure_directions),
+            mean,
         )
         scores = pad(concepts.encode(values), (0, 1), value=1)
         return replace(concepts, decoder=torch.linalg.pinv(scores) @ values)
 
 
-def spread(directions: Tensor) -> Tensor:
-    """Turn the directions towards right angles, no further than it takes to make them distinct."""
+def orthogonalize(directions: Tensor) -> Tensor:
+    """Partly orthogonalize the directions (Löwdin), until no cosine exceeds `LARGEST_COSINE`."""
     unit = normalize(directions)
-    for step in range(_SPREADING_STEPS + 1):
-        turned = normalize(power(unit @ unit.T, -step / _SPREADING_STEPS / 2, 1e-6) @ unit)
-        if float((turned @ turned.T).abs().triu(1).max()) <= LARGEST_COSINE:
+    for step in range(_ORTHOGONALIZE_STEPS + 1):
+        rotated = normalize(
+            matrix_power(unit @ unit.T, -step / _ORTHOGONALIZE_STEPS / 2, 1e-6) @ unit
+        )
+        if float((rotated @ rotated.T).abs().triu(1).max()) <= LARGEST_COSINE:
             break
-    return turned
+    return rotated

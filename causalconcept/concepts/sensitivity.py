@@ -1,4 +1,4 @@
-"""How the model's confidence in its own prediction depends on each position's activation."""
+"""The margin of the model's prediction, and its gradient with respect to the activations."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,13 @@ from causalconcept.models.split import Head, Hidden, Task
 
 
 def margins(logits: Tensor, predicted: Tensor, task: Task) -> Tensor:
-    """The log-odds of each example's prediction, which do not flatten out as probabilities do."""
+    """Return the log-odds of each example's prediction, which do not saturate as probabilities do.
+
+    Args:
+        logits: `[examples, classes]`.
+        predicted: The predictions, as from `task.predict`.
+        task: For a multi-label task, the margin is the mean over labels.
+    """
     if task is Task.MULTI_LABEL:
         return torch.where(predicted, logits, -logits).mean(-1)
     others = logits.scatter(-1, predicted[:, None], -torch.inf).logsumexp(-1)
@@ -18,7 +24,16 @@ def margins(logits: Tensor, predicted: Tensor, task: Task) -> Tensor:
 
 
 def sensitivities(data: Activations, head: Head) -> Iterator[tuple[Tensor, Hidden, Tensor]]:
-    """Each batch's rows and scored positions, and the margins' gradient, 0 at the others."""
+    """Differentiate the margins, one batch at a time.
+
+    Args:
+        data: The activations.
+        head: ψ.
+
+    Returns:
+        For each batch: its rows, its activations, and the gradient. Padding and ignored positions
+        are masked, and have a gradient of 0.
+    """
 
     @torch.enable_grad()
     def differentiate(rows: Tensor, hidden: Hidden) -> tuple[Hidden, Tensor]:
@@ -28,4 +43,4 @@ def sensitivities(data: Activations, head: Head) -> Iterator[tuple[Tensor, Hidde
         mask = data.scored_positions(rows)
         return Hidden(hidden.values, mask), torch.autograd.grad(total, leaf)[0] * mask[..., None]
 
-    return ((rows, *found) for rows, found in data.map("sensitivity", differentiate))
+    return ((rows, *result) for rows, result in data.map("sensitivity", differentiate))

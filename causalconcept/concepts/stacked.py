@@ -1,4 +1,4 @@
-"""Training many bottlenecks as one stacked model, each on the batches that it would get alone."""
+"""The stacked engine: many fits trained as one batched model, each on its own batches."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -18,13 +18,13 @@ from causalconcept.models.split import Head
 from causalconcept.runtime.batching import shuffled_batches
 from causalconcept.runtime.progress import progress
 
-# The most fits in a stack. On a CPU, more would not stay in its cache.
+# The most fits in a stack. On a CPU, more would not fit in the cache.
 LARGEST_STACK = {"cpu": 4, "cuda": 32}
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """One fit. Those of one `family` differ in nothing but their seed and their causal loss."""
+class FitSpec:
+    """One fit to train. Fits of one `family` differ only in their seed and their causal loss."""
 
     family: Hashable
     seed: int
@@ -34,43 +34,43 @@ class Recipe:
 
 @dataclass(frozen=True, eq=False)
 class _State:
-    """A fit between two stages. Fits that have taken the same steps so far share one."""
+    """A fit's training state between stages. Fits with the same history so far share one."""
 
     concepts: Bottleneck
     head: Head
     generator_state: Tensor
-    rest_of_pass: Sequence[Tensor] = ()
+    rest_of_epoch: Sequence[Tensor] = ()
     moments: Sequence[dict[str, Tensor]] = ()  # Adam's state for each parameter
 
 
 def train_stacked(
-    recipes: Sequence[Recipe], train: Activations, head: Head, budget: Budget
+    specs: Sequence[FitSpec], train: Activations, head: Head, budget: Budget
 ) -> list[Bottleneck]:
-    """Train each recipe. A stage that several have in common is taken once."""
+    """Train the fits and return their concepts. A stage that several share is run only once."""
     examples = Examples(train.batch(torch.arange(len(train))).values, train.probabilities)
-    starts = {(recipe.family, recipe.seed): recipe for recipe in recipes}
+    starts = {(spec.family, spec.seed): spec for spec in specs}
     first = {
         key: _State(
-            recipe.start,
-            head.for_fitting(train.sample(SAMPLE_POSITIONS, recipe.seed)),
-            torch.Generator().manual_seed(recipe.seed).get_state(),
+            spec.start,
+            head.for_fitting(train.sample(SAMPLE_POSITIONS, spec.seed)),
+            torch.Generator().manual_seed(spec.seed).get_state(),
         )
-        for key, recipe in starts.items()
+        for key, spec in starts.items()
     }
-    states = [first[recipe.family, recipe.seed] for recipe in recipes]
-    most = LARGEST_STACK.get(train.device.type, 1)
-    for number in range(max(len(recipe.stages) for recipe in recipes)):
-        # For each kind of step, each state with its stage, and the recipes that wait for them.
+    states = [first[spec.family, spec.seed] for spec in specs]
+    stack_size = LARGEST_STACK.get(train.device.type, 1)
+    for number in range(max(len(spec.stages) for spec in specs)):
+        # Kind of stackable step -> (state, stage) -> the indices of the fits that need it.
         work: dict[Hashable, dict[tuple[_State, TrainingStage], list[int]]] = defaultdict(dict)
-        for index, recipe in enumerate(recipes):
-            for stage in recipe.stages[number : number + 1]:
+        for index, spec in enumerate(specs):
+            for stage in spec.stages[number : number + 1]:
                 if stage.steps:
-                    kind = recipe.family, _with_causality(stage, bool(stage.objective.causality))
+                    kind = spec.family, _with_causality(stage, bool(stage.objective.causality))
                     key = states[index], _with_causality(stage, stage.objective.causality)
                     work[kind].setdefault(key, []).append(index)
         for waiting in work.values():
-            for start in range(0, len(waiting), most):
-                fits = list(waiting)[start : start + most]
+            for start in range(0, len(waiting), stack_size):
+                fits = list(waiting)[start : start + stack_size]
                 for fit, state in zip(fits, _run(fits, examples, budget), strict=True):
                     for index in waiting[fit]:
                         states[index] = state
@@ -78,7 +78,7 @@ def train_stacked(
 
 
 def _with_causality(stage: TrainingStage, weight: float) -> TrainingStage:
-    """Without the causal loss, the settings of its removals tell no stages apart."""
+    """Set λ_c. At 0, also reset the masking settings, so that equivalent stages compare equal."""
     unused = {} if weight else {"masking": "max", "mask_probability": 0}
     return replace(stage, objective=replace(stage.objective, causality=weight, **unused))  # type: ignore[arg-type]
 
@@ -86,54 +86,60 @@ def _with_causality(stage: TrainingStage, weight: float) -> TrainingStage:
 def _run(
     fits: list[tuple[_State, TrainingStage]], examples: Examples, budget: Budget
 ) -> Iterator[_State]:
+    """Train one stack of fits for one stage."""
     states, stages = zip(*fits, strict=True)
     members, heads = [state.concepts for state in states], [state.head for state in states]
     gradients = StackedGradients(members, stages, heads, examples)
     device = examples.values.device
-    # Adam is given each fit's part alone, as it rounds the last numbers of a tensor differently.
+    # Adam gets each fit's slice separately, as its fused kernel rounds a tensor's tail differently.
     parts = [weight.detach().unbind() for weight in gradients.weights]
-    trained = [parts[place] for place, own in enumerate(gradients.weights) if own.requires_grad]
-    optimiser = Adam(list(chain(*trained)), budget.learning_rate)
+    trained = [parts[place] for place, item in enumerate(gradients.weights) if item.requires_grad]
+    optimizer = Adam(list(chain(*trained)), budget.learning_rate)
     each_fit = list(zip(*parts, strict=True))
     for state, weights in zip(states, each_fit, strict=True):
-        optimiser.state.update(zip(weights, deepcopy(state.moments), strict=False))
+        optimizer.state.update(zip(weights, deepcopy(state.moments), strict=False))
 
-    draws = [_Draws(state, stages[0], len(examples.values), budget.batch_size) for state in states]
-    for rows, chosen in progress(_steps(draws, device), stages[0].label, stages[0].steps):
+    samplers = [
+        _Sampler(state, stages[0], len(examples.values), budget.batch_size) for state in states
+    ]
+    for rows, chosen in progress(_steps(samplers, device), stages[0].label, stages[0].steps):
         for weights, gradient in zip(trained, gradients(rows, chosen), strict=True):
             if gradient is not None:
-                for weight, own in zip(weights, gradient.contiguous().unbind(), strict=True):
-                    weight.grad = own
-        optimiser.step()
-    for state, weights, drawn in zip(states, each_fit, draws, strict=True):
+                for weight, item in zip(weights, gradient.contiguous().unbind(), strict=True):
+                    weight.grad = item
+        optimizer.step()
+    for state, weights, sampler in zip(states, each_fit, samplers, strict=True):
         concepts = from_stacked_form(state.concepts, weights)
-        moments = [optimiser.state[weight] for weight in weights]
-        yield _State(concepts, state.head, drawn.generator.get_state(), drawn.rest, moments)
+        moments = [optimizer.state[weight] for weight in weights]
+        yield _State(concepts, state.head, sampler.generator.get_state(), sampler.rest, moments)
 
 
-class _Draws:
-    """A fit's batches and removals for one stage: those of `Trainer`, drawn a pass at a time."""
+class _Sampler:
+    """Samples a fit's batches and ablations an epoch at a time, exactly as `Trainer` does."""
 
     def __init__(self, state: _State, stage: TrainingStage, examples: int, batch_size: int) -> None:
-        self.generator, self.rest = torch.Generator(), state.rest_of_pass
+        self.generator, self.rest = torch.Generator(), state.rest_of_epoch
         self.generator.set_state(state.generator_state)
-        self.left, self.objective = stage.steps, stage.objective
+        self.steps_left, self.objective = stage.steps, stage.objective
         self.lengths, self.batch_size = torch.ones(examples), batch_size
-        draws = stage.objective.causality and stage.objective.masking != "max"
-        self.removable = len(state.concepts.explained) if draws else 0
+        is_random = stage.objective.causality and stage.objective.masking != "max"
+        self.n_ablatable = len(state.concepts.explained) if is_random else 0
 
     def next_steps(self) -> tuple[Tensor, Tensor]:
         if not self.rest:
             batches = shuffled_batches(self.lengths, self.batch_size, self.generator)
             self.rest = list(islice(batches, max(1, len(self.lengths) // self.batch_size)))
-        rows, self.rest = torch.stack(list(self.rest[: self.left])), self.rest[self.left :]
-        self.left -= len(rows)
-        draws = torch.rand(*rows.shape, self.removable, generator=self.generator)
-        return rows, draws < self.objective.removal_chance
+        rows, self.rest = (
+            torch.stack(list(self.rest[: self.steps_left])),
+            self.rest[self.steps_left :],
+        )
+        self.steps_left -= len(rows)
+        draws = torch.rand(*rows.shape, self.n_ablatable, generator=self.generator)
+        return rows, draws < self.objective.ablation_probability
 
 
-def _steps(draws: list[_Draws], device: torch.device) -> Iterator[tuple[Tensor, Tensor]]:
-    while draws[0].left:
-        parts = zip(*(own.next_steps() for own in draws), strict=True)
+def _steps(samplers: list[_Sampler], device: torch.device) -> Iterator[tuple[Tensor, Tensor]]:
+    while samplers[0].steps_left:
+        parts = zip(*(item.next_steps() for item in samplers), strict=True)
         rows, chosen = (torch.stack(part, 1).to(device, non_blocking=True) for part in parts)
         yield from zip(rows, chosen, strict=True)

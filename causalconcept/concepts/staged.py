@@ -1,4 +1,4 @@
-"""Methods that train a bottleneck in stages, described so that either engine can run them."""
+"""The base class of methods that train a bottleneck in stages, with either engine."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from dataclasses import replace
 from causalconcept.activations import Activations
 from causalconcept.concepts.bottleneck import Bottleneck, Objective, TrainingStage
 from causalconcept.concepts.contract import Budget, ConceptMethod
-from causalconcept.concepts.stacked import Recipe, train_stacked
+from causalconcept.concepts.stacked import FitSpec, train_stacked
 from causalconcept.concepts.trainer import Trainer
 from causalconcept.models.split import DenseHead, Head, PooledHead
 
@@ -16,18 +16,18 @@ _CAUSAL = ("causality", "masking", "mask_probability")
 
 
 class StagedMethod(ConceptMethod):
-    """A subclass gives the start and the stages. `Budget.engine` decides what takes the steps."""
+    """A method defined by its initialization and training stages. `Budget.engine` runs them."""
 
     @abstractmethod
     def start(self, train: Activations, n_concepts: int, seed: int) -> Bottleneck:
-        """Give the untrained concepts."""
+        """Return `n_concepts` untrained concepts for the activations `train`, seeded by `seed`."""
 
     @abstractmethod
     def stages(self, steps: int) -> list[TrainingStage]:
-        """Share out the steps."""
+        """Divide `steps` among the training stages."""
 
     def check(self, concepts: Bottleneck, train: Activations, budget: Budget, seed: int) -> None:
-        """Raise `MethodFailedError` if the trained concepts are of no use."""
+        """Raise `MethodFailedError` if the trained concepts are degenerate."""
 
     def fit(
         self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
@@ -45,7 +45,15 @@ class StagedMethod(ConceptMethod):
 
 
 def can_stack(method: ConceptMethod, head: Head, budget: Budget) -> bool:
-    """Stacking needs inputs of one size, and a method that has not replaced the loss or the fit."""
+    """Return whether the stacked engine is requested and can train this method.
+
+    It needs inputs of a fixed length, and a method that overrides neither the loss nor `fit`.
+
+    Args:
+        method: Any concept method.
+        head: ψ.
+        budget: Names the engine.
+    """
     return (
         budget.engine != "plain"
         and isinstance(head, PooledHead | DenseHead)
@@ -54,7 +62,7 @@ def can_stack(method: ConceptMethod, head: Head, budget: Budget) -> bool:
         and all(
             getattr(type(stage.objective), name) is getattr(Objective, name)
             for stage in method.stages(budget.steps)
-            for name in ("loss", "regularizer", "removals")
+            for name in ("loss", "regularizer", "ablations")
         )
     )
 
@@ -66,9 +74,17 @@ def fit_many(
     n_concepts: int,
     budget: Budget,
 ) -> list[Bottleneck]:
-    """Fit each method with its seed, stacked. The caller is to `check` each result."""
-    recipes = [
-        Recipe(
+    """Train several fits with the stacked engine. The caller must `check` each result.
+
+    Args:
+        fits: Pairs of a method for which `can_stack` holds, and a seed.
+        train: The training activations.
+        head: ψ.
+        n_concepts: The number of concepts in every fit.
+        budget: The budget of every fit.
+    """
+    specs = [
+        FitSpec(
             (type(method), *(item for item in vars(method).items() if item[0] not in _CAUSAL)),
             seed,
             method.start(train, n_concepts, seed),
@@ -76,7 +92,7 @@ def fit_many(
         )
         for method, seed in fits
     ]
-    return train_stacked(recipes, train, head, budget)
+    return train_stacked(specs, train, head, budget)
 
 
 def _with_warm_up(method: StagedMethod, budget: Budget) -> list[TrainingStage]:

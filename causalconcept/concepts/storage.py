@@ -1,4 +1,4 @@
-"""Frozen concepts as one safetensors file, with no pickle."""
+"""Saving and loading concepts as one safetensors file, without pickle."""
 
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -10,33 +10,58 @@ from torch import Tensor
 
 from causalconcept.concepts.contract import Concepts
 
-# Format 1 has other names for these fields.
+# Field name -> its key in stored files.
 _STORED_AS = {"erasure_directions": "levers"}
 
 
-def named_tensors(holder: Any, prefix: str = "") -> dict[str, Tensor]:
-    """Every field of a dataclass, and of the dataclasses in it, as a tensor."""
+def named_tensors(instance: Any, prefix: str = "") -> dict[str, Tensor]:
+    """Flatten a nested dataclass into a state dict.
+
+    Args:
+        instance: A dataclass of tensors, numbers, lists of numbers and such dataclasses.
+        prefix: Prepended to every key.
+    """
     tensors: dict[str, Tensor] = {}
-    for field in fields(holder):
-        value, name = getattr(holder, field.name), prefix + _STORED_AS.get(field.name, field.name)
+    for field in fields(instance):
+        value, name = getattr(instance, field.name), prefix + _STORED_AS.get(field.name, field.name)
         if is_dataclass(value):
             tensors |= named_tensors(value, f"{name}.")
         else:
-            exact = torch.float64 if isinstance(value, float) else None
-            tensors[name] = torch.as_tensor(value, dtype=exact)
+            dtype = torch.float64 if isinstance(value, float) else None
+            tensors[name] = torch.as_tensor(value, dtype=dtype)
     return tensors
 
 
 def save_concepts(concepts: Concepts, path: Path) -> None:
+    """Save concepts as safetensors.
+
+    Args:
+        concepts: The concepts, which must be a dataclass.
+        path: The file to write.
+    """
     tensors = named_tensors(concepts)
     save_file({name: value.detach().contiguous().clone() for name, value in tensors.items()}, path)
 
 
 def load_concepts(kind: type[Concepts], path: Path, device: str = "cpu") -> Concepts:
+    """Load the concepts that `save_concepts` wrote.
+
+    Args:
+        kind: Their class: the method's `concepts_class`.
+        path: The file to read.
+        device: Where to put the tensors.
+    """
     return rebuild(kind, load_file(path, device), "")
 
 
 def rebuild(kind: Any, tensors: dict[str, Tensor], prefix: str) -> Any:
+    """Rebuild a nested dataclass from a state dict; the inverse of `named_tensors`.
+
+    Args:
+        kind: The dataclass.
+        tensors: The state dict.
+        prefix: The prefix of this dataclass's keys.
+    """
     hints, values = get_type_hints(kind), {}
     for field in fields(kind):
         hint, name = hints[field.name], prefix + _STORED_AS.get(field.name, field.name)

@@ -1,11 +1,15 @@
-"""From scores to whether a concept is present."""
+"""Thresholds that turn concept scores into presence or absence."""
 
 import torch
 from torch import Tensor
 
 
 def presence_thresholds(scores: Tensor) -> Tensor:
-    """For each column, the cut that best parts high scores from low ones (Otsu's method)."""
+    """Return each concept's Otsu threshold, which maximizes the between-class variance.
+
+    Args:
+        scores: `[examples, concepts]`.
+    """
     ranked = scores.double().sort(0).values
     below = torch.arange(1, len(ranked))[:, None]
     sums = (ranked - ranked.mean(0)).cumsum(0)[:-1]

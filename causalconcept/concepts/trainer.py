@@ -1,4 +1,4 @@
-"""The steps that fit a bottleneck to its objective."""
+"""The plain engine: the training loop of one bottleneck."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,7 +18,16 @@ from causalconcept.runtime.progress import progress
 
 
 class Trainer:
-    """Changes `concepts.parameters` in place, one stage at a time, with one Adam throughout."""
+    """Trains `concepts.parameters` in place, stage by stage, with one Adam throughout.
+
+    Args:
+        concepts: What the objective's `loss` takes, with a list of `parameters`.
+        train: The training activations.
+        head: ψ.
+        budget: The batch size, learning rate, warm-up steps and checkpoint.
+        seed: Seeds the batches and ablations.
+        max_gradient_norm: The limit for gradient clipping, or None.
+    """
 
     def __init__(
         self,
@@ -34,24 +43,27 @@ class Trainer:
         self.generator = torch.Generator().manual_seed(seed)
         self.batches = shuffled_batches(train.lengths, budget.batch_size, self.generator)
         self.trained: list[Tensor] = concepts.parameters
-        self.optimiser = Adam(self.trained, budget.learning_rate)
+        self.optimizer = Adam(self.trained, budget.learning_rate)
         self.max_gradient_norm = max_gradient_norm
         self.retry = OutOfMemoryRetry()
         self._weights = {str(index): weight for index, weight in enumerate(self.trained)}
-        self._steps_per_pass = max(1, len(train) // budget.batch_size)
+        self._steps_per_epoch = max(1, len(train) // budget.batch_size)
         self._planned = self._done = 0
-        self._before_pass = self.generator.get_state()
+        self._epoch_rng_state = self.generator.get_state()
         self._resume()
 
     def freeze(self, parameters: list[Tensor]) -> None:
+        """Stop training `parameters` in all later stages."""
         self.trained = [
             weight for weight in self.trained if all(weight is not frozen for frozen in parameters)
         ]
 
     def warm_up(self, objective: Objective) -> None:
+        """Take the budget's warm-up steps, with the terms of `objective` that do not run ψ."""
         self.run("warm-up", replace(objective, prediction=0, causality=0), self.budget.warmup_steps)
 
     def run(self, label: str, objective: Objective, steps: int) -> None:
+        """Take `steps` steps on `objective`, less those that a checkpoint already covers."""
         self._planned += steps
         for parameter in self.trained:
             parameter.requires_grad_()
@@ -61,34 +73,36 @@ class Trainer:
             parameter.requires_grad_(False)
 
     def _step(self, objective: Objective) -> None:
-        if not self._done % self._steps_per_pass:
-            self._before_pass = self.generator.get_state()
+        if not self._done % self._steps_per_epoch:
+            self._epoch_rng_state = self.generator.get_state()
         rows = next(self.batches)
         self.retry.attempt(rows, partial(self._gradients, objective))
         if self.max_gradient_norm:
             torch.nn.utils.clip_grad_norm_(self.trained, self.max_gradient_norm)
-        self.optimiser.step()
-        self.optimiser.zero_grad()
+        self.optimizer.step()
+        self.optimizer.zero_grad()
         self._done += 1
         if (checkpoint := self.budget.checkpoint) and checkpoint.due:
-            random = {"before_pass": self._before_pass, "now": self.generator.get_state()}
-            checkpoint.save(self._done, self._weights, self.optimiser, random)
+            rng_states = {"before_pass": self._epoch_rng_state, "now": self.generator.get_state()}
+            checkpoint.save(self._done, self._weights, self.optimizer, rng_states)
 
     def _resume(self) -> None:
-        """Go on from a checkpoint. One generator orders the passes and draws the removals, so two
-        of its states are restored.
+        """Resume from the checkpoint, if there is one.
+
+        One generator both shuffles and samples ablations, so its state at the start of the epoch
+        replays the batch order, and its latest state is restored after that.
         """
         if self.budget.checkpoint:
-            self._done, random = self.budget.checkpoint.restore(self._weights, self.optimiser)
+            self._done, rng_states = self.budget.checkpoint.restore(self._weights, self.optimizer)
         if self._done:
-            self.generator.set_state(random["before_pass"])
-            self._before_pass = random["before_pass"]
-            for _ in range(self._done % self._steps_per_pass):
+            self.generator.set_state(rng_states["before_pass"])
+            self._epoch_rng_state = rng_states["before_pass"]
+            for _ in range(self._done % self._steps_per_epoch):
                 next(self.batches)
-            self.generator.set_state(random["now"])
+            self.generator.set_state(rng_states["now"])
 
     def _gradients(self, objective: Objective, parts: Sequence[Tensor]) -> None:
-        """Accumulate a batch's gradients. In parts, Eq. 4 takes each part's nearest quarter."""
+        """Accumulate gradients over micro-batches. Eq. 4 finds its neighbours within each one."""
         for parameter in self.trained:
             parameter.grad = None
         for rows in parts:

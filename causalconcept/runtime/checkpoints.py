@@ -30,10 +30,10 @@ class Checkpoint:
     def due(self) -> bool:
         return time.monotonic() - self._last >= self.seconds
 
-    def save(self, steps: int, weights: Tensors, optimiser: Optimizer, random: Tensors) -> None:
+    def save(self, steps: int, weights: Tensors, optimizer: Optimizer, random: Tensors) -> None:
         """`random` holds the states of the run's generators."""
         groups = {"weights": weights, "random": random, "run": {"steps": torch.tensor(steps)}}
-        groups |= optimiser.state_dict()["state"]
+        groups |= optimizer.state_dict()["state"]
         # Copies, as safetensors refuses tied weights.
         tensors = {
             f"{group}/{name}": tensor.detach().to("cpu", copy=True).contiguous()
@@ -45,7 +45,7 @@ class Checkpoint:
         self._last = time.monotonic()
 
     @torch.no_grad()
-    def restore(self, weights: Tensors, optimiser: Optimizer) -> tuple[int, Tensors]:
+    def restore(self, weights: Tensors, optimizer: Optimizer) -> tuple[int, Tensors]:
         """The steps that are done, and the generators' states. Without a whole file, none."""
         groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
         try:
@@ -57,6 +57,6 @@ class Checkpoint:
         for name, weight in weights.items():
             weight.copy_(groups["weights"][name])
         state = {int(group): members for group, members in groups.items() if group.isdecimal()}
-        optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
         logger.info("going on from step %d", steps := int(groups["run"]["steps"]))
         return steps, groups["random"]

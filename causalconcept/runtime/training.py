@@ -31,7 +31,7 @@ def train_network(
 
     `loss` is the mean over a batch's rows, and is also told the step.
     """
-    optimiser = torch.optim.Adam(network.parameters(), rate(0), fused=True)
+    optimizer = torch.optim.Adam(network.parameters(), rate(0), fused=True)
     weights, retry, on_gpu = (
         network.state_dict(),
         OutOfMemoryRetry(),
@@ -39,13 +39,13 @@ def train_network(
     )
     # Dropout draws from the global generator of the weights' device.
     source: Any = torch.cuda if on_gpu else torch
-    done, random = checkpoint.restore(weights, optimiser) if checkpoint else (0, {})
+    done, random = checkpoint.restore(weights, optimizer) if checkpoint else (0, {})
     if source.__name__ in random:
         source.set_rng_state(random[source.__name__])
     batches = shuffled_batches(lengths, batch_size, torch.Generator().manual_seed(seed))
 
     def gradients(step: int, parts: Sequence[Tensor]) -> None:
-        optimiser.zero_grad()
+        optimizer.zero_grad()
         for part in parts:
             (loss(part, step) * (len(part) / sum(map(len, parts)))).backward()
 
@@ -53,10 +53,10 @@ def train_network(
     for step, rows in progress(islice(enumerate(batches), done, steps), "training", steps - done):
         retry.attempt(rows, partial(gradients, step))
         nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
-        optimiser.param_groups[0]["lr"] = rate(step)
-        optimiser.step()
+        optimizer.param_groups[0]["lr"] = rate(step)
+        optimizer.step()
         if checkpoint and checkpoint.due:
-            checkpoint.save(step + 1, weights, optimiser, {source.__name__: source.get_rng_state()})
+            checkpoint.save(step + 1, weights, optimizer, {source.__name__: source.get_rng_state()})
     network.eval().zero_grad()
 
 

@@ -57,7 +57,7 @@ class SentenceVae:
 
         Args:
             sentences: Texts like those that it is to perturb.
-            steps: Optimiser steps, of 64 sentences each.
+            steps: Optimizer steps, of 64 sentences each.
             width: The size of the GRUs' states.
             vocabulary_size: How many of the commonest words it knows.
             device: "cpu", "cuda" or "cuda:N". By default a GPU, if there is one.
