@@ -1,7 +1,7 @@
 """Concept explanations for neural classifiers.
 
-The stable interface is the names in `__all__`, those of `causalconcept.socrat`, and the contract
-for concept methods that docs/python.md lists. All else is internal.
+The stable interface is the names in `__all__`, those of `causalconcept.socrat`, and the classes
+for concept methods that the manual lists. Everything else is internal.
 """
 
 from importlib import import_module
@@ -48,7 +48,7 @@ _NAMES_IN = {
 
 
 def __getattr__(name: str) -> Any:
-    """Importing torch takes seconds, which `--help` and the report's rules should not wait for."""
+    """Import lazily, as torch takes seconds, which `--help` and the report rules do not need."""
     for module, names in _NAMES_IN.items():
         if name in names:
             return getattr(import_module(f"causalconcept.{module}"), name)

@@ -1,6 +1,8 @@
-"""φ of many examples, stored without padding and read memory-mapped."""
+"""The activations φ(x) of a data set, packed without padding, and how to collect them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,15 +22,15 @@ _VALUES, _INDEX = "values.float32", "index.safetensors"
 
 @dataclass(frozen=True)
 class Activations:
-    """φ of many examples. Example i is `values[starts[i] : starts[i] + lengths[i]]`.
+    """A data set's activations φ(x). Example i is `values[starts[i] : starts[i] + lengths[i]]`.
 
     Attributes:
         values: `[positions of all examples, width]`.
-        starts: Where each example starts in `values`.
-        lengths: How many positions each has.
-        probabilities: ψ(φ(x)) of each example. Batches go to the device that this is on.
-        ignored: For each position, whether concepts are to leave it alone; or None.
-        tokens: For each position, its token's id and type, if ψ needs them; or None.
+        starts: The offset of each example in `values`.
+        lengths: The number of positions of each example.
+        probabilities: The model's output ψ(φ(x)) for each example. Batches go to its device.
+        ignored: For each position, whether concepts should ignore it; or None.
+        tokens: For each position, its token id and type id, if ψ needs them; or None.
         batch_positions: The most positions in a padded batch of `batches` or `map`.
     """
 
@@ -42,7 +44,11 @@ class Activations:
 
     @classmethod
     def load(cls, folder: Path) -> "Activations":
-        """Map the activations that `collect` wrote to `folder` into memory."""
+        """Memory-map stored activations.
+
+        Args:
+            folder: The folder that `collect` wrote.
+        """
         index: dict[str, Any] = load_file(folder / _INDEX)
         shape = tuple(index.pop("shape").tolist())
         values = np.memmap(folder / _VALUES, np.float32, mode="c", shape=shape)
@@ -53,35 +59,51 @@ class Activations:
 
     @property
     def width(self) -> int:
-        """The size of one activation."""
+        """The hidden size."""
         return self.values.shape[1]
 
     @property
     def device(self) -> torch.device:
-        """Where batches are put, and where a method's tensors belong."""
+        """The device of the batches, on which a method should put its tensors."""
         return self.probabilities.device
 
     def to(self, device: str) -> "Activations":
-        """Move to `device`. Values that would take over half of a GPU's free memory stay put."""
+        """Move to a device, except for `values` that need over half of a GPU's free memory.
+
+        Args:
+            device: Such as "cpu" or "cuda".
+        """
         on_gpu = torch.device(device).type == "cuda"
         fits = not on_gpu or 2 * self.values.nbytes < torch.cuda.mem_get_info(device)[0]
         values = self.values.to(device) if fits else self.values
         return replace(self, values=values, probabilities=self.probabilities.to(device))
 
     def first(self, count: int | None) -> "Activations":
-        """Take the first `count` examples, or all for None."""
+        """Take the first examples.
+
+        Args:
+            count: How many, or None for all.
+        """
         return self.select(slice(count))
 
     def select(self, rows: Tensor | slice) -> "Activations":
-        """Take the examples at `rows`, without copying their values."""
+        """Take some examples, without copying their values.
+
+        Args:
+            rows: Their row indices.
+        """
         starts, lengths, probabilities = self.starts, self.lengths, self.probabilities
         return replace(
             self, starts=starts[rows], lengths=lengths[rows], probabilities=probabilities[rows]
         )
 
     def batch(self, rows: Tensor) -> Hidden:
-        """Give the examples at `rows` as padded `[examples, positions, width]`, with a mask."""
-        index, mask = self._places(rows)
+        """Return a padded batch `[examples, positions, width]` with its mask.
+
+        Args:
+            rows: The row indices of its examples.
+        """
+        index, mask = self._index(rows)
         values = self.values[index.to(self.values.device, non_blocking=True)]
         hidden = Hidden(*(part.to(self.device, non_blocking=True) for part in (values, mask)))
         if self.tokens is None:
@@ -90,28 +112,40 @@ class Activations:
         return HiddenWithTokens.of(hidden.values, Batch(ids, hidden.mask, types))
 
     def scored_positions(self, rows: Tensor) -> Tensor:
-        """Give the mask of the batch at `rows`, without the ignored positions."""
-        index, mask = self._places(rows)
+        """Return a batch's mask, which is False at padding and at ignored positions.
+
+        Args:
+            rows: The row indices of its examples.
+        """
+        index, mask = self._index(rows)
         return (mask if self.ignored is None else mask & ~self.ignored[index]).to(self.device)
 
-    def _places(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+    def _index(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         lengths = self.lengths[rows, None]
         offsets = torch.arange(int(lengths.max()))
         # Padding repeats the last position, so that it is a valid activation for any method.
         return self.starts[rows, None] + offsets.minimum(lengths - 1), offsets < lengths
 
     def batches(self, label: str) -> Iterator[tuple[Tensor, Hidden]]:
-        """Yield each batch of examples with its rows. `label` names the progress bar."""
+        """Yield the row indices and the activations of each batch, longest examples first.
+
+        Args:
+            label: The name of the progress bar.
+        """
         for rows in progress(sorted_batches(self.lengths, self.batch_positions), label):
             yield rows, self.batch(rows)
 
-    def map(self, label: str, work: Callable[[Tensor, Hidden], T]) -> Iterator[tuple[Tensor, T]]:
-        """Call `work` on each batch's rows and values, in smaller batches if memory runs out.
+    def map(
+        self, label: str, function: Callable[[Tensor, Hidden], T]
+    ) -> Iterator[tuple[Tensor, T]]:
+        """Yield each batch's row indices and result, halving the batch if memory runs out.
 
-        It yields the rows with each result. `label` names the progress bar.
+        Args:
+            label: The name of the progress bar.
+            function: Takes a batch's row indices and activations.
         """
         batches = progress(sorted_batches(self.lengths, self.batch_positions), label)
-        return each_batch(batches, lambda rows: work(rows, self.batch(rows)))
+        return each_batch(batches, lambda rows: function(rows, self.batch(rows)))
 
     def mean(self) -> Tensor:
         """Average the activations over every position that is neither padding nor ignored."""
@@ -122,7 +156,12 @@ class Activations:
         return (total / count).float()
 
     def sample(self, count: int, seed: int) -> Tensor:
-        """Draw up to `count` positions `[count, width]` without replacement, by `seed`."""
+        """Sample positions `[count, width]` without replacement, and drop the ignored ones.
+
+        Args:
+            count: The most positions to return.
+            seed: Seeds the sample.
+        """
         ends = self.lengths.cumsum(0)
         drawn = torch.randperm(int(ends[-1]), generator=torch.Generator().manual_seed(seed))[:count]
         rows = torch.searchsorted(ends, drawn, right=True)
@@ -133,31 +172,55 @@ class Activations:
 
 
 @torch.no_grad()
-def collect(model: SplitModel, inputs: Inputs, folder: Path) -> Activations:
-    """Run φ over `inputs`, writing to `folder` a batch at a time."""
-    folder.mkdir(parents=True)
-    batches = sorted_batches(inputs.lengths)
-    # Filled in place: small tensors kept from each batch would pin the freed memory around them.
+def collect(
+    model: SplitModel,
+    inputs: Inputs,
+    folder: Path | None = None,
+    find_ignored: Callable[[Hidden, Batch], Tensor] | None = None,
+) -> Activations:
+    """Run φ and ψ over a data set, and keep the activations and probabilities on the CPU.
+
+    Args:
+        model: The split classifier.
+        inputs: The examples.
+        folder: A new folder to stream the activations to and memory-map them from. By default they
+            are kept in memory.
+        find_ignored: Marks the positions of a batch that concepts should ignore.
+    """
+    batches, buffer = sorted_batches(inputs.lengths), bytearray()
+    # Filled in place: small tensors kept from each batch would fragment the heap.
     lengths, probabilities = torch.empty(len(inputs.lengths), dtype=torch.long), torch.empty(0)
+    extras: dict[str, list[Tensor]] = defaultdict(list)
 
-    def read(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(rows: Tensor) -> tuple[dict[str, Tensor], Tensor, Tensor]:
+        batch = inputs.batch(rows).to(model.hardware.device)
         with model.hardware.autocast():
-            values, mask = model.phi(inputs.batch(rows).to(model.hardware.device))
-        values = values.float()
-        return values[mask].cpu(), mask.sum(1).cpu(), model.head(Hidden(values, mask)).cpu()
+            hidden = model.phi(batch)
+        hidden = hidden.with_values(hidden.values.float())
+        padded = {"values": hidden.values}
+        if find_ignored:
+            padded["ignored"] = find_ignored(hidden, batch)
+        if isinstance(hidden, HiddenWithTokens) and batch.types is not None:
+            padded["tokens"] = torch.stack([batch.inputs, batch.types], -1)
+        packed = {name: tensor[hidden.mask].cpu() for name, tensor in padded.items()}
+        return packed, hidden.mask.sum(1).cpu(), model.head(hidden).cpu()
 
-    with (folder / _VALUES).open("wb") as file:
-        for rows, (values, counts, outputs) in each_batch(progress(batches, "activations"), read):
-            file.write(values.numpy().tobytes())
+    if folder:
+        folder.mkdir(parents=True)
+    with (folder / _VALUES).open("wb") if folder else nullcontext() as file:
+        write = file.write if file else buffer.extend
+        for rows, (packed, counts, output) in each_batch(progress(batches, "activations"), forward):
+            write((values := packed.pop("values")).numpy().tobytes())
+            for name, tensor in packed.items():
+                extras[name].append(tensor)
             if not len(probabilities):
-                probabilities = outputs.new_empty(len(lengths), outputs.shape[1])
-            lengths[rows], probabilities[rows] = counts, outputs
-    order = torch.cat(batches)
-    index = {
-        "starts": (lengths[order].cumsum(0) - lengths[order])[order.argsort()],
-        "lengths": lengths,
-        "probabilities": probabilities,
-        "shape": torch.tensor([int(lengths.sum()), values.shape[-1]]),
-    }
-    save_file(index, folder / _INDEX)
+                probabilities = output.new_empty(len(lengths), output.shape[1])
+            lengths[rows], probabilities[rows] = counts, output
+    order, shape = torch.cat(batches), (int(lengths.sum()), values.shape[-1])
+    starts = (lengths[order].cumsum(0) - lengths[order])[order.argsort()]
+    index: dict[str, Any] = {"starts": starts, "lengths": lengths, "probabilities": probabilities}
+    index |= {name: torch.cat(parts) for name, parts in extras.items()}
+    if not folder:
+        return Activations(torch.frombuffer(buffer, dtype=torch.float32).view(shape), **index)
+    save_file(index | {"shape": torch.tensor(shape)}, folder / _INDEX)
     return Activations.load(folder)

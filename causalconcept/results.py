@@ -1,4 +1,4 @@
-"""What an explainer returns. docs/python.md describes each field."""
+"""The result types of an explainer."""
 
 from dataclasses import dataclass
 
@@ -20,16 +20,16 @@ class Effect:
 
 @dataclass(frozen=True, kw_only=True)
 class Concept:
-    """A pattern in the model's activations, with the words that show it and its effect.
+    """A feature of the model's activations, with its keywords and its ablation effect.
 
     Attributes:
-        id: Its place in the ranking by effect, from 0.
-        keywords: Up to ten words that show it, best first.
+        id: Its rank by effect, from 0.
+        keywords: Up to ten words that activate it, best first.
         pushes_toward: The class that erasing it lowers most, or None if it lowers none.
-        effect: What erasing it does, over all texts.
+        effect: The effect of erasing it, over all texts.
         effect_where_present: The mean effect on the texts that have it.
-        beats_control: Whether its effect is clearly larger than a random direction's.
-        share: The share of the texts that have it, from 0 to 1.
+        beats_control: Whether its effect is significantly larger than a random direction's.
+        share: The fraction of the texts in which it is present, from 0 to 1.
     """
 
     id: int
@@ -48,7 +48,7 @@ class Presence:
     Attributes:
         id: The concept's id.
         score: Its highest score in the text.
-        words: The places in `Explanation.words` of up to four words that show it most.
+        words: The indices in `Explanation.words` of up to four words that activate it most.
     """
 
     id: int
@@ -61,14 +61,14 @@ class Explanation:
     """The model's prediction for one text, and the words and concepts behind it.
 
     Attributes:
-        row: The text's place in the input, from 0.
+        row: The text's index in the input, from 0.
         text: The whole text.
         text_pair: The second text of a pair, or None.
         prediction: The predicted class; a list for a multi-label model.
         probabilities: The probability of each class, by name.
         label: The true class or classes, or None if none was given.
         words: The words that the model read.
-        scores: One for each word. Higher means more support for the prediction.
+        scores: One attribution score per word. Higher means more support for the prediction.
         concepts: Those that are present, by id.
         cut: Whether the text was too long, and was truncated.
     """

@@ -11,7 +11,7 @@ from causalconcept import InputError
 from causalconcept.socrat import Graph, select_chunks
 from causalconcept.socrat.milp import solve
 from causalconcept.socrat.regression import INTERCEPT_DEVIATION, regress
-from causalconcept.socrat.selection import pose
+from causalconcept.socrat.selection import build_problem
 from causalconcept.socrat.tokens import presence, tokenize
 
 
@@ -100,7 +100,7 @@ def test_the_partition_equals_brute_force(n, m, parts, gamma, signed):
         weights = generator.normal(size=(n, m))
         given = graph_of(weights, generator.random((n, m)))
         graph = given if signed else graph_of(weights.clip(0), given.uncertainty)
-        problem = pose(given, parts, gamma, signed)
+        problem = build_problem(given, parts, gamma, signed)
         sides = map(assignments, (n, m), (parts, parts), problem.largest)
         best = min(equation_2(graph, *labels, gamma) for labels in product(*sides))
         # The solver alone, as the heuristic would hide a fault in the program.

@@ -1,1 +1,1 @@
-"""From a concept back to words or pixels."""
+"""Attributing concepts and predictions to words or pixels."""

@@ -7,25 +7,33 @@ from torch import Tensor
 
 
 def map_gradients(outputs: Tensor, maps: Sequence[Tensor]) -> list[Tensor]:
-    """For each map `[1, heads, queries, keys]`, its gradients `[outputs, heads, queries, keys]`."""
+    """Differentiate each of several scalar outputs with respect to some tensors.
+
+    Args:
+        outputs: `[outputs]`.
+        maps: Tensors `[1, ...]` of one example, such as attention maps.
+
+    Returns:
+        For each of `maps`, the gradients `[outputs, ...]`.
+    """
     by_output = [torch.autograd.grad(output, maps, retain_graph=True) for output in outputs]
     return [torch.cat(gradients) for gradients in zip(*by_output, strict=True)]
 
 
 def positive_mean(gradient: Tensor, weight: Tensor) -> Tensor:
-    """Ā: the positive part of gradient × weight, averaged over heads."""
+    """Return Ā: the positive part of gradient × weight, averaged over heads."""
     return (gradient * weight.detach()).clamp(min=0).mean(1)
 
 
 def weighted_attention(outputs: Tensor, maps: Sequence[Tensor]) -> list[Tensor]:
-    """Ā of each layer, `[outputs, queries, keys]`, with the attention itself as the weight."""
+    """Return each layer's gradient-weighted attention Ā, `[outputs, queries, keys]`."""
     return list(map(positive_mean, map_gradients(outputs, maps), maps))
 
 
 def rollout(layers: Sequence[Tensor]) -> Tensor:
-    """(I + Ā_last) ⋯ (I + Ā_first) − I: what each token (column) gave to each output (row).
+    """Attention rollout, (I + Ā_last) ⋯ (I + Ā_first) − I, from inputs (columns) to outputs (rows).
 
-    I is never added, because the maps can be small enough to vanish beside it.
+    The identity is never added explicitly, as tiny maps would be lost to rounding beside it.
     """
     total = torch.zeros_like(layers[0])
     for layer in layers:
@@ -34,11 +42,11 @@ def rollout(layers: Sequence[Tensor]) -> Tensor:
 
 
 def encoder_decoder_relevance(encoder: Sequence[Tensor], cross: Sequence[Tensor]) -> Tensor:
-    """Relevance of the input tokens for the first output token, `[outputs, tokens]`.
+    """Return the input tokens' relevance to the first output token, `[outputs, tokens]`.
 
     With one decoder position, the decoder's self-attention mixes nothing and is left out.
     """
     mixed = rollout(encoder)
-    shares = mixed / mixed.sum(-1, keepdim=True).clamp(min=torch.finfo(mixed.dtype).tiny)
-    read = torch.stack(list(cross)).sum(0)
-    return (read + read @ shares)[:, 0]
+    normalized = mixed / mixed.sum(-1, keepdim=True).clamp(min=torch.finfo(mixed.dtype).tiny)
+    attended = torch.stack(list(cross)).sum(0)
+    return (attended + attended @ normalized)[:, 0]

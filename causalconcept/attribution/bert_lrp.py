@@ -1,7 +1,8 @@
-"""From a direction of BERT's pooled vector to tokens (Chefer, Gur and Wolf, CVPR 2021).
+"""Token relevance for directions of BERT's pooled vector (Chefer, Gur and Wolf, CVPR 2021).
 
-Attention gradient × LRP relevance, the positive part averaged over heads, rolled out across
-layers. Relevance passes through softmax, layer norm and the activation functions unchanged.
+It is attention gradient × layer-wise relevance propagation (LRP), with the positive part averaged
+over heads and rolled out across layers. Relevance passes unchanged through softmax, layer norm and
+the activation functions.
 """
 
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from torch import Tensor, nn
 from causalconcept.attribution import lrp
 from causalconcept.attribution.attention import map_gradients, positive_mean, rollout
 
-# Takes the relevance of a step's output to that of its input.
+# Propagates relevance from an operation's output to its input.
 Backward = Callable[[Tensor], Tensor]
 
 
@@ -25,10 +26,10 @@ class LayerTrace(NamedTuple):
 
 
 class BertRelevance:
-    """Traces directions to the tokens of one unpadded text.
+    """Computes token relevance for one unpadded text at a time.
 
-    It takes no batches: the rules divide by sums that can be near zero, which would magnify the
-    rounding differences between one batch and another.
+    It is not batched, because LRP divides by sums near zero, which would amplify the rounding
+    differences between batches.
     """
 
     def __init__(self, bert: Any) -> None:
@@ -40,7 +41,7 @@ class BertRelevance:
         }
 
     def __call__(self, ids: Tensor, directions: Tensor) -> Tensor:
-        """`[directions, tokens]`."""
+        """Return the relevance `[directions, tokens]` of the token `ids` to each direction."""
         directions = nn.functional.normalize(directions, dim=-1)
         with torch.enable_grad():
             pooled, traces, pooler_backward = self.forward(ids)
@@ -54,7 +55,7 @@ class BertRelevance:
             return rollout(maps[::-1])[:, 0]
 
     def forward(self, ids: Tensor) -> tuple[Tensor, list[LayerTrace], Backward]:
-        """The pooled vector, each layer's trace, and the way back through the pooler."""
+        """Run BERT: return the pooled vector, each layer's trace, and the pooler's LRP rule."""
         tokens = self.bert.embeddings(ids[None])[0].detach().requires_grad_()
         traces = []
         for layer in self.bert.encoder.layer:

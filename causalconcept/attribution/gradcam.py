@@ -1,13 +1,17 @@
 """Grad-CAM (Selvaraju et al., 2017)."""
 
-import torch
 from torch import Tensor
+
+from causalconcept.attribution.attention import map_gradients
 
 
 def grad_cam(outputs: Tensor, features: Tensor) -> Tensor:
-    """`[outputs, height, width]` from one image's `features`, `[1, channels, height, width]`."""
-    gradients = torch.cat(
-        [torch.autograd.grad(output, features, retain_graph=True)[0] for output in outputs]
-    )
+    """Return the Grad-CAM heat maps `[outputs, height, width]` of one image.
+
+    Args:
+        outputs: The scalars to explain, `[outputs]`.
+        features: The feature map that they were computed from, `[1, channels, height, width]`.
+    """
+    (gradients,) = map_gradients(outputs, [features])
     weights = gradients.mean((-2, -1), keepdim=True)
     return (weights * features.detach()).sum(1).clamp(min=0)

@@ -15,7 +15,11 @@ from causalconcept.text.words import plain_word
 
 
 def keyword_form(word: str) -> str:
-    """Normalise a word for counting. A symbol such as $ is kept, and can be a keyword."""
+    """Normalize a word for counting: lower case, without the punctuation at its ends.
+
+    Args:
+        word: A word. A symbol such as $ is kept, and can be a keyword.
+    """
     return plain_word(word) or word
 
 

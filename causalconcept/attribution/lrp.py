@@ -1,6 +1,7 @@
-"""The relevance rules of Chefer, Gur and Wolf (CVPR 2021). Each conserves the total.
+"""Layer-wise relevance propagation (LRP) rules of Chefer, Gur and Wolf (CVPR 2021).
 
-Relevance has one more leading axis than the activations, for the targets.
+Each rule conserves the total relevance. Relevance has one more leading axis than the activations,
+for the targets.
 """
 
 import torch
@@ -12,7 +13,7 @@ def _divide(numerator: Tensor, denominator: Tensor) -> Tensor:
 
 
 def projection(inputs: Tensor, directions: Tensor) -> Tensor:
-    """One unit of relevance for each direction, shared by the terms that raise its dot product."""
+    """Distribute one unit of relevance per direction over its dot product's positive terms."""
     terms = (inputs * directions).clamp(min=0)
     return _divide(terms, terms.sum(-1, keepdim=True))
 
@@ -20,7 +21,7 @@ def projection(inputs: Tensor, directions: Tensor) -> Tensor:
 def linear(
     relevance: Tensor, inputs: Tensor, unbiased: Tensor, weight: Tensor, magnitude: Tensor
 ) -> Tensor:
-    """Share each output's relevance among its positive terms xⱼwᵢⱼ (LRP with α = 1, β = 0).
+    """Propagate through a linear layer by the positive terms xⱼwᵢⱼ (LRP with α = 1, β = 0).
 
     `unbiased` is the output without its bias and `magnitude` is |weight|. Writing the positive
     part as (xw + |x||w|) / 2 saves one of the four products that the rule would take.
@@ -31,7 +32,7 @@ def linear(
 
 
 def addition(relevance: Tensor, first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
-    """Split over a skip connection, then rescale both branches, which would otherwise explode."""
+    """Propagate through a skip connection, rescaling both branches so that they do not explode."""
 
     def total(values: Tensor) -> Tensor:
         return values.sum((-2, -1), keepdim=True)
@@ -44,6 +45,6 @@ def addition(relevance: Tensor, first: Tensor, second: Tensor) -> tuple[Tensor, 
 
 
 def product(relevance: Tensor, left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
-    """Split over `left @ right`. Either factor accounts for all of it, so each gets half."""
+    """Propagate through `left @ right`, with half of the relevance to each factor."""
     shares = _divide(relevance, left @ right) / 2
     return left * (shares @ right.mT), right * (left.mT @ shares)

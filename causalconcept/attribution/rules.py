@@ -1,10 +1,10 @@
-"""The rules that trace concepts back to tokens or pixels (§3.3 of the paper).
+"""The relevance rules that map concepts back to tokens or pixels (§3.3 of the paper).
 
-A model names its rule, and holds none of this code, so an edit here trains nothing again.
+A model only names its rule and does not import this module, so editing a rule makes Snakemake
+retrain nothing.
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -22,16 +22,22 @@ _BERT_RELEVANCE: WeakKeyDictionary[SplitModel, BertRelevance] = WeakKeyDictionar
 
 
 def relevance(model: SplitModel, example: Batch, targets: Targets) -> Tensor:
-    """What each token or pixel of one unpadded example gives to each target.
+    """Return each token's or pixel's relevance to each target, by the model's own rule.
 
-    The result is `[targets, tokens]` or `[targets, height, width]`.
+    Args:
+        model: The split classifier.
+        example: A batch of one unpadded example.
+        targets: The concepts to attribute.
+
+    Returns:
+        `[targets, tokens]` or `[targets, height, width]`.
     """
     rule = getattr(type(model), "relevance", None) or _RULES[model.relevance_rule]
     return rule(model, example, targets)
 
 
 def _token_scores(model: SplitModel, example: Batch, targets: Targets) -> Tensor:
-    """Where each token has an activation, its own score."""
+    """At a layer with one activation per token, use each token's concept score."""
     return targets.score(model.phi(example).values[0]).T
 
 
@@ -47,7 +53,7 @@ def _attention_rollout(model: Any, example: Batch, targets: Targets) -> Tensor:
     maps = attention.weighted_attention(targets.directions @ state, encoder + cross)
     if cross:
         return attention.encoder_decoder_relevance(maps[: len(encoder)], maps[len(encoder) :])
-    # A mean over tokens reads every position alike, so every row of the rollout counts.
+    # A mean over tokens weights every position equally, so every row of the rollout counts.
     return attention.rollout(maps).mean(1)
 
 
@@ -59,7 +65,7 @@ def _grad_cam(model: Any, example: Batch, targets: Targets) -> Tensor:
 
 @torch.enable_grad()
 def _gradient_x_input(model: Any, example: Batch, targets: Targets) -> Tensor:
-    """At the word embeddings, which are the largest table. Not in the paper."""
+    """Gradient × input at the word embeddings (the largest `nn.Embedding`). Not in the paper."""
     tables = {
         name: module.num_embeddings
         for name, module in model.network.named_modules()
@@ -72,15 +78,14 @@ def _gradient_x_input(model: Any, example: Batch, targets: Targets) -> Tensor:
         )
     embedded: list[Tensor] = []
 
-    def watch(values: Tensor) -> Tensor:
+    def capture(values: Tensor) -> Tensor:
         embedded.append(values.detach().requires_grad_())
         return embedded[-1].clone()
 
-    with HookPoint(max(tables, key=tables.__getitem__)).attach(model.network, watch):
+    with HookPoint(max(tables, key=tables.__getitem__)).attach(model.network, capture):
         outputs = targets.directions @ model.phi(example).values[0, 0]
-    gradient = partial(torch.autograd.grad, inputs=embedded[0], retain_graph=True)
-    gradients = torch.stack([gradient(output)[0] for output in outputs])
-    return (gradients * embedded[0].detach()).sum(-1).flatten(1)
+    (gradients,) = attention.map_gradients(outputs, embedded[:1])
+    return (gradients * embedded[0].detach()).sum(-1).reshape(len(outputs), -1)
 
 
 _RULES: dict[str, Callable[[Any, Batch, Targets], Tensor]] = {

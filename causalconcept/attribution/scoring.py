@@ -1,4 +1,4 @@
-"""Scoring texts with fitted concepts: which are present, in which words, and for which class."""
+"""Concept scores for whole texts and for their words."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,26 +18,36 @@ _TRACED_CONCEPTS = 3
 
 @dataclass(frozen=True)
 class ConceptScorer:
-    """Ranked concepts, with what it takes to turn their scores into an explanation.
+    """Ranked concepts, with the statistics that turn their scores into an explanation.
 
-    Everything but `concepts` and `mean` is indexed by a concept's id, and is on the host.
+    The last three attributes are indexed by concept id, and are on the CPU.
+
+    Attributes:
+        concepts: The fitted concepts.
+        mean: The mean activation, for mean ablation.
+        order: For each id, the concept's index in `concepts`.
+        thresholds: A concept is present where its score exceeds this.
+        floors: Its baseline score, at a typical word.
+        support: `[concepts, classes]`: the probability lost by erasing it where it is present.
     """
 
     concepts: Concepts
-    mean: Tensor  # what erasing moves an activation to
-    order: list[int]  # for each id, the concept's number in `concepts`
-    thresholds: Tensor  # a concept is present where its score is above this
-    floors: Tensor  # its score at an ordinary word
-    support: Tensor  # [concepts, classes]: the probability lost by erasing it where it is present
-
-    @property
-    def directions(self) -> Tensor:
-        return self.concepts.directions[self.order]
+    mean: Tensor
+    order: list[int]
+    thresholds: Tensor
+    floors: Tensor
+    support: Tensor
 
     def word_support(self, words: Tensor, classes: Tensor) -> Tensor:
-        """Each word's concepts `[words, concepts]`, weighed by their support for `classes`.
+        """Attribute a prediction to words through their concepts.
 
-        A concept counts in full from its threshold up, and little near its floor.
+        It is used where there are no per-token gradients (a pooled layer), and by stored explainers
+        whose `word_scores` is "concepts". A concept's weight grows quadratically from 0 at its
+        floor, and is 1 at its threshold.
+
+        Args:
+            words: The concept scores, `[words, concepts]`.
+            classes: The weight of each class, such as the one-hot prediction.
         """
         strength = (words - self.floors).relu() / (self.thresholds - self.floors).clamp(min=1e-6)
         return strength.square() @ (self.support @ classes)
@@ -62,7 +72,15 @@ def score_batch(
     hidden: Hidden,
     encoded: Sequence[Encoded],
 ) -> Iterator[TextScores]:
-    """Score each text of a batch, and its words, with the concepts in `order`."""
+    """Yield the concept scores of each text of a batch, and of its words.
+
+    Args:
+        model: The split classifier.
+        concepts: The fitted concepts.
+        order: The indices of the concepts to score.
+        hidden: The batch's activations.
+        encoded: The batch's tokenized texts.
+    """
     scores = concepts.encode(hidden.values)[..., order].cpu()
     ignored = model.ignored.in_batch(hidden, batch_of(encoded))
     for tokens, mask, text in zip(scores, (hidden.mask & ~ignored).cpu(), encoded, strict=True):
@@ -77,10 +95,10 @@ def score_batch(
 def _traced(
     model: HookedModel, concepts: Concepts, order: list[int], whole: Tensor, text: Encoded
 ) -> Tensor:
-    """Share the strongest concepts' scores among the tokens, so that the best token has it all."""
+    """Score a pooled layer's tokens by relevance, with the text's score as the maximum."""
     top = whole.topk(min(_TRACED_CONCEPTS, len(order))).indices
     example = batch_of([text]).to(model.hardware.device)
-    relevance = trace(model, concepts, example, [order[place] for place in top]).relu().T
+    relevance = trace(model, concepts, example, [order[index] for index in top]).relu().T
     tokens = torch.zeros(len(text.tokens), len(order))
     tokens[:, top] = whole[top] * relevance / relevance.amax(0).clamp(min=1e-30)
     return tokens

@@ -1,4 +1,4 @@
-"""Finding the inputs that show a concept most, and tracing it back into them."""
+"""Finding a concept's top-activating examples, and attributing it to their tokens or pixels."""
 
 import torch
 from torch import Tensor
@@ -10,7 +10,13 @@ from causalconcept.models.split import Batch, Inputs, SplitModel, Targets
 
 
 def top_activating_rows(concepts: Concepts, data: Activations, count: int) -> dict[int, list[int]]:
-    """For each explained concept, up to `count` rows where its score is highest and above 0."""
+    """Return, for each explained concept, the rows with its highest positive scores.
+
+    Args:
+        concepts: The fitted concepts.
+        data: The activations to search.
+        count: The most rows per concept.
+    """
     scores = all_input_scores(concepts, data)
     best = scores.argsort(dim=0, descending=True, stable=True)[:count]
     return {
@@ -20,7 +26,13 @@ def top_activating_rows(concepts: Concepts, data: Activations, count: int) -> di
 
 
 def example(model: SplitModel, inputs: Inputs, row: int) -> Batch:
-    """One row alone, so that its explanation cannot depend on padding or on other rows."""
+    """Return one row as a batch, so that its attribution cannot depend on padding or other rows.
+
+    Args:
+        model: The model, to whose device the batch goes.
+        inputs: The data set.
+        row: The row index.
+    """
     return inputs.batch(torch.tensor([row])).to(model.hardware.device)
 
 
@@ -32,13 +44,18 @@ def trace(
     chosen: list[int],
     signs: Tensor | None = None,
 ) -> Tensor:
-    """The relevance of each token or pixel for each chosen concept.
+    """Return each token's or pixel's relevance to each chosen concept, on the CPU.
 
-    A sign of -1 asks what makes that concept's score negative.
+    Args:
+        model: The split classifier.
+        concepts: The fitted concepts.
+        batch: One unpadded example.
+        chosen: The indices of the concepts.
+        signs: 1 or −1 for each; −1 attributes a negative score. By default all 1.
     """
     directions = concepts.directions[chosen]
-    turn = directions.new_ones(len(chosen)) if signs is None else signs
+    sign = directions.new_ones(len(chosen)) if signs is None else signs
     targets = Targets(
-        directions * turn[:, None], lambda values: concepts.encode(values)[..., chosen] * turn
+        directions * sign[:, None], lambda values: concepts.encode(values)[..., chosen] * sign
     )
     return relevance(model, batch, targets).cpu()

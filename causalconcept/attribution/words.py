@@ -1,4 +1,4 @@
-"""From tokens to words, and the paper's two uses of it: causal importance (CI) and keywords."""
+"""Pooling token scores into word scores, and the paper's causal importance (CI)."""
 
 from dataclasses import dataclass
 
@@ -22,15 +22,21 @@ class WordImportance:
 
 
 def word_scores(token_scores: Tensor, text: Encoded, floor: Tensor | float = 0) -> Tensor:
-    """From `[tokens, concepts]` to `[words, concepts]`: a word's best token, or else `floor`."""
+    """Max-pool token scores into word scores `[words, concepts]`.
+
+    Args:
+        token_scores: `[tokens, concepts]`.
+        text: The tokenized text, with its words.
+        floor: The lowest score, which a word without a token also gets.
+    """
     tokens, words = text.links
     scores = token_scores.new_zeros(len(text.words), token_scores.shape[1]) + floor
-    places = words[:, None].expand(-1, scores.shape[1])
-    return scores.scatter_reduce_(0, places, token_scores[tokens], "amax")
+    index = words[:, None].expand(-1, scores.shape[1])
+    return scores.scatter_reduce_(0, index, token_scores[tokens], "amax")
 
 
 def scaled_word_scores(relevance: Tensor, text: Encoded) -> Tensor:
-    """From `[concepts, tokens]` to `[concepts, words]`, where each concept spans 0 to 1."""
+    """Pool relevance `[concepts, tokens]` to words, and min-max scale each concept's row."""
     if not text.links.numel():
         return relevance.new_zeros(len(relevance), len(text.words))
     floor = relevance[:, text.links[0]].amin(1)
@@ -40,6 +46,7 @@ def scaled_word_scores(relevance: Tensor, text: Encoded) -> Tensor:
 
 
 def with_words(texts: Inputs, row: int) -> Encoded:
+    """Return one row's tokens and words, or raise `InputError` if `texts` are images."""
     if not isinstance(texts, TokenizedTexts):
         raise InputError("This classifier reads no words; choose a text classifier.")
     return texts.with_words(row)
@@ -49,7 +56,17 @@ def with_words(texts: Inputs, row: int) -> Encoded:
 def causal_importance(
     model: SplitModel, concepts: Concepts, texts: Inputs, row: int
 ) -> WordImportance:
-    """CI of §4.2: the top three concepts' word scores, with weights that sum to 1."""
+    """Causal importance (§4.2): CI(x_t) = Σᵢ pᵢ(x) s_t(cᵢ), over the text's top three concepts.
+
+    s_t(cᵢ) is the word's relevance, min-max scaled within the text. The concept scores pᵢ(x) are
+    taken in absolute value and normalized to sum to 1.
+
+    Args:
+        model: The split classifier.
+        concepts: The fitted concepts.
+        texts: The tokenized texts.
+        row: The row index of the text to score.
+    """
     text = with_words(texts, row)
     batch = example(model, texts, row)
     scores = input_scores(concepts, model.phi(batch))[0]

@@ -10,7 +10,7 @@ from torch import Tensor
 from causalconcept.activations import Activations
 from causalconcept.attribution.sample import EFFECT_TEXTS
 from causalconcept.concepts.ablation import Ablation
-from causalconcept.measures.erasure import Erasure, change_each, erase_each, random_mixtures
+from causalconcept.measures.erasure import Erasure, erase_each, random_mixtures, run_interventions
 from causalconcept.models.split import Head
 from causalconcept.results import Effect
 
@@ -73,7 +73,7 @@ def _remove_each(
     def removed(place: int, _: Tensor, values: Tensor) -> Tensor:
         return removals[place](values)
 
-    return change_each(removed, len(removals), head, data, at_once)
+    return run_interventions(removed, len(removals), head, data, at_once)
 
 
 def _random_directions(sample: Activations, texts: int, seed: int) -> Tensor:

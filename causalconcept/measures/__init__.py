@@ -1,1 +1,1 @@
-"""How faithful, effective and readable a set of concepts is."""
+"""Metrics for a set of concepts: faithfulness, causal effect and interpretability."""

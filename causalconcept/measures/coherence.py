@@ -12,10 +12,18 @@ TOP_WORDS = 10
 def coherence(
     topics: Sequence[Sequence[str]], corpus: Sequence[Sequence[str]], seed: int
 ) -> list[dict[str, float] | None]:
-    """The four scores of each topic's first ten words that are in `corpus`; None under two.
+    """Score each topic's first ten in-vocabulary words by the four coherence `MEASURES`.
 
-    The word vectors are trained on `corpus`: by skip-gram, which needs less text than CBOW, and
-    with one worker, so that they repeat.
+    The word2vec vectors are trained on the corpus, by skip-gram, which needs less text than CBOW,
+    and with one worker, for reproducibility.
+
+    Args:
+        topics: Each concept's keywords, best first.
+        corpus: The reference texts, as lists of words.
+        seed: Seeds word2vec.
+
+    Returns:
+        For each topic its scores by name, or None if under two of its words are in the corpus.
     """
     dictionary = Dictionary(corpus)
     known = [

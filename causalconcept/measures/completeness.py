@@ -13,7 +13,7 @@ from causalconcept.measures.effects import surrogate_probabilities
 from causalconcept.models.split import Head
 
 EXACT_UP_TO = 10
-SAMPLED_ORDERS = 100
+SAMPLED_PERMUTATIONS = 100
 
 Coalition = frozenset[int]
 
@@ -23,47 +23,68 @@ def completeness(
     head: Head,
     data: Activations,
     labels: Tensor,
-    chance: float,
+    chance_accuracy: float,
     coalitions: Sequence[Coalition],
 ) -> list[float] | None:
-    """With only each coalition's concepts: accuracy above `chance`, as a share of the model's.
+    """Return each coalition's completeness: (its accuracy − chance) / (the model's − chance).
 
-    None if the model itself is no better than chance. The decoder is not trained again.
+    The concepts outside the coalition are zero-ablated, and the decoder is not retrained.
+
+    Args:
+        concepts: The fitted concepts.
+        head: ψ.
+        data: The test activations.
+        labels: Their true labels.
+        chance_accuracy: The accuracy of guessing.
+        coalitions: Sets of concepts to keep.
+
+    Returns:
+        A value for each coalition, or None if the model is no better than chance.
     """
     labels = labels.to(data.device)
-    model_gain = head.task.accuracy(data.probabilities, labels) - chance
+    model_gain = head.task.accuracy(data.probabilities, labels) - chance_accuracy
     if model_gain <= 0:
         return None
     removals = [sorted(set(concepts.explained) - coalition) for coalition in coalitions]
     _, outputs = surrogate_probabilities(concepts, head, data, removals)
-    return [(head.task.accuracy(output, labels) - chance) / model_gain for output in outputs]
+    return [
+        (head.task.accuracy(output, labels) - chance_accuracy) / model_gain for output in outputs
+    ]
 
 
 def shapley_values(
     players: Sequence[int], worth: Callable[[list[Coalition]], list[float] | None], seed: int
 ) -> dict[int, float] | None:
-    """Exact for up to ten players, and from sampled orders for more."""
+    """Compute Shapley values: exactly for up to ten players, and by Monte Carlo for more.
+
+    Args:
+        players: The concepts' indices.
+        worth: The value function, for a list of coalitions. If it returns None, so does this.
+        seed: Seeds the permutations.
+    """
     count = len(players)
     if count <= EXACT_UP_TO:
-        joins = [
+        marginals = [
             (player, frozenset(before), 1 / (count * comb(count - 1, size)))
             for player in players
             for size in range(count)
             for before in combinations(set(players) - {player}, size)
         ]
     else:
-        random = Random(seed)
-        orders = [random.sample(players, count) for _ in range(SAMPLED_ORDERS)]
-        joins = [
-            (player, frozenset(order[:place]), 1 / SAMPLED_ORDERS)
-            for order in orders
-            for place, player in enumerate(order)
+        rng = Random(seed)
+        permutations = [rng.sample(players, count) for _ in range(SAMPLED_PERMUTATIONS)]
+        marginals = [
+            (player, frozenset(order[:position]), 1 / SAMPLED_PERMUTATIONS)
+            for order in permutations
+            for position, player in enumerate(order)
         ]
-    coalitions = list({side for player, before, _ in joins for side in (before, before | {player})})
-    if (worths := worth(coalitions)) is None:
+    coalitions = list(
+        {side for player, before, _ in marginals for side in (before, before | {player})}
+    )
+    if (payoffs := worth(coalitions)) is None:
         return None
-    known = dict(zip(coalitions, worths, strict=True))
+    known = dict(zip(coalitions, payoffs, strict=True))
     values = dict.fromkeys(players, 0.0)
-    for player, before, weight in joins:
+    for player, before, weight in marginals:
         values[player] += weight * (known[before | {player}] - known[before])
     return values

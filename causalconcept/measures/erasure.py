@@ -1,4 +1,4 @@
-"""What the real model does when a direction is erased, with no decoder. Not in the paper."""
+"""The effect of interventions on the real model, without a decoder. Not in the paper."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -16,68 +16,92 @@ PRESENT_SHARE = 0.1
 
 
 def random_mixtures(sample: Tensor, count: int, generator: torch.Generator) -> Tensor:
-    """Random directions that favour, as the activations do, the ways in which they vary most."""
+    """Sample unit directions that match the activations' covariance, as random combinations.
+
+    Args:
+        sample: Activations `[positions, width]`.
+        count: The number of directions.
+        generator: The source of randomness.
+    """
     weights = torch.randn(count, len(sample), generator=generator).to(sample)
     return normalize(weights @ (sample - sample.mean(0)))
 
 
 @dataclass(frozen=True)
 class Erasure:
-    """Each tensor starts with the axes `[directions, examples]`."""
+    """The model's output under interventions. Each tensor starts `[interventions, examples]`."""
 
     probabilities: Tensor
     change: Tensor  # the mean over classes of the absolute change, as in ICE
-    flipped: Tensor  # the share of the example's predictions that changed
+    flipped: Tensor  # the fraction of the example's predictions that changed
 
 
 def erase_each(
     directions: Tensor, mean: Tensor, head: Head, data: Activations, at_once: int = 1
 ) -> Erasure:
-    """Erase each of `directions` in turn: `[directions, width]`, or with an axis of examples."""
+    """Mean-ablate each direction in turn, and measure the change in the model's output.
 
-    def erased(place: int, rows: Tensor, values: Tensor) -> Tensor:
-        own = directions[place] if directions.ndim == 2 else directions[place, rows]
-        return erase(values, own, mean)
+    Args:
+        directions: `[directions, width]`, or `[directions, examples, width]` for one per example.
+        mean: The mean activation.
+        head: ψ.
+        data: The activations.
+        at_once: As for `run_interventions`.
+    """
 
-    return change_each(erased, len(directions), head, data, at_once)
+    def erased(index: int, rows: Tensor, values: Tensor) -> Tensor:
+        direction = directions[index] if directions.ndim == 2 else directions[index, rows]
+        return erase(values, direction, mean)
+
+    return run_interventions(erased, len(directions), head, data, at_once)
 
 
 @torch.no_grad()
-def change_each(
-    edit: Callable[[int, Tensor, Tensor], Tensor],
+def run_interventions(
+    intervention: Callable[[int, Tensor, Tensor], Tensor],
     count: int,
     head: Head,
     data: Activations,
     at_once: int = 1,
 ) -> Erasure:
-    """Run ψ after each of `count` edits. `edit` gets its number, and a batch's rows and values.
+    """Run ψ after each of several interventions, which leave ignored positions unchanged.
 
-    A batch holds its examples `at_once` times, each time with another edit. So it has fewer
-    examples, whose lengths differ less, and less of it is padding.
+    Args:
+        intervention: Maps its index, a batch's rows and its activations to new activations.
+        count: The number of interventions.
+        head: ψ.
+        data: The activations.
+        at_once: How many interventions share a forward pass. A batch then has fewer distinct
+            examples, of more similar length, and so less padding.
     """
-    fewer = replace(data, batch_positions=data.batch_positions // at_once)
+    smaller = replace(data, batch_positions=data.batch_positions // at_once)
     erased = data.probabilities.new_empty(count, *data.probabilities.shape)
 
-    def erase_all(rows: Tensor, hidden: Hidden) -> Tensor:
+    def intervene(rows: Tensor, hidden: Hidden) -> Tensor:
         where = data.scored_positions(rows)[..., None]
-        changed = (edit(place, rows, hidden.values) for place in range(count))
+        changed = (intervention(index, rows, hidden.values) for index in range(count))
         if data.ignored is not None:
             changed = (values.where(where, hidden.values) for values in changed)
-        # An example that is too long to be repeated goes alone.
-        repeats = at_once if hidden.mask.numel() <= fewer.batch_positions else 1
-        found = []
+        # An example that is too long to repeat takes one pass per intervention.
+        repeats = at_once if hidden.mask.numel() <= smaller.batch_positions else 1
+        outputs = []
         while copies := list(islice(changed, repeats)):
             examples = torch.arange(len(rows), device=data.device).repeat(len(copies))
-            found.append(head(hidden.with_values(torch.cat(copies), examples)))
-        return torch.cat(found).unflatten(0, (count, len(rows)))
+            outputs.append(head(hidden.with_values(torch.cat(copies), examples)))
+        return torch.cat(outputs).unflatten(0, (count, len(rows)))
 
-    for rows, found in fewer.map("erasing concepts", erase_all):
-        erased[:, rows] = found
+    for rows, outputs in smaller.map("erasing concepts", intervene):
+        erased[:, rows] = outputs
     change = (erased - data.probabilities).abs().double().mean(-1)
     flipped = 1 - head.task.agreement(erased, head.task.predict(data.probabilities))
     return Erasure(erased.cpu(), change.cpu(), flipped.cpu())
 
 
 def presence(scores: Tensor, train_scores: Tensor) -> Tensor:
-    """Where a concept's score is in the top tenth of the training inputs, and not 0."""
+    """Mark where a concept's score is non-zero and in the top decile of the training scores.
+
+    Args:
+        scores: `[examples, concepts]`.
+        train_scores: The same for the training examples.
+    """
     return (scores >= train_scores.quantile(1 - PRESENT_SHARE, dim=0)) & (scores != 0)

@@ -1,6 +1,6 @@
-"""How well word scores match the words that people marked, and how well people agree.
+"""Plausibility of word scores against human rationales, and inter-annotator agreement.
 
-The paper's human study (§5.3) reports the mean CI and Cohen's κ. The other measures are not in it.
+The paper's human study (§5.3) reports the mean CI and Cohen's κ. The other metrics are ours.
 """
 
 from collections.abc import Sequence
@@ -13,13 +13,18 @@ from sklearn.metrics import average_precision_score, cohen_kappa_score
 
 @dataclass(frozen=True)
 class Rationale:
-    """A text, and for each person the indices that they marked in `text.split()`."""
+    """A text with human rationales.
+
+    Attributes:
+        text: The text.
+        selections: For each annotator, the indices in `text.split()` of the words they marked.
+    """
 
     text: str
     selections: list[list[int]]
 
     def marks(self) -> np.ndarray:
-        """`[people, words]`."""
+        """Return the boolean mask `[annotators, words]`."""
         positions = np.arange(len(self.text.split()))
         return np.stack([np.isin(positions, selection) for selection in self.selections])
 
@@ -27,15 +32,23 @@ class Rationale:
 def matches(
     rationales: Sequence[Rationale], scores: Sequence[Sequence[float]]
 ) -> dict[str, np.ndarray]:
-    """Measure each text. A word is marked if anybody marked it; one that was cut off scores 0.
+    """Compare each text's word scores with the union of its rationales.
 
-    Scoring every word 1 gets the best `ci`, but the same `ci_other`, and an average precision of
-    just the share of marked words.
+    Scoring every word 1 gets the best `ci`, but an equal `ci_other`, and an average precision of
+    only the fraction of marked words.
+
+    Args:
+        rationales: The annotated texts.
+        scores: The word scores of each. Words that were truncated score 0.
+
+    Returns:
+        Per text: the mean score of marked words (`ci`) and of the others (`ci_other`), and the
+        `average_precision`.
     """
     measures: dict[str, list[float]] = {"ci": [], "ci_other": [], "average_precision": []}
-    for rationale, read in zip(rationales, scores, strict=True):
+    for rationale, text_scores in zip(rationales, scores, strict=True):
         marked = rationale.marks().max(0)
-        words = np.pad(np.asarray(read, dtype=float), (0, len(marked) - len(read)))
+        words = np.pad(np.asarray(text_scores, dtype=float), (0, len(marked) - len(text_scores)))
         measures["ci"].append(words[marked].mean())
         measures["average_precision"].append(average_precision_score(marked, words))
         if not marked.all():
@@ -46,19 +59,28 @@ def matches(
 def match_scores(
     rationales: Sequence[Rationale], scores: Sequence[Sequence[float]]
 ) -> dict[str, float]:
-    """The means over texts of `matches`."""
+    """Average `matches` over the texts.
+
+    Args:
+        rationales: The annotated texts.
+        scores: The word scores of each.
+    """
     return {name: float(values.mean()) for name, values in matches(rationales, scores).items()}
 
 
 def kappa(rationales: Sequence[Rationale]) -> float | None:
-    """Cohen's κ over the words of every pair of people who marked the same text.
+    """Return Cohen's κ, pooled over the words of every pair of annotators of the same text.
 
-    None if no text was marked twice, or if everybody marked everything.
+    Args:
+        rationales: The annotated texts.
+
+    Returns:
+        κ, or None if no text has two annotators or every word was marked by all.
     """
     pairs = [
         np.stack(pair) for rationale in rationales for pair in combinations(rationale.marks(), 2)
     ]
     if not pairs or (marks := np.hstack(pairs)).all():
         return None
-    # Counted both ways round, because the people's order within a text means nothing.
+    # Symmetrized, as the order of a text's annotators is arbitrary.
     return float(cohen_kappa_score(marks.ravel(), marks[::-1].ravel()))

@@ -1,4 +1,4 @@
-"""How alike directions are, within one set of concepts and between two. Not in the paper."""
+"""Cosine similarity of concept directions, within a set and between two. Not in the paper."""
 
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
@@ -6,15 +6,25 @@ from torch.nn.functional import normalize
 
 
 def absolute_cosines(first: Tensor, second: Tensor) -> Tensor:
+    """Return |cosine| between each row of `first` and each row of `second`."""
     return (normalize(first, dim=-1) @ normalize(second, dim=-1).T).abs()
 
 
 def largest_cosine(directions: Tensor) -> float:
-    """The largest absolute cosine of two directions. Near 1, one effect is counted twice."""
+    """Return the largest |cosine| between two concepts. Near 1, they are duplicates.
+
+    Args:
+        directions: `[concepts, width]`.
+    """
     return float(absolute_cosines(directions, directions).triu(1).max())
 
 
 def stability(first: Tensor, second: Tensor) -> float:
-    """The mean absolute cosine of the best one-to-one matching. An unmatched concept counts 0."""
+    """Return the mean |cosine| under the Hungarian matching. An unmatched concept counts as 0.
+
+    Args:
+        first: One fit's directions, `[concepts, width]`.
+        second: Another fit's.
+    """
     cosines = absolute_cosines(first, second).cpu().numpy()
     return float(cosines[linear_sum_assignment(cosines, maximize=True)].sum() / max(cosines.shape))

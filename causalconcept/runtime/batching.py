@@ -1,4 +1,4 @@
-"""Batches, and grouping rows of similar length, so that little of a batch is padding."""
+"""Batching, with length bucketing to reduce padding, and retries when memory runs out."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
@@ -19,21 +19,28 @@ class Batch(NamedTuple):
 
     inputs: Tensor
     mask: Tensor
-    types: Tensor | None = None  # of texts: which of a pair each token belongs to
+    types: Tensor | None = None  # token type ids, for pairs of texts
 
-    def map(self, change: Callable[[Tensor], Tensor]) -> "Batch":
-        types = None if self.types is None else change(self.types)
-        return Batch(change(self.inputs), change(self.mask), types)
+    def map(self, function: Callable[[Tensor], Tensor]) -> "Batch":
+        """Apply `function` to each tensor."""
+        types = None if self.types is None else function(self.types)
+        return Batch(function(self.inputs), function(self.mask), types)
 
     def to(self, device: str | torch.device) -> "Batch":
         return self.map(lambda part: part.to(device))
 
     def select(self, rows: Tensor | list[int], length: int) -> "Batch":
+        """Take the examples at `rows`, truncated to `length` tokens."""
         return self.map(lambda part: part[rows, :length])
 
 
 def sorted_batches(lengths: Tensor, max_positions: int = POSITIONS_PER_BATCH) -> list[Tensor]:
-    """Every row once, longest first, with at most `max_positions` in a padded batch."""
+    """Split the row indices into batches under a token budget, longest rows first.
+
+    Args:
+        lengths: The length of each row.
+        max_positions: The most positions in a padded batch. A longer row is a batch of its own.
+    """
     order = lengths.argsort(descending=True, stable=True)
     batches, start = [], 0
     while start < len(order):
@@ -46,7 +53,13 @@ def sorted_batches(lengths: Tensor, max_positions: int = POSITIONS_PER_BATCH) ->
 def shuffled_batches(
     lengths: Tensor, batch_size: int, generator: torch.Generator
 ) -> Iterator[Tensor]:
-    """Full batches without end. Each pass over the rows has a new order."""
+    """Yield length-bucketed batches of row indices forever, reshuffled every epoch.
+
+    Args:
+        lengths: The length of each row.
+        batch_size: Rows per batch. An epoch's incomplete last batch is dropped.
+        generator: The source of randomness.
+    """
     size = min(batch_size, len(lengths))
     while True:
         order = torch.randperm(len(lengths), generator=generator)
@@ -60,15 +73,15 @@ def shuffled_batches(
 
 
 class OutOfMemoryRetry:
-    """Once a GPU has run out of memory, this batch and all later ones are taken in halves."""
+    """Doubles the number of micro-batches on an out-of-memory error, for all later batches too."""
 
     parts = 1
 
-    def attempt(self, rows: Tensor, work: Callable[[Sequence[Tensor]], T]) -> T:
-        """`work` gets the batch in parts, and must be able to start over."""
+    def attempt(self, rows: Tensor, function: Callable[[Sequence[Tensor]], T]) -> T:
+        """Call `function` with `rows` split into micro-batches. It must be safe to retry."""
         while True:
             try:
-                return work(rows.chunk(self.parts))
+                return function(rows.chunk(self.parts))
             except RuntimeError as error:
                 if not is_out_of_memory(error) or self.parts >= len(rows):
                     raise
@@ -78,9 +91,14 @@ class OutOfMemoryRetry:
 
 
 def each_batch(
-    batches: Iterable[Tensor], work: Callable[[Tensor], T]
+    batches: Iterable[Tensor], function: Callable[[Tensor], T]
 ) -> Iterator[tuple[Tensor, T]]:
-    """Each batch, or each part of one that was too large, with what `work` made of it."""
+    """Yield each batch's rows and result, splitting it into micro-batches if memory runs out.
+
+    Args:
+        batches: Tensors of row indices.
+        function: Computes the result for some rows.
+    """
     retry = OutOfMemoryRetry()
     for rows in batches:
-        yield from retry.attempt(rows, lambda parts: [(part, work(part)) for part in parts])
+        yield from retry.attempt(rows, lambda parts: [(part, function(part)) for part in parts])

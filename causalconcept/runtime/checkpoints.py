@@ -1,4 +1,4 @@
-"""Saving a training run now and then, so that it can go on exactly where it was stopped."""
+"""Periodic training checkpoints, from which a run resumes exactly."""
 
 import time
 from collections import defaultdict
@@ -20,7 +20,12 @@ Tensors = Mapping[str, Tensor]
 
 @dataclass
 class Checkpoint:
-    """`file` must belong to one set of data and settings."""
+    """A checkpoint file, and the interval at which to save it.
+
+    Attributes:
+        file: The safetensors file. It must be specific to the run's data and settings.
+        seconds: The time between saves.
+    """
 
     file: Path
     seconds: float
@@ -28,11 +33,19 @@ class Checkpoint:
 
     @property
     def due(self) -> bool:
+        """Whether it is time to save."""
         return time.monotonic() - self._last >= self.seconds
 
-    def save(self, steps: int, weights: Tensors, optimizer: Optimizer, random: Tensors) -> None:
-        """`random` holds the states of the run's generators."""
-        groups = {"weights": weights, "random": random, "run": {"steps": torch.tensor(steps)}}
+    def save(self, steps: int, weights: Tensors, optimizer: Optimizer, rng_states: Tensors) -> None:
+        """Save the training state atomically.
+
+        Args:
+            steps: The number of completed steps.
+            weights: The trained tensors, by name.
+            optimizer: Their optimizer.
+            rng_states: The states of the run's random number generators, by name.
+        """
+        groups = {"weights": weights, "random": rng_states, "run": {"steps": torch.tensor(steps)}}
         groups |= optimizer.state_dict()["state"]
         # Copies, as safetensors refuses tied weights.
         tensors = {
@@ -46,7 +59,15 @@ class Checkpoint:
 
     @torch.no_grad()
     def restore(self, weights: Tensors, optimizer: Optimizer) -> tuple[int, Tensors]:
-        """The steps that are done, and the generators' states. Without a whole file, none."""
+        """Load the training state in place, unless the file is missing or corrupt.
+
+        Args:
+            weights: The trained tensors, by name.
+            optimizer: Their optimizer.
+
+        Returns:
+            The number of completed steps and the RNG states, or 0 and none.
+        """
         groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
         try:
             for key, tensor in load_file(self.file).items():

@@ -10,22 +10,25 @@ from causalconcept.errors import first_line, is_out_of_memory, warn
 
 
 def gpu_count() -> int:
-    """Count the visible GPUs, usable or not. NVIDIA's tools betray one that torch cannot see."""
+    """Count the visible GPUs, usable or not. `nvidia-smi` implies one that torch cannot see."""
     unseen = "CUDA_VISIBLE_DEVICES" not in os.environ and shutil.which("nvidia-smi")
     return torch.cuda.device_count() or int(bool(unseen))
 
 
 def gpu_fault(device: str) -> str | None:
-    """Run a kernel on `device`. If that fails, return a sentence with the cause and the remedy.
+    """Launch a kernel, and return None if it works, or else a message with the cause and the fix.
 
-    Nothing less will do: torch counts a GPU whose driver is too old, and calls one available for
-    which it has no kernels.
+    Only a launch is conclusive: torch counts a GPU whose driver is too old, and reports one as
+    available for which it has no kernels.
+
+    Args:
+        device: Such as "cuda" or "cuda:1".
     """
     try:
         # torch's own warnings about it run to a dozen lines.
         with warnings.catch_warnings(action="ignore"):
             torch.ones(1, device=device).item()
-    except Exception as error:  # CUDA's start-up raises three unrelated kinds
+    except Exception as error:  # CUDA initialization raises three unrelated types
         if is_out_of_memory(error):
             raise
         return f"torch {torch.__version__} cannot use {device} ({first_line(error)}); {_remedy()}."

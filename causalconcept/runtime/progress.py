@@ -1,4 +1,4 @@
-"""Progress with the time left: a bar on a terminal, otherwise a log line now and then."""
+"""Progress reporting: a bar on a terminal, and otherwise periodic log lines."""
 
 import io
 import logging
@@ -25,6 +25,13 @@ class _LogLines(io.StringIO):
 
 
 def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+    """Iterate with progress reporting.
+
+    Args:
+        items: What to iterate over.
+        label: The name of the bar.
+        total: The number of items, if they have no length.
+    """
     if sys.stderr.isatty():
         return tqdm(items, label, total, delay=1, leave=False)
     return tqdm(

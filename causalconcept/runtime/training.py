@@ -1,4 +1,4 @@
-"""The one training loop, for classifiers, black boxes and the VAE."""
+"""The training loop shared by classifiers, SOCRAT's black boxes and its VAE."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -13,7 +13,7 @@ from causalconcept.runtime.checkpoints import Checkpoint
 from causalconcept.runtime.progress import progress
 
 MAX_GRADIENT_NORM = 1.0
-_WARMUP_SHARE = 0.05
+_WARMUP_FRACTION = 0.05
 
 
 def train_network(
@@ -27,21 +27,25 @@ def train_network(
     seed: int,
     checkpoint: Checkpoint | None = None,
 ) -> None:
-    """Adam for a fixed number of steps. The last weights are kept, so nothing is selected.
+    """Train a network in place with Adam for a fixed number of steps, without early stopping.
 
-    `loss` is the mean over a batch's rows, and is also told the step.
+    Args:
+        network: The network. It is left in evaluation mode.
+        loss: Maps a batch's row indices and the step to the batch's mean loss.
+        lengths: The length of each training row, for bucketing.
+        rate: Maps the step to the learning rate.
+        steps: The number of optimizer steps.
+        batch_size: Rows per step.
+        seed: Seeds the batch order.
+        checkpoint: Where to save and resume the training state, or None.
     """
     optimizer = torch.optim.Adam(network.parameters(), rate(0), fused=True)
-    weights, retry, on_gpu = (
-        network.state_dict(),
-        OutOfMemoryRetry(),
-        next(network.parameters()).is_cuda,
-    )
+    weights, retry = network.state_dict(), OutOfMemoryRetry()
     # Dropout draws from the global generator of the weights' device.
-    source: Any = torch.cuda if on_gpu else torch
-    done, random = checkpoint.restore(weights, optimizer) if checkpoint else (0, {})
-    if source.__name__ in random:
-        source.set_rng_state(random[source.__name__])
+    rng_module: Any = torch.cuda if next(network.parameters()).is_cuda else torch
+    done, rng_states = checkpoint.restore(weights, optimizer) if checkpoint else (0, {})
+    if rng_module.__name__ in rng_states:
+        rng_module.set_rng_state(rng_states[rng_module.__name__])
     batches = shuffled_batches(lengths, batch_size, torch.Generator().manual_seed(seed))
 
     def gradients(step: int, parts: Sequence[Tensor]) -> None:
@@ -56,12 +60,19 @@ def train_network(
         optimizer.param_groups[0]["lr"] = rate(step)
         optimizer.step()
         if checkpoint and checkpoint.due:
-            checkpoint.save(step + 1, weights, optimizer, {source.__name__: source.get_rng_state()})
+            checkpoint.save(
+                step + 1, weights, optimizer, {rng_module.__name__: rng_module.get_rng_state()}
+            )
     network.eval().zero_grad()
 
 
 def learning_rate_schedule(learning_rate: float, steps: int) -> Callable[[int], float]:
-    """It rises at the start, and falls to zero over the second half."""
+    """Return a schedule with linear warm-up, and linear decay to 0 over the second half.
+
+    Args:
+        learning_rate: The peak rate.
+        steps: The total number of steps.
+    """
     return lambda step: (
-        learning_rate * min(1, (step + 1) / (_WARMUP_SHARE * steps), 2 * (1 - step / steps))
+        learning_rate * min(1, (step + 1) / (_WARMUP_FRACTION * steps), 2 * (1 - step / steps))
     )

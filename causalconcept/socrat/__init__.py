@@ -1,6 +1,6 @@
 """SOCRAT (Alvarez-Melis and Jaakkola, 2017): explaining a sequence-to-sequence black box.
 
-The names in `__all__` are the stable interface, and docs/socrat.md is their reference.
+The names in `__all__` are the stable interface.
 """
 
 from importlib import import_module

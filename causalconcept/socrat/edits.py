@@ -9,11 +9,11 @@ from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
 from causalconcept.errors import InputError, check_integer
-from causalconcept.socrat.perturbations import distinct, places_to_change, read_text
+from causalconcept.socrat.perturbations import distinct, read_text, sample_positions
 from causalconcept.socrat.tokens import Tokens, Unit
 
-# The chances that an edit replaces a token, deletes it, or puts another before it.
-_KINDS = (0.6, 0.3, 0.1)
+# The probabilities of a substitution, a deletion and an insertion.
+_EDIT_PROBABILITIES = (0.6, 0.3, 0.1)
 
 
 class Edits:
@@ -22,7 +22,7 @@ class Edits:
     Args:
         unit: The tokens to edit: "character" or "word".
         max_edits: The most edits in a text. By default 2 characters, or a third of the words.
-        alphabet: The tokens to put in. By default a to z for characters; words are only deleted.
+        alphabet: The tokens to insert or substitute. By default a to z; words are only deleted.
         dictionary: Real words. Those within `max_edits` of the text come first, and make up at most
             half of the perturbations.
     """
@@ -44,30 +44,34 @@ class Edits:
             raise InputError("A dictionary's neighbours differ in characters; use that unit.")
 
     def __call__(self, text: str, count: int, seed: int = 0) -> list[str]:
-        """Give up to `count` different perturbations of `text`.
+        """Return up to `count` different perturbations of `text`.
 
         Args:
             text: The text to perturb.
             count: How many to make. A short text may allow fewer.
-            seed: Decides which are drawn.
+            seed: Seeds the sampling.
         """
-        tokens, generator = read_text(text, self.unit), np.random.default_rng(seed)
-        neighbours = generator.permutation(self.neighbours(text))[: count // 2].tolist()
-        return distinct(text, chain(neighbours, self._edited(tokens, generator)), count)
+        tokens, rng = read_text(text, self.unit), np.random.default_rng(seed)
+        neighbours = rng.permutation(self.neighbours(text))[: count // 2].tolist()
+        return distinct(text, chain(neighbours, self._edited(tokens, rng)), count)
 
     def neighbours(self, text: str) -> list[str]:
-        """List the dictionary's other words within `max_edits` of `text`."""
+        """List the dictionary's other words within an edit distance of `max_edits`.
+
+        Args:
+            text: The word whose neighbours to find.
+        """
         near = process.extract_iter(
             text, self.dictionary, scorer=Levenshtein.distance, score_cutoff=self.max_edits
         )
         return [word for word, edits, _ in near if edits]
 
-    def _edited(self, tokens: Tokens, generator: np.random.Generator) -> Iterator[str]:
+    def _edited(self, tokens: Tokens, rng: np.random.Generator) -> Iterator[str]:
         words, spaced = tokens.words, self.unit == "word"
-        for places in places_to_change(len(words), generator, self.max_edits):
-            changes = dict.fromkeys(places, "")
-            for place in places if self.alphabet else ():
-                new = self.alphabet[generator.integers(len(self.alphabet))]
-                inserted = new + " " * spaced + words[place]
-                changes[place] = (new, "", inserted)[generator.choice(3, p=_KINDS)]
+        for positions in sample_positions(len(words), rng, self.max_edits):
+            changes = dict.fromkeys(positions, "")
+            for position in positions if self.alphabet else ():
+                new = self.alphabet[rng.integers(len(self.alphabet))]
+                inserted = new + " " * spaced + words[position]
+                changes[position] = (new, "", inserted)[rng.choice(3, p=_EDIT_PROBABILITIES)]
             yield tokens.replaced(changes, spaced)

@@ -1,4 +1,4 @@
-"""The three steps in one call: the slides' Algorithm 1."""
+"""SOCRAT end to end (Algorithm 1 of the slides): perturb, estimate the graph, partition it."""
 
 import warnings
 
@@ -14,7 +14,7 @@ from causalconcept.socrat.tokens import Unit, tokenize
 MAX_PERTURBATIONS = 100_000
 MAX_OUTPUT_TOKENS = 2 * MAX_TOKENS
 NOT_REPEATABLE = (
-    "The model gave two different answers to the same text, so the weights mix its chance with "
+    "The model gave two different answers to the same text, so the weights mix sampling noise with "
     "its dependence on the input; turn its sampling off."
 )
 
@@ -45,18 +45,17 @@ def explain(
         prefix: A task prompt that is put before every query, and never perturbed.
         perturber: A function from a text, a count and a seed to similar texts. By default
             `MaskedWords()` for words, and `Edits()` for characters.
-        perturbations: How many to ask for; about five for each token of a long text.
+        perturbations: How many to generate; use about five for each token of a long text.
         budget: The most texts to send to the black box.
-        batch_size: Texts in one call of it.
-        answers: A dict of its answers so far, by query. They are not asked again, and new ones are
-            added.
+        batch_size: Texts per call of the black box.
+        answers: A cache of its answers, by query. New answers are added to it.
         unit: The input's tokens: "word" or "character".
         output_unit: The output's tokens, likewise.
         n_chunks: How many chunks; by default one for every three tokens of the shorter side.
-        gamma: Γ, the number of cut edges that may be heavier than estimated by their uncertainty.
+        gamma: Γ, the robustness budget: how many cut edges count one standard deviation heavier.
         time_limit: Seconds for the exact solver: 0 for the heuristic alone, None for no limit.
         node_limit: The most branch-and-bound nodes. With `time_limit=None`, results repeat exactly.
-        seed: For the perturber.
+        seed: Seeds the perturber.
 
     Raises:
         BlackBoxError: If the black box fails.
@@ -76,7 +75,7 @@ def explain(
         warnings.warn(NOT_REPEATABLE, stacklevel=2)
     perturbed = list(perturber(text, perturbations, seed))[:perturbations]
     try:
-        graph, strayed = query_graph(
+        graph, spread = query_graph(
             queries, text, perturbed, perturbations, prefix, unit, output_unit
         )
     except NoVariationError as error:
@@ -86,13 +85,23 @@ def explain(
         graph, n_chunks, gamma=gamma, time_limit=time_limit, node_limit=node_limit
     )
     return SequenceExplanation(
-        text, prefix, output, graph, selection, strayed, queries.sent, repeatable
+        text, prefix, output, graph, selection, spread, queries.sent, repeatable
     )
 
 
 def check_request(
     text: str, perturbations: int, budget: int, batch_size: int, seed: int, unit: Unit = "word"
 ) -> None:
+    """Validate the arguments of `explain` before a model is loaded.
+
+    Args:
+        text: The input to explain.
+        perturbations: How many to generate.
+        budget: The most queries.
+        batch_size: Texts per call of the black box.
+        seed: The perturber's seed.
+        unit: "word" or "character".
+    """
     read_text(text, unit)
     check_integer("number of perturbations", perturbations, 1, MAX_PERTURBATIONS)
     check_integer("budget", budget, 3, 10 * MAX_PERTURBATIONS)

@@ -1,4 +1,4 @@
-"""Step 2: how much each output token depends on each input token."""
+"""Step 2: estimating the dependency graph between input and output tokens."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -85,7 +85,17 @@ def query_graph(
     unit: Unit = "word",
     output_unit: Unit = "word",
 ) -> tuple[Graph, Spread]:
-    """Step 2, on those perturbations that the budget allows."""
+    """Query the black box with as many perturbations as the budget allows, and estimate the graph.
+
+    Args:
+        queries: The black box, with its cache and budget.
+        text: The input to explain.
+        perturbed: Its perturbations.
+        asked: How many were requested, for the `Spread`.
+        prefix: A task prompt that is put before every query.
+        unit: The input's tokens: "word" or "character".
+        output_unit: The output's tokens, likewise.
+    """
     texts = list(dict.fromkeys([text, *perturbed]))
     if len(texts) == 1:
         raise InputError("The perturbation model made no other text; try another one.")

@@ -13,15 +13,15 @@ from causalconcept.errors import InputError
 from causalconcept.models import pretrained
 from causalconcept.models.devices import choose_device
 from causalconcept.models.precision import full_precision
-from causalconcept.socrat.perturbations import distinct, places_to_change, read_text
+from causalconcept.socrat.perturbations import distinct, read_text, sample_positions
 from causalconcept.socrat.tokens import Tokens, tokenize
 
 DEFAULT_MODEL = "distilbert/distilbert-base-uncased"
 CANDIDATES = 20
-# Above 1, so that the one likeliest word does not take all the draws.
+# Above 1, so that the likeliest word does not dominate the samples.
 TEMPERATURE = 2.0
 CONTEXT_TOKENS = 16
-_AT_ONCE = 32
+_BATCH_SIZE = 32
 
 
 class MaskedWords:
@@ -49,44 +49,53 @@ class MaskedWords:
             raise InputError(f"{name} has no mask token; give a masked language model, like BERT.")
 
     def __call__(self, text: str, count: int, seed: int = 0) -> list[str]:
-        """Give up to `count` different perturbations of `text`.
+        """Return up to `count` different perturbations of `text`.
 
         Args:
             text: The text to perturb.
             count: How many to make. A short text may allow fewer.
-            seed: Decides which are drawn.
+            seed: Seeds the sampling.
         """
         tokens = read_text(text, "word")
-        return distinct(text, self._drawn(tokens, np.random.default_rng(seed)), count)
+        return distinct(text, self._samples(tokens, np.random.default_rng(seed)), count)
 
-    def _drawn(self, tokens: Tokens, generator: np.random.Generator) -> Iterator[str]:
-        offers = list(self._offers(tokens))
-        for places in places_to_change(len(tokens), generator):
+    def _samples(self, tokens: Tokens, rng: np.random.Generator) -> Iterator[str]:
+        candidates = list(self._candidates(tokens))
+        for positions in sample_positions(len(tokens), rng):
             changes = {}
-            for place in places:
-                words, chances = offers[place]
-                changes[place] = words[generator.choice(len(words), p=chances)]
+            for position in positions:
+                words, probabilities = candidates[position]
+                changes[position] = words[rng.choice(len(words), p=probabilities)]
             yield tokens.replaced(changes)
 
-    def _offers(self, tokens: Tokens) -> Iterator[tuple[list[str], np.ndarray]]:
-        """For each token, the words that may take its place, and their chances."""
-        masked = [self._masked(tokens, place) for place in range(len(tokens))]
-        batches = (masked[start : start + _AT_ONCE] for start in range(0, len(masked), _AT_ONCE))
+    def _candidates(self, tokens: Tokens) -> Iterator[tuple[list[str], np.ndarray]]:
+        """Yield each token's replacement words and their sampling probabilities."""
+        masked = [self._masked(tokens, position) for position in range(len(tokens))]
+        batches = (
+            masked[start : start + _BATCH_SIZE] for start in range(0, len(masked), _BATCH_SIZE)
+        )
         logits = torch.cat([self._logits(batch) for batch in batches])
         for old, row in zip(tokens.words, logits, strict=True):
             ranked = row.topk(min(len(row), 10 * CANDIDATES))
-            offered: dict[str, float] = {}
-            for logit, number in zip(ranked.values.tolist(), ranked.indices.tolist(), strict=True):
-                word = self._word(number)
-                if word and word.casefold() != old.casefold() and len(offered) < CANDIDATES:
-                    offered.setdefault(word[0].upper() + word[1:] if old.istitle() else word, logit)
-            scores = torch.tensor(list(offered.values()) or [0.0], dtype=torch.float64)
-            yield list(offered) or [""], (scores / TEMPERATURE).softmax(0).numpy()
+            top_words: dict[str, float] = {}
+            for logit, token_id in zip(
+                ranked.values.tolist(), ranked.indices.tolist(), strict=True
+            ):
+                word = self._word(token_id)
+                if word and word.casefold() != old.casefold() and len(top_words) < CANDIDATES:
+                    top_words.setdefault(
+                        word[0].upper() + word[1:] if old.istitle() else word, logit
+                    )
+            scores = torch.tensor(list(top_words.values()) or [0.0], dtype=torch.float64)
+            yield list(top_words) or [""], (scores / TEMPERATURE).softmax(0).numpy()
 
-    def _masked(self, tokens: Tokens, place: int) -> str:
-        first, last = max(0, place - CONTEXT_TOKENS), min(len(tokens) - 1, place + CONTEXT_TOKENS)
-        (start, end), text, mask = tokens.spans[place], tokens.text, self._tokenizer.mask_token
-        # Cut, so that a run of letters without spaces cannot overflow the model.
+    def _masked(self, tokens: Tokens, position: int) -> str:
+        first, last = (
+            max(0, position - CONTEXT_TOKENS),
+            min(len(tokens) - 1, position + CONTEXT_TOKENS),
+        )
+        (start, end), text, mask = tokens.spans[position], tokens.text, self._tokenizer.mask_token
+        # Truncated, so that a run of letters without spaces cannot overflow the model.
         before, after = text[tokens.spans[first][0] : start], text[end : tokens.spans[last][1]]
         return before[-120:].replace(mask, " ") + mask + after[:120].replace(mask, " ")
 
@@ -100,9 +109,9 @@ class MaskedWords:
             logits = self._network(**batch).logits
         return (logits[at_mask] if logits.dim() == 3 else logits).cpu()
 
-    def _word(self, number: int) -> str:
-        """Empty for a special token, and for a piece that WordPiece puts inside a word."""
-        word = "" if number in self._special else self._tokenizer.decode([number]).strip()
+    def _word(self, token_id: int) -> str:
+        """Decode a token, or return "" for a special token or a subword continuation."""
+        word = "" if token_id in self._special else self._tokenizer.decode([token_id]).strip()
         return word if len(tokenize(word)) == 1 and "\ufffd" not in word else ""
 
     @cached_property

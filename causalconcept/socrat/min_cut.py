@@ -1,4 +1,4 @@
-"""The problem of the slides' Eq. 2: cut a bipartite graph into parts, and lose little weight."""
+"""Eq. 2 of the SOCRAT slides: a robust minimum k-cut of the bipartite dependency graph."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,15 @@ Labels = tuple[np.ndarray, np.ndarray]
 
 @dataclass(frozen=True, eq=False)
 class CutProblem:
-    """Each part has at least one token of each side, and at most `largest`."""
+    """An instance of the partitioning problem.
+
+    Attributes:
+        weights: The edge weights θ, `[input, output]`.
+        uncertainty: Their standard deviations θ̂.
+        parts: The number of parts. Each has at least one token of each side.
+        largest: The most input tokens, and the most output tokens, in a part.
+        gamma: Γ, the robustness budget.
+    """
 
     weights: np.ndarray
     uncertainty: np.ndarray
@@ -19,14 +27,14 @@ class CutProblem:
     gamma: float
 
     def cost(self, labels: Labels) -> float:
-        """The cut edges' weight, if the Γ most uncertain of them are as heavy as they may be."""
+        """Eq. 2 of the slides: Σ θᵢⱼ over the cut edges, plus the Γ largest θ̂ᵢⱼ among them."""
         cut = is_cut(labels)
-        doubts = np.sort(self.uncertainty[cut])[::-1]
-        shares = np.clip(self.gamma - np.arange(len(doubts)), 0, 1)
-        return float(self.weights[cut].sum() + shares @ doubts)
+        deviations = np.sort(self.uncertainty[cut])[::-1]
+        fractions = np.clip(self.gamma - np.arange(len(deviations)), 0, 1)
+        return float(self.weights[cut].sum() + fractions @ deviations)
 
     def lower_bound(self) -> float:
-        """Each token keeps no more than its heaviest edges, as many as a part can hold."""
+        """Bound the cost: a token keeps at most its heaviest edges, as many as fit in a part."""
         kept = []
         for weights, most in ((self.weights, self.largest[1]), (self.weights.T, self.largest[0])):
             heaviest = -np.sort(-weights, axis=1)[:, :most]
@@ -35,4 +43,5 @@ class CutProblem:
 
 
 def is_cut(labels: Labels) -> np.ndarray:
+    """Return the mask `[input, output]` of the edges between different parts."""
     return labels[0][:, None] != labels[1]

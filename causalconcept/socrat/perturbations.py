@@ -1,4 +1,4 @@
-"""Step 1: what a perturbation model is, and what can be said of its texts."""
+"""Step 1: the perturber interface, its helpers, and statistics of its samples."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 from causalconcept.errors import InputError
 from causalconcept.socrat.tokens import Tokens, Unit, edit_distance, presence, tokenize
 
-# From a text, a count and a seed to that many other texts, or fewer if it runs out.
+# Maps a text, a count and a seed to up to that many perturbations.
 Perturber = Callable[[str, int, int], Sequence[str]]
 MAX_TOKENS = 200
 MAX_CHARACTERS = 20_000
@@ -18,13 +18,13 @@ DRAWS_PER_TEXT = 20
 
 @dataclass(frozen=True)
 class Spread:
-    """How many perturbations there were, and how far they lie from the text.
+    """Statistics of the perturbations: their number, and their distance from the text.
 
     Attributes:
-        asked: How many were asked for.
-        distinct: How many different ones were used.
-        mean_distance: Their mean edit distance in tokens, as a share of the text's tokens.
-        never_changed: The places of the tokens that none changed, whose weights say nothing.
+        asked: How many were requested.
+        distinct: How many distinct ones were used.
+        mean_distance: Their mean edit distance in tokens, divided by the text's length.
+        never_changed: The indices of the tokens that none changed, whose weights are uninformative.
     """
 
     asked: int
@@ -34,6 +34,7 @@ class Spread:
 
 
 def read_text(text: str, unit: Unit) -> Tokens:
+    """Tokenize the input, or raise `InputError` if it is empty, too long or not valid Unicode."""
     if not isinstance(text, str):
         raise InputError(f"The text is a {type(text).__name__}; give one string.")
     if len(text) > MAX_CHARACTERS or len(tokens := tokenize(text, unit)) > MAX_TOKENS:
@@ -51,7 +52,7 @@ def read_text(text: str, unit: Unit) -> Tokens:
 
 
 def distinct(text: str, candidates: Iterator[str], count: int) -> list[str]:
-    """The first `count` that are new and not empty. A short text may have fewer."""
+    """Return the first `count` distinct, non-empty candidates other than `text`, or fewer."""
     found: dict[str, None] = {}
     for candidate in islice(candidates, DRAWS_PER_TEXT * count):
         if candidate != text and candidate.strip():
@@ -61,25 +62,33 @@ def distinct(text: str, candidates: Iterator[str], count: int) -> list[str]:
     return list(found)
 
 
-def places_to_change(
-    size: int, generator: np.random.Generator, most: int | None = None
+def sample_positions(
+    size: int, rng: np.random.Generator, most: int | None = None
 ) -> Iterator[list[int]]:
-    """Sets of 1 to `most` places, by default to a third of them.
+    """Yield sets of 1 to `most` positions to edit; by default up to a third of `size`.
 
-    Places are drawn without replacement until all are used, so that all change equally often.
+    Positions are drawn without replacement until all are used, so that all change equally often.
     """
     most = most or max(2, size // 3)
     deck: list[int] = []
     while True:
-        count = int(generator.integers(1, min(most, size) + 1))
+        count = int(rng.integers(1, min(most, size) + 1))
         if len(deck) < count:
-            deck += generator.permutation(size).tolist()
+            deck += rng.permutation(size).tolist()
         hand, deck = deck[:count], deck[count:]
         yield sorted(set(hand))
 
 
 def spread(text: str, perturbed: Sequence[str], asked: int, unit: Unit) -> Spread:
+    """Compute the statistics of a text's perturbations.
+
+    Args:
+        text: The original.
+        perturbed: Its perturbations.
+        asked: How many were requested.
+        unit: "word" or "character".
+    """
     edits = sum(edit_distance(text, variant, unit) for variant in perturbed)
-    strayed = edits / max(1, len(perturbed)) / len(tokenize(text, unit))
+    mean_distance = edits / max(1, len(perturbed)) / len(tokenize(text, unit))
     untouched = np.flatnonzero(presence(text, [text, *perturbed], unit).all(0)).tolist()
-    return Spread(asked, len(set(perturbed)), round(float(strayed), 6), untouched)
+    return Spread(asked, len(set(perturbed)), round(float(mean_distance), 6), untouched)

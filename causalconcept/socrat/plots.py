@@ -1,4 +1,4 @@
-"""A heat map of the dependencies, and a drawing of the chunks."""
+"""Plots: a heat map of the dependency weights, and a bipartite diagram of the chunks."""
 
 import io
 import warnings
@@ -14,14 +14,15 @@ from matplotlib.image import AxesImage
 from causalconcept.socrat.graph import Graph
 from causalconcept.socrat.selection import Chunk
 
-# Okabe and Ito's, for the colour-blind. Each chunk also has its number.
+# The colour-blind-safe Okabe-Ito palette. Chunks are numbered too.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 INCHES_PER_TOKEN = 0.27
 _LONGEST_LABEL = 24
 _LARGEST_INCHES = 40
 
 
-def pictures(graph: Graph, chunks: Sequence[Chunk], formats: Sequence[str]) -> dict[str, bytes]:
+def render_plots(graph: Graph, chunks: Sequence[Chunk], formats: Sequence[str]) -> dict[str, bytes]:
+    """Render both plots in each of `formats`, and return the files' contents by name."""
     n, m = graph.weights.shape
     grid, lines = _figure(3.2, m, 2.2, n), _figure(6, 0, 1, max(n, m))
     axes = grid.subplots()
@@ -31,7 +32,7 @@ def pictures(graph: Graph, chunks: Sequence[Chunk], formats: Sequence[str]) -> d
     draw_chunks(axes := lines.subplots(), graph, chunks)
     axes.set_title("Chunks, numbered from the one that loses least", fontsize=10)
     return {
-        f"{name}.{suffix}": _saved(figure, suffix)
+        f"{name}.{suffix}": _to_bytes(figure, suffix)
         for name, figure in (("heatmap", grid), ("chunks", lines))
         for suffix in formats
     }
@@ -40,9 +41,18 @@ def pictures(graph: Graph, chunks: Sequence[Chunk], formats: Sequence[str]) -> d
 def heat_map(
     axes: Axes, values: np.ndarray, rows: Sequence[str], columns: Sequence[str], signed: bool
 ) -> AxesImage:
-    reach = max(float(np.abs(values).max()), 1e-9)
-    colours, least = ("RdBu", -reach) if signed else ("Blues", 0)
-    image = axes.imshow(values, cmap=colours, vmin=least, vmax=reach, interpolation="none")
+    """Draw a matrix with token labels, and return the image for a colour bar.
+
+    Args:
+        axes: Where to draw.
+        values: `[rows, columns]`.
+        rows: The row labels.
+        columns: The column labels.
+        signed: Whether to use a diverging colour map.
+    """
+    limit = max(float(np.abs(values).max()), 1e-9)
+    colours, least = ("RdBu", -limit) if signed else ("Blues", 0)
+    image = axes.imshow(values, cmap=colours, vmin=least, vmax=limit, interpolation="none")
     axes.set_yticks(range(len(rows)), list(map(_label, rows)), parse_math=False)
     axes.set_xticks(range(len(columns)), list(map(_label, columns)), parse_math=False)
     if max(map(len, columns)) > 2:
@@ -53,7 +63,13 @@ def heat_map(
 
 
 def draw_chunks(axes: Axes, graph: Graph, chunks: Sequence[Chunk] | None) -> None:
-    """Input on the left and output on the right. Without chunks, every positive edge is drawn."""
+    """Draw the bipartite graph, with the input on the left and the output on the right.
+
+    Args:
+        axes: Where to draw.
+        graph: The dependency graph.
+        chunks: The chunks whose positive edges to draw, or None for all positive edges.
+    """
     n, m = graph.weights.shape
     left, right = ((np.arange(size) + 0.5) / size for size in (n, m))
     strength = graph.weights.clip(0) / max(graph.weights.max(), 1e-9)
@@ -65,14 +81,14 @@ def draw_chunks(axes: Axes, graph: Graph, chunks: Sequence[Chunk] | None) -> Non
         widths = [4 * strength[edge] for edge in edges]
         axes.add_collection(LineCollection(segments, colors=colour, linewidths=widths, alpha=0.8))
         sides = ((0, left, chunk.input, graph.input), (1, right, chunk.output, graph.output))
-        for side, heights, places, words in sides:
-            for place in places:
-                point = (side, heights[place])
+        for side, heights, indices, words in sides:
+            for index in indices:
+                point = (side, heights[index])
                 axes.plot(*point, "o", color=colour, markersize=13 if chunks else 6, clip_on=False)
                 if chunks:
                     axes.text(*point, str(rank + 1), color="w", size=8, ha="center", va="center")
                 axes.annotate(
-                    _label(words[place]),
+                    _label(words[index]),
                     point,
                     (11 if side else -11, 0),
                     textcoords="offset points",
@@ -92,7 +108,7 @@ def _figure(width: float, columns: int, height: float, rows: int) -> Figure:
 
 
 def _label(word: str) -> str:
-    """XML has no way to write a control character."""
+    """Truncate a token, and replace its control characters, which SVG cannot hold."""
     shown = "".join(
         character if character.isprintable() or character == "\u200d" else "\ufffd"
         for character in word
@@ -100,9 +116,9 @@ def _label(word: str) -> str:
     return shown if len(shown) <= _LONGEST_LABEL else shown[: _LONGEST_LABEL - 1] + "…"
 
 
-def _saved(figure: Figure, suffix: str) -> bytes:
+def _to_bytes(figure: Figure, suffix: str) -> bytes:
     file = io.BytesIO()
-    # As text, the SVG's words take the viewer's fonts, which have the scripts that ours lacks.
+    # Keeping SVG text as text uses the viewer's fonts, which cover more scripts than matplotlib's.
     settings = {"svg.fonttype": "none", "svg.hashsalt": "causalconcept"}
     with matplotlib.rc_context(settings), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

@@ -1,4 +1,4 @@
-"""Asking a black box: in batches, each text once, and without losing an answer."""
+"""Querying a black box, with batching, caching and a query budget."""
 
 from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
 
@@ -25,14 +25,21 @@ class BlackBoxError(InputError):
 
 
 class Queries:
-    """Asks a black box at most `budget` texts. Those in `answers` are not asked again."""
+    """A black box behind a cache and a budget.
+
+    Args:
+        box: A function from a list of texts to a list of answers.
+        answers: The cache, by query. It is updated in place.
+        budget: The most texts to send.
+        batch_size: Texts per call.
+    """
 
     def __init__(self, box: BlackBox, answers: Answers, budget: int, batch_size: int) -> None:
         self.box, self.answers, self.budget, self.batch_size = box, answers, budget, batch_size
         self.sent = 0
 
     def ask(self, texts: Sequence[str]) -> None:
-        """Add answers for as many of `texts`, from the first, as the budget allows."""
+        """Cache the answers to `texts`, in order, until the budget is spent."""
         new = [text for text in dict.fromkeys(texts) if text not in self.answers]
         new = new[: self.budget - self.sent]
         for start in progress(range(0, len(new), self.batch_size), "asking the model"):
@@ -40,7 +47,7 @@ class Queries:
                 self._ask(batch)
 
     def repeats(self, text: str) -> bool:
-        """Whether `text` gets the same answer again. The first one is kept."""
+        """Query `text` again, and return whether the answer is the same. The first is kept."""
         first = self.answers[text]
         try:
             self._ask([text])
@@ -56,14 +63,14 @@ class Queries:
             listed = isinstance(found, Iterable) and not isinstance(found, str | bytes | Mapping)
             outputs.extend(found if listed else ())
         except Exception as error:  # a user's function may raise anything
-            # One that yields its answers has given some already.
+            # A generator may have yielded some answers before it failed.
             self._keep(batch[:-1], outputs)
             batch = [text for text in batch if text not in self.answers] or batch
             if not 1 < len(batch) <= self.budget - self.sent:
                 if is_out_of_memory(error):
                     raise
                 raise self._failure(batch, f"failed ({first_line(error)})") from error
-            # One at a time finds the text at fault, and gets past a fault that does not last.
+            # Retrying one text at a time isolates the bad input, and survives a transient error.
             for text in batch:
                 self._ask([text])
             return

@@ -1,4 +1,4 @@
-"""Bayesian logistic regression, the slides' Eq. 1, by Laplace's approximation."""
+"""Bayesian logistic regression with the Laplace approximation."""
 
 import numpy as np
 from scipy.special import expit
@@ -10,9 +10,14 @@ _TOLERANCE = 1e-8
 
 
 def regress(features: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The posterior's means and standard deviations, each `[features, targets]`.
+    """Fit Eq. 1 of the SOCRAT slides, P(yⱼ ∈ ỹ | x̃) = σ(θⱼ · φₓ(x̃)), with a N(0, 1) prior on θ.
 
-    Both arguments have a row for each sample. A target is a presence or a probability.
+    Args:
+        features: φₓ, `[samples, features]`: whether each input token is present.
+        targets: `[samples, targets]`: whether each output token is present, or a probability.
+
+    Returns:
+        The posterior means and standard deviations, each `[features, targets]`.
     """
     # Centred, so that the intercept alone explains a target that never varies.
     centred = features - features.mean(0)
@@ -35,7 +40,7 @@ def _posterior(
         predicted = expit(design @ weights)
         hessian = (design.T * (predicted * (1 - predicted))) @ design + np.diag(precision)
         step = np.linalg.solve(hessian, design.T @ (predicted - target) + precision * weights)
-        # A full Newton step can overshoot where the samples are separable.
+        # Backtracking, as a full Newton step can overshoot where the samples are separable.
         before = loss(weights)
         while np.abs(step).max() > _TOLERANCE and loss(weights - step) > before:
             step /= 2

@@ -1,4 +1,4 @@
-"""One explained prediction, and its files."""
+"""SOCRAT's result, and its output files."""
 
 import base64
 import json
@@ -42,7 +42,7 @@ class SequenceExplanation:
     repeatable: bool
 
     def as_json(self) -> dict[str, Any]:
-        """Give what explanation.json holds, as a dict."""
+        """Return the content of explanation.json as a dict."""
         selection, graph = asdict(self.selection), self.graph
         return {
             "format": FORMAT,
@@ -61,14 +61,14 @@ class SequenceExplanation:
         }
 
     def write(self, folder: str | os.PathLike[str]) -> None:
-        """Write explanation.json, and the pictures heatmap and chunks as PNG and SVG.
+        """Write explanation.json, and the plots heatmap and chunks as PNG and SVG.
 
         Args:
-            folder: Where to write. It is made if need be.
+            folder: Where to write. It is created if it does not exist.
         """
         text = json.dumps(self.as_json(), ensure_ascii=False) + "\n"
         # A lone surrogate from a black box becomes JSON's own escape for it.
-        files = self._pictures("png", "svg") | {
+        files = self._plots("png", "svg") | {
             "explanation.json": text.encode(errors="backslashreplace")
         }
         write_together(Path(folder), {name: [content] for name, content in files.items()})
@@ -77,8 +77,8 @@ class SequenceExplanation:
         graph, spread = self.graph, self.spread
         lines = [f"Output: {self.output_text}"]
         for rank, chunk in enumerate(self.selection.chunks, 1):
-            source = " ".join(graph.input[place] for place in chunk.input)
-            target = " ".join(graph.output[place] for place in chunk.output)
+            source = " ".join(graph.input[index] for index in chunk.input)
+            target = " ".join(graph.output[index] for index in chunk.output)
             i, j = max(product(chunk.input, chunk.output), key=graph.weights.__getitem__)
             edge = f"{graph.input[i]} -> {graph.output[j]}, {graph.weights[i, j]:.1f}"
             lines.append(
@@ -90,17 +90,17 @@ class SequenceExplanation:
             f"{self.selection.gap:.1%}."
         )
         if spread.never_changed:
-            words = " ".join(graph.input[place] for place in spread.never_changed)
+            words = " ".join(graph.input[index] for index in spread.never_changed)
             lines.append(f"Never changed, so their weights say nothing: {words}")
         return "\n".join(map(printable, lines))
 
     def _repr_html_(self) -> str:
         return "".join(
             f'<img alt="{name}" src="data:image/svg+xml;base64,{base64.b64encode(svg).decode()}">'
-            for name, svg in self._pictures("svg").items()
+            for name, svg in self._plots("svg").items()
         )
 
-    def _pictures(self, *formats: str) -> dict[str, bytes]:
-        from causalconcept.socrat.plots import pictures
+    def _plots(self, *formats: str) -> dict[str, bytes]:
+        from causalconcept.socrat.plots import render_plots
 
-        return pictures(self.graph, self.selection.chunks, formats)
+        return render_plots(self.graph, self.selection.chunks, formats)

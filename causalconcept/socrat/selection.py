@@ -1,4 +1,4 @@
-"""Step 3: the graph as a few chunks of tokens that belong together."""
+"""Step 3: partitioning the dependency graph into chunks."""
 
 import math
 from dataclasses import dataclass
@@ -16,8 +16,8 @@ TOKENS_PER_CHUNK = 3
 GAMMA = 2.0
 TIME_LIMIT = 0.5
 # Edges times chunks. Beyond this HiGHS needs more than seconds merely to start.
-LARGEST_PROGRAM = 20_000
-_ROUNDING = 1e-5
+LARGEST_MILP = 20_000
+_TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Chunk:
     """Input and output tokens that belong together.
 
     Attributes:
-        input: Their places in `Graph.input`.
-        output: Their places in `Graph.output`.
+        input: Their indices in `Graph.input`.
+        output: Their indices in `Graph.output`.
         weight: The weight of the edges inside the chunk.
         lost: The weight of the edges that were cut from it.
     """
@@ -42,10 +42,10 @@ class Selection:
     """A graph's partition into chunks.
 
     Attributes:
-        chunks: Those that lose least come first.
+        chunks: The chunks, in ascending order of `lost`.
         cost: The weight of the cut edges, with the Γ most uncertain ones made heavier.
-        bound: No partition costs less.
-        gap: Their difference, as a share of the larger; 0 proves that this is the best.
+        bound: A lower bound on the cost of any partition.
+        gap: The relative optimality gap; 0 proves that the partition is optimal.
         found_by: "heuristic" or "solver".
     """
 
@@ -65,27 +65,27 @@ def select_chunks(
     time_limit: float | None = TIME_LIMIT,
     node_limit: int | None = None,
 ) -> Selection:
-    """Cut a graph into the chunks that lose least weight (step 3), by a heuristic and a solver.
+    """Partition a graph by robust minimum cut (step 3), with local search and a MILP solver.
 
     Args:
         graph: As from `estimate_graph`.
         n_chunks: How many chunks; by default one for every three tokens of the shorter side.
         signed: Let the partition gain by cutting negative weights, which otherwise count as 0.
-        gamma: Γ, the number of cut edges that may be heavier than estimated by their uncertainty.
+        gamma: Γ, the robustness budget: how many cut edges count one standard deviation heavier.
         time_limit: Seconds for the exact solver: 0 for the heuristic alone, None for no limit.
         node_limit: The most branch-and-bound nodes. With `time_limit=None`, results repeat exactly.
     """
     check_selection(n_chunks, gamma, time_limit, node_limit)
-    problem = pose(graph, n_chunks, gamma, signed)
+    problem = build_problem(graph, n_chunks, gamma, signed)
     labels, found_by, bound = search(problem), "heuristic", problem.lower_bound()
-    small = problem.weights.size * problem.parts <= LARGEST_PROGRAM
+    small = problem.weights.size * problem.parts <= LARGEST_MILP
     if time_limit != 0 and node_limit != 0 and (small or time_limit is None):
         solved, proven = solve(problem, time_limit, node_limit)
         bound = max(bound, proven)
-        if solved and problem.cost(solved) < problem.cost(labels) - _ROUNDING:
+        if solved and problem.cost(solved) < problem.cost(labels) - _TOLERANCE:
             labels, found_by = solved, "solver"
     cost = problem.cost(labels)
-    bound = cost if bound > cost - _ROUNDING else bound
+    bound = cost if bound > cost - _TOLERANCE else bound
     gap = (cost - bound) / max(abs(cost), abs(bound)) if bound < cost else 0.0
     chunks = _ranked(problem, labels)
     return Selection(chunks, round(cost, 6), round(bound, 6), round(gap, 6), found_by)
@@ -94,6 +94,14 @@ def select_chunks(
 def check_selection(
     n_chunks: int | None, gamma: float, time_limit: float | None, node_limit: int | None
 ) -> None:
+    """Validate the options of `select_chunks`.
+
+    Args:
+        n_chunks: The number of chunks, or None.
+        gamma: Γ, the robustness budget.
+        time_limit: The solver's time limit in seconds, or None.
+        node_limit: Its limit on branch-and-bound nodes, or None.
+    """
     check_integer("number of chunks", n_chunks, 1)
     check_integer("node limit", node_limit, 0)
     for name, value in (("gamma", gamma), ("time limit", time_limit or 0)):
@@ -101,7 +109,8 @@ def check_selection(
             raise InputError(f"The {name} cannot be {value!r}; give a number of 0 or more.")
 
 
-def pose(graph: Graph, n_chunks: int | None, gamma: float, signed: bool) -> CutProblem:
+def build_problem(graph: Graph, n_chunks: int | None, gamma: float, signed: bool) -> CutProblem:
+    """Validate the graph, and choose the number of parts and their size limits."""
     weights, uncertainty = np.asarray(graph.weights, float), np.asarray(graph.uncertainty, float)
     shape = (len(graph.input), len(graph.output))
     usable = np.isfinite(weights).all() and np.isfinite(uncertainty).all()
@@ -126,6 +135,6 @@ def _ranked(problem: CutProblem, labels: Labels) -> list[Chunk]:
         weight, lost = (
             round(float(problem.weights[touched & edges].sum()), 6) for edges in (~cut, cut)
         )
-        places = (np.flatnonzero(side).tolist() for side in (inputs, outputs))
-        chunks.append(Chunk(next(places), next(places), weight, lost))
+        indices = (np.flatnonzero(side).tolist() for side in (inputs, outputs))
+        chunks.append(Chunk(next(indices), next(indices), weight, lost))
     return sorted(chunks, key=lambda chunk: (chunk.lost, chunk.input))

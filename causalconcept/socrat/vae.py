@@ -1,4 +1,4 @@
-"""Perturbations that are decoded from around a sentence's place in a VAE's latent space."""
+"""Perturbations decoded from a sentence VAE's posterior."""
 
 import json
 import math
@@ -23,16 +23,16 @@ from causalconcept.writing.results import write_together
 
 FORMAT = 1
 ALPHA = 1.0
-# With the ELBO's own weight of 1, the decoder ignores the latent and samples stray anywhere.
+# With the ELBO's own weight of 1, the decoder ignores the latent (posterior collapse).
 KL_WEIGHT = 0.1
-_DECODED_AT_ONCE = 128
-_DAMAGE = (OSError, ValueError, LookupError, TypeError, RuntimeError, SafetensorError)
+_DECODE_BATCH_SIZE = 128
+_LOAD_ERRORS = (OSError, ValueError, LookupError, TypeError, RuntimeError, SafetensorError)
 
 
 class SentenceVae:
     """A perturber that decodes samples from around a sentence in a VAE's latent space.
 
-    Make one with `train` or `load`. It writes in lower case, and only words that it knows.
+    Make one with `train` or `load`. Its samples are lower-case, in-vocabulary words.
 
     Attributes:
         alpha: Scales the posterior's variance, so more gives samples further from the sentence.
@@ -58,10 +58,10 @@ class SentenceVae:
         Args:
             sentences: Texts like those that it is to perturb.
             steps: Optimizer steps, of 64 sentences each.
-            width: The size of the GRUs' states.
-            vocabulary_size: How many of the commonest words it knows.
+            width: The GRUs' hidden size.
+            vocabulary_size: How many of the most frequent words to keep.
             device: "cpu", "cuda" or "cuda:N". By default a GPU, if there is one.
-            seed: For the weights and the batches.
+            seed: Seeds the weights and the batches.
         """
         check_integer("number of steps", steps, 1)
         check_integer("width", width, 4)
@@ -77,7 +77,7 @@ class SentenceVae:
         """Store the VAE for `load`.
 
         Args:
-            folder: Where to write vae.json and vae.safetensors. It is made if need be.
+            folder: Where to write vae.json and vae.safetensors. It is created if necessary.
         """
         width, tokens = self._network.out.in_features, self._vocabulary.tokens
         config = {"format": FORMAT, "alpha": self.alpha, "width": width, "vocabulary": tokens}
@@ -103,7 +103,7 @@ class SentenceVae:
                 with torch.device("meta"):
                     network = VaeNetwork(len(vocabulary), config["width"])
                 network.load_state_dict(load_file(Path(folder, "vae.safetensors")), assign=True)
-        except _DAMAGE as error:
+        except _LOAD_ERRORS as error:
             if is_out_of_memory(error):
                 raise
             raise InputError(
@@ -114,12 +114,12 @@ class SentenceVae:
         return cls(network.to(choose_device(device)), vocabulary, alpha)
 
     def __call__(self, text: str, count: int, seed: int = 0) -> list[str]:
-        """Give up to `count` different perturbations of `text`.
+        """Return up to `count` different perturbations of `text`.
 
         Args:
             text: The text to perturb.
             count: How many to make. A short text may allow fewer.
-            seed: Decides which are drawn.
+            seed: Seeds the sampling.
         """
         read_text(text, "word")
         if not 0 <= self.alpha < math.inf:
@@ -133,7 +133,7 @@ class SentenceVae:
         mean, deviation = self._network.encode(pad_batch([ids], self._device))
         generator = torch.Generator().manual_seed(seed)
         while True:
-            noise = torch.randn(_DECODED_AT_ONCE, mean.shape[1], generator=generator)
+            noise = torch.randn(_DECODE_BATCH_SIZE, mean.shape[1], generator=generator)
             latent = mean + self.alpha**0.5 * deviation * noise.to(self._device)
             yield from map(
                 self._vocabulary.decode, self._network.decode(latent, len(ids) + 4).tolist()
@@ -149,6 +149,17 @@ def train_vae(
     seed: int,
     checkpoint: Checkpoint | None = None,
 ) -> tuple[VaeNetwork, Vocabulary]:
+    """Build a vocabulary and train a VAE, with KL annealing over the first half of the steps.
+
+    Args:
+        texts: The training sentences.
+        steps: The number of optimizer steps.
+        width: The GRUs' hidden size.
+        vocabulary_size: How many of the most frequent words to keep.
+        device: Where to train.
+        seed: Seeds the weights and the batches.
+        checkpoint: Where to save and resume the training state, or None.
+    """
     vocabulary = Vocabulary.of(texts, vocabulary_size)
     rows = list(map(vocabulary.encode, texts))
 
@@ -156,7 +167,7 @@ def train_vae(
         ids = pad_batch((rows[row] for row in batch.tolist()), torch.device(device))
         return network.loss(ids, KL_WEIGHT * min(1, 2 * (step / steps)))
 
-    # By default it starts every GPU, which fails on one that torch does not support.
+    # By default `fork_rng` initializes every GPU, which fails on one that torch does not support.
     with torch.random.fork_rng([] if device == "cpu" else None), torch.enable_grad():
         torch.manual_seed(seed)
         network = VaeNetwork(len(vocabulary), width).to(device)

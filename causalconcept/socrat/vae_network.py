@@ -23,7 +23,7 @@ class VaeNetwork(nn.Module):
         self.out = nn.Linear(width, embedded)
 
     def encode(self, ids: Tensor) -> tuple[Tensor, Tensor]:
-        """The posterior's means and standard deviations."""
+        """Return the posterior's means and standard deviations."""
         states, last, parts = self._embed(ids), (ids != PAD).sum(1) - 1, []
         for layer, posterior in zip(self.encoder, self.posterior, strict=True):
             states, _ = layer(states)
@@ -32,17 +32,17 @@ class VaeNetwork(nn.Module):
         return mean, (log_deviation - 1).exp()
 
     def loss(self, ids: Tensor, kl_weight: float) -> Tensor:
-        """The negative ELBO for each token, with its KL term weighted."""
+        """Return the negative ELBO per token, with the KL term weighted by `kl_weight`."""
         mean, deviation = self.encode(ids)
         divergence = ((mean**2 + deviation**2 - 1) / 2 - deviation.log()).sum()
         latent = mean + deviation * torch.randn_like(mean)
         states, _ = self._step(shift_right(ids), latent, None)
         real = ids != PAD
-        surprise = nn.functional.cross_entropy(self._logits(states[real]), ids[real])
-        return surprise + kl_weight * divergence / real.sum()
+        reconstruction = nn.functional.cross_entropy(self._logits(states[real]), ids[real])
+        return reconstruction + kl_weight * divergence / real.sum()
 
     def decode(self, latent: Tensor, length: int) -> Tensor:
-        """The likeliest known token at each step."""
+        """Decode `length` tokens greedily, never choosing padding or the unknown token."""
         ids, state = [torch.full((len(latent), 1), END, device=latent.device)], None
         for _ in range(length):
             states, state = self._step(ids[-1], latent, state)

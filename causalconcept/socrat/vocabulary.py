@@ -1,4 +1,4 @@
-"""Tokens as numbers, for the recurrent networks that are trained from nothing."""
+"""The vocabulary of the recurrent networks that are trained from scratch."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -16,41 +16,60 @@ _UNKNOWN_TEXT = {"word": "UNK", "character": "?"}
 
 
 class Vocabulary:
+    """Maps tokens to ids and back. The first ids are `PAD`, `END` and `UNKNOWN`.
+
+    Args:
+        tokens: The other tokens, in id order.
+        unit: "word" or "character".
+    """
+
     def __init__(self, tokens: Sequence[str], unit: Unit = "word") -> None:
         self.tokens, self.unit = list(tokens), unit
-        self._written = ["", "", _UNKNOWN_TEXT[unit], *tokens]
-        self._numbers = {token: UNKNOWN + 1 + place for place, token in enumerate(tokens)}
+        self._strings = ["", "", _UNKNOWN_TEXT[unit], *tokens]
+        self._ids = {token: UNKNOWN + 1 + index for index, token in enumerate(tokens)}
 
     @classmethod
     def of(cls, texts: Iterable[str], size: int, unit: Unit = "word") -> Self:
+        """Build the vocabulary of the `size` most frequent tokens in `texts`."""
         counts = Counter(token for text in texts for token in _forms(text, unit))
         return cls(sorted(counts, key=lambda token: (-counts[token], token))[:size], unit)
 
     def __len__(self) -> int:
-        return len(self._written)
+        return len(self._strings)
 
     def encode(self, text: str) -> list[int]:
-        """One number for each token, and then `END`."""
-        return [*(self._numbers.get(token, UNKNOWN) for token in _forms(text, self.unit)), END]
+        """Return the token ids of `text`, followed by `END`."""
+        return [*(self._ids.get(token, UNKNOWN) for token in _forms(text, self.unit)), END]
 
-    def decode(self, numbers: list[int]) -> str:
-        written = [
-            self._written[number] for number in numbers[: [*numbers, END].index(END)] if number
+    def decode(self, ids: list[int]) -> str:
+        """Return the text of `ids`, up to the first `END`."""
+        strings = [
+            self._strings[token_id] for token_id in ids[: [*ids, END].index(END)] if token_id
         ]
         if self.unit == "character":
-            return "".join(written)
-        elided = [len(word) > 1 and word.endswith("'") for word in written]
+            return "".join(strings)
+        elided = [len(word) > 1 and word.endswith("'") for word in strings]
         return "".join(
-            word + " " * (not tight) for word, tight in zip(written, elided, strict=True)
+            word + " " * (not tight) for word, tight in zip(strings, elided, strict=True)
         ).strip()
 
 
 def pad_batch(rows: Iterable[list[int]], device: torch.device) -> Tensor:
+    """Pad sequences of token ids into one tensor `[sequences, tokens]`.
+
+    Args:
+        rows: The sequences.
+        device: Where to put the tensor.
+    """
     return pad_sequence(list(map(torch.tensor, rows)), batch_first=True).to(device)
 
 
 def shift_right(targets: Tensor) -> Tensor:
-    """What a decoder reads to predict `targets`. `END` also marks the start."""
+    """Return the decoder inputs for teacher forcing. `END` doubles as the start token.
+
+    Args:
+        targets: Token ids `[sequences, tokens]`.
+    """
     return torch.nn.functional.pad(targets[:, :-1], (1, 0), value=END)
 
 
