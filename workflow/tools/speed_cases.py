@@ -89,12 +89,16 @@ class Workload:
 
     @cached_property
     def train(self) -> Activations:
-        return self.pooled(self.texts("ag_news"), "fp32")
+        return self.pooled(self.texts["ag_news"], "fp32")
 
-    def texts(self, name: str) -> list[str]:
-        files = corpus_files(self.config, name)
-        splits, _ = load_corpus(self.config.datasets[name].model_dump(), files)
-        return list(splits["test"]["text"][: TEXTS[name]])
+    @cached_property
+    def texts(self) -> dict[str, list[str]]:
+        texts = {}
+        for name, count in TEXTS.items():
+            files = corpus_files(self.config, name)
+            splits, _ = load_corpus(self.config.datasets[name].model_dump(), files)
+            texts[name] = list(splits["test"]["text"][:count])
+        return texts
 
     def split(self, layer: int | str) -> SplitModel:
         return split_classifier(self.bert, layer, self.encoder.dummy_batch())
@@ -128,8 +132,8 @@ def fit_many(load: Workload) -> Iterator[Timing]:
 
 def activations(load: Workload) -> Iterator[Timing]:
     """Pooled activations, with both sides in fp32 and then, if the CPU has it, in bf16."""
-    for name in TEXTS:
-        texts, label = load.texts(name), load.config.dataset_label(name)
+    for name, texts in load.texts.items():
+        label = load.config.dataset_label(name)
         for precision in ["fp32", "bf16"] if cpu_has_bf16() else ["fp32"]:
             bert = deepcopy(load.bert).bfloat16() if precision == "bf16" else load.bert
             classify = pipeline("text-classification", bert, tokenizer=load.tokenizer, device="cpu")
@@ -147,7 +151,7 @@ def activations(load: Workload) -> Iterator[Timing]:
 def removal(load: Workload) -> Iterator[Timing]:
     """From tokens to the probabilities without each concept, on which both sides must agree."""
     model, config, outputs = load.split(LAYER), load.bert.config, []
-    inputs = TokenizedTexts(load.texts("ag_news")[:REMOVAL_TEXTS], load.encoder)
+    inputs = TokenizedTexts(load.texts["ag_news"][:REMOVAL_TEXTS], load.encoder)
     directions, mean = torch.randn(CONCEPTS, config.hidden_size), torch.zeros(config.hidden_size)
     batches = sorted_batches(inputs.lengths)
 
@@ -171,7 +175,7 @@ def removal(load: Workload) -> Iterator[Timing]:
 
 def concepts(load: Workload) -> Iterator[Timing]:
     """From texts to PCA concepts with keywords. Neither side is timed on imports or loading."""
-    folder, texts = load.scratch / "bert", load.texts("ag_news")
+    folder, texts = load.scratch / "bert", load.texts["ag_news"]
     load.bert.save_pretrained(folder)
     load.tokenizer.save_pretrained(folder)
     work = partial(_keywords, wrap_model(folder, None, Setup(layer=LAYER), "cpu", False), texts)
