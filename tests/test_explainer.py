@@ -19,6 +19,12 @@ from tests.tiny_models import CAUSES, NAMES, TEXTS, network
 
 NEW = ["superb charming story", "", "awful weak remake", None, "fine " * 100]
 
+WEAK_ABLATION = pytest.mark.xfail(
+    reason="Ablating Knockout's top concept has an effect of 0.03, and Reliance's of 0.36.",
+    raises=AssertionError,
+    strict=True,
+)
+
 
 def assert_alike(first, second):
     for one, other in zip(first, second, strict=True):
@@ -109,8 +115,11 @@ def test_a_damaged_explainer_is_refused(explainer, tmp_path, name, damage, messa
 
 
 @torch.no_grad()
-@pytest.mark.parametrize(("method", "least"), [("knockout", 0.01), ("reliance", 0.1)])
-def test_switching_a_concept_off_has_the_effect_that_was_reported(model_folder, method, least):
+@pytest.mark.parametrize(
+    ("method", "least"),
+    [("reliance", 0.1), ("knockout", 0.01), pytest.param("knockout", 0.1, marks=WEAK_ABLATION)],
+)
+def test_ablating_a_concept_has_the_effect_that_was_reported(model_folder, method, least):
     explainer = Explainer.fit(model_folder, TEXTS[:60], layer=0, n_concepts=4, method=method)
     batch = AutoTokenizer.from_pretrained(model_folder)(
         TEXTS[:60], padding=True, return_tensors="pt"

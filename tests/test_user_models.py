@@ -275,8 +275,23 @@ def test_a_token_with_a_huge_activation_does_not_swamp_the_rest(place):
 
 @torch.no_grad()
 @pytest.mark.parametrize("kind", ["gpt2_lm", "t5"])
-@pytest.mark.parametrize("method", ["knockout", "reliance"])
-def test_a_concept_is_erased_from_the_text_and_not_from_its_prompt(kind, method):
+@pytest.mark.parametrize(
+    ("method", "every_token"),
+    [
+        ("reliance", True),
+        ("knockout", False),
+        pytest.param(
+            "knockout",
+            True,
+            marks=pytest.mark.xfail(
+                reason="Knockout changes only the tokens at which its gate fires.",
+                raises=AssertionError,
+                strict=True,
+            ),
+        ),
+    ],
+)
+def test_a_concept_is_erased_from_the_text_and_not_from_its_prompt(kind, method, every_token):
     model = network(kind)
     explainer = fit(model, tokenizer=BARE, layer=1, method=method, **PROMPT)
     words = [BARE(f" {word}").input_ids[0] for word in PROMPT["label_words"]]
@@ -289,8 +304,8 @@ def test_a_concept_is_erased_from_the_text_and_not_from_its_prompt(kind, method)
         answers.append(torch.stack([one(ids, **start).logits[0, -1, words] for ids in inputs]))
     changed = (states[0] != states[len(FEW)]).any(1)
     assert changed.any() and not (changed[0] or changed[-1])
-    # Knockout changes only the tokens of its concept.
-    assert method == "knockout" or BARE.decode(inputs[0][0, changed]).strip() == FEW[0]
+    if every_token:
+        assert BARE.decode(inputs[0][0, changed]).strip() == FEW[0]
     effect = (answers[0].softmax(1) - answers[1].softmax(1)).abs().mean()
     assert effect == approx(explainer.concepts[0].effect.mean, abs=1e-4)
 
