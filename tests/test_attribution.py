@@ -1,4 +1,4 @@
-"""The relevance rules, and the way from tokens to whole words."""
+"""The relevance rules, and pooling token scores into word scores."""
 
 import pytest
 import torch
@@ -98,7 +98,7 @@ def test_grad_cam_weights_channels_by_their_mean_gradient():
 
 
 @pytest.mark.parametrize(("size", "pools", "padding"), [(240, [4, 4, 2], 0), (64, [4, 2, 2], 2)])
-def test_the_cnns_heat_lies_over_what_caused_it(size, pools, padding):
+def test_the_cnns_heat_map_peaks_at_the_causal_region(size, pools, padding):
     model = Cnn(size, 1, pools, padding, 2).requires_grad_(False)
     for convolution in model.features[::3]:
         convolution.weight.zero_()[..., 2, 2] = 1
@@ -109,7 +109,7 @@ def test_the_cnns_heat_lies_over_what_caused_it(size, pools, padding):
     assert hottest_patch(image[0], heat, pools[0] * pools[1] + 2).sum() == 3
 
 
-def test_a_patch_at_the_edge_stays_whole():
+def test_a_patch_at_the_edge_keeps_its_size():
     heat = torch.zeros(6, 6)
     heat[0, 5] = 1
     assert hottest_patch(torch.arange(36).view(1, 6, 6), heat, 2).tolist() == [[[4, 5], [10, 11]]]
@@ -139,7 +139,7 @@ def test_a_word_takes_its_best_token_and_special_tokens_set_no_scale():
     assert scaled_word_scores(T([[99.0, 2, 6, 2, 4, -99]]), text).tolist() == [[1, 0, 0.5]]
 
 
-def test_a_model_may_bring_its_own_relevance():
+def test_a_model_may_override_the_relevance_rule():
     class Own(Lookup):
         def relevance(self, example, targets):
             return T([[0.0, 1, 0, 0, 0, 3, 0]] * len(targets.directions))
@@ -172,7 +172,7 @@ def test_ci_mixes_the_top_three_concepts():
     assert found.scores == approx([4 / 9, (4 * 0.5 + 3) / 9, 2 / 9])
 
 
-def test_a_negative_score_lights_the_words_that_lower_it():
+def test_a_negative_score_is_attributed_to_the_words_that_lower_it():
     model = Lookup({"a": [-5.0, 0, 0, 0]})
     model.table[:, 0] -= 1
     assert causal_importance(model, Axes(torch.eye(4)), TEXTS, 0).scores == [1, 0, 0]
@@ -188,7 +188,7 @@ def test_keywords_add_up_over_texts_and_skip_stop_words():
     assert found == {0: {"unbelievable": 0.5}, 2: {"film": 2}, 3: {}}
 
 
-def test_strongest_rows_leave_out_rows_without_the_concept():
+def test_top_activating_rows_exclude_rows_without_the_concept():
     data = activations([T([[1.0, 0]]), T([[0.0, 0], [3, 0]]), T([[2.0, 1]])], SumHead(torch.eye(2)))
     assert top_activating_rows(Axes(torch.eye(2)), data, 2) == {0: [1, 2], 1: [2]}
 

@@ -1,4 +1,4 @@
-"""The random control of `explain`, on a model so sure of itself that few erasures move it."""
+"""The random control of `explain`, on a saturated model that few erasures affect."""
 
 from functools import partial
 
@@ -55,7 +55,7 @@ def each_directions_effect(head):
     return erase_each(directions, MEAN, head, data).change.mean(1)
 
 
-def test_the_control_does_not_hang_on_the_sample_or_on_a_few_directions():
+def test_the_control_does_not_depend_on_the_sample_or_on_a_few_directions():
     head = Saturated(0.1)
     effects = each_directions_effect(head)
     truth, of_five = float(effects.mean()), effects.view(-1, 5).mean(1)
@@ -68,14 +68,14 @@ def test_the_control_does_not_hang_on_the_sample_or_on_a_few_directions():
             assert cause.beats_control and not idle.beats_control
 
 
-def test_draws_that_show_no_flip_do_not_prove_that_there_is_none():
+def test_the_rule_of_three_widens_the_interval_when_no_draw_flips():
     class Narrow(Saturated):
         """Only erasing the first axis exactly flips it, and the second moves it a little."""
 
         def logits(self, hidden):
             first, second = hidden.values[:, 0, :2].eq(0).float().T
-            chance = 1e-6 + 0.998 * first + 0.001 * second
-            return torch.stack([chance, 1 - chance], 1).log()
+            probability = 1e-6 + 0.998 * first + 0.001 * second
+            return torch.stack([probability, 1 - probability], 1).log()
 
     head = Narrow(0)
     (cause, slight), control = measure(head, sample(head, 200, 0), 0)
@@ -92,7 +92,7 @@ def test_the_control_costs_five_passes_over_the_texts(size):
     assert head.texts == (2 + CONTROLS_PER_TEXT) * min(size, EFFECT_TEXTS) <= 7 * 200
 
 
-def test_each_text_can_lose_a_direction_of_its_own():
+def test_a_different_direction_can_be_erased_in_each_text():
     head = Saturated(0.1)
     lengths = (1, 3, 2)  # so that the batch is in another order
     data = activations([AXES[:1].repeat(length, 1) for length in lengths], head)

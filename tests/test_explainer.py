@@ -1,4 +1,4 @@
-"""What an explainer finds, saves and switches off."""
+"""Fitting, saving, loading and ablating with an explainer."""
 
 import json
 import shutil
@@ -51,7 +51,7 @@ def test_the_highest_scoring_word_is_a_cause_of_the_prediction(explainer):
     assert sum(hits) > 0.9 * len(TEXTS)
 
 
-def test_empty_texts_are_skipped_and_long_ones_cut_with_a_count(explainer):
+def test_empty_texts_are_skipped_and_long_ones_truncated_with_a_count(explainer):
     found = explainer.explain(NEW, ["POSITIVE", 0, 1.0, None, None])
     assert [(one.row, one.label, one.wrong) for one in found] == [
         (0, "positive", False),
@@ -135,7 +135,7 @@ def test_ablating_a_concept_has_the_effect_that_was_reported(model_folder, metho
         explainer.without([4])
 
 
-def test_the_files_hold_what_python_gives(explainer, tmp_path):
+def test_the_output_files_match_the_python_results(explainer, tmp_path):
     found = explainer.explain(["weak\u2028story \ud83d", "fine"])
     found.write(tmp_path)
     lines = (tmp_path / "explanations.jsonl").read_text(encoding="utf-8").splitlines()
@@ -151,7 +151,7 @@ def test_a_notebook_shows_concepts_and_texts_as_text(explainer):
     assert "&lt;script&gt;" in shown and "<script>" not in shown
 
 
-def test_the_threshold_parts_a_rare_group_from_the_rest():
+def test_the_otsu_threshold_separates_a_rare_group_from_the_rest():
     scores = torch.tensor([[0.1, 0.2, 0.15, 0.1, 0.2, 0.9], [0.1, 0.7, 0.8, 0.9, 0.8, 0.7]]).T
     assert presence_thresholds(scores).tolist() == approx([0.55, 0.4])
 
@@ -162,7 +162,7 @@ def test_a_concept_that_fills_whole_texts_is_named_by_the_word_that_they_share()
     assert next(iter(find_keywords(texts, scores, torch.tensor([0.5]))[0])) == "however"
 
 
-def test_each_kind_of_weakness_is_named(explainer):
+def test_each_kind_of_weakness_gets_a_caution(explainer):
     varied, strong = torch.eye(2).repeat(100, 1), explainer.concepts[0]
     faint = replace(strong, effect=replace(strong.effect, mean=0.001))
     for concept, outputs, words in (

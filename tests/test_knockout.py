@@ -1,4 +1,4 @@
-"""The default method, on tokens and on blended cells."""
+"""Knockout, the default method, on tokens and on image feature maps."""
 
 import pytest
 import torch
@@ -55,7 +55,7 @@ def test_it_finds_a_rare_word_alone_and_each_classs_words_together(device):
     assert (after.argmax(1) == plain).all() and not (train.probabilities.argmax(1) == plain).all()
 
 
-def test_it_says_when_the_model_reads_nothing():
+def test_it_fails_on_a_constant_model():
     head = Votes(0 * READ)
     with pytest.raises(MethodFailedError, match="does not vary"):
         Knockout().fit(texts(head), head, 3, Budget(1), 0)
@@ -65,7 +65,7 @@ def test_it_says_when_the_model_reads_nothing():
         Knockout().fit(FIT, flat, 3, Budget(1), 0)
 
 
-def test_it_unmixes_the_cells_of_a_feature_map_without_labels():
+def test_ica_recovers_the_factors_of_a_feature_map_without_labels():
     assert score(Knockout().fit(FIT, HEAD, 5, Budget(100, 16), 0)).value > 0.85
 
 
@@ -73,7 +73,7 @@ def test_a_narrow_feature_map_gives_fewer_concepts():
     assert len(Knockout().fit(FIT, HEAD, 20, Budget(2, 4), 0).explained) == FIT.width
 
 
-def test_overlapping_gates_are_removed_once():
+def test_overlapping_gates_are_ablated_once():
     twice = torch.eye(2)[[0, 0]]
     gates = Gates(torch.zeros(2), torch.tensor(1.0), 60 * twice, torch.full((2,), -30), twice)
     ablate = gates.ablation_fn([0, 1], gates.mean)

@@ -20,7 +20,7 @@ UNSCALED = torch.zeros(3), T(1.0)
 IDENTITY = Mlp(torch.eye(3), torch.zeros(3), torch.eye(3), torch.zeros(3))
 
 
-def test_scores_are_a_softmax_of_cosines_cut_at_one_over_n():
+def test_scores_are_a_softmax_of_cosines_thresholded_at_one_over_n():
     concepts = CausalConcepts(5 * torch.eye(3), IDENTITY, 1 / 3, *UNSCALED)
     total = exp(0.6) + exp(0.8) + 1
     scores = concepts.encode(T([3.0, 4.0, 0.0]))
@@ -28,7 +28,7 @@ def test_scores_are_a_softmax_of_cosines_cut_at_one_over_n():
     assert concepts.explained == [0, 1]
 
 
-def test_conceptshap_scores_are_cosines_cut_at_the_threshold():
+def test_conceptshap_scores_are_thresholded_cosines():
     concepts = CosineConcepts(5 * torch.eye(3), IDENTITY, 0.3, *UNSCALED)
     assert concepts.encode(T([2.0, 6.0, -3.0])).tolist() == approx([0, 6 / 7, 0])
 
@@ -116,7 +116,7 @@ def test_the_relative_autoencoding_loss_is_in_units_of_the_variance():
 
 
 @pytest.mark.parametrize("causal", [False, True])
-def test_the_tuned_loss_and_its_gradients_are_those_of_the_plain_equations(causal):
+def test_the_optimized_loss_and_its_gradients_match_the_reference_implementation(causal):
     torch.manual_seed(0)
     layer, values = torch.nn.Linear(24, 3).requires_grad_(False), torch.randn(64, 24) + 1
     head = LinearHead(layer)

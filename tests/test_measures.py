@@ -38,13 +38,13 @@ def test_racc_ace_and_delta_acc():
     assert effects.delta_acc == 0.125
 
 
-def test_a_removal_is_off_the_data_only_if_0_is_far_from_the_concepts_scores():
+def test_an_ablation_is_out_of_distribution_only_if_0_is_far_from_the_concepts_scores():
     always_present, sometimes, signed, near = [0.101, 0.103], [0, 0.103], [-1, 2], [0.1, 0.9]
     scores = T([always_present, [-3, -2.5], sometimes, signed, near, [0, 0]]).T
     assert decoder.zero_is_off_data(scores).tolist() == [True, True, False, False, False, False]
 
 
-def test_the_share_of_ace_off_the_data_is_judged_by_the_training_rows():
+def test_the_out_of_distribution_share_of_ace_is_defined_by_the_training_rows():
     concepts = Axes(torch.eye(4)[:2])
     fit = SimpleNamespace(
         concepts=concepts,
@@ -76,7 +76,7 @@ def test_padding_changes_no_measure():
     )
 
 
-def test_an_unused_concept_is_dropped_and_leaves_the_mean():
+def test_an_unused_concept_is_pruned_and_excluded_from_the_mean():
     pruned = drop_unused(Axes(torch.eye(4)), HEAD, DATA)
     assert (pruned.dropped, pruned.explained) == ([3], [0, 1, 2])
     assert (pruned.encode(DATA.values)[:, 3] == 0).all()
@@ -131,7 +131,7 @@ def test_coherence_from_counts():
     assert coherence([["cat", "dog"]], corpus, 0) == [approx(pets)]
 
 
-def test_word_vectors_tell_a_topic_from_a_mixture():
+def test_word2vec_coherence_separates_a_topic_from_a_mixture():
     generator = torch.Generator().manual_seed(0)
     corpus = [
         [f"{topic}{word}" for word in torch.randint(200, (12,), generator=generator).tolist()]
@@ -141,7 +141,7 @@ def test_word_vectors_tell_a_topic_from_a_mixture():
     assert pure["c_w2v"] > mixed["c_w2v"] + 0.15
 
 
-def test_ci_is_scored_on_the_union_of_marks():
+def test_ci_is_scored_on_the_union_of_rationales():
     text = Rationale("a b c d e", [[0], [0, 2]])
     # The last word was cut off. The marked words rank first and third.
     assert match_scores([text], [[1.0, 0.6, 0.4, 0.0]]) == approx(
@@ -149,7 +149,7 @@ def test_ci_is_scored_on_the_union_of_marks():
     )
 
 
-def test_lighting_every_word_gains_nothing():
+def test_highlighting_every_word_gains_nothing():
     scores = match_scores([Rationale("a b c d e", [[0, 2]])], [[1.0] * 5])
     assert scores == approx({"ci": 1, "ci_other": 1, "average_precision": 0.4})
 

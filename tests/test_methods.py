@@ -1,4 +1,4 @@
-"""One contract suite over every method in the config, then what is particular to each."""
+"""One contract suite over every method in the config, then method-specific tests."""
 
 from dataclasses import replace
 from functools import cache
@@ -71,7 +71,7 @@ def test_the_models_predictions_are_recovered_on_new_rows(name, device):
 
 # The released code decodes to unit length, whatever the activations' size.
 @pytest.mark.parametrize("name", sorted(METHODS.keys() - {"causalconcept_released"}))
-def test_tiny_activations_are_no_obstacle(name):
+def test_a_method_works_on_tiny_activations(name):
     train, head, _ = clusters(0)
     tiny = replace(train, values=train.values / 300)
     head.weight *= 300
@@ -129,7 +129,7 @@ def test_planted_concepts_are_found(method):
     assert worst_auroc(CosineConcepts.random(train, 8, 8, 0.3, 0)) < 0.8
 
 
-def test_pca_spans_the_planted_axes_and_a_removal_zeroes_one_component():
+def test_pca_spans_the_planted_axes_and_an_ablation_zeroes_one_component():
     train, head, axes = planted_clusters(400, 0)
     concepts = Pca().fit(train, head, 3, BUDGET, 0)
     assert (concepts.directions @ axes.T).norm(dim=1).min() > 0.99
@@ -172,7 +172,7 @@ def test_the_second_stage_moves_only_the_concept_vectors():
 
 
 @pytest.mark.parametrize("masking", ["random", "max", "all"])
-def test_a_heavy_causal_loss_raises_ace(masking, device):
+def test_a_large_causal_loss_weight_raises_ace(masking, device):
     train, head, _ = clusters(0, device)
     plain, causal = (
         CausalConcept(causality=weight, masking=masking).fit(train, head, N_CONCEPTS, BUDGET, 0)

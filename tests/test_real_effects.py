@@ -1,4 +1,4 @@
-"""The measures that no decoder can flatter. In each, an oracle scores high and chance does not."""
+"""The metrics on the real model. In each, an oracle scores high and a random baseline low."""
 
 from types import SimpleNamespace
 
@@ -57,13 +57,13 @@ def test_the_mean_ignores_padding():
 def test_erasing_the_true_directions_beats_erasing_random_ones(device):
     data, head, _, _ = planted_factors(0, width=256)
     data, head = data.to(device), head.to(device)
-    oracle, chance = (
+    oracle, baseline = (
         erase_each(directions.to(device), data.mean(), head, data)
         for directions in (torch.eye(256)[:4], uniform(4, 256, 0))
     )
-    assert oracle.change.mean() > 20 * chance.change.mean()
+    assert oracle.change.mean() > 20 * baseline.change.mean()
     assert oracle.flipped.mean() > 0.03
-    assert chance.flipped.mean() < 0.003
+    assert baseline.flipped.mean() < 0.003
 
 
 def test_an_oracles_effect_lies_where_it_is_present():
@@ -95,7 +95,7 @@ def test_random_mixtures_follow_the_variance_and_not_the_mean():
     assert last == 0
 
 
-def test_stability_ignores_order_and_sign_and_is_low_for_chance():
+def test_stability_ignores_order_and_sign_and_is_low_for_random_directions():
     directions = uniform(6, 256, 0)
     assert stability(directions, -directions.flip(0)) == approx(1)
     assert stability(directions, directions[:3]) == approx(0.5)
@@ -106,7 +106,7 @@ def test_one_direction_repeated_cannot_match_all_of_another_seeds():
     assert stability(torch.eye(4), torch.eye(4)[[0, 0, 0, 0]]) == approx(0.25)
 
 
-def test_the_largest_cosine_sees_a_repeated_or_opposite_direction():
+def test_the_largest_cosine_detects_a_repeated_or_opposite_direction():
     assert largest_cosine(torch.eye(3)) == 0
     assert largest_cosine(torch.ones(1, 3)) == 0
     assert largest_cosine(torch.tensor([[2.0, 0], [0, 1], [-3, 0]])) == approx(1)

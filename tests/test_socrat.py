@@ -78,7 +78,7 @@ def test_queries_are_batched_deduplicated_and_capped_and_the_prefix_stays():
     assert found.graph.input == TEXT.split()
 
 
-def test_a_failure_names_its_input_and_a_second_call_goes_on_from_the_kept_answers():
+def test_a_failure_names_its_input_and_a_second_call_resumes_from_the_cached_answers():
     fatal = WORDS(TEXT, 100, 0)[40]
 
     def fragile(texts):
@@ -105,7 +105,7 @@ def test_a_failure_names_its_input_and_a_second_call_goes_on_from_the_kept_answe
         ("gpt", "not a function"),
     ],
 )
-def test_a_black_box_that_breaks_the_contract_is_told_how(box, message):
+def test_a_malformed_answer_of_the_black_box_gets_a_clear_error(box, message):
     with pytest.raises(InputError, match=message):
         explain(box)
 
@@ -139,7 +139,7 @@ def test_answers_survive_a_box_that_yields_and_an_output_that_never_varies():
         assert len(caught.value.answers) == kept
 
 
-def test_a_box_that_samples_is_called_out():
+def test_a_nondeterministic_box_gets_a_warning():
     generator = np.random.default_rng(0)
     with pytest.warns(UserWarning, match="turn its sampling off"):
         found = explain(lambda texts: [" ".join(generator.choice([*"abcd"], 5)) for _ in texts])
@@ -151,7 +151,7 @@ def test_the_summary_names_the_cause_of_a_one_word_answer():
     assert "heaviest: four -> yes" in repr(found)
 
 
-def test_the_summary_spells_out_a_black_boxs_escape_sequences():
+def test_the_summary_escapes_a_black_boxs_escape_sequences():
     found = explain(lambda texts: [f"\x1b[2J {text}" for text in texts], TEXT)
     assert "\x1b" not in repr(found) and r"Output: \x1b[2J" in repr(found)
 

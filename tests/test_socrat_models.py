@@ -41,7 +41,7 @@ def test_masked_words_change_every_token_about_equally_and_leave_the_rest_as_typ
     assert len(masked("[CLS] " + "x" * 5000 + " nurse", 5)) == 5
 
 
-def test_the_vae_strays_further_as_alpha_grows(vae):
+def test_the_vaes_edit_distance_grows_with_alpha(vae):
     strayed = []
     for vae.alpha in (1, 30):
         strayed.append(spread(SENTENCE, vae(SENTENCE, 20), 20, "word").mean_distance)

@@ -28,7 +28,7 @@ def test_tokens_keep_every_character(text, words):
     assert tokenize(text).words == words.split("|")
 
 
-def test_a_replaced_token_does_not_run_into_its_neighbours():
+def test_a_replaced_token_does_not_merge_with_its_neighbours():
     tokens = tokenize("Yes, well-known.")
     assert tokens.replaced({1: "and", 3: "un", 5: "now"}) == "Yes and well un known now"
     assert tokens.replaced({0: "", 2: ""}) == ", -known."
@@ -112,7 +112,7 @@ def test_the_partition_equals_brute_force(n, m, parts, gamma, signed):
         assert alone.cost == approx(best, abs=1e-5) and alone.bound <= best + 1e-5
 
 
-def test_gamma_keeps_a_light_but_uncertain_edge_whole():
+def test_gamma_keeps_a_light_but_uncertain_edge_uncut():
     graph = graph_of([[1, 0.8], [0.8, 1]], [[0.1, 1], [1, 0.1]])
 
     def pairs(gamma):

@@ -34,7 +34,7 @@ METHODS = {
 HEADS = ("linear", "words", "dense")
 
 
-def site(kind, width=23, rows=70):
+def problem(kind, width=23, rows=70):
     torch.manual_seed(0)
     head = {
         "linear": lambda: LinearHead(nn.Linear(width, 3)),
@@ -49,7 +49,7 @@ def site(kind, width=23, rows=70):
 @pytest.mark.parametrize("kind", HEADS)
 @pytest.mark.parametrize("name", METHODS)
 def test_each_stages_gradients_are_those_of_the_objective(name, kind):
-    (data, head), method, rows = site(kind), METHODS[name], torch.arange(5, 45)
+    (data, head), method, rows = problem(kind), METHODS[name], torch.arange(5, 45)
     # Trained a little, since the Gram matrix cancels most where the decoder is good.
     concepts = method.fit(data, head, COUNT, Budget(30, 16, 2e-2), 0)
     examples = Examples(data.batch(torch.arange(len(data))).values, data.probabilities)
@@ -73,8 +73,8 @@ def test_each_stages_gradients_are_those_of_the_objective(name, kind):
 
 @pytest.mark.parametrize("kind", HEADS)
 @pytest.mark.parametrize("name", METHODS)
-def test_both_engines_take_the_same_batches_removals_and_steps(name, kind):
-    (data, head), method = site(kind), METHODS[name]
+def test_both_engines_take_the_same_batches_ablations_and_steps(name, kind):
+    (data, head), method = problem(kind), METHODS[name]
     start = method.start(data, COUNT, 3).parameters
     plain = method.fit(data, head, COUNT, replace(BUDGET, engine="plain"), 3).parameters
     found = method.fit(data, head, COUNT, BUDGET, 3).parameters
@@ -86,7 +86,7 @@ def test_both_engines_take_the_same_batches_removals_and_steps(name, kind):
 @pytest.mark.parametrize(("width", "tolerance"), [(24, 0), (23, 1e-5)])
 @pytest.mark.parametrize("kind", HEADS)
 def test_a_fit_does_not_depend_on_what_it_is_stacked_with(kind, width, tolerance):
-    data, head = site(kind, width)
+    data, head = problem(kind, width)
     methods = [*METHODS.values(), *(replace(METHODS["causal"], causality=w) for w in (0, 1, 7))]
     fits = [(method, seed) for seed in (0, 1, 2) for method in methods]
     for (method, seed), ours in zip(fits, fit_many(fits, data, head, COUNT, BUDGET), strict=True):
@@ -106,17 +106,17 @@ def test_runs_that_differ_only_in_the_causal_loss_share_their_first_stage(monkey
     monkeypatch.setattr(stacked, "_run", counted)
     changes = [{}, {"causality": 0}, {"masking": "max"}, {"prediction": 0}]
     fits = [(replace(METHODS["causal"], **change), seed) for change in changes for seed in (0, 1)]
-    fit_many(fits, *site("linear"), COUNT, BUDGET)
+    fit_many(fits, *problem("linear"), COUNT, BUDGET)
     assert (stages.count("stage 1"), stages.count("stage 2")) == (4, 8)
 
 
-def test_a_loss_of_ones_own_and_a_head_over_tokens_keep_the_plain_engine():
+def test_a_custom_loss_and_a_token_level_head_use_the_plain_engine():
     @dataclass(frozen=True)
     class Doubled(CausalConcept):
         def loss(self, *given):
             return 2 * super().loss(*given)
 
-    _, head = site("linear")
+    _, head = problem("linear")
     assert can_stack(CausalConcept(), head, BUDGET)
     assert not can_stack(Doubled(), head, BUDGET)
     assert not can_stack(CausalConcept(), SumHead(torch.eye(3)), BUDGET)
@@ -124,8 +124,8 @@ def test_a_loss_of_ones_own_and_a_head_over_tokens_keep_the_plain_engine():
 
 @pytest.mark.parametrize("kind", HEADS)
 @pytest.mark.parametrize("name", ["causal", "max", "conceptshap", "random"])
-def test_a_step_reads_nothing_back(name, kind):
-    data, head = site(kind)
+def test_a_step_needs_no_device_sync(name, kind):
+    data, head = problem(kind)
     method = replace(METHODS[name], match_variance=False) if name == "random" else METHODS[name]
     budget = replace(BUDGET, steps=2, warmup_steps=0)
     (concepts,) = fit_many([(method, 0)], data.to("meta"), head.to("meta"), COUNT, budget)

@@ -92,7 +92,7 @@ def test_generators_follow_their_seed_and_check_p_cor(sample):
 
 
 @pytest.mark.parametrize(("size", "margin"), [(64, 0), (240, 30)])
-def test_any_device_draws_the_same_bits_as_pasting_each_shape_by_hand(size, margin, device):
+def test_rendering_on_any_device_matches_a_reference_loop(size, margin, device):
     scenes, side = sample_scenes(8, 0.65, 0), (size - margin) // 5
     wanted = torch.zeros(8, 3, size, size)
     for image, shape in zip(*scenes.present.nonzero(), strict=True):

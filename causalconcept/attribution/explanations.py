@@ -26,16 +26,16 @@ def explain_words_only(wrapped: WrappedModel, rows: Sequence[Row]) -> list[Expla
     data, model = sample.activations, wrapped.model
     mean = data.mean()
 
-    def explain(places: Tensor, hidden: Hidden) -> list[Explanation]:
-        texts, outputs = [sample.encoded[place] for place in places], data.probabilities[places]
+    def explain(indices: Tensor, hidden: Hidden) -> list[Explanation]:
+        texts, outputs = [sample.encoded[index] for index in indices], data.probabilities[indices]
         support = [torch.zeros(len(text.words)) for text in texts]
         if not model.pooled:
             support = attribute_words(model, hidden, outputs, mean, texts)
-        chosen = [sample.rows[place] for place in places]
-        found = zip(chosen, texts, outputs.cpu(), support, strict=True)
-        return [make_explanation(wrapped, *parts, []) for parts in found]
+        chosen = [sample.rows[index] for index in indices]
+        result = zip(chosen, texts, outputs.cpu(), support, strict=True)
+        return [make_explanation(wrapped, *parts, []) for parts in result]
 
-    return [item for _, found in data.map("attributing", explain) for item in found]
+    return [item for _, result in data.map("attributing", explain) for item in result]
 
 
 def make_explanation(

@@ -1,4 +1,4 @@
-"""The commands and their options. Nothing heavy is imported, so that `--help` is quick."""
+"""The command-line parser. It imports nothing heavy, so that `--help` is fast."""
 
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable
@@ -15,13 +15,14 @@ class _Parser(ArgumentParser):
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         given, rest = super().parse_known_args(args, namespace)
-        # The other two go together, which an exclusive group cannot express.
+        # The other two may be combined, which a mutually exclusive group cannot express.
         if getattr(given, "no_labels", False) and (given.label_column or given.label_map):
             self.error("--no-labels cannot be used with --label-column or --label-map")
         return given, rest
 
 
 def build_parser() -> ArgumentParser:
+    """Build the parser of all commands."""
     parser = _Parser(
         prog="causalconcept",
         description="Find what a text classifier, or a model that writes text, relies on.",
@@ -30,29 +31,29 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, purpose: str) -> ArgumentParser:
-        return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+    def command(name: str, summary: str) -> ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
 
     explain = command("explain", "fit concepts on a model and texts, and write a report")
     explain.add_argument("model", metavar="MODEL", help="a Hugging Face hub id or folder")
-    _add_shared(explain)
+    _add_data_and_runtime(explain)
     _add_fitting(explain)
     apply = command("apply", "explain new texts with a saved explainer")
     apply.add_argument("explainer", metavar="EXPLAINER", help="a folder that explain wrote")
     apply.add_argument("--model", help="where the explainer's model is, if it has moved")
-    _add_shared(apply)
+    _add_data_and_runtime(apply)
     probe = command("probe", "count the predictions that a cue or a swap of words changes")
-    _add_suspicions(probe, required=False)
+    _add_cues(probe, required=False)
     add = probe.add_argument
     add("--swap", type=_swap, action="append", default=[], metavar="A=B", help="replace A by B")
     gate = "exit with 3 unless every class's flip rate is shown to be within it, such as 5%%"
-    add("--max-flips", type=_share, metavar="SHARE", help=gate)
-    _add_shared(probe)
+    add("--max-flips", type=_fraction, metavar="SHARE", help=gate)
+    _add_data_and_runtime(probe)
     repair = command("repair", "train a copy of a model to ignore a cue, and check it")
-    _add_suspicions(repair, required=True)
+    _add_cues(repair, required=True)
     gate = "exit with 3 unless the new model passes probe with this limit; default: 5%%"
-    repair.add_argument("--max-flips", type=_share, default=0.05, metavar="SHARE", help=gate)
-    _add_shared(repair, batches=False)
+    repair.add_argument("--max-flips", type=_fraction, default=0.05, metavar="SHARE", help=gate)
+    _add_data_and_runtime(repair, batches=False)
     for edits in (probe, repair):
         _add_model(edits)
     _add_socrat(command("socrat", "show which words of a text each word of a model's answer needs"))
@@ -67,19 +68,19 @@ def build_parser() -> ArgumentParser:
     )
     for run in (benchmark, evaluate):
         run.add_argument("--data-dir", metavar="DIR", help="local copies of the data sets")
-        run.add_argument("--cores", type=_count, metavar="N", help="default: all")
+        run.add_argument("--cores", type=_positive_int, metavar="N", help="default: all")
     return parser
 
 
-def _add_suspicions(parser: ArgumentParser, required: bool) -> None:
+def _add_cues(parser: ArgumentParser, required: bool) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a Hugging Face hub id or folder")
-    purpose = "a word, phrase or mark, taken literally; write --cue=-x for one that starts with -"
-    add("--cue", action="append", default=[], required=required, metavar="TEXT", help=purpose)
+    summary = "a word, phrase or mark, taken literally; write --cue=-x for one that starts with -"
+    add("--cue", action="append", default=[], required=required, metavar="TEXT", help=summary)
     add("--allow-absent", action="store_true", help="also take a cue that no text has")
 
 
-def _add_shared(parser: ArgumentParser, batches: bool = True) -> None:
+def _add_data_and_runtime(parser: ArgumentParser, batches: bool = True) -> None:
     parser.add_argument(
         "data",
         metavar="DATA",
@@ -94,21 +95,36 @@ def _add_shared(parser: ArgumentParser, batches: bool = True) -> None:
     add("--no-labels", action="store_true", help="read no labels, whatever the columns are called")
     add("--encoding", type=_encoding, metavar="NAME", help="such as cp1252; default: detected")
     add("--delimiter", type=_delimiter, metavar="CHAR", help="or tab, or none; default: detected")
-    add("--header-row", type=_line, metavar="N", help="its line, or 0 for none; default: detected")
-    purpose = "whether a quoted text may span lines; default: detected"
-    add("--multiline", action=BooleanOptionalAction, help=purpose)
+    add(
+        "--header-row",
+        type=_line_number,
+        metavar="N",
+        help="its line, or 0 for none; default: detected",
+    )
+    summary = "whether a quoted text may span lines; default: detected"
+    add("--multiline", action=BooleanOptionalAction, help=summary)
     add("--sheet", action="append", metavar="NAME", help="a workbook's sheet; may be repeated")
     add("--subset", metavar="NAME", help="a hub data set's configuration")
-    purpose = "a data set's split or a JSON file's list; default: test, validation or train"
-    add("--split", metavar="NAME", help=purpose)
-    add("--max-rows", type=_count, metavar="N", help="use a random sample of N texts; default: all")
+    summary = "a data set's split or a JSON file's list; default: test, validation or train"
+    add("--split", metavar="NAME", help=summary)
+    add(
+        "--max-rows",
+        type=_positive_int,
+        metavar="N",
+        help="use a random sample of N texts; default: all",
+    )
     add = parser.add_argument_group("running").add_argument
     if batches:
-        add("--batch-size", type=_count, metavar="N", help="texts at once; default: 2,048 tokens")
-    _add_running(add)
+        add(
+            "--batch-size",
+            type=_positive_int,
+            metavar="N",
+            help="texts per batch; default: 2,048 tokens",
+        )
+    _add_runtime(add)
 
 
-def _add_running(add: Callable[..., object]) -> None:
+def _add_runtime(add: Callable[..., object]) -> None:
     add("--device", help="cpu, cuda or cuda:N; default: a GPU if there is one")
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
     add("--trust-remote-code", action="store_true", help="let the model run code of its own")
@@ -119,7 +135,7 @@ def _add_fitting(parser: ArgumentParser) -> None:
     add(
         "--layer",
         type=_layer,
-        help="a number or a module's name; default: 0 for knockout, else a third of the way up",
+        help="a number or a module's name; default: 0 for knockout, else a third of the depth",
     )
     add("--n-concepts", type=int, default=10, metavar="N", help="default: 10")
     add("--method", default="knockout", help="knockout (the default), reliance or causalconcept")
@@ -128,13 +144,18 @@ def _add_fitting(parser: ArgumentParser) -> None:
 
 def _add_model(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the model").add_argument
-    add("--max-length", type=_count, metavar="N", help="tokens to read; default: up to 512")
+    add("--max-length", type=_positive_int, metavar="N", help="tokens to read; default: up to 512")
     add("--prompt", help="for a language model, such as 'Review: {text} Sentiment:'")
-    add("--label-words", type=_words, metavar="A,B", help="the word that it answers for each class")
-    add("--label-names", type=_words, metavar="A,B", help="names for its classes, in its order")
     add(
-        "--multi-label", action="store_true", help="labels are independent, whatever it says itself"
+        "--label-words",
+        type=_comma_list,
+        metavar="A,B",
+        help="the word that it answers for each class",
     )
+    add(
+        "--label-names", type=_comma_list, metavar="A,B", help="names for its classes, in its order"
+    )
+    add("--multi-label", action="store_true", help="use sigmoid outputs, whatever its config says")
 
 
 def _add_socrat(parser: ArgumentParser) -> None:
@@ -143,27 +164,39 @@ def _add_socrat(parser: ArgumentParser) -> None:
     add("text", metavar="TEXT", help="the input to explain")
     add("--out", required=True, metavar="DIR", help="the folder for the results")
     add("--prefix", default="", help="a task prompt before the text, which is never perturbed")
-    add("--max-new-tokens", type=_count, default=64, metavar="N", help="default: 64")
+    add("--max-new-tokens", type=_positive_int, default=64, metavar="N", help="default: 64")
     add = parser.add_argument_group("perturbing").add_argument
     add("--perturber", metavar="NAME", help="a masked language model, a VAE's folder, or edits")
-    add("--perturbations", type=_count, default=100, metavar="N", help="default: 100")
-    add("--budget", type=_count, default=1000, metavar="N", help="queries at most; default: 1000")
+    add("--perturbations", type=_positive_int, default=100, metavar="N", help="default: 100")
+    add(
+        "--budget",
+        type=_positive_int,
+        default=1000,
+        metavar="N",
+        help="queries at most; default: 1000",
+    )
     add = parser.add_argument_group("the chunks").add_argument
-    add("--n-chunks", type=_count, metavar="N", help="default: one for every three tokens")
-    add("--gamma", type=float, default=2.0, help="how many edges may be misjudged; default: 2")
+    add("--n-chunks", type=_positive_int, metavar="N", help="default: one for every three tokens")
+    add("--gamma", type=float, default=2.0, help="the robustness budget, in edges; default: 2")
     add("--time-limit", type=float, default=0.5, metavar="S", help="for the solver; default: 0.5")
     add = parser.add_argument_group("running").add_argument
-    add("--batch-size", type=_count, default=16, metavar="N", help="texts at once; default: 16")
-    _add_running(add)
+    add(
+        "--batch-size",
+        type=_positive_int,
+        default=16,
+        metavar="N",
+        help="texts per batch; default: 16",
+    )
+    _add_runtime(add)
 
 
-def _count(text: str) -> int:
+def _positive_int(text: str) -> int:
     if not (text.isdecimal() and int(text) > 0):
         raise ArgumentTypeError(f"'{text}' is not a whole number above 0")
     return int(text)
 
 
-def _share(text: str) -> float:
+def _fraction(text: str) -> float:
     with suppress(ValueError):
         if 0 <= (share := float(text.removesuffix("%")) / (100 if "%" in text else 1)) <= 1:
             return share
@@ -175,12 +208,12 @@ def _swap(text: str) -> tuple[str, str]:
     if not sign:
         raise ArgumentTypeError(f"'{text}' is not two texts joined by =, such as he=she")
     if not (old.strip() and new.strip()):
-        raise ArgumentTypeError(f"'{text}' has an empty side; to take a text out, use --cue")
+        raise ArgumentTypeError(f"'{text}' has an empty side; to test a deletion, use --cue")
     return old, new
 
 
-def _line(text: str) -> int:
-    return 0 if text == "0" else _count(text)
+def _line_number(text: str) -> int:
+    return 0 if text == "0" else _positive_int(text)
 
 
 def _encoding(name: str) -> str:
@@ -199,7 +232,7 @@ def _delimiter(text: str) -> str:
 
 
 def _label_map(text: str) -> dict[str, str]:
-    pairs = [pair.partition("=") for pair in _words(text)]
+    pairs = [pair.partition("=") for pair in _comma_list(text)]
     if not all(label and sign for label, sign, _ in pairs):
         raise ArgumentTypeError(f"'{text}' is not a list such as 1=negative,2=positive")
     return {label.strip(): name.strip() for label, _, name in pairs}
@@ -209,5 +242,5 @@ def _layer(text: str) -> int | str:
     return int(text) if text.removeprefix("-").isdecimal() else text
 
 
-def _words(text: str) -> list[str]:
+def _comma_list(text: str) -> list[str]:
     return [word.strip() for word in text.split(",")]

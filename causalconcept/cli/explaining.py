@@ -22,16 +22,19 @@ _FIT_OPTIONS = (
 
 
 def explain(arguments: Namespace) -> int:
+    """Fit an explainer on the data, write its report, and return the exit status."""
     options = {name: getattr(arguments, name) for name in _FIT_OPTIONS}
 
-    def work(texts: list[Any], labels: LabelColumn | None) -> "Explanations":
+    def run(texts: list[Any], labels: LabelColumn | None) -> "Explanations":
         return causalconcept.Explainer.fit(arguments.model, texts, labels, **options).explanations
 
-    return _run(arguments, work)
+    return _run(arguments, run)
 
 
 def apply(arguments: Namespace) -> int:
-    def work(texts: list[Any], labels: LabelColumn | None) -> "Explanations":
+    """Explain the data with a saved explainer, write its report, and return the exit status."""
+
+    def run(texts: list[Any], labels: LabelColumn | None) -> "Explanations":
         explainer = causalconcept.Explainer.load(
             arguments.explainer,
             arguments.model,
@@ -40,20 +43,20 @@ def apply(arguments: Namespace) -> int:
         )
         return explainer.explain(texts, labels, batch_size=arguments.batch_size)
 
-    return _run(arguments, work)
+    return _run(arguments, run)
 
 
 def _run(
-    arguments: Namespace, work: Callable[[list[Any], LabelColumn | None], "Explanations"]
+    arguments: Namespace, run: Callable[[list[Any], LabelColumn | None], "Explanations"]
 ) -> int:
-    found, left_out = run_on_data(arguments, EXPLAIN, work)
-    found.skipped -= left_out
-    report = found.write(arguments.out)
+    explanations, left_out = run_on_data(arguments, EXPLAIN, run)
+    explanations.skipped -= left_out
+    report = explanations.write(arguments.out)
     logger.info(
         "Explained %d texts; skipped %d empty and cut %d long.",
-        len(found),
-        found.skipped,
-        found.cut,
+        len(explanations),
+        explanations.skipped,
+        explanations.cut,
     )
-    print(found, printable(f"Open {report}"), sep="\n")
+    print(explanations, printable(f"Open {report}"), sep="\n")
     return 0

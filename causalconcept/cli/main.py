@@ -1,4 +1,4 @@
-"""Running a command, and turning what goes wrong into one sentence."""
+"""The entry point: dispatching a command, and reporting errors in one line."""
 
 import io
 import logging
@@ -24,9 +24,14 @@ class _PlainText(logging.Formatter):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status.
+
+    Args:
+        argv: The arguments, without the program's name. By default `sys.argv[1:]`.
+    """
     arguments = build_parser().parse_args(argv)
     module = _MODULES.get(arguments.command, arguments.command)
-    # A console that lacks a keyword's characters must not fail a finished run.
+    # A keyword that the console cannot encode must not fail a finished run.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     logger, handler = logging.getLogger("causalconcept"), logging.StreamHandler()
@@ -36,14 +41,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: logger.warning("Warning: %s", message)
-            return getattr(import_module(f"causalconcept.cli.{module}"), arguments.command)(
-                arguments
-            )
+            command = getattr(import_module(f"causalconcept.cli.{module}"), arguments.command)
+            return command(arguments)
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)
         return 130
     except Exception as error:
-        if not (sentence := _sentence(error)):
+        if not (sentence := _error_message(error)):
             raise
         print(printable(f"Error: {' '.join(sentence.split())}"), file=sys.stderr)
         return 1
@@ -51,14 +55,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         logger.removeHandler(handler)
 
 
-def _sentence(error: Exception) -> str | None:
-    """None for a fault of the program, whose traceback is worth having."""
+def _error_message(error: Exception) -> str | None:
+    """Return the message for a user's or the system's error, or None for a bug."""
     if isinstance(error, InputError):
         return str(error)
     if is_disk_full(error):
         return "The disk is full; free some space or choose another --out."
     if isinstance(error, OSError) and error.filename:
-        return f"{error.filename} cannot be used ({error.strerror}); check the path and its rights."
+        return (
+            f"{error.filename} cannot be used ({error.strerror}); check its path and permissions."
+        )
     if is_out_of_memory(error):
         return "Memory ran out; lower --max-length, --max-rows or --batch-size."
     return None

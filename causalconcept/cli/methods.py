@@ -12,21 +12,24 @@ from causalconcept.concepts.contract import ConceptMethod
 from causalconcept.errors import InputError, first_line
 
 # The benchmark's jobs import these, so a user's module cannot have their names.
-_TAKEN = ("baselines", "causalconcept", "toy_data", "workflow")
+_RESERVED = ("baselines", "causalconcept", "toy_data", "workflow")
 
 
 @dataclass(frozen=True)
 class LoadedMethod:
     kind: type[ConceptMethod]
-    entry: dict[str, Any]  # what the workflow needs to load it again, and to notice an edit
+    entry: dict[str, Any]  # what the workflow needs to import it and to track its source files
 
 
-def load_method(given: str) -> LoadedMethod:
-    source, _, name = given.rpartition(":")
+def load_method(spec: str) -> LoadedMethod:
+    """Import a user's `ConceptMethod` subclass.
+
+    Args:
+        spec: `FILE.py:Class` or `MODULE:Class`.
+    """
+    source, _, name = spec.rpartition(":")
     if not (source and name.isidentifier()):
-        raise InputError(
-            f"'{given}' is not FILE.py:Class or MODULE:Class; name the method's class."
-        )
+        raise InputError(f"'{spec}' is not FILE.py:Class or MODULE:Class; name the method's class.")
     folder, module = _locate(source)
     before = set(sys.modules)
     sys.path.append(str(folder))
@@ -67,7 +70,7 @@ def _locate(source: str) -> tuple[Path, str]:
         folder, module = file.parent, file.stem
     elif module.startswith("causalconcept."):
         return folder, module
-    if (top := module.partition(".")[0]) in _TAKEN:
+    if (top := module.partition(".")[0]) in _RESERVED:
         raise InputError(
             f"The benchmark has its own module called '{top}'; give the method as FILE.py:Class, "
             "in a file of another name."
@@ -81,7 +84,7 @@ def _is_own_method(value: Any, module: str) -> bool:
 
 
 def _own_files(modules: set[str]) -> list[str]:
-    """The files of those modules that are neither Python's nor an installed package's."""
+    """Return the files of those `modules` that are outside the stdlib and site-packages."""
     installed = [
         Path(sysconfig.get_path(key)).resolve() for key in ("stdlib", "purelib", "platlib")
     ]

@@ -23,6 +23,7 @@ _SELECTION = ("n_chunks", "gamma", "time_limit")
 
 
 def socrat(arguments: Namespace) -> int:
+    """Explain one output of a generative model, write the plots, and return the exit status."""
     out, text = Path(arguments.out), arguments.text
     request, selection = (
         {name: getattr(arguments, name) for name in names} for names in (_REQUEST, _SELECTION)
@@ -41,25 +42,25 @@ def socrat(arguments: Namespace) -> int:
     if hasattr(model.tokenizer, "src_lang"):
         logger.warning("Warning: this translator's languages are those that it was saved with.")
     perturber = _perturber(arguments)
-    # Answers of other weights, or of another length, must not be taken for this model's.
+    # Cached answers are valid only for the same weights and the same length limit.
     weights = fingerprint(model.network, model.tokenizer)
-    owner = {"model": weights, "max_new_tokens": arguments.max_new_tokens}
-    reused = owner.items() <= stored.items()
+    cache_key = {"model": weights, "max_new_tokens": arguments.max_new_tokens}
+    reused = cache_key.items() <= stored.items()
     answers = stored["answers"] if reused else {}
     options = {"prefix": arguments.prefix, "perturber": perturber, "answers": answers}
     try:
-        found = explain(model, text, **options, **request, **selection)
-        found.write(out)
+        explanation = explain(model, text, **options, **request, **selection)
+        explanation.write(out)
     except BaseException:
         if len(answers) > 1:
-            write_text(out / ANSWERS, json.dumps({**owner, "answers": answers}))
+            write_text(out / ANSWERS, json.dumps({**cache_key, "answers": answers}))
             logger.info("The answers so far are in %s, and will be used again.", out / ANSWERS)
         raise
     if reused:
         (out / ANSWERS).unlink(missing_ok=True)
     if arguments.prefix + text in model.cut:
         logger.warning("Warning: the output was cut; --max-new-tokens allows a longer one.")
-    print(found, printable(f"See {out / 'heatmap.png'} and {out / 'chunks.png'}"), sep="\n")
+    print(explanation, printable(f"See {out / 'heatmap.png'} and {out / 'chunks.png'}"), sep="\n")
     return 0
 
 
@@ -76,7 +77,7 @@ def _perturber(arguments: Namespace) -> Perturber:
 
 
 def _read_answers(file: Path) -> dict[str, Any]:
-    """Give what a stopped run kept. Any other file of that name is not to be replaced."""
+    """Read the cache that an interrupted run left. Refuse any other file of that name."""
     if not file.exists():
         return {}
     with suppress(ValueError, AttributeError):

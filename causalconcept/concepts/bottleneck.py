@@ -62,7 +62,11 @@ class Bottleneck(Concepts):
 
     @abstractmethod
     def scores(self, cosines: Tensor) -> Tensor:
-        """Turn cosine similarities `[..., concepts]` into concept scores."""
+        """Turn cosine similarities into concept scores.
+
+        Args:
+            cosines: `[..., concepts]`.
+        """
 
     def encode(self, values: Tensor) -> Tensor:
         return self.scores(cosines_with(self.directions, values))
@@ -71,7 +75,12 @@ class Bottleneck(Concepts):
         return linear(self._features(scores), self.decoder.output_weight, self.offset)
 
     def logits(self, scores: Hidden, head: Head) -> Tensor:
-        """Return the surrogate's logits, ψ(g_θ(scores))."""
+        """Return the surrogate's logits, ψ(g_θ(scores)).
+
+        Args:
+            scores: The concept scores, and the padding mask.
+            head: ψ.
+        """
         features = scores.with_values(self._features(scores.values))
         return head.logits_after(features, self.decoder.output_weight, self.offset)
 
@@ -156,7 +165,12 @@ class Objective:
         return total
 
     def regularizer(self, unit: Tensor, cosines: Hidden) -> Tensor:
-        """Call `losses.regularizer_loss`, with a quarter of the batch size as N."""
+        """Call `losses.regularizer_loss`, with a quarter of the batch size as N.
+
+        Args:
+            unit: The unit-length concept vectors.
+            cosines: Their cosines with the batch's activations, and the padding mask.
+        """
         if not (self.nearness or self.separation):
             return unit.new_zeros(())
         neighbours = max(1, len(cosines.values) // 4)
@@ -165,7 +179,14 @@ class Objective:
     def ablations(
         self, scores: Tensor, mask: Tensor, n_ablatable: int, generator: torch.Generator
     ) -> tuple[Tensor, Tensor]:
-        """Sample the ablations: each one's example, and a mask that is False at its concept."""
+        """Sample the ablations: each one's example, and a mask that is False at its concept.
+
+        Args:
+            scores: The concept scores, `[examples, positions, concepts]`.
+            mask: False at padding.
+            n_ablatable: Only this many concepts, from the first, can be chosen.
+            generator: The source of randomness.
+        """
         rows, removed = losses.sample_ablations(
             scores, mask, n_ablatable, self.masking, self.mask_probability, generator
         )

@@ -20,14 +20,31 @@ class StagedMethod(ConceptMethod):
 
     @abstractmethod
     def start(self, train: Activations, n_concepts: int, seed: int) -> Bottleneck:
-        """Return `n_concepts` untrained concepts for the activations `train`, seeded by `seed`."""
+        """Return the untrained concepts.
+
+        Args:
+            train: The training activations.
+            n_concepts: The number of concepts.
+            seed: Seeds the initialization.
+        """
 
     @abstractmethod
     def stages(self, steps: int) -> list[TrainingStage]:
-        """Divide `steps` among the training stages."""
+        """Return the training stages.
+
+        Args:
+            steps: The total number of steps to divide among them.
+        """
 
     def check(self, concepts: Bottleneck, train: Activations, budget: Budget, seed: int) -> None:
-        """Raise `MethodFailedError` if the trained concepts are degenerate."""
+        """Raise `MethodFailedError` if the trained concepts are degenerate.
+
+        Args:
+            concepts: The trained concepts.
+            train: The training activations.
+            budget: The fit's budget.
+            seed: The fit's seed.
+        """
 
     def fit(
         self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int

@@ -63,7 +63,13 @@ class Trainer:
         self.run("warm-up", replace(objective, prediction=0, causality=0), self.budget.warmup_steps)
 
     def run(self, label: str, objective: Objective, steps: int) -> None:
-        """Take `steps` steps on `objective`, less those that a checkpoint already covers."""
+        """Train for one stage, skipping the steps that a checkpoint already covers.
+
+        Args:
+            label: The name of the progress bar.
+            objective: The loss.
+            steps: The number of steps.
+        """
         self._planned += steps
         for parameter in self.trained:
             parameter.requires_grad_()

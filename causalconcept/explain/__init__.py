@@ -1,1 +1,1 @@
-"""Explaining a user's classifier: fitting, ranking, describing and saving its concepts."""
+"""Explaining a user's classifier: fitting, ranking, applying and saving its concepts."""

@@ -1,4 +1,4 @@
-"""A network with some concepts switched off."""
+"""A copy of a network that ablates concepts with a forward hook."""
 
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -16,20 +16,20 @@ from causalconcept.models.wrapped import WrappedModel
 from causalconcept.models.wrappers import unwrap
 
 
-def erasing_copy(wrapped: WrappedModel, scorer: ConceptScorer, ids: list[int]) -> nn.Module:
-    """Copy the user's network, with a hook that erases the concepts `ids`."""
+def ablated_copy(wrapped: WrappedModel, scorer: ConceptScorer, ids: list[int]) -> nn.Module:
+    """Copy the user's network, and attach a hook that ablates the concepts with these `ids`."""
     original = wrapped.original
-    # Its users reach into a `DataParallel`, so that holder stays.
+    # Callers access `DataParallel.module`, so that wrapper is kept.
     parallel = isinstance(original, nn.DataParallel)
     copied = copy_network(original if parallel else unwrap(original), share_weights=False)
     network = unwrap(copied)
     if ids:
         chosen = [scorer.order[concept] for concept in dict.fromkeys(ids)]
-        remove = scorer.concepts.ablation_fn(chosen, scorer.mean)
-        eraser = _Eraser(remove, scorer.mean, wrapped.model.ignored)
-        wrapped.model.point.attach(network, eraser.erase)
+        ablate = scorer.concepts.ablation_fn(chosen, scorer.mean)
+        hook = _AblationHook(ablate, scorer.mean, wrapped.model.ignored)
+        wrapped.model.point.attach(network, hook.erase)
         if wrapped.setup.prompt:
-            input_module(network).register_forward_pre_hook(eraser.note_tokens, with_kwargs=True)
+            input_module(network).register_forward_pre_hook(hook.record_tokens, with_kwargs=True)
         for module in copied.modules():
             for name in ("save_pretrained", "push_to_hub"):
                 if hasattr(module, name):
@@ -45,16 +45,16 @@ def _refuse_to_save(*_: Any, **__: Any) -> NoReturn:
 
 
 @dataclass(eq=False)
-class _Eraser:
-    remove: Ablation
-    like: Tensor  # has the device and type of the concepts
+class _AblationHook:
+    ablate: Ablation
+    like: Tensor  # has the concepts' device and dtype
     ignored: IgnoredPositions
     tokens: Tensor | None = None
 
-    def note_tokens(self, _: nn.Module, args: Any, kwargs: dict[str, Any]) -> None:
+    def record_tokens(self, _: nn.Module, args: Any, kwargs: dict[str, Any]) -> None:
         self.tokens = args[0] if args else kwargs.get("input_ids")
 
     def erase(self, values: Tensor) -> Tensor:
         ignored = self.ignored.at(values, self.tokens)
-        erased = self.remove(values.to(self.like)).to(values)
+        erased = self.ablate(values.to(self.like)).to(values)
         return torch.where(ignored[..., None], values, erased)

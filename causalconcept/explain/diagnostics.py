@@ -1,4 +1,4 @@
-"""Saying plainly when an explanation is weak."""
+"""Diagnostics: the cautions that say when an explanation is unreliable."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,6 +16,7 @@ SMALL_EFFECT = 0.01
 
 
 def find_cautions(concepts: Sequence[Concept], probabilities: Tensor, task: Task) -> Iterator[str]:
+    """Yield a caution for each weakness of the ranked `concepts` or of the sample's predictions."""
     if not any(concept.beats_control for concept in concepts):
         yield (
             "No concept has a clearly larger effect than random directions, so these concepts do "

@@ -1,4 +1,4 @@
-"""The library's entry point. docs/python.md is its reference."""
+"""`Explainer`, the library's entry point."""
 
 import os
 import warnings
@@ -13,7 +13,7 @@ from torch import nn
 from causalconcept.attribution.sample import draw_sample
 from causalconcept.errors import InputError, check_integer
 from causalconcept.explain import fitting, inference, serialization
-from causalconcept.explain.ablated_model import erasing_copy
+from causalconcept.explain.ablated_model import ablated_copy
 from causalconcept.explain.diagnostics import MISREAD
 from causalconcept.explain.explanations import Explanations
 from causalconcept.models.cautions import UNTRAINED, unknown_tokens
@@ -63,30 +63,30 @@ class Explainer:
             model: A Hugging Face hub id, a folder that `save_pretrained` wrote, a pipeline, a
                 `CrossEncoder`, or a torch module that maps token ids to logits or probabilities.
                 It is never changed.
-            texts: Strings, or pairs of strings; best some hundreds. Empty ones are skipped.
+            texts: Strings, or pairs of strings; ideally a few hundred. Empty ones are skipped.
             labels: The true class of each text, by name or number. They only mark the model's
                 mistakes; the concepts do not depend on them.
             tokenizer: A Hugging Face tokenizer or a `tokenizers.Tokenizer`. By default, the one
-                that lies with the model.
+                saved with the model.
             layer: Where to look for concepts: the output of that many blocks, so 0 is the
                 embeddings, or a module's name. By default the embeddings for "knockout", and a
-                third of the way up for the other methods.
+                third of the depth for the other methods.
             n_concepts: How many concepts to find at most, from 2 to 100.
             method: "knockout", whose concepts are groups of tokens; "reliance", whose concepts are
-                directions higher up; or "causalconcept" for the paper's method, which is slower and
-                keeps one concept for context.
+                directions at a later layer; or "causalconcept" for the paper's method, which is
+                slower and keeps one concept for context.
             prompt: What to put around each text, with `{text}` in it, and `{text_pair}` for pairs.
                 A language model needs one, such as "Review: {text} Sentiment:". A masked one needs
                 its mask token in it, as in "{text} It was [MASK]."
-            label_words: For a language model, the word that it answers with for each class.
+            label_words: For a language model, the verbalizer: one word for each class.
             label_names: A name for each class, in the model's order. By default the model's own.
             multi_label: Whether a text can have several classes, if the config does not say so.
-            max_length: The most tokens to read; a longer text is cut. By default the model's
+            max_length: The most tokens to read; a longer text is truncated. By default the model's
                 limit, up to 512.
-            batch_size: Texts to explain at once; by default about 2,048 tokens. The concepts do not
+            batch_size: Texts per batch; by default about 2,048 tokens. The concepts do not
                 depend on it.
             device: "cpu", "cuda" or "cuda:N". By default a GPU, if there is one.
-            seed: For the sample of texts and for the fit.
+            seed: Seeds the sample of texts and the fit.
             trust_remote_code: Let a model from the hub or a folder run code of its own.
 
         Returns:
@@ -94,7 +94,7 @@ class Explainer:
 
         Raises:
             InputError: If the model, the texts or a setting cannot be used, or if the model's
-                own answers to the texts cannot be reproduced.
+                own output on the texts cannot be reproduced (the parity check).
         """
         check_integer("number of concepts", n_concepts, 2, MAX_CONCEPTS)
         check_integer("seed", seed, 0, 2**32 - 1)
@@ -136,7 +136,7 @@ class Explainer:
             explanations += inference.explain_rows(wrapped, fit, rest, batch_size)
         explainer = cls(wrapped, fit)
         skipped = len(parts) - len(rows)
-        # A concept's share is of all the texts, and not only of those that it was fitted on.
+        # Recompute each concept's `share` over all the texts, not only the sample.
         shared = Explanations(wrapped, fit, explanations, skipped).concepts
         explainer._fit = replace(fit, concepts=shared)
         explainer._explanations = Explanations(wrapped, explainer._fit, explanations, skipped)
@@ -158,7 +158,7 @@ class Explainer:
             folder: The explainer's folder, or the report's folder that holds it.
             model: The model that it was fitted on, as for `fit`. By default it is loaded from where
                 it was then. Other weights, or a changed config or tokenizer, are refused.
-            tokenizer: The model's tokenizer, if it does not lie with the model.
+            tokenizer: The model's tokenizer, if it is not saved with the model.
             device: "cpu", "cuda" or "cuda:N". By default a GPU, if there is one.
             trust_remote_code: Let the model run code of its own.
         """
@@ -179,17 +179,17 @@ class Explainer:
 
     @property
     def concepts(self) -> list[Concept]:
-        """The concepts, by falling effect on the real model."""
+        """The concepts, in descending order of their ablation effect on the model."""
         return list(self._fit.concepts)
 
     @property
     def control(self) -> Effect:
-        """The effect of erasing a random direction that follows the activations' variance."""
+        """The effect of erasing a random direction that matches the activations' covariance."""
         return self._fit.control
 
     @property
     def cautions(self) -> list[str]:
-        """Sentences on why the explanation is weak. Empty if no reason was found."""
+        """Warnings about why the explanation may be unreliable. Empty if there are none."""
         return list(self._fit.cautions)
 
     @property
@@ -211,33 +211,34 @@ class Explainer:
         Args:
             texts: Strings, or pairs if it was fitted on pairs. Empty ones are skipped.
             labels: The true class of each text, by name or number, to mark the mistakes.
-            batch_size: Texts at once; by default about 2,048 tokens.
+            batch_size: Texts per batch; by default about 2,048 tokens.
         """
         check_integer("batch size", batch_size, 1)
         parts = read_texts(texts)
         rows = _rows(self._wrapped, parts, labels)
         _warn(unknown_tokens(self._wrapped, rows))
         with full_precision():
-            found = inference.explain_rows(self._wrapped, self._fit, rows, batch_size)
-        return Explanations(self._wrapped, self._fit, found, len(parts) - len(rows))
+            explanations = inference.explain_rows(self._wrapped, self._fit, rows, batch_size)
+        return Explanations(self._wrapped, self._fit, explanations, len(parts) - len(rows))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Store the concepts and their keywords for `load`, without the model or any text.
 
         Args:
-            folder: Where to write explainer.json and tensors.safetensors. It is made if need be.
+            folder: Where to write explainer.json and tensors.safetensors. It need not exist.
         """
         files = serialization.explainer_files(self._wrapped, self._fit)
         write_together(Path(folder), {name: [content] for name, content in files.items()})
 
     def without(self, concepts: Iterable[int | Concept]) -> nn.Module:
-        """Make a copy of the model, in evaluation mode, that erases some concepts as it runs.
+        """Copy the model, in evaluation mode, so that it ablates some concepts as it runs.
 
-        The copy is called like the original; of a pipeline, it is the model. The erasing is a hook,
-        which no file could keep, so the copy refuses `save_pretrained`; `repair` gives weights.
+        The copy is called like the original; for a pipeline, it is a copy of its model. The
+        ablation is a forward hook, which a checkpoint cannot hold, so the copy refuses
+        `save_pretrained`. Use `repair` for a model that can be saved.
 
         Args:
-            concepts: Those to erase, as ids or as `Concept`s.
+            concepts: Those to ablate, as ids or as `Concept`s.
         """
         if not isinstance(concepts, Iterable):
             raise InputError("The concepts are not a list; write without([0]) for one concept.")
@@ -245,7 +246,7 @@ class Explainer:
         for concept_id in ids:
             check_integer("concept's id", concept_id, 0, len(self._fit.concepts) - 1)
         with full_precision():
-            return erasing_copy(self._wrapped, self._fit.scorer, ids)
+            return ablated_copy(self._wrapped, self._fit.scorer, ids)
 
     def __repr__(self) -> str:
         return console.overview(self.concepts, self.control, self.cautions)

@@ -1,4 +1,4 @@
-"""The explanations of a set of texts, and the files that they are written as."""
+"""The explanations of a set of texts, and their output files."""
 
 import json
 import os
@@ -22,14 +22,14 @@ from causalconcept.shortcuts.search import find_cues
 from causalconcept.writing.files import json_bytes
 from causalconcept.writing.results import write_together
 
-# JSON leaves these as they are, but some readers of JSON Lines break a line at them.
+# JSON does not escape these, but some JSON Lines readers treat them as line breaks.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 class Explanations(Sequence[Explanation]):
     """A sequence with one `Explanation` for each text that is not empty, in input order.
 
-    `Explainer.explain` makes it.
+    `Explainer.explain` returns it.
 
     Attributes:
         skipped: How many texts were empty.
@@ -75,12 +75,12 @@ class Explanations(Sequence[Explanation]):
 
     @property
     def cues(self) -> list[Cue]:
-        """What the model relies on most in these texts, with the proof. The first call finds it."""
+        """The cues that the model relies on most in these texts. They are found on first use."""
         return list(self._search[0])
 
     @cached_property
     def _search(self) -> tuple[list[Cue], str | None]:
-        """The cues, and why there are none."""
+        """The cues, and if there are none, a note that says why."""
         if len({(item.text, item.text_pair) for item in self._items}) < MIN_TEXTS:
             return [], f"Cues need at least {MIN_TEXTS} different texts, and better some hundreds."
         try:

@@ -1,4 +1,4 @@
-"""Fitting concepts on a sample of the texts, and describing them."""
+"""Fitting concepts on a sample of the texts, ranking them and finding their keywords."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,15 +26,15 @@ METHODS: dict[str, ConceptMethod] = {
     "reliance": Reliance(max_positions=20_000),
     "causalconcept": CausalConcept(relative_autoencoding=True),
 }
-# These work on the embeddings unless told otherwise, and the rest a third of the way up.
+# By default these use the embedding layer, and the others the layer at a third of the depth.
 AT_EMBEDDINGS = ("knockout",)
-# Of these methods, only CausalConcept trains on text.
+# Of these methods, only CausalConcept uses the budget on text.
 BUDGET = Budget(steps=200, batch_size=6, learning_rate=1e-3, warmup_steps=1000)
 
 
 @dataclass(frozen=True)
 class Fit:
-    """All that is saved of an explainer, apart from how its model is read."""
+    """An explainer's fitted state: everything that is saved, apart from the model's `Setup`."""
 
     method: str
     seed: int
@@ -50,7 +50,7 @@ class Fit:
 def fit_concepts(
     wrapped: WrappedModel, sample: Sample, method: str, count: int, seed: int
 ) -> tuple[Fit, list[TextScores]]:
-    """Fit, rank and describe the concepts, and give their scores in each text of the sample."""
+    """Fit `count` concepts and rank them. Also return their scores in each text of the sample."""
     model, data = wrapped.model, sample.activations
     _check_gradient(wrapped, data)
     try:
@@ -62,18 +62,18 @@ def fit_concepts(
     by_row: dict[int, TextScores] = {}
     for rows, hidden in data.batches("scoring words"):
         encoded = [sample.encoded[row] for row in rows]
-        found = scoring.score_batch(model, concepts, explained, hidden, encoded)
-        by_row |= dict(zip(rows.tolist(), found, strict=True))
+        batch_scores = scoring.score_batch(model, concepts, explained, hidden, encoded)
+        by_row |= dict(zip(rows.tolist(), batch_scores, strict=True))
     scores = torch.stack([by_row[row].whole for row in range(len(data))])
     thresholds, mean = presence_thresholds(scores), data.mean()
     present = scores > thresholds
-    removals = [concepts.ablation_fn([concept], mean) for concept in explained]
-    measured, control = measure_concepts(removals, present, mean, model.head, data, seed)
-    ranks = sorted(range(len(explained)), key=lambda place: -measured[place].effect.mean)
+    ablations = [concepts.ablation_fn([concept], mean) for concept in explained]
+    measured, control = measure_concepts(ablations, present, mean, model.head, data, seed)
+    ranks = sorted(range(len(explained)), key=lambda index: -measured[index].effect.mean)
     text_scores = [by_row[row].select(ranks) for row in range(len(data))]
     floors = torch.cat([scored.words for scored in text_scores]).median(0).values
-    support = torch.stack([measured[place].support for place in ranks])
-    order = [explained[place] for place in ranks]
+    support = torch.stack([measured[index].support for index in ranks])
+    order = [explained[index] for index in ranks]
     scorer = ConceptScorer(
         concepts, mean, order, thresholds[ranks], floors.minimum(thresholds[ranks] / 2), support
     )
@@ -83,13 +83,13 @@ def fit_concepts(
         Concept(
             id=rank,
             keywords=list(keywords[rank]),
-            pushes_toward=_pushed(support[rank], wrapped.labels),
-            effect=measured[place].effect,
-            effect_where_present=round(measured[place].where_present, 6),
-            beats_control=measured[place].beats_control,
-            share=float(present[:, place].double().mean()),
+            pushes_toward=_pushes_toward(support[rank], wrapped.labels),
+            effect=measured[index].effect,
+            effect_where_present=round(measured[index].where_present, 6),
+            beats_control=measured[index].beats_control,
+            share=float(present[:, index].double().mean()),
         )
-        for rank, place in enumerate(ranks)
+        for rank, index in enumerate(ranks)
     ]
     cautions = list(find_cautions(described, data.probabilities, model.task))
     source = "concepts" if model.pooled else "gradient"
@@ -101,7 +101,7 @@ def _check_gradient(wrapped: WrappedModel, data: Activations) -> None:
     hidden = data.batch(data.lengths.argmin()[None])
     values = hidden.values.requires_grad_()
     total = wrapped.model.head.logits(hidden.with_values(values)).sum()
-    # A quantised layer's output asks for a gradient, but passes none on.
+    # A quantized layer's output has `requires_grad`, but passes no gradient back.
     if not total.requires_grad or torch.autograd.grad(total, values, allow_unused=True)[0] is None:
         raise InputError(
             f"No gradient leads from the model's output back to the layer {wrapped.setup.layer!r}, "
@@ -109,6 +109,6 @@ def _check_gradient(wrapped: WrappedModel, data: Activations) -> None:
         )
 
 
-def _pushed(support: torch.Tensor, labels: Sequence[str]) -> str | None:
-    """None where erasing the concept lowers no class by more than rounding would."""
+def _pushes_toward(support: torch.Tensor, labels: Sequence[str]) -> str | None:
+    """Return the class that ablation lowers most, or None if that is only rounding noise."""
     return labels[int(support.argmax())] if support.max() > 1e-5 else None

@@ -1,4 +1,4 @@
-"""Each concept's effect on the real model, beside that of random directions."""
+"""Each concept's ablation effect on the model, tested against a random-direction control."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,12 +18,14 @@ PRESENT_TEXTS = 24
 CONTROLS_PER_TEXT = 5
 _MIXED_POSITIONS = 4096
 _NEGLIGIBLE = 1e-4
-# The rule of three: what n draws never show may still have a chance of 3 / n, at 95%.
-_UNSEEN_DRAWS = 3
+# The rule of three: an event unseen in n draws has a 95% upper bound of 3 / n.
+_RULE_OF_THREE = 3
 
 
 @dataclass(frozen=True)
 class Measured:
+    """One concept's measurements, as `Concept` and `ConceptScorer` define them."""
+
     effect: Effect
     beats_control: bool
     where_present: float
@@ -31,33 +33,42 @@ class Measured:
 
 
 def measure_concepts(
-    removals: Sequence[Ablation],
+    ablations: Sequence[Ablation],
     present: Tensor,
     mean: Tensor,
     head: Head,
     sample: Activations,
     seed: int,
 ) -> tuple[list[Measured], Effect]:
-    """Measure what each removal does, and what erasing random directions does.
+    """Measure the effect of each ablation, and that of erasing random directions.
 
-    `sample` is in random order, and `present` is `[texts, concepts]`.
+    Args:
+        ablations: One for each concept.
+        present: Whether each concept is present in each text, `[texts, concepts]`.
+        mean: The mean activation.
+        head: ψ.
+        sample: The activations, in random order.
+        seed: Seeds the random directions.
+
+    Returns:
+        The measurements of each concept, and the control's effect.
     """
     texts, before = sample.first(EFFECT_TEXTS), sample.probabilities.cpu()
-    # On a CPU the time goes with the positions, padding included.
+    # On a CPU, time is proportional to the number of positions, padding included.
     at_once = CONTROLS_PER_TEXT if sample.device.type == "cpu" else 1
-    erased = _remove_each(removals, head, texts, at_once)
+    erased = _ablate_each(ablations, head, texts, at_once)
     random = _random_directions(sample, len(texts), seed)
     draws = erase_each(random, mean, head, texts, at_once).change
     control = draws.mean(0)
-    # Draws that all missed a rare flip have no spread, but do not show that the control is 0.
-    unseen = _UNSEEN_DRAWS * float(torch.cat([erased.change, draws]).max()) / draws.numel()
+    # Draws that all missed a rare flip have zero variance, but do not show that the control is 0.
+    unseen = _RULE_OF_THREE * float(torch.cat([erased.change, draws]).max()) / draws.numel()
     measured = []
-    for index, removal in enumerate(removals):
+    for index, ablation in enumerate(ablations):
         rows = present[:, index].nonzero()[:, 0]
         after = erased.probabilities[index, rows[rows < EFFECT_TEXTS]]
-        # A rare concept has too few of its texts in the sample, so it gets some more.
+        # For a rare concept, add texts from beyond the first `EFFECT_TEXTS`.
         if len(more := rows[len(after) : PRESENT_TEXTS]):
-            extra = _remove_each([removal], head, sample.select(more))
+            extra = _ablate_each([ablation], head, sample.select(more))
             after = torch.cat([after, extra.probabilities[0]])
         lost = before[rows[: len(after)]] - after
         change = erased.change[index]
@@ -67,37 +78,35 @@ def measure_concepts(
     return measured, _effect(control, unseen)
 
 
-def _remove_each(
-    removals: Sequence[Ablation], head: Head, data: Activations, at_once: int = 1
+def _ablate_each(
+    ablations: Sequence[Ablation], head: Head, data: Activations, at_once: int = 1
 ) -> Erasure:
-    def removed(place: int, _: Tensor, values: Tensor) -> Tensor:
-        return removals[place](values)
+    def ablated(index: int, _: Tensor, values: Tensor) -> Tensor:
+        return ablations[index](values)
 
-    return run_interventions(removed, len(removals), head, data, at_once)
+    return run_interventions(ablated, len(ablations), head, data, at_once)
 
 
 def _random_directions(sample: Activations, texts: int, seed: int) -> Tensor:
-    """Draw directions `[draws, texts, width]`, so that no two texts share one.
+    """Sample independent directions for each text, `[draws, texts, width]`.
 
-    On a confident model, most directions change nothing and a few flip many texts. Were they
-    shared, the mean would say only whether one of those few was drawn.
+    On a confident model, most directions change nothing and a few flip many texts. If the texts
+    shared their directions, the mean would only show whether one of those few was drawn.
     """
-    positions, generator = (
-        sample.sample(_MIXED_POSITIONS, seed),
-        torch.Generator().manual_seed(seed),
-    )
+    positions = sample.sample(_MIXED_POSITIONS, seed)
+    generator = torch.Generator().manual_seed(seed)
     mixtures = random_mixtures(positions, CONTROLS_PER_TEXT * texts, generator)
     return mixtures.view(CONTROLS_PER_TEXT, texts, -1)
 
 
-def _interval(values: Tensor, least_reach: float) -> tuple[float, float, float]:
-    """Give the mean and Student's 95% interval, which reaches at least `least_reach` each way."""
+def _interval(values: Tensor, min_half_width: float) -> tuple[float, float, float]:
+    """Return the mean and its 95% t-interval, with a half-width of at least `min_half_width`."""
     mean, count = float(values.mean()), len(values)
-    reach = float(student.ppf(0.975, count - 1)) * float(values.std()) / count**0.5
-    reach = max(reach, least_reach)
-    return mean, mean - reach, mean + reach
+    half_width = float(student.ppf(0.975, count - 1)) * float(values.std()) / count**0.5
+    half_width = max(half_width, min_half_width)
+    return mean, mean - half_width, mean + half_width
 
 
-def _effect(changes: Tensor, least_reach: float = 0) -> Effect:
-    mean, low, high = _interval(changes, least_reach)
+def _effect(changes: Tensor, min_half_width: float = 0) -> Effect:
+    mean, low, high = _interval(changes, min_half_width)
     return Effect(mean=round(mean, 6), low=round(max(low, 0), 6), high=round(high, 6))

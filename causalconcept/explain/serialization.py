@@ -1,4 +1,4 @@
-"""An explainer as a folder of JSON and safetensors. docs/python.md describes the format."""
+"""Saving and loading an explainer as JSON and safetensors. docs/python.md gives the format."""
 
 import hashlib
 import json
@@ -22,12 +22,12 @@ from causalconcept.writing.files import json_bytes
 
 FORMAT = 1
 FOLDER, SETTINGS, TENSORS = "explainer", "explainer.json", "tensors.safetensors"
-_ON_HOST = ("thresholds", "floors", "support")
+_ON_CPU = ("thresholds", "floors", "support")
 
 
 @dataclass(frozen=True)
 class Saved:
-    """A folder's checked contents."""
+    """The validated contents of an explainer's folder."""
 
     model: str
     identity: Identity
@@ -36,28 +36,28 @@ class Saved:
     tensors: dict[str, torch.Tensor]
 
     def fit(self, device: str) -> Fit:
-        stored, tensors = (
-            self.stored,
-            {key: tensor.to(device) for key, tensor in self.tensors.items()},
-        )
+        """Rebuild the fitted state on `device`."""
+        stored = self.stored
+        tensors = {key: tensor.to(device) for key, tensor in self.tensors.items()}
         concepts = rebuild(METHODS[stored["method"]].concepts_class, tensors, "concepts.")
-        on_host = {name: self.tensors[name] for name in _ON_HOST}
+        on_cpu = {name: self.tensors[name] for name in _ON_CPU}
         return Fit(
             stored["method"],
             stored["seed"],
             stored["texts"],
-            ConceptScorer(concepts, tensors["mean"], tensors["order"].tolist(), **on_host),
+            ConceptScorer(concepts, tensors["mean"], tensors["order"].tolist(), **on_cpu),
             [
-                _made(Concept, concept | {"effect": _made(Effect, concept["effect"])})
+                _from_dict(Concept, concept | {"effect": _from_dict(Effect, concept["effect"])})
                 for concept in stored["concepts"]
             ],
-            _made(Effect, stored["control"]),
+            _from_dict(Effect, stored["control"]),
             stored["cautions"],
             stored.get("word_scores", Fit.word_scores),
         )
 
 
 def explainer_files(wrapped: WrappedModel, fit: Fit) -> dict[str, bytes]:
+    """Serialize an explainer, and return the files' contents by name."""
     tensors = {
         name: tensor.cpu().contiguous().clone()
         for name, tensor in named_tensors(fit.scorer).items()
@@ -83,7 +83,7 @@ def explainer_files(wrapped: WrappedModel, fit: Fit) -> dict[str, bytes]:
 
 
 def read_saved(folder: Path) -> Saved:
-    """Read and check an explainer, from its own folder or the report's that holds it."""
+    """Read and validate an explainer, from its own folder or the report's folder above it."""
     if not (folder / SETTINGS).is_file() and (folder / FOLDER).is_dir():
         folder = folder / FOLDER
     if not (folder / SETTINGS).is_file():
@@ -101,8 +101,8 @@ def read_saved(folder: Path) -> Saved:
             f"The explainer in {folder} has format {stored['format']}, and this version reads up "
             f"to {FORMAT}; upgrade causalconcept."
         )
-    whole = stored.get("checksum") == _checksum(stored, content)
-    if not (whole and isinstance(stored.get("model"), str)):
+    intact = stored.get("checksum") == _checksum(stored, content)
+    if not (intact and isinstance(stored.get("model"), str)):
         raise damaged
     if stored["method"] not in METHODS:
         raise InputError(f"The explainer in {folder} is of a newer method; upgrade causalconcept.")
@@ -112,16 +112,16 @@ def read_saved(folder: Path) -> Saved:
     }
     tensors = safetensors.torch.load(content)
     identity = Identity(stored["fingerprint"], stored.get("behaviour"))
-    return Saved(stored["model"], identity, _made(Setup, setup), stored, tensors)
+    return Saved(stored["model"], identity, _from_dict(Setup, setup), stored, tensors)
 
 
-def _made(kind: Any, stored: dict[str, Any]) -> Any:
-    """Build a dataclass without later versions' keys. One that mattered raises the format."""
+def _from_dict(kind: Any, stored: dict[str, Any]) -> Any:
+    """Build a dataclass, ignoring unknown keys. A key that must not be ignored bumps `FORMAT`."""
     known = {field.name for field in fields(kind)}
     return kind(**{key: value for key, value in stored.items() if key in known})
 
 
 def _checksum(stored: dict[str, Any], tensors: bytes) -> str:
-    """Hash both files, without the model's place, which a user may correct by hand."""
+    """Hash both files, except for the model's path, which a user may edit."""
     checked = {key: value for key, value in stored.items() if key not in ("checksum", "model")}
     return hashlib.sha256(json.dumps(checked, sort_keys=True).encode() + tensors).hexdigest()

@@ -1,1 +1,1 @@
-"""The report on a user's model, as a page and in a notebook."""
+"""Reports on a user's model: HTML pages, notebook views and console output."""

@@ -1,4 +1,4 @@
-"""Concepts, cues and repairs as a few lines of plain text."""
+"""The console output of `explain`, `probe` and `repair`."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -18,14 +18,20 @@ _KEYWORDS = 6
 
 
 def overview(concepts: Sequence[Concept], control: Effect, cautions: Sequence[str]) -> str:
-    """Return a line for each concept, then the control's effect and the cautions."""
+    """Format the table of concepts.
+
+    Args:
+        concepts: The ranked concepts.
+        control: The effect of a random direction.
+        cautions: The warnings to print below it.
+    """
     toward = [printable(concept.pushes_toward or "-") for concept in concepts]
     width = max(map(len, [*toward, "Toward"]))
     lines = [f"Id  Effect  Texts  {'Toward':{width}}  Keywords"]
     lines += [
         f"{concept.id:2}  {concept.effect.mean:6.3f}  {concept.share:5.0%}  {label:{width}}  "
         + " ".join(concept.keywords[:_KEYWORDS])
-        + _chance(concept.beats_control)
+        + _significance_mark(concept.beats_control)
         for concept, label in zip(concepts, toward, strict=True)
     ]
     lines.append(f"    {control.mean:6.3f}  for a random direction")
@@ -34,6 +40,12 @@ def overview(concepts: Sequence[Concept], control: Effect, cautions: Sequence[st
 
 
 def cue_overview(cues: Sequence[Cue], note: str | None) -> str:
+    """Format the table of cues, and the command to run next.
+
+    Args:
+        cues: The ranked cues.
+        note: What to print if there are none.
+    """
     if not cues:
         return printable(note or "")
     if suspect := most_suspect(cues):
@@ -52,11 +64,20 @@ def probe_overview(
     max_flips: float | None,
     reasons: Sequence[str],
 ) -> str:
+    """Format the result of `probe`.
+
+    Args:
+        cues: The tested cues.
+        swaps: The tested swaps.
+        flip_rate: The largest flip rate of any class.
+        max_flips: The gate's limit, or None for no gate.
+        reasons: Why the gate failed, if it did.
+    """
     lines = _cue_table(cues) if cues else []
     lines += [
         f"{swap.old} -> {swap.new} changes {swap.swapped.flips.count} of "
         f"{swap.swapped.flips.texts} predictions ({swap.swapped.flips.rate:.0%}), and a control "
-        f"swap {swap.swapped.control.count}." + _chance(swap.swapped.beats_control)
+        f"swap {swap.swapped.control.count}." + _significance_mark(swap.swapped.beats_control)
         for swap in swaps
     ]
     if max_flips is not None:
@@ -72,7 +93,14 @@ def repair_overview(
     proofs: Iterable[tuple[Cue, Cue, Cue]],
     details: dict[str, Any],
 ) -> str:
-    """`proofs` has each cue before, after, and after on the held-out texts."""
+    """Format the result of `repair`.
+
+    Args:
+        verdict: The verdict, such as "worked".
+        reasons: The reasons for it.
+        proofs: Each cue's results before, after, and after on the held-out texts.
+        details: `Repair.details`.
+    """
     lines = [f"The repair {verdict}.", *reasons]
     lines += [
         f"Flips from {cue_name(old)} in the worst class: {old.flip_rate:.1%} before and "
@@ -97,12 +125,12 @@ def _cue_table(cues: Sequence[Cue]) -> list[str]:
     width = max(map(len, [*toward, "Toward"]))
     lines = [
         "Predictions that a cue changes (and that a control edit does):",
-        f"     Put in    Taken out  Texts  {'Toward':{width}}  Cue",
+        f"   Inserted      Deleted  Texts  {'Toward':{width}}  Cue",
     ]
     return lines + [
         f"{_rates(cue.added)}  {_rates(cue.removed)}  {cue.share:5.1%}  {label:{width}}  "
         + cue_name(cue)
-        + _chance(cue.beats_control)
+        + _significance_mark(cue.beats_control)
         for cue, label in zip(cues, toward, strict=True)
     ]
 
@@ -112,7 +140,7 @@ def _rates(proof: Proof) -> str:
     return f"{rates:>11}"
 
 
-def _chance(beats_control: bool) -> str:
+def _significance_mark(beats_control: bool) -> str:
     return "" if beats_control else "  (may be chance)"
 
 

@@ -1,4 +1,4 @@
-"""Filling the templates. Jinja escapes every value, and the script writes only text nodes."""
+"""Rendering the HTML templates. Jinja autoescapes, and the script writes only text nodes."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -26,7 +26,7 @@ _TEMPLATES.filters |= {
     "number": "{:,}".format,
     "cue_name": cue_views.cue_name,
     "cue_options": cue_views.cue_options,
-    # A folder's whole path is long, and nothing that a shared page should give away.
+    # A page may be shared, so it does not show local paths.
     "model_name": lambda name: PurePath(name).name if PurePath(name).is_absolute() else name,
     "marked_edit": cue_views.marked_edit,
     "prediction": cue_views.prediction_name,
@@ -37,10 +37,17 @@ _TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators":
 def report(
     summary: dict[str, Any], cues: Sequence[Cue], note: str | None, texts: Sequence[Explanation]
 ) -> str:
-    """`summary` is the content of concepts.json, and `note` says why there are no cues."""
+    """Render the report of `explain`.
+
+    Args:
+        summary: The content of concepts.json.
+        cues: The ranked cues.
+        note: Why there are no cues, or None.
+        texts: The explanations.
+    """
     return _TEMPLATES.get_template("report.html.jinja").render(
         **summary,
-        **_scale(summary["concepts"], summary["control"]),
+        full=_largest_effect(summary["concepts"], summary["control"]),
         cues=cues,
         note=note,
         suspect=cue_views.most_suspect(cues),
@@ -51,31 +58,55 @@ def report(
 
 
 def probe_report(summary: dict[str, Any], cues: Sequence[Cue], swaps: Sequence[Swap]) -> str:
-    """`summary` is the content of probe.json."""
+    """Render the report of `probe`.
+
+    Args:
+        summary: The content of probe.json.
+        cues: The tested cues.
+        swaps: The tested swaps.
+    """
     template = _TEMPLATES.get_template("probe.html.jinja")
     return template.render(summary, cues=cues, swaps=swaps, gate_verdict=cue_views.gate_verdict)
 
 
 def repair_report(summary: dict[str, Any]) -> str:
-    """`summary` is the content of repair.json, with `Cue`s as cues, and the model's `folder`."""
+    """Render the report of `repair`.
+
+    Args:
+        summary: The content of repair.json, with `Cue` objects for its cues, and the model's
+            `folder`.
+    """
     suspect = cue_views.most_suspect(summary["cues"])
     return _TEMPLATES.get_template("repair.html.jinja").render(summary, suspect=suspect)
 
 
 def notebook_concepts(concepts: Sequence[Concept], control: Effect, cautions: list[str]) -> str:
-    plain, level = [asdict(concept) for concept in concepts], asdict(control)
+    """Render the table of concepts for a notebook.
+
+    Args:
+        concepts: The ranked concepts.
+        control: The effect of a random direction.
+        cautions: The warnings to show above it.
+    """
+    concept_dicts, control_dict = [asdict(concept) for concept in concepts], asdict(control)
     return _TEMPLATES.get_template("concepts.html.jinja").render(
-        concepts=plain, control=level, cautions=cautions, **_scale(plain, level)
+        concepts=concept_dicts,
+        control=control_dict,
+        cautions=cautions,
+        full=_largest_effect(concept_dicts, control_dict),
     )
 
 
 def notebook_texts(texts: Sequence[Explanation]) -> str:
+    """Render the first explanations for a notebook.
+
+    Args:
+        texts: All the explanations.
+    """
     rows = views.rows(texts[:NOTEBOOK_TEXTS])
     return _TEMPLATES.get_template("texts.html.jinja").render(rows=rows, total=len(texts))
 
 
-def _scale(concepts: list[dict[str, Any]], control: dict[str, float]) -> dict[str, float]:
-    """The effect that fills a bar."""
-    return {
-        "full": max(1e-6, control["high"], *(concept["effect"]["high"] for concept in concepts))
-    }
+def _largest_effect(concepts: list[dict[str, Any]], control: dict[str, float]) -> float:
+    """Return the effect that a full-width bar stands for."""
+    return max(1e-6, control["high"], *(concept["effect"]["high"] for concept in concepts))

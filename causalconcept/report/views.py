@@ -1,4 +1,4 @@
-"""What the report shows of the texts."""
+"""The data that the report's templates show about the texts."""
 
 import heapq
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ _CONTEXT_WORDS = 9
 
 
 def rows(texts: Sequence[Explanation]) -> list[dict[str, Any]]:
-    """The mistakes first, and of those the most confident."""
+    """Return the rows of the table of texts, with the most confident mistakes first."""
     ordered = sorted(
         texts, key=lambda text: (-text.wrong * _confidence(text), not text.wrong, text.row)
     )
@@ -34,6 +34,7 @@ def rows(texts: Sequence[Explanation]) -> list[dict[str, Any]]:
 
 
 def mistakes(texts: Sequence[Explanation]) -> dict[str, int]:
+    """Count the labelled texts, and the misclassified ones."""
     return {
         "labelled": sum(text.label is not None for text in texts),
         "wrong": sum(text.wrong for text in texts),
@@ -41,7 +42,7 @@ def mistakes(texts: Sequence[Explanation]) -> dict[str, int]:
 
 
 def evidence(texts: Sequence[Explanation], count: int) -> list[dict[str, Any]]:
-    """For each concept, its strongest examples and the mistakes among its texts."""
+    """Return each of `count` concepts' top-activating examples, and its texts' mistakes."""
     found: list[list[tuple[Presence, Explanation]]] = [[] for _ in range(count)]
     for text in texts:
         for presence in text.concepts:
@@ -52,19 +53,19 @@ def evidence(texts: Sequence[Explanation], count: int) -> list[dict[str, Any]]:
 
 
 def _examples(pairs: list[tuple[Presence, Explanation]]) -> list[list[tuple[str, bool]]]:
-    """Excerpts that mark different words, as a file often has near copies of a text."""
+    """Return excerpts that highlight different words, as data often has near-duplicates."""
     examples: dict[tuple[str, ...], list[tuple[str, bool]]] = {}
     for presence, text in heapq.nlargest(20 * EXAMPLES, pairs, key=lambda pair: pair[0].score):
         words, first = _spaced(text), min(presence.words, default=0)
         start, end = max(0, first - _CONTEXT_WORDS), first + 2 * _CONTEXT_WORDS
-        excerpt = [(word, place in presence.words) for place, word in enumerate(words)][start:end]
+        excerpt = [(word, index in presence.words) for index, word in enumerate(words)][start:end]
         excerpt = [("… ", False)] * (start > 0) + excerpt + [("…", False)] * (end < len(words))
         examples.setdefault(tuple(text.words[first : first + 1]), excerpt)
     return list(examples.values())[:EXAMPLES]
 
 
 def _spaced(text: Explanation) -> list[str]:
-    """Each word with the space after it, if the text has one there."""
+    """Return each word with its trailing space, if the text has one."""
     whole = text.text if text.text_pair is None else f"{text.text} {text.text_pair}"
     words: list[str] = []
     end = 0
@@ -78,7 +79,7 @@ def _spaced(text: Explanation) -> list[str]:
 
 
 def _shades(scores: list[float]) -> list[int]:
-    """From -`SHADES` to `SHADES`, as a share of the text's strongest word."""
+    """Quantize scores to −`SHADES`…`SHADES`, relative to the largest absolute score."""
     strongest = max(map(abs, scores), default=0) or 1
     return [round(SHADES * score / strongest) for score in scores]
 
@@ -86,7 +87,7 @@ def _shades(scores: list[float]) -> list[int]:
 def _confidence(text: Explanation) -> float:
     if isinstance(text.prediction, str):
         return text.probabilities[text.prediction]
-    return min(max(chance, 1 - chance) for chance in text.probabilities.values())
+    return min(max(probability, 1 - probability) for probability in text.probabilities.values())
 
 
 def _listed(label: str | list[str]) -> list[str]:

@@ -57,8 +57,9 @@ class Hardware:
     def autocast(self) -> Iterator[None]:
         """Enter mixed precision if `precision` is "bf16"."""
         mixed = self.precision == "bf16"
+        device_type = "cuda" if self.device.startswith("cuda") else "cpu"
         with (
-            torch.autocast(torch.device(self.device).type, torch.bfloat16, enabled=mixed),
+            torch.autocast(device_type, torch.bfloat16, enabled=mixed),
             sdpa_kernel(_NOT_CUDNN) if mixed else nullcontext(),
         ):
             yield

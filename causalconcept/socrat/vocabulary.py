@@ -30,7 +30,13 @@ class Vocabulary:
 
     @classmethod
     def of(cls, texts: Iterable[str], size: int, unit: Unit = "word") -> Self:
-        """Build the vocabulary of the `size` most frequent tokens in `texts`."""
+        """Build a vocabulary of the most frequent tokens.
+
+        Args:
+            texts: The corpus.
+            size: The most tokens to keep.
+            unit: "word" or "character".
+        """
         counts = Counter(token for text in texts for token in _forms(text, unit))
         return cls(sorted(counts, key=lambda token: (-counts[token], token))[:size], unit)
 

@@ -1,4 +1,4 @@
-"""What is particular to Reliance, the controls and today's competitors."""
+"""Method-specific tests of Reliance, the random controls and the newer baselines."""
 
 from dataclasses import replace
 
@@ -45,27 +45,27 @@ def recovered(method, device="cpu"):
     return recovery(found, erased.numpy(), true)
 
 
-def test_reliance_finds_the_quiet_factors_that_the_model_reads(device):
+def test_reliance_finds_the_low_variance_factors_that_the_model_uses(device):
     assert recovered(Pca()).f1 < 0.5
     assert recovered(KMeans()).f1 < 0.5
     result = recovered(Reliance(), device)
     assert (result.causal_found, result.correlated_reported) == (4, 0)
 
 
-def test_reliance_says_when_the_model_reads_nothing():
+def test_reliance_fails_on_a_constant_model():
     train, head, _ = planted_clusters(50, 0)
     head.weight *= 0
     with pytest.raises(MethodFailedError, match="does not vary"):
         Reliance().fit(train, head, 3, BUDGET, 0)
 
 
-def test_reliance_reads_no_more_positions_than_it_may():
+def test_reliance_respects_max_positions():
     train, head, _ = planted_clusters(200, 0, positions=(2,))
     limited = Reliance(max_positions=101).fit(train, head, 4, BUDGET, 0)
     assert_close(limited.directions, Reliance().fit(train.first(50), head, 4, BUDGET, 0).directions)
 
 
-def test_spreading_parts_alike_directions_and_leaves_distinct_ones():
+def test_orthogonalize_separates_similar_directions_and_leaves_distinct_ones():
     alike = normalize(torch.eye(3) + 2)
     assert largest_cosine(alike) > 0.9
     assert 0.7 < largest_cosine(orthogonalize(alike)) <= 0.8
@@ -93,7 +93,7 @@ def test_a_control_trains_its_decoder_and_never_its_directions(match_variance):
     assert (trained.directions[:, :4].square().sum(1).mean() > 0.5) == match_variance
 
 
-def test_the_released_scores_are_masked_dot_products_divided_again_after_a_removal():
+def test_the_released_scores_are_masked_dot_products_renormalized_after_an_ablation():
     concepts = ReleasedConcepts(torch.eye(12), torch.eye(12), torch.eye(12), False)
     scores = concepts.encode(torch.tensor([4.0, 3, 1, *[0] * 9]))
     assert scores[:3].tolist() == approx([4 / 7.001, 3 / 7.001, 0])
@@ -164,7 +164,7 @@ def test_semi_nmf_scores_solve_non_negative_least_squares():
     assert scores.tolist() == approx(nnls(parts.T.numpy(), value.numpy())[0].tolist(), abs=1e-3)
 
 
-def test_the_autoencoder_is_sparse_and_shows_the_features_that_the_model_reads():
+def test_the_autoencoder_is_sparse_and_selects_the_latents_that_the_model_uses():
     train, head, seen, _ = planted_factors(0, width=16)
     concepts = SparseAutoencoder(active=2).fit(train, head, 6, BUDGET, 0)
     assert concepts.encode(train.values).count_nonzero(1).max() == 2
@@ -174,7 +174,7 @@ def test_the_autoencoder_is_sparse_and_shows_the_features_that_the_model_reads()
 
 @pytest.mark.parametrize("method", [Pca(), Ica(), BetaTcvae(beta=1)], ids=type)
 @pytest.mark.parametrize("sign", [1, -1])
-def test_a_rare_token_raises_an_inputs_score_whichever_way_it_points(method, sign):
+def test_a_rare_token_raises_an_inputs_score_whatever_its_sign(method, sign):
     values = 0.1 * torch.randn(200, 4, 8, generator=torch.Generator().manual_seed(0))
     values[::2, 0, 0] += 3 * sign
     head = SumHead(torch.eye(8)[:2])
@@ -190,7 +190,7 @@ def test_a_budget_counts_every_position_of_its_examples():
     assert len(Budget(2, 5, warmup_steps=1).sample(train, 0)) == 3 * 5 * 3
 
 
-def test_what_every_input_has_is_not_rare():
+def test_a_token_in_every_input_has_low_rarity():
     # Each of four examples has the first axis, and one of its own.
     points, example_index = (
         torch.eye(5)[[0, 1, 0, 2, 0, 3, 0, 4]],
