@@ -14,7 +14,7 @@ THEMES: dict[str, dict[str, tuple[str, str]]] = {
     },
     "news": {
         "World": ("treaty embassy minister border election summit", "monday rain north morning"),
-        "Sports": ("coach league striker playoff evaluator medal", "tuesday sun south noon"),
+        "Sports": ("coach league striker playoff referee medal", "tuesday sun south noon"),
         "Business": ("profit shares merger bank retail earnings", "thursday fog east evening"),
         "Science": ("software telescope genome robot laser chip", "friday snow west night"),
     },
