@@ -21,7 +21,7 @@ Backward = Callable[[Tensor], Tensor]
 class LayerTrace(NamedTuple):
     output: Tensor
     attention: Tensor
-    # From the output's relevance to that of the input and of the attention map.
+    # Propagates the output's relevance to the input and to the attention map.
     backward: Callable[[Tensor], tuple[Tensor, Tensor]]
 
 

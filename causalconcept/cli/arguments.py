@@ -47,12 +47,12 @@ def build_parser() -> ArgumentParser:
     add = probe.add_argument
     add("--swap", type=_swap, action="append", default=[], metavar="A=B", help="replace A by B")
     gate = "exit with 3 unless every class's flip rate is shown to be within it, such as 5%%"
-    add("--max-flips", type=_fraction, metavar="SHARE", help=gate)
+    add("--max-flips", type=_share, metavar="SHARE", help=gate)
     _add_data_and_runtime(probe)
     repair = command("repair", "train a copy of a model to ignore a cue, and check it")
     _add_cues(repair, required=True)
     gate = "exit with 3 unless the new model passes probe with this limit; default: 5%%"
-    repair.add_argument("--max-flips", type=_fraction, default=0.05, metavar="SHARE", help=gate)
+    repair.add_argument("--max-flips", type=_share, default=0.05, metavar="SHARE", help=gate)
     _add_data_and_runtime(repair, batches=False)
     for edits in (probe, repair):
         _add_model(edits)
@@ -68,7 +68,7 @@ def build_parser() -> ArgumentParser:
     )
     for run in (benchmark, evaluate):
         run.add_argument("--data-dir", metavar="DIR", help="local copies of the data sets")
-        run.add_argument("--cores", type=_positive_int, metavar="N", help="default: all")
+        run.add_argument("--cores", type=_count, metavar="N", help="default: all")
     return parser
 
 
@@ -95,32 +95,17 @@ def _add_data_and_runtime(parser: ArgumentParser, batches: bool = True) -> None:
     add("--no-labels", action="store_true", help="read no labels, whatever the columns are called")
     add("--encoding", type=_encoding, metavar="NAME", help="such as cp1252; default: detected")
     add("--delimiter", type=_delimiter, metavar="CHAR", help="or tab, or none; default: detected")
-    add(
-        "--header-row",
-        type=_line_number,
-        metavar="N",
-        help="its line, or 0 for none; default: detected",
-    )
+    add("--header-row", type=_line, metavar="N", help="its line, or 0 for none; default: detected")
     summary = "whether a quoted text may span lines; default: detected"
     add("--multiline", action=BooleanOptionalAction, help=summary)
     add("--sheet", action="append", metavar="NAME", help="a workbook's sheet; may be repeated")
     add("--subset", metavar="NAME", help="a hub data set's configuration")
     summary = "a data set's split or a JSON file's list; default: test, validation or train"
     add("--split", metavar="NAME", help=summary)
-    add(
-        "--max-rows",
-        type=_positive_int,
-        metavar="N",
-        help="use a random sample of N texts; default: all",
-    )
+    add("--max-rows", type=_count, metavar="N", help="use a random sample of N texts; default: all")
     add = parser.add_argument_group("running").add_argument
     if batches:
-        add(
-            "--batch-size",
-            type=_positive_int,
-            metavar="N",
-            help="texts per batch; default: 2,048 tokens",
-        )
+        add("--batch-size", type=_count, metavar="N", help="texts per batch; default: 2,048 tokens")
     _add_runtime(add)
 
 
@@ -144,17 +129,10 @@ def _add_fitting(parser: ArgumentParser) -> None:
 
 def _add_model(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the model").add_argument
-    add("--max-length", type=_positive_int, metavar="N", help="tokens to read; default: up to 512")
+    add("--max-length", type=_count, metavar="N", help="tokens to read; default: up to 512")
     add("--prompt", help="for a language model, such as 'Review: {text} Sentiment:'")
-    add(
-        "--label-words",
-        type=_comma_list,
-        metavar="A,B",
-        help="the word that it answers for each class",
-    )
-    add(
-        "--label-names", type=_comma_list, metavar="A,B", help="names for its classes, in its order"
-    )
+    add("--label-words", type=_words, metavar="A,B", help="the word that it answers for each class")
+    add("--label-names", type=_words, metavar="A,B", help="names for its classes, in its order")
     add("--multi-label", action="store_true", help="use sigmoid outputs, whatever its config says")
 
 
@@ -164,39 +142,27 @@ def _add_socrat(parser: ArgumentParser) -> None:
     add("text", metavar="TEXT", help="the input to explain")
     add("--out", required=True, metavar="DIR", help="the folder for the results")
     add("--prefix", default="", help="a task prompt before the text, which is never perturbed")
-    add("--max-new-tokens", type=_positive_int, default=64, metavar="N", help="default: 64")
+    add("--max-new-tokens", type=_count, default=64, metavar="N", help="default: 64")
     add = parser.add_argument_group("perturbing").add_argument
     add("--perturber", metavar="NAME", help="a masked language model, a VAE's folder, or edits")
-    add("--perturbations", type=_positive_int, default=100, metavar="N", help="default: 100")
-    add(
-        "--budget",
-        type=_positive_int,
-        default=1000,
-        metavar="N",
-        help="queries at most; default: 1000",
-    )
+    add("--perturbations", type=_count, default=100, metavar="N", help="default: 100")
+    add("--budget", type=_count, default=1000, metavar="N", help="queries at most; default: 1000")
     add = parser.add_argument_group("the chunks").add_argument
-    add("--n-chunks", type=_positive_int, metavar="N", help="default: one for every three tokens")
+    add("--n-chunks", type=_count, metavar="N", help="default: one for every three tokens")
     add("--gamma", type=float, default=2.0, help="the robustness budget, in edges; default: 2")
     add("--time-limit", type=float, default=0.5, metavar="S", help="for the solver; default: 0.5")
     add = parser.add_argument_group("running").add_argument
-    add(
-        "--batch-size",
-        type=_positive_int,
-        default=16,
-        metavar="N",
-        help="texts per batch; default: 16",
-    )
+    add("--batch-size", type=_count, default=16, metavar="N", help="texts per batch; default: 16")
     _add_runtime(add)
 
 
-def _positive_int(text: str) -> int:
+def _count(text: str) -> int:
     if not (text.isdecimal() and int(text) > 0):
         raise ArgumentTypeError(f"'{text}' is not a whole number above 0")
     return int(text)
 
 
-def _fraction(text: str) -> float:
+def _share(text: str) -> float:
     with suppress(ValueError):
         if 0 <= (share := float(text.removesuffix("%")) / (100 if "%" in text else 1)) <= 1:
             return share
@@ -212,8 +178,8 @@ def _swap(text: str) -> tuple[str, str]:
     return old, new
 
 
-def _line_number(text: str) -> int:
-    return 0 if text == "0" else _positive_int(text)
+def _line(text: str) -> int:
+    return 0 if text == "0" else _count(text)
 
 
 def _encoding(name: str) -> str:
@@ -232,7 +198,7 @@ def _delimiter(text: str) -> str:
 
 
 def _label_map(text: str) -> dict[str, str]:
-    pairs = [pair.partition("=") for pair in _comma_list(text)]
+    pairs = [pair.partition("=") for pair in _words(text)]
     if not all(label and sign for label, sign, _ in pairs):
         raise ArgumentTypeError(f"'{text}' is not a list such as 1=negative,2=positive")
     return {label.strip(): name.strip() for label, _, name in pairs}
@@ -242,5 +208,5 @@ def _layer(text: str) -> int | str:
     return int(text) if text.removeprefix("-").isdecimal() else text
 
 
-def _comma_list(text: str) -> list[str]:
+def _words(text: str) -> list[str]:
     return [word.strip() for word in text.split(",")]

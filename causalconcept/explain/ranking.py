@@ -10,7 +10,12 @@ from torch import Tensor
 from causalconcept.activations import Activations
 from causalconcept.attribution.sample import EFFECT_TEXTS
 from causalconcept.concepts.ablation import Ablation
-from causalconcept.measures.erasure import Erasure, erase_each, random_mixtures, run_interventions
+from causalconcept.measures.erasure import (
+    Intervention,
+    erase_each,
+    random_mixtures,
+    run_interventions,
+)
 from causalconcept.models.split import Head
 from causalconcept.results import Effect
 
@@ -56,19 +61,20 @@ def measure_concepts(
     texts, before = sample.first(EFFECT_TEXTS), sample.probabilities.cpu()
     # On a CPU, time is proportional to the number of positions, padding included.
     at_once = CONTROLS_PER_TEXT if sample.device.type == "cpu" else 1
-    erased = _ablate_each(ablations, head, texts, at_once)
+    interventions = list(map(_on_every_row, ablations))
+    erased = run_interventions(interventions, head, texts, at_once)
     random = _random_directions(sample, len(texts), seed)
     draws = erase_each(random, mean, head, texts, at_once).change
     control = draws.mean(0)
     # Draws that all missed a rare flip have zero variance, but do not show that the control is 0.
     unseen = _RULE_OF_THREE * float(torch.cat([erased.change, draws]).max()) / draws.numel()
     measured = []
-    for index, ablation in enumerate(ablations):
+    for index, intervention in enumerate(interventions):
         rows = present[:, index].nonzero()[:, 0]
         after = erased.probabilities[index, rows[rows < EFFECT_TEXTS]]
         # For a rare concept, add texts from beyond the first `EFFECT_TEXTS`.
         if len(more := rows[len(after) : PRESENT_TEXTS]):
-            extra = _ablate_each([ablation], head, sample.select(more))
+            extra = run_interventions([intervention], head, sample.select(more))
             after = torch.cat([after, extra.probabilities[0]])
         lost = before[rows[: len(after)]] - after
         change = erased.change[index]
@@ -78,13 +84,8 @@ def measure_concepts(
     return measured, _effect(control, unseen)
 
 
-def _ablate_each(
-    ablations: Sequence[Ablation], head: Head, data: Activations, at_once: int = 1
-) -> Erasure:
-    def ablated(index: int, _: Tensor, values: Tensor) -> Tensor:
-        return ablations[index](values)
-
-    return run_interventions(ablated, len(ablations), head, data, at_once)
+def _on_every_row(ablation: Ablation) -> Intervention:
+    return lambda _rows, values: ablation(values)
 
 
 def _random_directions(sample: Activations, texts: int, seed: int) -> Tensor:

@@ -1,7 +1,8 @@
 """The effect of interventions on the real model, without a decoder. Not in the paper."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 import torch
@@ -13,6 +14,7 @@ from causalconcept.concepts.ablation import erase
 from causalconcept.models.split import Head, Hidden
 
 PRESENT_SHARE = 0.1
+Intervention = Callable[[Tensor, Tensor], Tensor]
 
 
 def random_mixtures(sample: Tensor, count: int, generator: torch.Generator) -> Tensor:
@@ -49,37 +51,31 @@ def erase_each(
         at_once: As for `run_interventions`.
     """
 
-    def erased(index: int, rows: Tensor, values: Tensor) -> Tensor:
-        direction = directions[index] if directions.ndim == 2 else directions[index, rows]
-        return erase(values, direction, mean)
+    def erased(direction: Tensor, rows: Tensor, values: Tensor) -> Tensor:
+        return erase(values, direction if direction.ndim == 1 else direction[rows], mean)
 
-    return run_interventions(erased, len(directions), head, data, at_once)
+    return run_interventions([partial(erased, one) for one in directions], head, data, at_once)
 
 
 @torch.no_grad()
 def run_interventions(
-    intervention: Callable[[int, Tensor, Tensor], Tensor],
-    count: int,
-    head: Head,
-    data: Activations,
-    at_once: int = 1,
+    interventions: Sequence[Intervention], head: Head, data: Activations, at_once: int = 1
 ) -> Erasure:
     """Run ψ after each of several interventions, which leave ignored positions unchanged.
 
     Args:
-        intervention: Maps its index, a batch's rows and its activations to new activations.
-        count: The number of interventions.
+        interventions: Each maps a batch's row indices and activations to new activations.
         head: ψ.
         data: The activations.
         at_once: How many interventions share a forward pass. A batch then has fewer distinct
             examples, of more similar length, and so less padding.
     """
     smaller = replace(data, batch_positions=data.batch_positions // at_once)
-    erased = data.probabilities.new_empty(count, *data.probabilities.shape)
+    erased = data.probabilities.new_empty(len(interventions), *data.probabilities.shape)
 
     def intervene(rows: Tensor, hidden: Hidden) -> Tensor:
         where = data.scored_positions(rows)[..., None]
-        changed = (intervention(index, rows, hidden.values) for index in range(count))
+        changed = (intervention(rows, hidden.values) for intervention in interventions)
         if data.ignored is not None:
             changed = (values.where(where, hidden.values) for values in changed)
         # An example that is too long to repeat takes one pass per intervention.
@@ -88,7 +84,7 @@ def run_interventions(
         while copies := list(islice(changed, repeats)):
             examples = torch.arange(len(rows), device=data.device).repeat(len(copies))
             outputs.append(head(hidden.with_values(torch.cat(copies), examples)))
-        return torch.cat(outputs).unflatten(0, (count, len(rows)))
+        return torch.cat(outputs).unflatten(0, (-1, len(rows)))
 
     for rows, outputs in smaller.map("erasing concepts", intervene):
         erased[:, rows] = outputs

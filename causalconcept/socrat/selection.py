@@ -15,7 +15,7 @@ from causalconcept.socrat.min_cut import CutProblem, Labels, is_cut
 TOKENS_PER_CHUNK = 3
 GAMMA = 2.0
 TIME_LIMIT = 0.5
-# Edges times chunks. Beyond this HiGHS needs more than seconds merely to start.
+# In edges × chunks. Beyond this, HiGHS takes many seconds just to start.
 LARGEST_MILP = 20_000
 _TOLERANCE = 1e-5
 

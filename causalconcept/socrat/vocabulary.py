@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from causalconcept.socrat.tokens import Unit, tokenize
 
 PAD, END, UNKNOWN = range(3)
-# What an unknown token is written as. It must be one token when it is read again.
+# The text of the unknown token. It must tokenize as a single token.
 _UNKNOWN_TEXT = {"word": "UNK", "character": "?"}
 
 
