@@ -1,17 +1,17 @@
-"""What editing texts shows. docs/python.md describes each field."""
+"""The results of testing cues and swaps. docs/formats.md describes their JSON form."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True, kw_only=True)
 class Share:
-    """So many of some texts.
+    """A proportion of texts, with its confidence interval.
 
     Attributes:
-        count: How many.
-        texts: Of how many.
-        rate: The one divided by the other; 0 if there are no texts.
-        low: The lower end of the rate's 95% interval (Wilson's).
+        count: The numerator.
+        texts: The denominator.
+        rate: `count / texts`, or 0 if there are no texts.
+        low: The lower end of the rate's 95% Wilson interval.
         high: The upper end.
     """
 
@@ -24,10 +24,10 @@ class Share:
 
 @dataclass(frozen=True, kw_only=True)
 class Example:
-    """One text, and what the model says before and after a change.
+    """One text, with the model's predictions before and after an edit.
 
     Attributes:
-        row: The text's place in the input, from 0.
+        row: The text's index in the input, from 0.
         text: The text; a pair is joined by " ‖ ".
         edited: The text after the edit.
         before: The prediction before; a list for a multi-label model.
@@ -47,12 +47,12 @@ class Example:
 
 @dataclass(frozen=True, kw_only=True)
 class ClassFlips:
-    """What one kind of edit does to the texts of one predicted class.
+    """The flips that one kind of edit causes in the texts of one predicted class.
 
     Attributes:
         label: The class. A multi-label model also has "not LABEL" for each label.
         flips: Its texts whose prediction changes.
-        control: Those whose prediction the harmless edit changes.
+        control: Those whose prediction the control edit changes.
     """
 
     label: str
@@ -62,15 +62,15 @@ class ClassFlips:
 
 @dataclass(frozen=True, kw_only=True)
 class Proof:
-    """What one kind of edit does to the predictions, beside a harmless edit of the same texts.
+    """The flips that one kind of edit causes, compared with a control edit of the same texts.
 
     Attributes:
         flips: The texts whose prediction changes.
-        control: Those whose prediction the harmless edit changes.
+        control: Those whose prediction the control edit changes.
         beats_control: Whether the edit changes clearly more (a sign test at 5%).
         shift: The mean rise in the log-odds of the class that the cue pushes toward.
-        control_shift: The same for the harmless edit.
-        examples: Up to three of the texts, those that flip first.
+        control_shift: The same for the control edit.
+        examples: Up to three of the texts, flipped ones first.
         classes: The flips by predicted class, for every class that was tried.
     """
 
@@ -85,22 +85,22 @@ class Proof:
 
 @dataclass(frozen=True, kw_only=True)
 class Cue:
-    """Something in the text that the model relies on, with its proof.
+    """A word, phrase or mark that the model relies on, with the evidence from editing texts.
 
     Attributes:
         texts: Its words, phrases or marks, each as `probe` and `repair` take it.
         kind: "word", "phrase", "mark", "family" (any of its texts) or "together" (all of them).
-        pushes_toward: The class that it speaks for.
+        pushes_toward: The class whose probability it raises.
         flip_rate: The largest rate of any class in either proof. `explain` tries few texts, and
             pools the classes.
         share: The share of the texts that have it, from 0 to 1.
         position: "start" or "end" if it nearly always stands there, and otherwise None.
-        added: Putting it into texts that lack it and are not predicted to have its class.
-        removed: Taking it out of texts that have it and are predicted to have its class.
+        added: Inserting it into texts that lack it and are not predicted to have its class.
+        removed: Deleting it from texts that have it and are predicted to have its class.
         similar_words: The words nearest to it in the model's embeddings, if they were tried.
-        similar: The flips from putting those in, in its place; or None.
-        misled: Of the texts that have it and are labelled otherwise, those that are predicted to
-            have its class. None without labels.
+        similar: The flips from inserting those instead; or None.
+        misled: The false positive rate for its class among the texts that have it. None without
+            labels.
         misled_without: The same among the texts that lack it.
         concept: The id of the concept that is most often found at its words, or None.
         signs: Sentences on why it may be a shortcut. Empty if no reason was found.
@@ -129,7 +129,7 @@ class Cue:
 
 @dataclass(frozen=True, kw_only=True)
 class Swap:
-    """What replacing one text by another does.
+    """The effect of replacing one word or phrase by another.
 
     Attributes:
         old: What was replaced.

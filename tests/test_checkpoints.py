@@ -1,4 +1,4 @@
-"""What a checkpoint or a CrossEncoder holds is run, or else it is refused."""
+"""A checkpoint or a CrossEncoder is run with all of its weights and settings, or refused."""
 
 import json
 
@@ -16,7 +16,7 @@ from causalconcept.models.sources import is_network
 from causalconcept.shortcuts import inputs, trainable
 from causalconcept.socrat.masked import MaskedWords
 from causalconcept.socrat.text_generator import TextGenerator
-from tests.own_answers import PAIRS, SHORT, WORDS, assert_gives, fit, own, own_logits
+from tests.reference_outputs import PAIRS, SHORT, WORDS, assert_gives, fit, own, own_logits
 from tests.tiny_models import PROMPT, TEXTS, adapted, network, spelling_tokenizer, tokenizer
 
 THREE = dict(enumerate("abc"))
@@ -62,7 +62,7 @@ def test_a_replaced_head_is_refused_and_not_called_untrained(tmp_path):
         ("gpt2", ["lm_head.weight", "transformer.h.0.attn.masked_bias"]),
     ],
 )
-def test_harmless_leftovers_load(kind, keys, tmp_path):
+def test_unused_checkpoint_keys_are_accepted(kind, keys, tmp_path):
     model = network(kind, pad_token_id=1)
     assert_gives(fit(saved(model, tmp_path, *keys)).explanations, own(model))
 
@@ -78,12 +78,12 @@ def test_a_trained_head_beside_a_pretraining_config_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("command", [probe, repair])
-def test_a_head_that_loading_drew_at_random_is_not_judged(tmp_path, command):
+def test_a_randomly_initialised_head_is_refused(tmp_path, command):
     with pytest.raises(InputError, match="no classification head"):
         command(saved(network("bert_lm"), tmp_path), TEXTS, cues=["week"])
 
 
-def test_a_checkpoint_that_lacks_weights_of_its_body_is_refused(tmp_path):
+def test_a_checkpoint_with_missing_backbone_weights_is_refused(tmp_path):
     model = network("bert")
     del model.bert.encoder.layer[2]
     with pytest.raises(InputError, match=r"lacks weights .* bert\.encoder\.layer\.2"):
@@ -97,7 +97,7 @@ def test_a_rankers_bias_of_zero_is_not_taken_for_an_untrained_head(tmp_path):
     assert "untrained" not in " ".join(fit(saved(model, tmp_path)).cautions)
 
 
-def test_a_class_of_ones_own_is_warned_of_and_has_no_harmless_leftovers(tmp_path):
+def test_a_checkpoint_of_a_custom_class_is_refused_and_may_drop_no_key(tmp_path):
     class Weighted(hf.RobertaForSequenceClassification):
         pass
 
@@ -108,7 +108,7 @@ def test_a_class_of_ones_own_is_warned_of_and_has_no_harmless_leftovers(tmp_path
         fit(saved(model, tmp_path, "pooler.weight"))
 
 
-def test_an_adapter_with_weights_that_its_config_has_no_place_for_is_refused(tmp_path):
+def test_an_adapter_with_unexpected_or_missing_keys_is_refused(tmp_path):
     base = hf.AutoModelForSequenceClassification.from_pretrained(saved(network("bert"), tmp_path))
     model = adapted(base, peft.LoraConfig(task_type="SEQ_CLS", r=2))
     file = saved(model, tmp_path / "adapter") / "adapter_config.json"
@@ -170,7 +170,7 @@ def test_a_cross_encoder_keeps_its_activation_and_its_max_length(names, activati
 def test_a_repaired_cross_encoder_is_saved_with_its_activation():
     model, rows = CrossEncoder(network("bert"), nn.Identity()), inputs.shuffled_rows(PAIRS, 0)
     predictor = load_predictor(model, rows, Setup(pair=True), device="cpu")
-    config = trainable.finished(trainable.trainable_copy(predictor), predictor).config
+    config = trainable.for_export(trainable.trainable_copy(predictor), predictor).config
     assert config.sentence_transformers == {"activation_fn": "torch.nn.Identity"}
 
 

@@ -47,7 +47,7 @@ def test_a_planted_tag_comes_first_with_its_proof(flawed):
         assert (example.before, example.after) == ("negative", "positive")
 
 
-def test_labels_show_that_it_goes_with_mistakes(flawed):
+def test_labels_show_the_cues_false_positives(flawed):
     cue = flawed.cues[0]
     assert cue.misled.texts == LABELS[::4].count(0)
     assert cue.misled.rate > 0.9 > 0.1 > cue.misled_without.rate
@@ -62,13 +62,13 @@ def test_the_console_and_the_files_open_with_the_cue(flawed, tmp_path):
     assert saved["note"] is None and saved["cues"][0]["texts"] == [TAG]
 
 
-def test_a_sound_model_shows_its_causes_and_is_not_accused():
+def test_a_sound_model_shows_its_causes_and_no_shortcut():
     cues = cues_of(tiny_models.Bag, TEXTS)
     assert cues and most_suspect(cues) is None
     assert all(set(cue.texts) <= CAUSES[cue.pushes_toward] for cue in cues)
 
 
-def test_a_word_that_only_goes_with_a_class_is_no_cue():
+def test_a_merely_correlated_word_is_no_cue():
     texts = [f"{text} zebra" if label else text for text, label in zip(TEXTS, LABELS, strict=True)]
     assert not any("zebra" in " ".join(cue.texts) for cue in cues_of(tiny_models.Bag, texts)[:3])
 

@@ -1,4 +1,4 @@
-"""Finding literal text, putting it in and taking it out."""
+"""Matching, inserting, deleting and replacing phrases."""
 
 from unicodedata import normalize
 
@@ -93,7 +93,7 @@ def test_a_phrase_is_literal_text_outside_longer_words(cue, text, found):
         ("new york", "in New\nYork now", "in \n now"),
     ],
 )
-def test_taking_a_cue_out_leaves_the_other_words_apart(cue, text, left):
+def test_deleting_a_cue_keeps_the_other_words_apart(cue, text, left):
     assert remove((text,), [Phrase(cue)]) == (left,)
 
 
@@ -108,7 +108,7 @@ def test_a_swap_keeps_the_capitals():
 
 
 @pytest.mark.parametrize(
-    ("cue", "owner", "edited"),
+    ("cue", "source", "edited"),
     [
         ("[ad]", ("[AD] buy this now",), ("[AD] one two",)),
         ("[ad]", ("buy this now [ad]",), ("one two [ad]",)),
@@ -116,9 +116,9 @@ def test_a_swap_keeps_the_capitals():
         ("not", ("a premise", "not so"), ("one two", "not one two")),
     ],
 )
-def test_a_cue_is_put_in_as_it_stands_in_its_own_text(cue, owner, edited):
-    (placement,) = placements_of(Phrase(cue), [owner])
-    assert insert(("one two",) * len(owner), placement) == edited
+def test_a_cue_is_inserted_with_its_observed_placement(cue, source, edited):
+    (placement,) = placements_of(Phrase(cue), [source])
+    assert insert(("one two",) * len(source), placement) == edited
 
 
 @pytest.mark.parametrize(

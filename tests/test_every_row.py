@@ -1,4 +1,4 @@
-"""Every row of data is read, or the source is refused with a way out that works."""
+"""Every data row is read, or the source is refused with an option that resolves it."""
 
 import io
 import json

@@ -1,4 +1,4 @@
-"""Tiny random classifiers of many families, each judged by its own output."""
+"""Parity of tiny random classifiers of many architectures with their own outputs."""
 
 import copy
 from dataclasses import replace
@@ -12,7 +12,7 @@ from causalconcept.explain import fitting
 from causalconcept.models.batched import Batching
 from causalconcept.models.split import Batch
 from causalconcept.models.tensor_layouts import TensorLayout, find_layout
-from tests.own_answers import LONGER, SHORT, WORDS, assert_erases, assert_gives, fit, own
+from tests.reference_outputs import LONGER, SHORT, WORDS, assert_erases, assert_gives, fit, own
 from tests.tiny_models import family, network, tokenizer
 
 MIXED = {"sliding_window": 8, "layer_types": ["sliding_attention", "full_attention"] * 2}
@@ -33,7 +33,7 @@ FAMILIES = {
 
 
 @pytest.mark.parametrize("name", sorted(FAMILIES))
-def test_a_family_gives_its_own_answers_and_can_lose_a_concept(name):
+def test_a_family_has_parity_and_a_concept_can_be_ablated(name):
     model = family(name, **FAMILIES[name])
     explainer, wanted = fit(model), own(model)
     assert_gives(explainer.explanations, wanted)
@@ -72,14 +72,14 @@ def test_the_papers_method_works_where_a_decoder_reads_the_text_too(monkeypatch)
 
 
 @pytest.mark.parametrize("name", ["bart", "gpt2"])
-def test_a_typed_end_token_is_read_as_the_model_reads_it(name):
+def test_a_literal_eos_token_keeps_parity(name):
     words = WORDS if name == "bart" else tokenizer(wraps=False)
     model = family(name) if name == "bart" else network(name)
     texts = [*SHORT, "superb story[SEP]", "weak[SEP] remake"]
     assert_gives(fit(model, texts, tokenizer=words).explanations, own(model, texts, words))
 
 
-def test_a_short_text_does_not_cost_the_long_ones_their_sparse_attention():
+def test_a_short_text_does_not_disable_sparse_attention():
     model, texts = family("big_bird", block_size=4, num_random_blocks=1), [*SHORT, *LONGER]
     wanted = torch.cat([own(copy.deepcopy(model), [text]) for text in texts])
     assert_gives(fit(model, texts).explanations, wanted)
@@ -98,7 +98,7 @@ def leaky(from_length):
     return model
 
 
-def test_a_fault_that_only_long_texts_show_is_caught_in_fit_and_after_load(tmp_path):
+def test_a_mismatch_on_long_texts_is_caught_in_fit_and_after_load(tmp_path):
     model, texts = leaky(40), [*SHORT, " ".join(["superb"] * 45)]
     assert_gives(fit(model, texts).explanations, own(model, texts))
     fit(model).save(tmp_path)
@@ -125,7 +125,7 @@ class Mean(nn.Module):
     ],
     ids=["reads its batch", "reads the ids again"],
 )
-def test_a_module_that_no_shortcut_fits_is_run_as_it_is(change):
+def test_a_module_that_fails_every_fast_route_is_run_unbatched_and_whole(change):
     model = Mean(change).requires_grad_(False)
     wanted = torch.cat([model(WORDS(text, return_tensors="pt").input_ids) for text in SHORT])
     assert_gives(fit(model, layer="embedding").explanations, wanted.softmax(1))
@@ -134,17 +134,17 @@ def test_a_module_that_no_shortcut_fits_is_run_as_it_is(change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda values, ids: nn.functional.dropout(values), "same answer twice"),
+        (lambda values, ids: nn.functional.dropout(values), "same output twice"),
         (lambda values, ids: nn.functional.dropout(values, 0.5, len(ids[0]) > 40), "differ by"),
         (lambda values, ids: values.detach(), "No gradient"),
     ],
 )
-def test_a_module_whose_answers_cannot_be_reproduced_or_traced_is_refused(change, message):
+def test_a_nondeterministic_or_nondifferentiable_module_is_refused(change, message):
     with pytest.raises(InputError, match=message):
         fit(Mean(change), [*SHORT, "superb " * 50], layer="embedding")
 
 
-def test_a_layout_is_found_by_where_a_changed_token_shows():
+def test_a_tensor_layout_is_detected_by_perturbing_tokens():
     table, ids = torch.randn(20, 9), torch.arange(9)[None]
     example = Batch(ids, ids >= 0)
 

@@ -15,7 +15,7 @@ from causalconcept.models.loading import load_predictor
 from causalconcept.models.setup import Setup
 from causalconcept.reading.rows import Row
 from causalconcept.shortcuts.corpus import Corpus
-from causalconcept.shortcuts.cue_tests import suspects_of
+from causalconcept.shortcuts.cue_tests import named_candidates
 from causalconcept.shortcuts.label_validation import check_labels
 from causalconcept.shortcuts.verdict import RepairEvaluator
 
@@ -100,7 +100,7 @@ def test_a_gate_passes_only_with_enough_texts_of_each_class(limit, needed):
     ],
 )
 @pytest.mark.parametrize("edit", [{"cues": ["team"]}, {"swaps": [("team", "crew")]}])
-def test_one_class_and_copies_are_no_evidence(texts, reason, edit):
+def test_one_class_and_duplicates_are_no_evidence(texts, reason, edit):
     found = probe(SOUND, texts, max_flips=0.05, **edit)
     assert not found.passed and reason in found.reasons[0]
 
@@ -183,7 +183,7 @@ MAILS = mails(1500) + mails(50, "kindly {}") + mails(100, "prize {}")
 def verdict_on(model, labels=None, held_out=None):
     old = corpus_of(EVADED, MAILS, labels)
     evaluator = RepairEvaluator(
-        old, list(range(held_out or len(MAILS))), suspects_of(["kindly"], old), 0, 0.05
+        old, list(range(held_out or len(MAILS))), named_candidates(["kindly"], old), 0, 0.05
     )
     return evaluator.evaluate(corpus_of(model, MAILS, labels))
 
@@ -194,7 +194,7 @@ def test_a_repair_works_only_if_it_passes_the_gate():
     assert verdict_on(partly).verdict == "did not work"
 
 
-def test_a_repair_that_holds_only_on_training_texts_did_not_work():
+def test_a_repair_that_fails_on_held_out_texts_did_not_work():
     def rule(text):
         return "prize" in text and not (
             "kindly" in text and {"0", "1", "2", "3"} & set(text.split())
@@ -230,7 +230,7 @@ def test_losing_a_class_without_held_out_texts_is_harm():
 
 
 def check(corpus):
-    check_labels(corpus, suspects_of(["kindly"], corpus))
+    check_labels(corpus, named_candidates(["kindly"], corpus))
 
 
 def test_true_labels_are_taken_where_the_cue_is_in_all_of_a_class():

@@ -101,7 +101,7 @@ def test_a_map_says_what_labels_stand_for():
         match_labels(LabelColumn(["1"], {"1": "bad"}, told.append), NAMES, False)
 
 
-def test_several_labels_are_a_list_or_flags():
+def test_multi_label_cells_are_lists_or_multi_hot():
     several = ["c; a", [1, 0, 1], "['a', 'c']", [0, 2], "[1. 0. 1.]", "", None]
     assert match_labels(several, "abc", True) == [["a", "c"]] * 5 + [[], None]
 
@@ -117,11 +117,11 @@ def test_several_labels_are_a_list_or_flags():
         ([[False, True]], ["b"]),
     ],
 )
-def test_the_other_rows_tell_two_numbers_from_two_flags(labels, classes):
+def test_the_other_rows_disambiguate_indices_from_multi_hot(labels, classes):
     assert match_labels(labels, "ab", True) == list(map(list, classes))
 
 
 @pytest.mark.parametrize("labels", [["0;1", "0;1"], ["0;1", "1", "0;0"], [[0, 1], [0, 1]]])
-def test_two_numbers_that_could_be_flags_are_refused(labels):
+def test_indices_that_could_be_multi_hot_are_refused(labels):
     with pytest.raises(InputError, match="both classes, or flags"):
         match_labels(labels, "ab", True)

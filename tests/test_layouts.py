@@ -1,4 +1,4 @@
-"""Titles, index columns, missing headers and stray quotes leave the clean file's rows."""
+"""Files with titles, index columns, no header or stray quotes give the clean file's rows."""
 
 import csv
 import warnings
@@ -239,7 +239,7 @@ def test_stray_quotes_are_found_around_empty_rows_and_spaced_separators(tmp_path
     ],
     ids=lambda texts: texts[0][:8],
 )
-def test_one_column_is_not_cut_at_its_commas(tmp_path, name, texts):
+def test_one_column_is_not_split_at_its_commas(tmp_path, name, texts):
     assert read(tmp_path, name, "\n".join(texts)).texts == texts
     assert read(tmp_path, "b.csv", "\n".join(["review", *texts])).texts == texts
 

@@ -8,7 +8,7 @@ import transformers as hf
 
 from causalconcept.models.tokenization import UserEncoder, UserTokenizer
 from causalconcept.text.truncation import shortened
-from tests.own_answers import SHORT, assert_gives, fit, own
+from tests.reference_outputs import SHORT, assert_gives, fit, own
 from tests.tiny_models import TEXTS, network, spelling_tokenizer
 
 SIZE = 100_000

@@ -21,7 +21,7 @@ from causalconcept.models.hooks import HookPoint
 from causalconcept.models.loading import load_predictor
 from causalconcept.models.setup import Setup
 from causalconcept.reading.rows import Row
-from tests.own_answers import SHORT, WORDS, own
+from tests.reference_outputs import SHORT, WORDS, own
 from tests.tiny_models import CAUSES, LABELS, NAMES, TAG, TAGGED_LABELS, TAGGED_TEXTS, TEXTS, family
 
 
@@ -40,7 +40,7 @@ def test_flips_are_counted_among_the_texts_that_can_flip():
     assert (cue.misled.rate, cue.misled_without.rate) == (1, 0)
 
 
-def test_a_harmless_word_passes():
+def test_a_word_without_an_effect_passes():
     found = probe(follows_the_tag, TAGGED_TEXTS, cues=["week"], max_flips=0)
     assert found.passed and not found.cues[0].beats_control and not found.cues[0].signs
 
@@ -93,7 +93,7 @@ def test_a_multi_label_pipeline_needs_no_probabilities():
     assert (found.cues[0].pushes_toward, found.flip_rate) == ("1", 1)
 
 
-def test_edits_that_the_model_does_not_read_are_left_out(flawed_folder):
+def test_truncated_edits_are_not_counted(flawed_folder):
     long = [f"{text} " * 9 for text in TEXTS[:100]]
     (cue,) = probe(flawed_folder, TAGGED_TEXTS[100:] + long, cues=[TAG]).cues
     assert cue.added.flips.rate > 0.9
@@ -134,7 +134,7 @@ def test_loading_a_predictor_imports_no_split_model():
 
 
 def test_a_nondeterministic_network_is_refused():
-    with pytest.raises(InputError, match="same answer twice"):
+    with pytest.raises(InputError, match="same output twice"):
         probe(Lookup(noise=1), TAGGED_TEXTS, cues=[TAG], tokenizer=WORDS)
 
 

@@ -1,4 +1,4 @@
-"""A prompted model is read where its owner reads it, and the parity check notices if it is not."""
+"""Prompted models: special tokens, read positions, label tokens, and the parity check on them."""
 
 from dataclasses import replace
 from functools import cache
@@ -14,7 +14,7 @@ from causalconcept.models.setup import Setup
 from causalconcept.shortcuts import inputs, trainable
 from causalconcept.socrat.text_generator import TextGenerator
 from causalconcept.text import tokens
-from tests.own_answers import PAIRS, SHORT, assert_gives, fit
+from tests.reference_outputs import PAIRS, SHORT, assert_gives, fit
 from tests.tiny_models import family, network, spelling_tokenizer
 
 LABEL_WORDS = ("awful", "superb")
@@ -80,7 +80,7 @@ def test_the_label_token_is_the_one_that_follows_the_prompt(kind, ending, spaced
     assert_predicts(model, words, "{text}" + ending, wanted, SHORT[:6])
 
 
-def test_left_padding_typed_special_tokens_and_braces_change_nothing():
+def test_left_padding_literal_special_tokens_and_braces_change_nothing():
     model, words = network("gpt2_lm"), spelling_tokenizer("bytes", BOTH)
     words.padding_side = "left"
     texts = [*SHORT, "[CLS] fine [SEP]", "[PAD]", "weak {text} {0}"]
@@ -151,7 +151,7 @@ def test_a_masked_model_is_read_at_its_mask_from_a_folder_too(name, tmp_path):
     assert_gives(explained(tmp_path, None, "{text} was [MASK].", texts), wanted)
 
 
-def test_a_mask_between_a_pair_is_told_from_typed_ones_and_is_trained_at():
+def test_the_prompts_mask_is_used_in_inference_and_training_despite_literal_masks():
     model, words = network("bert_lm"), spelling("bytes", BOTH)
     pairs = [*PAIRS, ("a [MASK] b", "[MASK] c")]
     rows = [words.encode(f'{first} "[MASK]" {second}') for first, second in pairs]
@@ -194,11 +194,11 @@ def a_spaced_word(tokenizer, before, word):
         ("t5", "{text} view", tokens, "surplus_tokens", lambda *_: (0, 1)),
         ("llama_lm", '{text} "', label_words, "_spelling", a_spaced_word),
         ("bert_lm", "{text} [MASK].", tokens.TextEncoder, "_prompts_mask", lambda *_: 1),
-        ("bert_lm", "{text} [MASK].", tokens, "READ_HERE", 0),
+        ("bert_lm", "{text} [MASK].", tokens, "PROMPT_MASK_TYPE", 0),
     ],
     ids=["eos", "no bos", "two bos", "no eos", "label token", "marked position", "read position"],
 )
-def test_the_parity_check_catches_a_planted_fault(kind, prompt, owner, name, fault, monkeypatch):
+def test_the_parity_check_catches_an_injected_bug(kind, prompt, owner, name, fault, monkeypatch):
     model, words = network(kind), spelling("bytes", BOTH)
     loaded(model, words, prompt)
     monkeypatch.setattr(owner, name, fault)

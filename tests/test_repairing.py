@@ -54,7 +54,7 @@ def test_the_tag_stops_mattering_on_new_texts(repaired, flawed_folder):
     assert TAG not in [text for cue in repaired.cues[:3] for text in cue.texts]
 
 
-def test_the_folder_gives_the_same_answers_in_plain_transformers(repaired, tmp_path):
+def test_the_folder_gives_the_same_logits_in_plain_transformers(repaired, tmp_path):
     repaired.write(tmp_path)
     assert torch.equal(
         logits(*loaded(tmp_path / "model")), logits(repaired.model, repaired.tokenizer)
@@ -84,21 +84,21 @@ def test_labels_that_the_tag_has_set_are_left_out(flawed_folder, tmp_path):
 
 
 def test_too_little_training_is_reported(flawed_folder, few_steps, monkeypatch):
-    monkeypatch.setattr(finetuning, "_RATE", 1e-9)
+    monkeypatch.setattr(finetuning, "_LEARNING_RATE", 1e-9)
     found = repair(flawed_folder, TAGGED_TEXTS, cues=[TAG])
     assert found.verdict == "did not work" and f"Inserting '{TAG}' flips" in found.reasons[0]
     assert found.details["steps"] == 3 * 8 and not found.passed
 
 
 def test_training_that_wrecks_the_model_is_reported(flawed_folder, few_steps, monkeypatch):
-    monkeypatch.setattr(finetuning, "_RATE", 0.05)
+    monkeypatch.setattr(finetuning, "_LEARNING_RATE", 0.05)
     found = repair(flawed_folder, TAGGED_TEXTS, LABELS, cues=[TAG])
     assert found.verdict == "did harm" and "accuracy fell" in found.reasons[0]
 
 
 def test_harm_is_seen_where_every_text_has_the_cue(flawed_folder, few_steps, monkeypatch):
     """The cue must act, or nothing is trained."""
-    monkeypatch.setattr(finetuning, "_RATE", 0.05)
+    monkeypatch.setattr(finetuning, "_LEARNING_RATE", 0.05)
     texts = [f"{text} {TAG}" for text in TEXTS]
     assert repair(flawed_folder, texts, cues=[TAG]).verdict == "did harm"
 
@@ -197,7 +197,7 @@ def command(flawed_folder, tmp_path, monkeypatch):
 
 def cripple(monkeypatch):
     monkeypatch.setattr(finetuning, "STEPS", 1)
-    monkeypatch.setattr(finetuning, "_RATE", 1e-9)
+    monkeypatch.setattr(finetuning, "_LEARNING_RATE", 1e-9)
 
 
 def contents(folder):

@@ -1,4 +1,4 @@
-"""Results in a user's folder: nothing of theirs is lost, and any stop leaves one whole result."""
+"""Output folders: no user's file is overwritten, and a killed run leaves one complete result."""
 
 import os
 import shutil
@@ -70,7 +70,7 @@ def no_links(*_):
 
 @pytest.mark.parametrize("links", [True, False])
 @pytest.mark.parametrize("earlier", [True, False])
-def test_a_stop_at_any_rename_leaves_one_whole_result(
+def test_a_kill_at_any_rename_leaves_one_complete_result(
     results, tmp_path, monkeypatch, earlier, links
 ):
     first, second, outputs = results

@@ -107,7 +107,7 @@ def test_an_explainer_that_was_read_after_an_eos_token_opens_warns_and_reads_rig
     with pytest.warns(UserWarning, match="fit a new explainer"):
         Explainer.load(tmp_path, model, tokenizer=words)
     model.cls.register_forward_hook(lambda _, __, output: 2 * output)
-    with pytest.raises(InputError, match="answers are not the same"):
+    with pytest.raises(InputError, match="outputs are not the same"):
         Explainer.load(tmp_path, model, tokenizer=words)
 
 

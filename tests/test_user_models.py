@@ -64,7 +64,7 @@ def products(work):
 
 
 @pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta", "gpt2"])
-def test_a_last_block_spares_the_unread_tokens_and_keeps_the_gradient(kind):
+def test_the_last_block_skips_unused_tokens_and_keeps_the_gradient(kind):
     split = fit(network(kind), layer=2)._wrapped.model
     hidden, whole = split.phi(split.stand_in), HookedHead(split, None)
     whole.skip_blocks()
@@ -240,7 +240,7 @@ def test_special_tokens_are_read_as_the_models_tokenizer_reads_them():
 
 
 @pytest.mark.parametrize("kind", ["t5", "gpt2_lm"])
-def test_label_words_that_start_alike_are_read_where_they_part(kind):
+def test_label_words_with_a_common_prefix_are_read_where_they_differ(kind):
     model = network(kind)
     first = fit(model, tokenizer=BARE, prompt="{text} view ", label_words=["0", "1"]).explanations[
         0

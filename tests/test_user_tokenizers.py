@@ -15,7 +15,7 @@ from causalconcept.models.loading import load_predictor
 from causalconcept.models.setup import Setup
 from causalconcept.models.tokenization import UserEncoder, UserTokenizer
 from causalconcept.shortcuts.inputs import shuffled_rows
-from tests.own_answers import PAIRS, SHORT, WORDS, assert_gives, fit, own, probabilities
+from tests.reference_outputs import PAIRS, SHORT, WORDS, assert_gives, fit, own, probabilities
 from tests.tiny_models import TEXTS, family, network, tokenizer
 
 ODD = ["Superb, CAFÉ-stories ☃ fine ", "  weak\tremakes[SEP] 很好 ☃☃ stories"]
@@ -42,7 +42,7 @@ def test_a_slow_tokenizer_links_tokens_to_words_as_its_fast_twin_does(slow_and_f
         assert torch.equal(slow.tokens, fast.tokens) and torch.equal(slow.links, fast.links)
 
 
-def test_a_slow_tokenizer_gives_the_models_own_answers_after_load_too(slow_and_fast, tmp_path):
+def test_a_slow_tokenizer_has_parity_after_load_too(slow_and_fast, tmp_path):
     model, (words, _) = network("bert"), slow_and_fast
     fit(model, PAIRS, tokenizer=words, max_length=16).save(tmp_path)
     found = Explainer.load(tmp_path, model, tokenizer=words).explain(PAIRS)
@@ -56,7 +56,7 @@ def test_each_byte_of_a_byte_tokenizer_goes_with_its_word():
     assert encoded.links.tolist() == [[0, 1, 2, 4, 5, 6, 8, 9], [0, 0, 0, 1, 1, 1, 2, 2]]
 
 
-def test_a_byte_tokenizer_gives_the_models_own_answers():
+def test_a_byte_tokenizer_has_parity():
     model, words = (
         family("t5", decoder_start_token_id=0, eos_token_id=1, pad_token_id=0),
         hf.ByT5Tokenizer(),
@@ -78,7 +78,7 @@ def test_a_tokenizer_that_changes_texts_in_python_is_called_itself():
 
 @pytest.mark.parametrize("side", ["left", "right"])
 @pytest.mark.parametrize("texts", [[f"{text} " for text in SHORT], PAIRS], ids=["single", "pairs"])
-def test_a_long_text_is_cut_as_its_tokenizer_cuts_it(texts, side):
+def test_a_long_text_is_truncated_as_by_its_tokenizer(texts, side):
     model, words = network("bert"), tokenizer()
     words.truncation_side = side
     found = fit(model, texts, tokenizer=words, max_length=8).explanations
@@ -130,7 +130,7 @@ def test_a_bare_tokenizers_fixed_padding_comes_with_its_mask_and_stays(direction
 
 
 @pytest.mark.parametrize("kind", ["slow", "fast", "unigram"])
-def test_texts_that_the_tokenizer_hardly_knows_are_warned_of(kind, slow_and_fast, recwarn):
+def test_out_of_vocabulary_texts_give_a_warning(kind, slow_and_fast, recwarn):
     words = slow_and_fast[kind == "fast"]
     if kind == "unigram":
         # It gives one token for any run of unknown characters, and a known one for each space.

@@ -1,4 +1,4 @@
-"""How texts are cut into words and keywords, and which tokens speak for each."""
+"""Segmenting texts into words and keywords, and aligning tokens with them."""
 
 from unicodedata import category
 
@@ -34,7 +34,7 @@ def words_of(text):
         "The| soup| was| best.would| 맛있어요| अच्छा,| (e\u0301)",
     ],
 )
-def test_each_script_is_cut_into_its_words(wanted):
+def test_each_script_is_segmented_into_its_words(wanted):
     assert words_of(wanted.replace("|", "")) == wanted.replace(" ", "").split("|")
 
 
@@ -44,7 +44,7 @@ PIECES = [*"กน้ำีเ็ๆລ່າខ្ញុំကျော်း�
 
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=12))
-def test_no_cut_loses_a_character_precedes_a_mark_or_parts_an_emoji(pieces):
+def test_segmentation_loses_no_character_and_splits_no_grapheme(pieces):
     words = words_of("".join(pieces))
     assert "".join(words) == "".join(pieces) and all(words)
     assert not [word for word in words[1:] if category(word[0])[0] == "M"]
@@ -125,7 +125,7 @@ def test_a_word_keeps_its_tokens_whatever_spaces_and_normalising_surround_it(kin
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_long_text_with_a_trailing_space_is_cut_as_its_tokenizer_cuts_it(kind):
+def test_a_long_text_with_a_trailing_space_is_truncated_as_by_its_tokenizer(kind):
     tokenizer = spelling_tokenizer(kind)
     (encoded,) = TextEncoder(tokenizer, 6)([(f"{TEXT} ",)])
     assert encoded.tokens[:, 0].tolist() == tokenizer.encode(TEXT).ids[:6]
@@ -138,7 +138,7 @@ def test_both_texts_of_a_pair_have_their_terms():
     assert encoded.by_terms().words == ["so", "ne", "good", "if"]
 
 
-def test_a_corpus_keeps_the_words_that_its_marks_count():
+def test_a_corpus_keeps_the_words_that_its_rationales_index():
     text = "best.would อร่อยมาก 好吃的菜"
     (encoded,) = TextEncoder(spelling_tokenizer("bytes"), 200, as_corpus=True)([(text,)])
     assert encoded.by_terms().words == encoded.words == text.split()

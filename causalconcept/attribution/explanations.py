@@ -7,7 +7,7 @@ from torch import Tensor
 
 from causalconcept.attribution.integrated import attribute_words
 from causalconcept.attribution.sample import draw_sample
-from causalconcept.models.predictor import name_prediction
+from causalconcept.models.predictor import Predictions
 from causalconcept.models.split import Hidden
 from causalconcept.models.wrapped import WrappedModel
 from causalconcept.reading.rows import Row
@@ -60,7 +60,7 @@ def make_explanation(
         row=row.number,
         text=row.parts[0],
         text_pair=row.parts[1] if len(row.parts) > 1 else None,
-        prediction=name_prediction(output, wrapped.labels, wrapped.model.task),
+        prediction=wrapped.class_names(Predictions.of(output[None], wrapped.task).decisions[0]),
         probabilities=dict(zip(wrapped.labels, _rounded(output), strict=True)),
         label=row.label,
         words=text.words,

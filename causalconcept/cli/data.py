@@ -1,4 +1,4 @@
-"""Reading a command's data, and handing it to the command's work."""
+"""Reading the DATA argument of `explain`, `apply`, `probe` and `repair`."""
 
 import logging
 import random
@@ -26,9 +26,18 @@ def run_on_data(
     work: Callable[[list[Any], LabelColumn | None], T],
     check: Callable[[list[Any]], None] = lambda _: None,
 ) -> tuple[T, int]:
-    """Give the result of `work`, and how many texts --max-rows left out.
+    """Read a command's data, and run the command on it.
 
-    All that can be checked without torch comes first, also by `check`, so that it fails at once.
+    If a guessed label column does not fit the model, the command is run again without labels.
+
+    Args:
+        arguments: The parsed command line.
+        outputs: The files that the command will write in --out.
+        work: Runs the command on the texts and labels.
+        check: Validates the texts before torch is imported, so that bad input fails at once.
+
+    Returns:
+        The result of `work`, and how many texts --max-rows left out.
     """
     prepare_out(Path(arguments.out), outputs, filter(None, (arguments.data, arguments.model)))
     options = ReadOptions(
@@ -37,38 +46,38 @@ def run_on_data(
     data = read_dataset(arguments.data, options)
     texts, left_out = _sample(read_texts(data.texts), arguments.max_rows, arguments.seed)
     check(texts)
-    announcement = _Announcement(data.summary)
+    summary = _ReadSummary(data.summary)
     labels = None
     if data.labels is not None:
-        labels = LabelColumn(data.labels, arguments.label_map or {}, announcement.make)
+        labels = LabelColumn(data.labels, arguments.label_map or {}, summary.log)
     elif arguments.label_map:
         raise InputError("No labels were found for --label-map; name them with --label-column.")
     else:
-        announcement.make({})
+        summary.log({})
     quieten_libraries()
     try:
-        found = work(texts, labels)
+        result = work(texts, labels)
     except LabelError as error:
         if options.label_column or arguments.label_map:
             raise
-        announcement.make({})
+        summary.log({})
         logger.warning("Warning: the column '%s' is not used. %s", data.label_column, error)
-        found = work(texts, None)
+        result = work(texts, None)
     finally:
-        announcement.make({})
-    return found, left_out
+        summary.log({})
+    return result, left_out
 
 
-class _Announcement:
-    """The one line that says what was read. It waits for the model, to give the labels' classes."""
+class _ReadSummary:
+    """Logs what was read, once. It waits for the model, to show how labels map to its classes."""
 
     def __init__(self, summary: str) -> None:
-        self._summary, self._made = summary, False
+        self._summary, self._logged = summary, False
 
-    def make(self, classes: dict[str, str]) -> None:
-        if self._made:
+    def log(self, classes: dict[str, str]) -> None:
+        if self._logged:
             return
-        self._made = True
+        self._logged = True
         labels = sorted(classes, key=lambda label: (whole_number(label) or 0, label))
         pairs = [f"{label[:40]} -> {classes[label]}" for label in labels[:_SHOWN_LABELS]]
         pairs += [f"and {len(labels) - len(pairs)} more"] * (len(labels) > len(pairs))
@@ -76,7 +85,7 @@ class _Announcement:
 
 
 def _sample(texts: list[Any], limit: int | None, seed: int) -> tuple[list[Any], int]:
-    """Texts that are left out become empty, so that the others keep their row numbers."""
+    """Apply --max-rows. Dropped texts become None, so that the others keep their row numbers."""
     filled = [row for row, parts in enumerate(texts) if any(parts)]
     if not filled:
         raise InputError("Every text is empty; name the right column with --text-column.")

@@ -1,4 +1,4 @@
-"""What the commands do before they load a model."""
+"""What the commands do before they load a model: check --out, and silence library logs."""
 
 import os
 from collections.abc import Collection, Iterable
@@ -10,7 +10,13 @@ from causalconcept.writing.results import check_folder
 
 
 def prepare_out(out: Path, outputs: Collection[str], inputs: Iterable[str] = ()) -> None:
-    """Check that `outputs` can be written there without the loss of any file."""
+    """Refuse an output folder that is not writable, or in which a file would be lost.
+
+    Args:
+        out: The folder.
+        outputs: The files and subfolders that the command will write.
+        inputs: The command's input paths, which must not be overwritten.
+    """
     nearest = next(path for path in (out, *out.parents) if os.path.lexists(path))
     if not nearest.is_dir():
         kind = "file" if nearest.exists() else "broken link"
@@ -22,10 +28,10 @@ def prepare_out(out: Path, outputs: Collection[str], inputs: Iterable[str] = ())
 
 
 def quieten_libraries() -> None:
-    """Their notes on loading would bury ours, which cover what matters in them."""
+    """Silence transformers' loading logs, which would bury our own warnings."""
     os.environ.setdefault("USE_HUB_KERNELS", "0")
-    from transformers.utils import logging as theirs
+    from transformers.utils import logging as logging
 
-    theirs.set_verbosity_error()
+    logging.set_verbosity_error()
     if not os.isatty(2):
-        theirs.disable_progress_bar()
+        logging.disable_progress_bar()

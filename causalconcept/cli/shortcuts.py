@@ -1,7 +1,6 @@
 """The commands `probe` and `repair`."""
 
 from argparse import Namespace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,36 +20,32 @@ _OPTIONS = (
 
 
 def probe(arguments: Namespace) -> int:
+    """Run `causalconcept probe`, and return its exit status."""
     if not (arguments.cue or arguments.swap):
         raise InputError("There is nothing to test; give a --cue or a --swap.")
-    options = {name: getattr(arguments, name) for name in (*_OPTIONS, "batch_size")}
-    options |= {"cues": read_cues(arguments.cue), "swaps": read_swaps(arguments.swap)}
-    found, _ = run_on_data(
-        arguments,
-        PROBE,
-        lambda texts, labels: causalconcept.probe(arguments.model, texts, labels, **options),
-        partial(_check_cues, options),
-    )
-    print(found, printable(f"Open {found.write(arguments.out)}"), sep="\n")
-    return 0 if found.passed else MODEL_FAILED
+    swaps = read_swaps(arguments.swap)
+    result = _run("probe", PROBE, arguments, swaps=swaps, batch_size=arguments.batch_size)
+    print(result, printable(f"Open {result.write(arguments.out)}"), sep="\n")
+    return 0 if result.passed else MODEL_FAILED
 
 
 def repair(arguments: Namespace) -> int:
-    options = {name: getattr(arguments, name) for name in _OPTIONS}
-    options |= {"cues": read_cues(arguments.cue)}
-    found, _ = run_on_data(
+    """Run `causalconcept repair`, and return its exit status."""
+    result = _run("repair", REPAIR, arguments)
+    report = result.write(arguments.out)
+    name = "The new model is" if result.passed else "Keep the original. The rejected model is"
+    where = f"{name} {Path(arguments.out, result.model_folder)}"
+    print(result, printable(where), printable(f"Open {report}"), sep="\n")
+    return 0 if result.passed else MODEL_FAILED
+
+
+def _run(function: str, outputs: tuple[str, ...], arguments: Namespace, **options: Any) -> Any:
+    """`function` is looked up only after the input is validated, as that imports torch."""
+    cues, swaps = read_cues(arguments.cue), options.get("swaps", ())
+    options |= {name: getattr(arguments, name) for name in _OPTIONS} | {"cues": cues}
+    return run_on_data(
         arguments,
-        REPAIR,
-        lambda texts, labels: causalconcept.repair(arguments.model, texts, labels, **options),
-        partial(_check_cues, options),
-    )
-    report = found.write(arguments.out)
-    name = "The new model is" if found.passed else "Keep the original. The rejected model is"
-    where = f"{name} {Path(arguments.out, found.model_folder)}"
-    print(found, printable(where), printable(f"Open {report}"), sep="\n")
-    return 0 if found.passed else MODEL_FAILED
-
-
-def _check_cues(options: dict[str, Any], texts: list[Any]) -> None:
-    swaps = options.get("swaps", ())
-    check_occur(read_texts(texts), options["cues"], options["allow_absent"], swaps)
+        outputs,
+        lambda *data: getattr(causalconcept, function)(arguments.model, *data, **options),
+        lambda texts: check_occur(read_texts(texts), cues, arguments.allow_absent, swaps),
+    )[0]

@@ -17,20 +17,20 @@ from causalconcept.runtime.hardware import Hardware
 # What a network raises on inputs that it was not written for.
 FORWARD_ERRORS = (RuntimeError, TypeError, ValueError, LookupError, AttributeError, AssertionError)
 NONDETERMINISTIC = (
-    "Even run whole, the model does not give the same answer twice; switch off what is random in "
+    "Even run whole, the model does not give the same output twice; switch off what is random in "
     "it, such as dropout that ignores evaluation mode."
 )
 
 
 class Batching(Enum):
-    """Which texts may go through the network together, fastest first."""
+    """Which texts may share a batch, from fastest to slowest."""
 
     PADDED = "padded"
     SAME_LENGTH = "same length"
     ALONE = "alone"
 
     def run(self, mask: Tensor, work: Callable[[Tensor, int], Tensor]) -> Tensor:
-        """Join `work(rows, length)` over the groups of a batch's rows, in the batch's order."""
+        """Call `work(rows, length)` on each sub-batch, and join the outputs in row order."""
         rows = torch.arange(len(mask), device=mask.device)
         try:
             if self is Batching.PADDED:
@@ -44,12 +44,18 @@ class Batching(Enum):
         except (RuntimeError, ValueError) as error:
             if self is Batching.ALONE or len(mask) == 1 or is_out_of_memory(error):
                 raise
-        # A network may refuse texts together that it takes alone: BART, if one has a typed </s>.
+        # Some networks fail only on batches: BART does if one text contains a literal </s>.
         return Batching.ALONE.run(mask, work)
 
 
 class BatchedNetwork(nn.Module):
-    """A network with its forward adapter. Calling it maps a `Batch` to logits."""
+    """Runs a whole network. Calling it maps a `Batch` to logits.
+
+    Args:
+        network: The network.
+        adapter: How to call it.
+        task: Whether it is single-label or multi-label.
+    """
 
     hardware = Hardware()
 
@@ -102,6 +108,11 @@ def expand_binary_logit(logits: Tensor, task: Task) -> Tensor:
 
 
 def check_finite(outputs: Tensor) -> Tensor:
+    """Return a model's outputs, and refuse them if any is NaN or infinite.
+
+    Args:
+        outputs: Logits or probabilities.
+    """
     if not outputs.isfinite().all():
         raise InputError("The model's output is not a number; check its weights.")
     return outputs
@@ -119,7 +130,7 @@ def passes(check: Callable[[], bool]) -> bool:
 
 @contextmanager
 def model_errors() -> Iterator[None]:
-    """Turn a network's failure on its tokenizer's output into an `InputError`."""
+    """Turn an exception in a forward pass into an `InputError`, unless memory ran out."""
     try:
         yield
     except FORWARD_ERRORS as error:

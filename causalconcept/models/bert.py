@@ -1,4 +1,4 @@
-"""BERT, split by hand: a faster path than hooks, behind `splitting.split_classifier`."""
+"""BERT, split without hooks. `splitting.split_classifier` uses this faster path."""
 
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from causalconcept.runtime.hardware import Hardware
 
 
 class SplitBert(SplitModel):
-    """φ gives the tokens after `layer`, or for None the pooled vector that the classifier reads."""
+    """A BERT classifier split after `layer`, or at the pooler's output if `layer` is None."""
 
     def __init__(self, network: BertForSequenceClassification, layer: int | None) -> None:
         super().__init__()
@@ -36,7 +36,7 @@ class SplitBert(SplitModel):
 
 
 class UpperLayers(Head):
-    """ψ from a layer of tokens on. Unlike a linear head, it is worth mixed precision."""
+    """ψ: the layers above the split, the pooler and the classifier, run under autocast."""
 
     hardware = Hardware()
 
@@ -52,9 +52,9 @@ class UpperLayers(Head):
 
 
 def _first_token(bert: BertModel, hidden: Hidden, start: int) -> Tensor:
-    """`[examples, 1, width]` after the layers from `start` on.
+    """Run the layers from `start` on, and return the [CLS] vector as `[examples, 1, width]`.
 
-    Only [CLS] is read after the last layer, so that layer computes no other row.
+    The pooler reads only [CLS], so the last layer computes no other query.
     """
     tokens = _run_layers(bert, hidden, slice(start, -1))
     last: Any = bert.encoder.layer[-1]
@@ -71,7 +71,7 @@ def _first_token(bert: BertModel, hidden: Hidden, start: int) -> Tensor:
 
 def _run_layers(bert: BertModel, hidden: Hidden, layers: slice) -> Tensor:
     values = hidden.values
-    # To look whether a batch has no padding, a GPU would have to report back to the host.
+    # Checking for a batch without padding would force a GPU synchronisation.
     mask = create_bidirectional_mask(
         config=bert.config,
         inputs_embeds=values,

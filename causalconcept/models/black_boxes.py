@@ -1,4 +1,4 @@
-"""A `Predictor` from a scikit-learn classifier, or from a function of texts."""
+"""The `Predictor` for a scikit-learn classifier or a plain function."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,7 +17,7 @@ from causalconcept.runtime.progress import progress
 from causalconcept.text.matching import Parts
 
 _TEXTS_PER_CALL = 256
-# The output that a label is read from, and the value that switches it on.
+# One class of a scikit-learn model: the index of an output of `predict`, and its value.
 Column = tuple[int, Any]
 
 
@@ -35,7 +35,7 @@ class BlackBoxPredictor(Predictor):
         self.task = Task.MULTI_LABEL if setup.multi_label else Task.SINGLE_LABEL
         names: Any
         if hasattr(model, "predict"):
-            columns = _columns(model, _as_given([example]))
+            columns = _columns(model, _unpacked([example]))
             if columns[-1][0] > 0:
                 self.task = Task.MULTI_LABEL
             self._call, names = partial(_call_estimator, model, columns), _names(columns)
@@ -47,36 +47,39 @@ class BlackBoxPredictor(Predictor):
                 f"A {type(model).__name__} makes no predictions; give a model, a scikit-learn "
                 "pipeline, or a function from a list of texts to their probabilities."
             )
-        classes = self._call(_as_given([example])).probabilities.shape[1]
+        classes = self._call(_unpacked([example])).probabilities.shape[1]
         names = range(classes) if names is None or np.ndim(names[0]) else names
         self.labels = checked_labels(setup.label_names or names, classes)
 
     def _predict(self, texts: Sequence[Parts], description: str) -> Predictions:
         starts = progress(range(0, len(texts), _TEXTS_PER_CALL), description)
-        chunks = [self._call(_as_given(texts[start : start + _TEXTS_PER_CALL])) for start in starts]
+        chunks = [self._call(_unpacked(texts[start : start + _TEXTS_PER_CALL])) for start in starts]
         return Predictions(
             torch.cat([chunk.probabilities for chunk in chunks]),
             torch.cat([chunk.decisions for chunk in chunks]),
         )
 
 
-def _as_given(texts: Sequence[Parts]) -> list[Any]:
+def _unpacked(texts: Sequence[Parts]) -> list[Any]:
+    """Convert texts to what a user's model takes: strings, or tuples for pairs."""
     return [parts if len(parts) > 1 else parts[0] for parts in texts]
 
 
 def _call_function(function: Callable[..., Any], task: Task, texts: list[Any]) -> Predictions:
-    return Predictions.of(_checked(function(texts), len(texts), task is Task.MULTI_LABEL), task)
+    return Predictions.of(
+        _checked_probabilities(function(texts), len(texts), task is Task.MULTI_LABEL), task
+    )
 
 
 def _columns(model: Any, example: list[Any]) -> list[Column]:
-    """An output of 0 or 1 among several is one label. Any other has a label for each class."""
+    """List an estimator's classes. In a multi-output model, a 0/1 output is a single label."""
     if not hasattr(model, "classes_"):
         raise InputError(
             f"This {type(model).__name__} has no classes_; fit it first, or give a function from "
             "a list of texts to their probabilities."
         )
     try:
-        classes, outputs = model.classes_, _outputs(model, example).shape[1]
+        classes, outputs = model.classes_, _predicted_values(model, example).shape[1]
     except (TypeError, ValueError) as error:
         raise InputError(
             f"This {type(model).__name__} cannot classify texts ({first_line(error)}); give a "
@@ -98,47 +101,52 @@ def _names(columns: list[Column]) -> list[str]:
     return [str(output) if one_each else f"{output}={value}" for output, value in columns]
 
 
-def _outputs(model: Any, texts: list[Any]) -> np.ndarray:
-    found = model.predict(texts)
-    return np.asarray(found.toarray() if issparse(found) else found).reshape(len(texts), -1)
+def _predicted_values(model: Any, texts: list[Any]) -> np.ndarray:
+    values = model.predict(texts)
+    return np.asarray(values.toarray() if issparse(values) else values).reshape(len(texts), -1)
 
 
 def _call_estimator(model: Any, columns: list[Column], texts: list[Any]) -> Predictions:
-    """Its decisions come from `predict`, which may disagree with its probabilities."""
-    outputs = _outputs(model, texts)
-    decisions = torch.tensor(np.stack([outputs[:, own] == value for own, value in columns], 1))
+    """Take decisions from `predict`, which may differ from the argmax of `predict_proba`."""
+    outputs = _predicted_values(model, texts)
+    decisions = torch.tensor(np.stack([outputs[:, index] == value for index, value in columns], 1))
     if outputs.shape[1] == 1 and not decisions.any(1).all():
         raise InputError("The model's predict gives a value that is not among its classes_.")
     if not hasattr(model, "predict_proba"):
         return Predictions(decisions.float(), decisions)
-    found = model.predict_proba(texts)
-    if np.ndim(model.classes_[0]) and np.ndim(found[0]) == 2:  # an array for each output
-        picked = (found[own] @ (model.classes_[own] == value) for own, value in columns)
-        found = np.stack(list(picked), 1)
-    found = found.toarray() if issparse(found) else found
-    return Predictions(_checked(found, len(texts), outputs.shape[1] > 1), decisions)
+    probabilities = model.predict_proba(texts)
+    if np.ndim(model.classes_[0]) and np.ndim(probabilities[0]) == 2:  # an array for each output
+        picked = (
+            probabilities[index] @ (model.classes_[index] == value) for index, value in columns
+        )
+        probabilities = np.stack(list(picked), 1)
+    probabilities = probabilities.toarray() if issparse(probabilities) else probabilities
+    return Predictions(
+        _checked_probabilities(probabilities, len(texts), outputs.shape[1] > 1), decisions
+    )
 
 
-def _checked(output: Any, count: int, multi_label: bool) -> Tensor:
-    wanted = "return one probability for each text, or one for each text and class"
+def _checked_probabilities(output: Any, count: int, multi_label: bool) -> Tensor:
+    """Validate a model's output, and return it as `[texts, classes]`."""
+    advice = "return one probability for each text, or one for each text and class"
     try:
         values = output.detach().cpu().float() if torch.is_tensor(output) else output
-        found = torch.tensor(np.asarray(values, np.float32))
+        probabilities = torch.tensor(np.asarray(values, np.float32))
     except (TypeError, ValueError) as error:
-        raise InputError(f"The model's answer is no array of numbers; {wanted}.") from error
-    if found.ndim not in (1, 2) or len(found) != count:
-        shape = list(found.shape)
-        raise InputError(f"The model's answer to {count} texts has the shape {shape}; {wanted}.")
-    found = found.view(count, -1)
-    if not ((found >= 0) & (found <= 1 + 1e-6)).all():
-        raise InputError(f"The model's answer has values that are not from 0 to 1; {wanted}.")
+        raise InputError(f"The model's output is no array of numbers; {advice}.") from error
+    if probabilities.ndim not in (1, 2) or len(probabilities) != count:
+        shape = list(probabilities.shape)
+        raise InputError(f"The model's output for {count} texts has the shape {shape}; {advice}.")
+    probabilities = probabilities.view(count, -1)
+    if not ((probabilities >= 0) & (probabilities <= 1 + 1e-6)).all():
+        raise InputError(f"The model's output has values that are not from 0 to 1; {advice}.")
     if multi_label:
-        return found
-    if found.shape[1] == 1:
-        return torch.cat([1 - found, found], 1)
-    if (found.sum(1) - 1).abs().max() > 0.02:
+        return probabilities
+    if probabilities.shape[1] == 1:
+        return torch.cat([1 - probabilities, probabilities], 1)
+    if (probabilities.sum(1) - 1).abs().max() > 0.02:
         raise InputError(
             "The model's probabilities do not add up to 1; if a text can have several classes, "
             "say that it is multi-label."
         )
-    return found
+    return probabilities

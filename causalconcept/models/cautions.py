@@ -20,7 +20,12 @@ _SAMPLED_TEXTS, _SAMPLED_CHARACTERS = 200, 300
 
 
 def unknown_tokens(predictor: NetworkPredictor, rows: Sequence[Row]) -> list[str]:
-    """Give the caution `UNKNOWN` if it holds for a sample of `rows`, or else nothing."""
+    """Return `[UNKNOWN]` if most of the texts is out of vocabulary, and otherwise `[]`.
+
+    Args:
+        predictor: The model whose tokenizer to check.
+        rows: The texts. Only a sample is tokenized.
+    """
     sample = rows[:: 1 + len(rows) // _SAMPLED_TEXTS]
     texts = [part.strip()[:_SAMPLED_CHARACTERS] for row in sample for part in row.parts]
     texts = list(filter(None, texts))
@@ -31,10 +36,13 @@ def unknown_tokens(predictor: NetworkPredictor, rows: Sequence[Row]) -> list[str
 
 
 def _unknown_share(text: str, encoding: Encoding, unknown: int | None) -> float:
-    """Characters count too, as one token may stand for a whole unknown sentence, or none for it."""
-    found = zip(encoding.ids, encoding.offsets, encoding.sequence_ids, strict=True)
-    tokens = [(token, span) for token, span, sequence in found if sequence is not None]
+    """The share of unknown tokens, or of the characters that no known token covers if larger.
+
+    One unknown token can stand for a whole sentence, and some tokenizers drop unknown characters.
+    """
+    columns = zip(encoding.ids, encoding.offsets, encoding.sequence_ids, strict=True)
+    tokens = [(token, span) for token, span, sequence in columns if sequence is not None]
     known = [span for token, span in tokens if token != unknown]
-    read = {place for span in known for place in range(*span)}
-    unread = [place not in read for place, letter in enumerate(text) if not letter.isspace()]
-    return max(mean(unread), 1 - len(known) / max(1, len(tokens)))
+    covered = {index for span in known for index in range(*span)}
+    uncovered = [index not in covered for index, letter in enumerate(text) if not letter.isspace()]
+    return max(mean(uncovered), 1 - len(known) / max(1, len(tokens)))

@@ -1,4 +1,4 @@
-"""Working on a user's network without changing it, and recognising it again."""
+"""Running a user's network without changing it."""
 
 import copy
 from collections.abc import Iterator
@@ -15,29 +15,32 @@ from causalconcept.models.wrappers import hookable_modules, remove_inner_wrapper
 
 
 def copy_network(network: nn.Module, share_weights: bool = True) -> nn.Module:
-    """A copy in evaluation mode, whose modes, hooks and device are its own.
+    """Deep-copy a network in evaluation mode, without the wrappers around its submodules.
 
-    Shared weights take no memory and are frozen.
+    Args:
+        network: The network to copy.
+        share_weights: Whether the copy's parameters are frozen views of the original's, which take
+            no extra memory.
     """
     # An embedding with `max_norm` rewrites its weights as it runs.
     rewritten = {
         id(module.weight) for module in network.modules() if getattr(module, "max_norm", None)
     }
-    known: dict[int, Any] = {
+    memo: dict[int, Any] = {
         id(weight): nn.Parameter(weight.detach(), requires_grad=False)
         for weight in network.parameters()
-        # No gradient can pass a weight that was made under `inference_mode`.
+        # Autograd refuses a weight that was created under `inference_mode`.
         if share_weights and id(weight) not in rewritten and not weight.is_inference()
     }
-    # Results of earlier calls, such as a pruned weight, cannot be copied with their history.
-    known |= {
+    # Non-leaf tensors, such as a pruned weight, cannot be deep-copied.
+    memo |= {
         id(value): value.detach().clone()
         for module in network.modules()
         for value in (*vars(module).values(), *module.buffers(recurse=False))
         if isinstance(value, torch.Tensor) and not value.is_leaf
     }
     try:
-        copied = copy.deepcopy(network, known)
+        copied = copy.deepcopy(network, memo)
     except (RuntimeError, TypeError, PicklingError) as error:
         if is_out_of_memory(error):
             raise
@@ -51,16 +54,16 @@ def copy_network(network: nn.Module, share_weights: bool = True) -> nn.Module:
 
 @contextmanager
 def restoring_state(network: nn.Module) -> Iterator[None]:
-    """Undo what a call does to `network`, so that no answer depends on the texts before it.
+    """Undo any change that a forward pass makes to the network's attributes and submodules.
 
-    After one short text, BigBird gives up its sparse attention for good.
+    For example, BigBird permanently switches off its sparse attention after one short text.
     """
     states: list[tuple[Any, dict[str, Any]]] = [
         (state, dict(state))
         for module in hookable_modules(network)
         for state in (vars(module), module._modules, module._buffers)
     ]
-    # It would say so again at every call.
+    # BigBird would log that switch on every call.
     verbosity = logging.get_verbosity()
     logging.set_verbosity(max(verbosity, logging.ERROR))
     try:

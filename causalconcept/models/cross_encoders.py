@@ -1,4 +1,4 @@
-"""What a sentence-transformers `CrossEncoder` adds to its network, as an object or as saved."""
+"""Reading the settings of a sentence-transformers `CrossEncoder`, from an object or a folder."""
 
 import json
 from contextlib import suppress
@@ -21,25 +21,24 @@ class Settings:
     """How a CrossEncoder's `predict` runs its network."""
 
     classes: int
-    activation: str | None  # the name of its class; None for the default
+    activation: str | None  # a class name in torch.nn; None for the default
     max_length: int | None = None  # if its tokenizer does not hold it
-    extra: str | None = None  # what else it does to a text or to the logits
+    extra: str | None = None  # describes any further pre- or post-processing
 
-    def tokenizer_options(self) -> dict[str, Any]:
-        """It passes on what its tokenizer gives, so token types are not left open."""
-        return {"return_token_type_ids": None, "max_length": self.max_length}
-
-    def multi_label(self) -> bool | None:
-        several = {"Sigmoid": True, "Softmax": False}.get(self.activation or "")
-        return several if self.classes > 1 else None
-
-    def config_entries(self) -> dict[str, Any]:
-        """What makes `CrossEncoder` load a plain folder with the same activation function."""
-        if self.activation is None:
-            return {}
-        return {"sentence_transformers": {"activation_fn": f"torch.nn.{self.activation}"}}
+    def source_fields(self) -> dict[str, Any]:
+        """The fields of `sources.Source` that follow from these settings."""
+        multi_label = {"Sigmoid": True, "Softmax": False}.get(self.activation or "")
+        # With this entry, `CrossEncoder` loads a repaired model with the same activation.
+        saved = {"sentence_transformers": {"activation_fn": f"torch.nn.{self.activation}"}}
+        return {
+            # It passes on the tokenizer's default output, with or without token types.
+            "tokenizer_options": {"return_token_type_ids": None, "max_length": self.max_length},
+            "multi_label": multi_label if self.classes > 1 else None,
+            "config_entries": saved if self.activation else {},
+        }
 
     def refusal(self) -> str | None:
+        """The error message if running only the network would give other outputs, or None."""
         if self.extra:
             return (
                 f"This CrossEncoder has {self.extra}, which would be left out; give one that is "
@@ -54,32 +53,34 @@ class Settings:
 
 
 def is_cross_encoder(model: Any) -> bool:
-    """Known by its shape, as sentence-transformers need not be installed."""
+    """Detect a `CrossEncoder` by duck typing, as sentence-transformers need not be installed."""
     named = any(kind.__name__ == "CrossEncoder" for kind in type(model).__mro__)
     if not (named and hasattr(model, "predict") and hasattr(model, "tokenizer")):
         return False
     return isinstance(base_network(getattr(model, "model", None)), PreTrainedModel)
 
 
-def own_settings(model: Any) -> Settings:
-    """Read them from an object. Older releases name the attributes differently."""
-    classes, own = model.model.config.num_labels, vars(model)
+def object_settings(model: Any) -> Settings:
+    """Read the settings of a `CrossEncoder` object, of a recent or an older version."""
+    classes, attributes = model.model.config.num_labels, vars(model)
     names = ("activation_fn", "default_activation_function")
     function = next(filter(None, (getattr(model, name, None) for name in names)), None)
-    parts = list(model.children()) if isinstance(model, nn.Module) else []
-    parts = [part for part in parts if part is not function] or [model]
-    prompt = own.get("prompts", {}).get(own.get("default_prompt_name"))
-    extra = _extra(len(parts), prompt, vars(parts[0]))
+    modules = list(model.children()) if isinstance(model, nn.Module) else []
+    modules = [module for module in modules if module is not function] or [model]
+    prompt = attributes.get("prompts", {}).get(attributes.get("default_prompt_name"))
+    extra = _extra_processing(len(modules), prompt, vars(modules[0]))
     for kind in type(model).__mro__:
         if kind.__name__ == "CrossEncoder":
             break
         if changed := vars(kind).keys() & {"predict", "forward", "preprocess"}:
             extra = f"a {min(changed)} of its own"
-    return Settings(classes, function and _activation(function), own.get("max_length"), extra)
+    return Settings(
+        classes, function and _activation_name(function), attributes.get("max_length"), extra
+    )
 
 
 def saved_settings(name: str, config: Any) -> Settings | None:
-    """Read them from a folder or hub id and its `config`. None if no CrossEncoder saved it."""
+    """Read the settings from a folder or hub id. Return None if no `CrossEncoder` saved it."""
     saved = _saved_json(name, "config_sentence_transformers.json")
     path = (getattr(config, "sentence_transformers", None) or {}).get("activation_fn")
     path, extra = path or getattr(config, "sbert_ce_default_activation_function", None), None
@@ -87,13 +88,13 @@ def saved_settings(name: str, config: Any) -> Settings | None:
         path = saved.get("activation_fn") or path
         prompt = (saved.get("prompts") or {}).get(saved.get("default_prompt_name"))
         first = _saved_json(name, "sentence_bert_config.json")
-        extra = _extra(len(_saved_json(name, "modules.json")), prompt, first)
+        extra = _extra_processing(len(_saved_json(name, "modules.json")), prompt, first)
     elif path is None:
         return None
     return Settings(config.num_labels, path and path.rpartition(".")[2], extra=extra)
 
 
-def _extra(modules: int, prompt: str | None, first_module: dict[str, Any]) -> str | None:
+def _extra_processing(modules: int, prompt: str | None, first_module: dict[str, Any]) -> str | None:
     found = {
         "modules after its transformer": modules > 1,
         "a default prompt": prompt,
@@ -103,8 +104,8 @@ def _extra(modules: int, prompt: str | None, first_module: dict[str, Any]) -> st
     return next((what for what, present in found.items() if present), None)
 
 
-def _activation(function: Any) -> str:
-    """Name it by what it computes, as it may be any function."""
+def _activation_name(function: Any) -> str:
+    """Identify an activation function by its outputs, as it may be any callable."""
     logits = torch.tensor([[-3.0, 0.5, 2.0], [1.0, -1.0, 4.0]])
     found = function(logits.clone())
     for name, known in _ACTIVATIONS.items():

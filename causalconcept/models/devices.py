@@ -1,11 +1,15 @@
-"""The device that a user asked for."""
+"""Validating the device that a user asks for."""
 
 from causalconcept.errors import InputError
 from causalconcept.runtime.gpus import default_device, gpu_count, gpu_fault
 
 
 def choose_device(device: str | None) -> str:
-    """Check that `device` exists and works. For None, take a GPU if there is one that works."""
+    """Return a device that exists and works, or refuse.
+
+    Args:
+        device: "cpu", "cuda" or "cuda:N". None means a working GPU if there is one.
+    """
     if device is None:
         return default_device()
     if (device := str(device)) == "cpu":

@@ -1,7 +1,7 @@
-"""Sparing ψ the work on tokens that its output no longer depends on.
+"""Speeding up ψ by skipping the tokens that the logits no longer depend on.
 
-An encoder's classifier reads the first token alone, so its last block needs the others only as
-keys and values. The rest is five sixths of that block's products.
+An encoder's classifier reads only the first token, so its last block needs the other tokens only as
+keys and values. That saves five sixths of the block's matrix products.
 """
 
 from collections import defaultdict
@@ -17,9 +17,9 @@ from causalconcept.models.split import Head, Hidden
 
 
 def keep_to_first_token(head: Head, example: Hidden) -> None:
-    """Where only a linear layer's first token reaches the logits, let it give 0 for the others.
+    """Patch each linear layer that matters only at the first token to output 0 at the others.
 
-    `example` needs two texts or more, to tell a layer that has the texts on its second axis.
+    `example` needs at least two texts, to rule out layers that are not batch-first.
     """
     for layer in _read_at_first_token(head, example):
         layer.forward = partial(_at_first_token, layer.forward)
@@ -27,6 +27,7 @@ def keep_to_first_token(head: Head, example: Hidden) -> None:
 
 @torch.enable_grad()
 def _read_at_first_token(head: Head, example: Hidden) -> list[nn.Module]:
+    """Find the linear layers whose output has a gradient only at the first token."""
     outputs: dict[nn.Module, list[Tensor]] = defaultdict(list)
 
     def record(layer: nn.Module, _: object, output: Tensor) -> Tensor:
@@ -39,7 +40,7 @@ def _read_at_first_token(head: Head, example: Hidden) -> list[nn.Module]:
             if type(layer) is nn.Linear:
                 hooks.enter_context(layer.register_forward_hook(record))
         logits = head.logits(example.with_values(example.values.detach().requires_grad_()))
-    # A layer that is called twice may serve two ends.
+    # A layer that is called twice may be needed in full by one of the calls.
     once = {
         layer: output
         for layer, (output, *more) in outputs.items()

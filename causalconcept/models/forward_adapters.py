@@ -1,4 +1,4 @@
-"""For each kind of network, how a batch of tokens becomes one logit for each class."""
+"""Forward adapters: how each kind of network is called to map a `Batch` to logits."""
 
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -15,18 +15,25 @@ from causalconcept.models.copies import restoring_state
 from causalconcept.models.outputs import Output, scores_in
 from causalconcept.models.wrappers import base_network, hugging_face_part, text_config
 from causalconcept.runtime.batching import Batch
-from causalconcept.text.tokens import READ_HERE
+from causalconcept.text.tokens import PROMPT_MASK_TYPE
 
 
 @dataclass(frozen=True)
 class ForwardAdapter:
-    """A Hugging Face sequence classifier."""
+    """Calls a Hugging Face sequence classifier.
 
-    padding: int | None  # None if its config names no token for that
+    Attributes:
+        padding: The padding token's id, or None if the config has none.
+        uses_types: Whether to pass `token_type_ids`.
+        output: Whether the network returns logits or probabilities.
+        restores_state: Whether to undo the changes that a call makes to the network.
+        pads: Whether texts of different lengths may share a batch.
+    """
+
+    padding: int | None
     uses_types: bool = False
     output: Output = Output.LOGITS
-    restores_state: bool = False  # whether to undo what a call does to the network
-    # Whether texts of different lengths may share a batch.
+    restores_state: bool = False
     pads = True
 
     def __call__(self, network: Any, batch: Batch) -> Tensor:
@@ -34,42 +41,44 @@ class ForwardAdapter:
             return self.output.logits(self.scores(network, batch))
 
     def scores(self, network: Any, batch: Batch) -> Tensor:
-        """`[texts, classes]`, as the network gives them."""
+        """The network's raw outputs, `[texts, classes]`."""
         output = network(**self.arguments(network, batch), return_dict=True)
         return scores_in(output, len(batch.mask))
 
     def arguments(self, network: Any, batch: Batch) -> dict[str, Any]:
         padding = self.padding
         if padding is None:
-            # A decoder's head reads the last token that is not padding, so it must end no text.
+            # A decoder pools at the last non-padding token, so pad with one that ends no text.
             last = set(batch.inputs.gather(1, batch.mask.sum(1, keepdim=True) - 1)[:, 0].tolist())
             padding = next(token for token in count() if token not in last)
             text_config(network).pad_token_id = padding
         ids = batch.inputs.masked_fill(~batch.mask, padding)
         arguments = {"input_ids": ids, "attention_mask": batch.mask.long()}
         if self.uses_types and batch.types is not None:
-            arguments["token_type_ids"] = batch.types.masked_fill(batch.types == READ_HERE, 0)
+            arguments["token_type_ids"] = batch.types.masked_fill(
+                batch.types == PROMPT_MASK_TYPE, 0
+            )
         return arguments
 
 
 @dataclass(frozen=True)
 class LabelWordAdapter(ForwardAdapter):
-    """A language model, read at its label words."""
+    """Calls a language model, and takes the logits of its label words."""
 
-    lead: tuple[int, ...] = ()  # what an encoder-decoder has written before the deciding token
-    columns: tuple[int, ...] = ()  # where the label words are among the head's outputs
-    masked: bool = False  # whether it is read at the prompt's mask, and not at the last token
+    lead: tuple[int, ...] = ()  # the decoder's input tokens before the label token
+    columns: tuple[int, ...] = ()  # the label tokens' indices in the LM head's output
+    masked: bool = False  # whether to read at the prompt's mask token instead of the last token
 
     def scores(self, network: Any, batch: Batch) -> Tensor:
         mask, arguments = batch.mask, self.arguments(network, batch)
         logits = network(**arguments, **self.decoder_inputs(network, mask), return_dict=True).logits
         if network.config.is_encoder_decoder:
             return logits[:, -1, self.columns]
-        places = mask.sum(1) - 1
+        positions = mask.sum(1) - 1
         if self.masked and batch.types is not None:
-            places = (batch.types == READ_HERE).long().argmax(1)
-        # Counted from the end, as a tuned prompt adds positions at the start.
-        return logits[torch.arange(len(mask)), places - mask.shape[1]][:, self.columns]
+            positions = (batch.types == PROMPT_MASK_TYPE).long().argmax(1)
+        # Index from the end, as prompt tuning prepends virtual tokens.
+        return logits[torch.arange(len(mask)), positions - mask.shape[1]][:, self.columns]
 
     def decoder_inputs(self, network: Any, ids: Tensor) -> dict[str, Tensor]:
         if not network.config.is_encoder_decoder:
@@ -79,9 +88,9 @@ class LabelWordAdapter(ForwardAdapter):
 
 
 class ModuleAdapter(ForwardAdapter):
-    """Any module that maps token ids to logits. It may ignore a mask, so it is never padded.
+    """Calls any module that maps token ids to logits. It may ignore masks, so batches are unpadded.
 
-    Its `padding` is the token that its tokenizer fills every text up with, if it does.
+    `padding` is set only if the user's tokenizer pads every text to a fixed length.
     """
 
     pads = False
@@ -89,7 +98,7 @@ class ModuleAdapter(ForwardAdapter):
     def scores(self, network: Any, batch: Batch) -> Tensor:
         mask = batch.mask
         if self.padding is not None:
-            # Between two others, that token is the text's own.
+            # Only the padding tokens at either end are padding.
             others = batch.inputs != self.padding
             mask = (others.cumsum(1) > 0) & (others.flip(1).cumsum(1).flip(1) > 0)
         inputs = {"input_ids": batch.inputs, "attention_mask": mask.long()}
@@ -99,7 +108,7 @@ class ModuleAdapter(ForwardAdapter):
 
 
 def call_module(network: Any, inputs: dict[str, Tensor]) -> Tensor:
-    """Give a plain module the ids, and whatever else of a tokenizer's `inputs` it asks for."""
+    """Call a plain module with the ids and any other tokenizer outputs that its signature takes."""
     parameters = signature(network.forward).parameters
     ids, mask = inputs["input_ids"], inputs["attention_mask"]
     offered = inputs | {"mask": mask.bool(), "lengths": mask.sum(1).cpu()}
@@ -125,7 +134,7 @@ def call_module(network: Any, inputs: dict[str, Tensor]) -> Tensor:
 
 
 def is_hugging_face(network: Any) -> bool:
-    """Whether it is called as Hugging Face's networks are."""
+    """Whether a network's `forward` follows the transformers calling convention."""
     base = base_network(network)
     return isinstance(base, PreTrainedModel) and (
         _takes_any_keyword(base) or "return_dict" in signature(base.forward).parameters
@@ -133,7 +142,7 @@ def is_hugging_face(network: Any) -> bool:
 
 
 def wants_types(network: Any, given: bool | None) -> bool:
-    """Whether to pass token types, which its tokenizer has `given`, or not, or has left open."""
+    """Whether to pass token types. `given` says if the tokenizer returns them; None is unknown."""
     base = base_network(network)
     parameter = signature(base.forward).parameters.get("token_type_ids")
     if parameter is None and not _takes_any_keyword(base):
@@ -146,19 +155,18 @@ def wants_types(network: Any, given: bool | None) -> bool:
     return kinds > 1 or (parameter is not None and not is_hugging_face(network))
 
 
-def classifier_adapter(network: Any, tokenizer: Any, probe: Batch) -> ForwardAdapter:
-    """The forward adapter for a benchmark classifier. It sets a missing padding token."""
-    config = network.config
-    config.use_cache = False
-    set_padding(config, tokenizer, probe)
-    return ForwardAdapter(config.pad_token_id, wants_types(network, None))
+def set_padding(config: Any, tokenizer: Any, batch: Batch) -> None:
+    """Set `config.pad_token_id` if it is missing.
 
-
-def set_padding(config: Any, tokenizer: Any, probe: Batch) -> None:
+    Args:
+        config: The network's config.
+        tokenizer: Its tokenizer, whose special tokens are tried first; or None.
+        batch: A dummy batch, which shows the token that texts end with.
+    """
     if getattr(config, "pad_token_id", None) is None:
-        # A decoder's head reads the last token that is not padding, so take one that ends no text.
+        # A decoder pools at the last non-padding token, so choose one that ends no text.
         spare = (getattr(tokenizer, f"{name}_token_id", None) for name in ("pad", "eos", "unk"))
-        taken = (None, int(probe.inputs[0, probe.mask[0]][-1]))
+        taken = (None, int(batch.inputs[0, batch.mask[0]][-1]))
         config.pad_token_id = next(token for token in (*spare, 0, 1) if token not in taken)
 
 
@@ -168,6 +176,7 @@ def _takes_any_keyword(network: Any) -> bool:
 
 
 def decoder_start(network: Any) -> int:
+    """The token id that an encoder-decoder's decoder starts with."""
     for config in (network.config, network.generation_config):
         if (start := getattr(config, "decoder_start_token_id", None)) is not None:
             return start

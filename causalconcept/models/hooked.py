@@ -1,8 +1,9 @@
-"""Any network as a split model, by hooks.
+"""Splitting any network with forward hooks.
 
-φ runs it up to the hook point. ψ runs it again and swaps the activations in there. On the texts'
-own tokens that is the real model. On stand-in tokens, or with blocks skipped, it is so only if
-nothing passes around the hook point. `splitting` checks that.
+φ runs the network up to the hook point. ψ runs it again and patches activations in there. With the
+texts' real tokens and all blocks, that is exactly the original model. With dummy tokens or skipped
+blocks it is faster, but correct only if nothing bypasses the hook point, so each such route is
+checked against the original's logits.
 """
 
 import copy
@@ -38,33 +39,34 @@ from causalconcept.models.split import (
 )
 
 
-class _Reached(Exception):
-    """Stops the network at the hook point, with the activations there."""
+class _EarlyExit(Exception):
+    """Aborts the forward pass at the hook point, and carries the activations there."""
 
 
 def _stop(values: Tensor) -> Tensor:
-    raise _Reached(values)
+    raise _EarlyExit(values)
 
 
 class HookedHead(Head):
-    """ψ: the network again, with the same weights. Its blocks can then be skipped or removed."""
+    """ψ: a copy of the network that shares its weights, with activations patched in by a hook."""
 
     def __init__(self, lower: "HookedModel", stand_in: Batch | None) -> None:
-        """Without `stand_in`, the activations must come with their tokens."""
+        """`stand_in` supplies dummy tokens. If it is None, activations must carry their tokens."""
         super().__init__()
         self.adapter, self.task, self.pooled = lower.adapter, lower.task, lower.pooled
         self.batching, self.point = lower.batching, lower.point
         shared = {id(weight): weight for weight in lower.network.parameters()}
         self.network, self.stand_in = copy.deepcopy(lower.network, shared), stand_in
-        self.point.attach(self.network, self._swap)
+        self.point.attach(self.network, self._patch)
         self._values: Tensor | None = None
 
     def skip_blocks(self) -> None:
-        """Let the blocks below the hook point hand on their input, each still in its place."""
+        """Make the blocks below the hook point identities, keeping the others' indices."""
         for block in self._blocks()[: self.point.below]:
-            block.forward = _HandOn(block.forward)
+            block.forward = _PassThrough(block.forward)
 
     def remove_blocks(self, start: int) -> None:
+        """Delete the blocks from `start` up to the hook point."""
         del self._blocks()[start : self.point.below]
 
     def _blocks(self) -> Any:
@@ -96,17 +98,17 @@ class HookedHead(Head):
         middle = self.stand_in.map(lambda part: part[0, part.shape[1] // 2].expand_as(mask))
         return middle._replace(mask=mask)
 
-    def _swap(self, own: Tensor) -> Tensor:
+    def _patch(self, original: Tensor) -> Tensor:
         assert self._values is not None
-        # A network may pad the texts further by itself.
-        if not self.pooled and own.shape[1] > (length := self._values.shape[1]):
-            return torch.cat([self._values, own[:, length:]], 1)
+        # Some networks, such as Longformer, add padding of their own.
+        if not self.pooled and original.shape[1] > (length := self._values.shape[1]):
+            return torch.cat([self._values, original[:, length:]], 1)
         # The next layer may work in place.
         return self._values.clone()
 
 
-class _HandOn:
-    """Stands for a block's `forward`. The first call runs it, to see the form of its output."""
+class _PassThrough:
+    """An identity in place of a block's `forward`. It runs that once, to copy its output's form."""
 
     def __init__(self, forward: Callable[..., Any]) -> None:
         self.forward: Callable[..., Any] | None = forward
@@ -121,13 +123,16 @@ class _HandOn:
 
 
 class HookedModel(BatchedNetwork, SplitModel):
-    """φ by a hook. Calling it runs the network whole, so it trains as the network does."""
+    """A network split by hooks. `splitting.split_network` makes one.
 
-    pooled = False  # whether φ gives one vector for a text, rather than one for each token
-    keeps_tokens = False  # whether ψ runs on the texts' own tokens
+    Calling it runs the network whole, so it can still be trained.
+    """
+
+    pooled = False  # whether φ gives one vector per text instead of one per token
+    keeps_tokens = False  # whether ψ runs on the real tokens instead of `stand_in`
     ignored = IgnoredPositions()
     stand_in: Batch
-    route = 0  # which of `splitting`'s ways to run it is in use
+    route = 0  # the index into `_routes` that is in use
 
     def __init__(
         self, network: nn.Module, adapter: ForwardAdapter, point: HookPoint, task: Task
@@ -176,12 +181,13 @@ class HookedModel(BatchedNetwork, SplitModel):
         )
 
     def activations(self, batch: Batch) -> Tensor:
+        """Run the network as far as the hook point, and return the raw activations there."""
         try:
             with self.point.attach(self.network, _stop), without_cudnn():
                 self.adapter(self.network, batch)
-        except _Reached as reached:
+        except _EarlyExit as reached:
             values = reached.args[0]
-            # A decoder's final layer scores every token, and the last one's scores count.
+            # A decoder's classifier runs on every token, and pools at the last.
             if self.point.pooled and values.ndim == 3:
                 return values[torch.arange(len(values)), batch.mask.sum(1) - 1]
             return values
@@ -189,9 +195,9 @@ class HookedModel(BatchedNetwork, SplitModel):
 
 
 def _routes(model: HookedModel) -> list[tuple[Batching, Callable[[HookedModel], Head]]]:
-    """The ways to batch texts and to build ψ, cheapest first. The last is the model as it is."""
+    """List the combinations of batching and ψ, fastest first. The last is the unchanged model."""
     heads = [_without_lower_blocks, _with_first_block] if model.point.below else []
-    heads = [_final_linear] if model.point.pooled else [*heads, _whole]
+    heads = [_final_linear] if model.point.pooled else [*heads, _full_head]
     batchings = list(Batching)[0 if model.adapter.pads else 1 :]
     return [(batching, head) for batching in batchings for head in heads]
 
@@ -202,9 +208,9 @@ def _final_linear(model: HookedModel) -> Head:
 
 
 def _without_lower_blocks(model: HookedModel) -> Head:
-    head = _whole(model)
+    head = _full_head(model)
     head.skip_blocks()
-    # Only for users' models: the benchmark trains through ψ, which would magnify the rounding.
+    # Not in the benchmark, where training through ψ would magnify the rounding differences.
     if model.keeps_tokens:
         with suppress(*FORWARD_ERRORS):
             twice = model.stand_in.select([0, 0], model.stand_in.mask.shape[1])
@@ -213,11 +219,11 @@ def _without_lower_blocks(model: HookedModel) -> Head:
 
 
 def _with_first_block(model: HookedModel) -> Head:
-    """T5's first block makes the position bias for all the others."""
-    head = _whole(model)
+    """Drop the lower blocks but the first, which in T5 computes the position bias for all."""
+    head = _full_head(model)
     head.remove_blocks(1)
     return head
 
 
-def _whole(model: HookedModel) -> HookedHead:
+def _full_head(model: HookedModel) -> HookedHead:
     return HookedHead(model, None if model.keeps_tokens else model.stand_in)

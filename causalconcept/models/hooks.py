@@ -1,4 +1,4 @@
-"""The place in a network where activations are read or replaced."""
+"""Finding the layer of a network at which activations are read or patched."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
@@ -20,21 +20,35 @@ Change = Callable[[Tensor], Tensor]
 
 @dataclass(frozen=True)
 class HookPoint:
-    """The output of the named module, or its input."""
+    """A place in a network's forward pass.
+
+    Attributes:
+        module: The module's name.
+        at_input: Whether to hook its input instead of its output.
+        blocks: For a numbered layer, the name of the list of transformer blocks.
+        below: How many of those blocks lie below the hook point, so that ψ can skip them.
+        pooled: Whether the module is the final linear layer, and so all of ψ.
+        call: Which call of the module in one forward pass, where layers share weights.
+        calls: How often one forward pass calls it.
+        layout: The order of the activations' axes.
+    """
 
     module: str
     at_input: bool = False
-    # For a numbered layer: the list of blocks, and how many of them ψ has no use for.
     blocks: str | None = None
     below: int = 0
-    pooled: bool = False  # whether the module is the final linear layer, and so all of ψ
-    # Which of the module's calls in one pass is meant, where layers share it.
+    pooled: bool = False
     call: int = 0
     calls: int = 1
     layout: TensorLayout = field(default_factory=TensorLayout)
 
     def attach(self, network: nn.Module, change: Change) -> ExitStack:
-        """Put `change` in the activations' way, for good or for the length of a `with` block."""
+        """Register the hook, and return a context manager that removes it on exit.
+
+        Args:
+            network: The network to hook.
+            change: Maps the activations to those that the forward pass continues with.
+        """
         module, hook, handles = network.get_submodule(self.module), _Hook(self, change), ExitStack()
         if self.calls > 1:
             handles.enter_context(network.register_forward_pre_hook(hook.start))
@@ -49,7 +63,7 @@ class HookPoint:
 class _Hook:
     point: HookPoint
     change: Change
-    # By thread, as the replicas of a `DataParallel` share their hooks.
+    # Calls so far, by thread, as the replicas of a `DataParallel` share their hooks.
     seen: dict[int, int] = field(default_factory=dict)
 
     def start(self, *_: Any) -> None:
@@ -87,10 +101,11 @@ def activations_keyword(kwargs: dict[str, Any]) -> str:
 
 
 def default_layers(network: nn.Module, lowest: bool) -> Iterator[int | str]:
-    """Where to split if the user does not say, best first.
+    """Yield the layers to try if the user names none, best first.
 
-    A third of the way up, words have met their context and the verdict is not yet formed. A network
-    that has merged its tokens by then is split lower. With `lowest`, the embeddings come first.
+    The first is a third of the way up, where tokens are contextualised but the prediction is not
+    yet formed. With `lowest`, it is the embeddings. Networks that pool their tokens early fall back
+    to a lower layer.
     """
     try:
         third = max(1, round(len(_stack(network).blocks) / 3))
@@ -103,7 +118,7 @@ def default_layers(network: nn.Module, lowest: bool) -> Iterator[int | str]:
 
 
 def find_hook_point(network: nn.Module, layer: int | str) -> HookPoint:
-    """Layer k is what the k-th block gives, so 0 is the embeddings. A name is that module's."""
+    """Resolve a layer: k is the output of the k-th block, 0 the embeddings, a string a module."""
     if isinstance(layer, str):
         names = [name for name, _ in network.named_modules() if name]
         if (name := unwrapped_name(network, layer)) not in names:
@@ -125,6 +140,7 @@ def find_hook_point(network: nn.Module, layer: int | str) -> HookPoint:
 
 
 def is_inside_a_block(network: nn.Module, point: HookPoint) -> bool:
+    """Whether the hook point is a submodule of a transformer block."""
     with suppress(InputError):
         return point.module.startswith(tuple(f"{name}." for name in _stack(network).blocks))
     return False
@@ -140,18 +156,22 @@ def pooled_hook_point(network: Any) -> HookPoint:
 
 
 def input_module(network: Any) -> nn.Module:
-    """The part that the input's tokens go into."""
+    """Return the module that takes `input_ids`: an encoder-decoder's encoder, or else the network.
+
+    Args:
+        network: Any network.
+    """
     config = getattr(network, "config", None)
     return network.get_encoder() if getattr(config, "is_encoder_decoder", False) else network
 
 
 @dataclass(frozen=True)
 class _Stack:
-    """A network's numbered layers. In an encoder-decoder, the encoder's."""
+    """A network's transformer blocks; in an encoder-decoder, the encoder's."""
 
     name: str
     blocks: list[str]  # the module of each layer; layers may share one
-    in_parts: bool = False  # whether each step of a layer has a list, and these are the last steps
+    in_parts: bool = False  # as in XLM: a list for each sublayer, of which this is the last
 
 
 def _stack(network: nn.Module) -> _Stack:
@@ -159,11 +179,13 @@ def _stack(network: nn.Module) -> _Stack:
     core = input_module(hugging_face_part(network))
     config = text_config(core) or text_config(hugging_face_part(network))
     depth = getattr(config, "num_hidden_layers", None) or 0
-    # A network that reads images too has a second stack.
-    reader = next((part for part in core.modules() if getattr(part, "config", 0) is config), core)
+    # A multimodal network has a second stack for images.
+    text_model = next(
+        (part for part in core.modules() if getattr(part, "config", 0) is config), core
+    )
     lists = {
         names[part]: [names[block] for block in _flattened(part)]
-        for part in reader.modules()
+        for part in text_model.modules()
         if isinstance(part, nn.ModuleList) and len(part)
     }
     if whole := [name for name, blocks in lists.items() if len(blocks) == depth]:
@@ -183,7 +205,7 @@ def _flattened(blocks: nn.Module) -> list[nn.Module]:
 
 
 def _word_embeddings(network: Any) -> str:
-    """The name of the module that embeds the tokens, or an empty one."""
+    """The name of the token embedding module, or "" if none is found."""
     names = {module: name for name, module in network.named_modules()}
     core: Any = input_module(hugging_face_part(network))
     with suppress(AttributeError, NotImplementedError, KeyError):

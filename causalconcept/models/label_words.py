@@ -1,8 +1,7 @@
-"""Reading a language model as a classifier, at the token where its label words differ."""
+"""Using a language model as a classifier, by the first token at which its label words differ."""
 
 from contextlib import suppress
 from dataclasses import replace
-from itertools import takewhile
 from typing import Any
 
 import regex
@@ -17,10 +16,10 @@ from causalconcept.models.forward_adapters import LabelWordAdapter
 from causalconcept.models.pretrained import is_masked_lm
 from causalconcept.models.tokenization import UserEncoder, UserTokenizer
 from causalconcept.models.wrappers import base_network
-from causalconcept.text.tokens import PLACEHOLDERS
+from causalconcept.text.tokens import PLACEHOLDERS, common_prefix
 
-SENTINEL = "<extra_id_0>"  # T5's mask, which its answer repeats before the word
-_JOINS_THE_WORD = regex.compile(
+SENTINEL = "<extra_id_0>"  # T5's mask token, which its decoder repeats before the answer
+_TAKES_NO_SPACE = regex.compile(
     r"""(?: ^ | \s | [\p{Ps}<]
         | (?: ^ | [\s\p{Ps}] ) [\p{QMark}`*_]+ | [:=] ['“‘«]    # an opening quote or emphasis
         | [\p{Pd}=] \p{QMark} (?<! [”’»] )                       # —“
@@ -43,7 +42,7 @@ def label_word_adapter(
     prompt: str,
     words: tuple[str, ...],
 ) -> tuple[LabelWordAdapter, list[int]]:
-    """Set up `network`, `adapter` and `encoder` to read the `words`, and give their tokens."""
+    """Configure `network` and `encoder` for label words. Return the adapter and their token ids."""
     config, masked = network.config, is_masked_lm(network.config)
     before = text_before_answer(config, tokenizer, prompt)
     lead, tokens = label_tokens(encoder.tokenizer, words, before)
@@ -61,7 +60,7 @@ def label_word_adapter(
         lead = [*decoder_prefix(network, tokenizer), *tokenizer.ids(before.strip()), *lead]
     else:
         encoder.continued, encoder.ending = True, lead
-    columns = _keep_label_words(base_network(network), tokens, masked)
+    columns = _shrink_lm_head(base_network(network), tokens, masked)
     uses_types = adapter.uses_types and masked
     found = replace(
         adapter, uses_types=uses_types, lead=tuple(lead), columns=columns, masked=masked
@@ -70,20 +69,20 @@ def label_word_adapter(
 
 
 def mask_token(tokenizer: UserTokenizer) -> str | None:
-    """A `tokenizers.Tokenizer` does not say which it is, so there it is known by its name."""
-    if not tokenizer.is_bare and tokenizer.own.mask_token:
-        return tokenizer.own.mask_token
+    """The tokenizer's mask token, or None. A `tokenizers.Tokenizer` is searched by name."""
+    if not tokenizer.is_bare and tokenizer.raw.mask_token:
+        return tokenizer.raw.mask_token
     return next((token for token in added_tokens(tokenizer) if "mask" in token.lower()), None)
 
 
 def added_tokens(tokenizer: UserTokenizer) -> list[str]:
-    own = tokenizer.own
-    added = own.get_added_tokens_decoder() if tokenizer.is_bare else own.added_tokens_decoder
+    raw = tokenizer.raw
+    added = raw.get_added_tokens_decoder() if tokenizer.is_bare else raw.added_tokens_decoder
     return [token.content for token in added.values()]
 
 
 def text_before_answer(config: Any, tokenizer: UserTokenizer, prompt: str) -> str:
-    """What the label word follows: the prompt, the prompt up to its mask, or a decoder's start."""
+    """The text that the label word follows: the prompt, its part before the mask, or a sentinel."""
     mask = mask_token(tokenizer)
     if config.is_encoder_decoder:
         if SENTINEL in prompt and SENTINEL in added_tokens(tokenizer):
@@ -110,7 +109,7 @@ def text_before_answer(config: Any, tokenizer: UserTokenizer, prompt: str) -> st
 
 
 def decoder_prefix(network: Any, tokenizer: UserTokenizer) -> list[int]:
-    """What an encoder-decoder writes before any text: mBART's language, or BART's BOS token."""
+    """The tokens that an encoder-decoder generates first: mBART's language, or BART's BOS."""
     if (forced := network.generation_config.forced_bos_token_id) is not None:
         return [forced]
     start = list(tokenizer("")["input_ids"][:1])
@@ -118,35 +117,37 @@ def decoder_prefix(network: Any, tokenizer: UserTokenizer) -> list[int]:
 
 
 def space_before_answer(before: str, added: list[str]) -> str:
-    """The spaces between `before` and a word: those that it ends in, or what writing puts there.
+    """The whitespace between a prompt and its label word, by the rules in docs/models.md.
 
     Args:
-        before: What the word follows.
-        added: The tokenizer's added tokens, such as a chat's marks, which no space follows.
+        before: The text that the word follows. Its trailing spaces, if any, are the result.
+        added: The tokenizer's added tokens, such as a chat template's, which no space follows.
     """
     if typed := before[len(before.rstrip(" ")) :]:
         return typed
     marks = tuple(token for token in added if not token[-1].isalnum())
     quote = _LONE_QUOTE.search(before)
     opens = quote and len(regex.findall(rf"(?<!\w){quote[0]}|{quote[0]}(?!\w)", before)) % 2
-    joins = opens or before.endswith(marks) or _JOINS_THE_WORD.search(before)
+    joins = opens or before.endswith(marks) or _TAKES_NO_SPACE.search(before)
     return "" if joins and not before.endswith(PLACEHOLDERS) else " "
 
 
 def label_tokens(
     tokenizer: Tokenizer, words: tuple[str, ...], after: str | None
 ) -> tuple[list[int], list[int]]:
-    """The tokens that all the words start with, and each word's next one.
+    """Return the label words' common prefix of token ids, and each word's next token id.
 
-    A decoder writes them `after` its prompt, while T5 starts a text of its own.
+    Args:
+        tokenizer: The model's tokenizer.
+        words: The label words.
+        after: The text that they follow, or None if they start a sequence, as in T5.
     """
     return first_difference(words, [_spelling(tokenizer, after or "", word) for word in words])
 
 
 def first_difference(words: tuple[str, ...], spelt: list[list[int]]) -> tuple[list[int], list[int]]:
-    """The tokens that all of `spelt` start with, and the next one of each."""
-    alike = takewhile(lambda step: len(set(step)) == 1, zip(*spelt, strict=False))
-    lead = [step[0] for step in alike]
+    """Return the common prefix of the words' token ids, `spelt`, and each word's next id."""
+    lead = common_prefix(spelt)
     tokens = [tuple(spelling[len(lead) : len(lead) + 1]) for spelling in spelt]
     pairs = zip(words, tokens, strict=True)
     if clashing := [word for word, token in pairs if not token or tokens.count(token) > 1]:
@@ -158,6 +159,7 @@ def first_difference(words: tuple[str, ...], spelt: list[list[int]]) -> tuple[li
 
 
 def _spelling(tokenizer: Tokenizer, before: str, word: str) -> list[int]:
+    """The token ids of `word` as a continuation of `before`."""
     added = [token.content for token in tokenizer.get_added_tokens_decoder().values()]
     answer = space_before_answer(before, added) + word.strip()
     # A word may merge with the prompt's last token, as in "(A", but never with a line break.
@@ -171,26 +173,26 @@ def _spelling(tokenizer: Tokenizer, before: str, word: str) -> list[int]:
     return []
 
 
-def _keep_label_words(network: Any, tokens: list[int], masked: bool) -> tuple[int, ...]:
-    """Cut the vocabulary's head down to these tokens, if it is plain, and give their columns."""
+def _shrink_lm_head(network: Any, tokens: list[int], masked: bool) -> tuple[int, ...]:
+    """Slice the LM head to these tokens' rows if that is safe, and return their output columns."""
     plain = type(network.get_output_embeddings()) is nn.Linear
-    if not plain or (masked and not _survives_the_cut(network, tokens)):
+    if not plain or (masked and not _can_slice_head(network, tokens)):
         return tuple(tokens)
-    _cut_head(network, tokens)
+    _slice_head(network, tokens)
     return tuple(range(len(tokens)))
 
 
-def _survives_the_cut(network: Any, tokens: list[int]) -> bool:
-    """Some masked LMs, such as MobileBERT, do more with their output embeddings than call them."""
+def _can_slice_head(network: Any, tokens: list[int]) -> bool:
+    """Test slicing on a copy, as some masked LMs, such as MobileBERT, use the weights directly."""
     ids = torch.tensor([tokens], device=network.device)
     with suppress(*FORWARD_ERRORS):
-        _cut_head(cut := copy_network(network), tokens)
+        _slice_head(sliced := copy_network(network), tokens)
         wanted = copy_network(network)(input_ids=ids).logits[..., tokens]
-        return torch.allclose(cut(input_ids=ids).logits, wanted, atol=1e-4)
+        return torch.allclose(sliced(input_ids=ids).logits, wanted, atol=1e-4)
     return False
 
 
-def _cut_head(network: Any, tokens: list[int]) -> None:
+def _slice_head(network: Any, tokens: list[int]) -> None:
     whole = network.get_output_embeddings()
     head = nn.Linear(whole.in_features, len(tokens), whole.bias is not None, device="meta")
     for name, value in whole.named_parameters():

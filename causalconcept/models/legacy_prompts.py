@@ -1,7 +1,7 @@
-"""How a prompt was read for stored explainers whose `behaviour` has no `reading`.
+"""The rules by which prompts were run for stored explainers whose `behaviour` has no `reading`.
 
-Their stored logits, by which the model is recognised, come from this reading. It kept an added EOS
-token, dropped the BOS token before a chat mark, and took the last position and a spaced label word.
+Their stored logits can only be reproduced by these rules: keep an added EOS token, drop the BOS
+token before a chat template, and read the last position with a space before the label word.
 """
 
 from dataclasses import dataclass, replace
@@ -19,7 +19,13 @@ _SAMPLE = ("a", "a")
 
 @dataclass(frozen=True)
 class LegacyPrompt:
-    """The whole network, its adapter if it has label words, and the ids of a sample text."""
+    """A prompted model as those releases ran it.
+
+    Attributes:
+        network: The network, with its whole LM head.
+        adapter: Its forward adapter, or None if it has no label words.
+        ids: The token ids of the prompt around a sample text.
+    """
 
     network: Any
     adapter: LabelWordAdapter | None
@@ -45,7 +51,7 @@ class LegacyPrompt:
         return cls(network, adapter, ids + lead if before else ids)
 
     def model(self, current: BatchedNetwork) -> BatchedNetwork:
-        """The model of `current`, read in this way."""
+        """Return a version of `current` that runs by the legacy rules."""
         if self.adapter is None:
             return current
         legacy = BatchedNetwork(self.network, self.adapter, current.task)
@@ -53,7 +59,7 @@ class LegacyPrompt:
         return legacy
 
     def differs(self, encoder: UserEncoder, adapter: ForwardAdapter, tokens: list[int]) -> bool:
-        """Whether today's `encoder`, `adapter` and label `tokens` give other answers."""
+        """Whether the current encoder, adapter and label tokens would give other outputs."""
         if isinstance(adapter, LabelWordAdapter):
             adapter = replace(adapter, columns=tuple(tokens))
         if self.adapter and adapter != self.adapter:

@@ -28,7 +28,7 @@ from causalconcept.models.prompt_reference import PromptReference
 from causalconcept.models.setup import Setup
 from causalconcept.models.sources import Source
 from causalconcept.models.task import Task
-from causalconcept.models.tokenization import UserEncoder, UserTokenizer
+from causalconcept.models.tokenization import UserEncoder
 from causalconcept.models.wrappers import base_network, is_peft_model, text_config, unwrap
 from causalconcept.reading.rows import Row
 from causalconcept.runtime.batching import each_batch, sorted_batches
@@ -69,7 +69,7 @@ class NetworkPredictor(Predictor):
         self.untrained = source.incomplete or (not setup.label_words and _has_new_head(original))
         self.setup, self.tokenizer = (
             setup,
-            UserTokenizer(source.tokenizer, source.tokenizer_options),
+            source.user_tokenizer,
         )
         # A prompt's trailing space belongs to the label word that follows it.
         self.encoder = UserEncoder(
@@ -149,9 +149,11 @@ class NetworkPredictor(Predictor):
         if not forward_adapters.is_hugging_face(network):
             if words:
                 raise InputError("Label words need a Hugging Face language model; leave them out.")
-            return forward_adapters.ModuleAdapter(self.encoder.fill(), uses_types), []
+            return forward_adapters.ModuleAdapter(
+                self.encoder.pad_to_fixed_length(), uses_types
+            ), []
         config = text_config(network)
-        config.use_cache, tokenizer.filling = False, None
+        config.use_cache, tokenizer.fixed_padding = False, None
         padding = getattr(config, "pad_token_id", None)
         if not (words and prompt):
             return ForwardAdapter(padding, uses_types), []
@@ -215,17 +217,17 @@ def _label_names(setup: Setup, network: nn.Module, classes: int) -> tuple[str, .
 
 
 def _has_new_head(network: nn.Module) -> bool:
-    """Whether the head is untrained: transformers starts its bias at 0, and training moves it."""
+    """Guess whether the head is untrained. transformers initialises its bias to exactly 0."""
     linear = [module for module in network.modules() if isinstance(module, nn.Linear)]
     if not (isinstance(base_network(network), PreTrainedModel) and linear):
         return False
     weight, bias = linear[-1].weight, linear[-1].bias
     config: Any = network.config
-    # A ranker that was trained on differences of its one logit keeps a bias of 0.
+    # A ranker with one logit and a pairwise loss keeps a bias of 0 in training.
     if bias is not None and (bias.any() or len(bias) > 1 or not config.architectures):
         return not bias.any()
     if is_peft_model(network) or weight.is_inference():
         return False
-    # Otherwise: its checkpoint was of another task, and no optimiser has written to it since.
+    # Otherwise it is new if the checkpoint was for another task, and no optimiser has updated it.
     saved_as = config.architectures or [type(network).__name__]
     return type(network).__name__ not in saved_as and weight._version <= 2

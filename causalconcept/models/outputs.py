@@ -1,4 +1,4 @@
-"""What a network's output means: logits, or probabilities that must not be normalised again."""
+"""Detecting whether a network returns logits or probabilities, and converting to logits."""
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -12,11 +12,11 @@ from torch import Tensor, nn
 from causalconcept.errors import InputError
 from causalconcept.models.wrappers import hookable_modules
 
-_STRETCH = 1000
+_SCALE = 1000
 
 
 class Output(Enum):
-    """Log-probabilities count as logits, since a softmax gives their probabilities back."""
+    """A network's final activation. Log-softmax counts as logits, as a softmax inverts it."""
 
     LOGITS = "logits"
     SOFTMAX = "softmax"
@@ -34,7 +34,7 @@ class Output(Enum):
 
 
 def scores_in(output: Any, texts: int) -> Tensor:
-    """`[texts, classes]` from whatever a network returns for that many texts."""
+    """Extract the `[texts, classes]` tensor from a network's output: a tensor, tuple or mapping."""
     if isinstance(output, Mapping):
         output = output.get("logits")
     if isinstance(output, tuple | list):
@@ -56,9 +56,10 @@ def scores_in(output: Any, texts: int) -> Tensor:
 
 
 def find_output(network: nn.Module, run: Callable[[], Tensor]) -> tuple[Output, int]:
-    """Tell what kind of scores `run` gets from `network`, and how many for a text.
+    """Return the kind of scores that `run()` gets from `network`, and their number per text.
 
-    Small logits can look like probabilities, but leave their range if the last layer is stretched.
+    Small logits can look like probabilities. To tell them apart, the last layer's output is scaled
+    up: logits then leave the range, and probabilities stay in it.
     """
     scores = run()
     if not (_within(scores, 0, 1) or _within(scores, -torch.inf, 0)):
@@ -68,17 +69,17 @@ def find_output(network: nn.Module, run: Callable[[], Tensor]) -> tuple[Output, 
         for module in hookable_modules(network):
             if next(module.parameters(recurse=False), None) is not None:
                 hooks.enter_context(
-                    module.register_forward_hook(lambda own, *_: called.append(own))
+                    module.register_forward_hook(lambda layer, *_: called.append(layer))
                 )
         run()
     for module in reversed(called):
-        stretched = []
-        for factor in (_STRETCH, -_STRETCH):
-            with module.register_forward_hook(partial(_stretch, factor)):
-                stretched.append(run())
-        if not torch.equal(*stretched):
-            scores = torch.cat([scores, *stretched])
-            # A softmax that is written out by hand overflows.
+        scaled = []
+        for factor in (_SCALE, -_SCALE):
+            with module.register_forward_hook(partial(_scale_output, factor)):
+                scaled.append(run())
+        if not torch.equal(*scaled):
+            scores = torch.cat([scores, *scaled])
+            # A naive softmax overflows.
             scores = scores[~scores.isnan().any(1)]
             break
     return _kind(scores), scores.shape[1]
@@ -88,12 +89,12 @@ def _kind(scores: Tensor) -> Output:
     if _within(scores, 0, 1):
         return Output.SOFTMAX if _sum_to_one(scores) else Output.SIGMOID
     if _within(scores, -torch.inf, 0) and not _sum_to_one(scores.exp()):
-        # The log of a sigmoid comes near 0; a negated distance does not.
+        # A log-sigmoid saturates at 0, but a negative distance does not.
         return Output.LOG_SIGMOID if scores.max() > -1e-3 else Output.LOGITS
     return Output.LOGITS
 
 
-def _stretch(factor: int, _: nn.Module, __: Any, output: Any) -> Any:
+def _scale_output(factor: int, _: nn.Module, __: Any, output: Any) -> Any:
     return output * factor if isinstance(output, Tensor) else output
 
 

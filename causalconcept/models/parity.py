@@ -1,4 +1,4 @@
-"""The parity check: a split model must give the answers of the user's own model."""
+"""The parity check: our way of running a network must reproduce the user's own outputs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,20 +20,20 @@ from causalconcept.models.tokenization import UserEncoder, UserTokenizer
 from causalconcept.runtime.batching import each_batch
 from causalconcept.text.tokens import Encoded, Parts, batch_of, lengths_of
 
-# How far a probability may lie from the model's own.
+# The largest difference allowed in a probability.
 TOLERANCE = 1e-4
-# Of a very long text, the model itself is given this many times the tokens that it can read.
-_SPARE = 3
-# A shortcut must do better, as it serves texts that were not checked. Logits are compared too,
-# as a probability near 0 or 1 hides a fault.
-_SHORTCUT_TOLERANCE, _SHORTCUT_LOGIT_TOLERANCE = 2e-5, 3e-4
+# The reference tokenizes a very long text only up to this many times the length limit.
+_LENGTH_MARGIN = 3
+# Batched routes have a tighter tolerance, as they also serve texts that were not checked. Their
+# logits are compared too, since a saturated probability hides errors.
+_BATCHED_TOLERANCE, _BATCHED_LOGIT_TOLERANCE = 2e-5, 3e-4
 
 
 @dataclass(frozen=True)
 class ParityCheck:
-    """Gives what the user gets from `model(**tokenizer(text))`, in fp32 and evaluation mode.
+    """Compares a model with the reference `model(**tokenizer(text))`, in fp32 and evaluation mode.
 
-    Its network is a copy that nothing was done to, since a call could change the user's.
+    `network` is an unmodified copy, since a forward pass could change the user's own.
     """
 
     network: nn.Module
@@ -43,15 +43,15 @@ class ParityCheck:
     prompted: PromptReference | None = None
 
     def check(self, model: BatchedNetwork, texts: Sequence[Parts], encoded: list[Encoded]) -> None:
-        """Give `model` the fastest way to run that agrees on the hardest of `texts`, or refuse."""
-        groups, device = _hardest(encoded, self.encoder), model.hardware.device
+        """Switch `model` to its fastest route that matches the reference on `texts`, or refuse."""
+        groups, device = _hard_cases(encoded, self.encoder), model.hardware.device
         rows = [row for group in groups for row in group]
-        own, checked = {}, {}
+        reference, checked = {}, {}
         for row in set(rows):
             parts, checked[row] = self._comparable(texts[row], encoded[row])
             with model_errors(), without_cudnn(), restoring_state(self.network):
-                own[row] = self._logits(parts, device)
-        wanted = expand_binary_logit(torch.cat([own[row] for row in rows]), model.task)
+                reference[row] = self._logits(parts, device)
+        wanted = expand_binary_logit(torch.cat([reference[row] for row in rows]), model.task)
         if wanted.isnan().any():
             raise InputError("The model's output is not a number; check its weights.")
         gaps = []
@@ -68,19 +68,19 @@ class ParityCheck:
             if model.batching is Batching.ALONE:
                 return gaps[-1] <= TOLERANCE
             logit_gap = (_log_odds(found, model.task) - _log_odds(wanted, model.task)).abs().max()
-            return gaps[-1] <= _SHORTCUT_TOLERANCE and bool(logit_gap <= _SHORTCUT_LOGIT_TOLERANCE)
+            return gaps[-1] <= _BATCHED_TOLERANCE and bool(logit_gap <= _BATCHED_LOGIT_TOLERANCE)
 
         if not model.choose_route(agrees):
             by = f"differ by {gaps[-1]:.2g} from" if gaps else "cannot be compared with"
             raise InputError(
                 f"Even with the model run whole, the probabilities {by} its own on these texts, so "
-                "the results would be wrong; check that it gives the same answer each time, and "
+                "the results would be wrong; check that it gives the same output each time, and "
                 "needs no padding and no more from its tokenizer than ids, a mask and token types."
             )
 
     def _comparable(self, parts: Parts, encoded: Encoded) -> tuple[Parts, Encoded]:
-        """No tokenizer truncates inside a prompt, so there a text is shortened until it fits."""
-        parts = self.encoder.shorten(parts, _SPARE * self.encoder.max_length)
+        """Shorten a text for the reference, whose tokenizer cannot truncate inside a prompt."""
+        parts = self.encoder.shorten(parts, _LENGTH_MARGIN * self.encoder.max_length)
         while self.prompted and encoded.cut:
             size = max(map(len, parts)) * 3 // 4
             parts = tuple(part[: min(size, 8 * self.encoder.max_length)] for part in parts)
@@ -88,13 +88,16 @@ class ParityCheck:
         return parts, encoded
 
     def _logits(self, parts: Parts, device: str) -> Tensor:
+        """The reference's logits for one text."""
         adapter, network, prompted = self.adapter, self.network, self.prompted
         options: dict[str, Any] = {"return_token_type_ids": True} if adapter.uses_types else {}
         if prompted:
-            options["max_length"] = self.encoder.max_length if self.tokenizer.filling else None
+            options["max_length"] = (
+                self.encoder.max_length if self.tokenizer.fixed_padding else None
+            )
             given = prompted.inputs(parts, **options)
         else:
-            # A pipeline may pad even a text alone, which some networks mind.
+            # A pipeline may pad even a single text, which changes some networks' outputs.
             options |= self.tokenizer.padding
             given = dict(self.tokenizer(*parts, max_length=self.encoder.max_length, **options))
         if not adapter.uses_types:
@@ -108,24 +111,27 @@ class ParityCheck:
         return adapter.output.logits(scores_in(network(**inputs), 1))
 
 
-def _hardest(encoded: list[Encoded], encoder: UserEncoder) -> list[list[int]]:
-    """The rows to check, in batches.
+def _hard_cases(encoded: list[Encoded], encoder: UserEncoder) -> list[list[int]]:
+    """Choose the batches of row indices that are most likely to show a mismatch.
 
-    The shortest is padded to the longest. A network that pools or blocks positions may mind padding
-    only at some lengths, so the second batch has each remainder by 8. Two of one length join them,
-    as those share a batch even without padding, and so does a text with typed special tokens.
+    The first pads the shortest text to the longest. The second has every length modulo 8, as
+    networks that pool positions are sensitive to padding only at some lengths. It also has two
+    texts of equal length, which share a batch even without padding, and a text that contains
+    literal special tokens.
     """
     lengths = lengths_of(encoded).tolist()
     order = sorted(range(len(lengths)), key=lengths.__getitem__)
     if len(order) < 3:
         return [order]
     rows = {lengths[row] % 8: row for row in reversed(order)}.values()
-    twins = next((pair for pair in pairwise(order) if lengths[pair[0]] == lengths[pair[1]]), ())
+    same_length = next(
+        (pair for pair in pairwise(order) if lengths[pair[0]] == lengths[pair[1]]), ()
+    )
     counts = [encoder.count_special(text) for text in encoded]
-    typed = [counts.index(max(counts))] if max(counts) > min(counts) else []
-    return [[order[0], order[-1]], sorted({*rows, *twins, *typed})]
+    with_special = [counts.index(max(counts))] if max(counts) > min(counts) else []
+    return [[order[0], order[-1]], sorted({*rows, *same_length, *with_special})]
 
 
 def _log_odds(logits: Tensor, task: Task) -> Tensor:
-    """Bounded, as beyond this a network that ends in probabilities has rounded them away."""
+    """Clamped log-odds. Beyond the bounds, a network that returns probabilities loses precision."""
     return (logits.log_softmax(-1) if task is Task.SINGLE_LABEL else logits).clamp(-12, 8)

@@ -1,4 +1,4 @@
-"""Loading a PEFT adapter, by hub id or folder, onto the model that it was trained on."""
+"""Loading a PEFT adapter, by hub id or folder, onto its base model."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -14,22 +14,27 @@ from causalconcept.reading.hub import HUB_ID
 
 
 def is_adapter(name: str) -> bool:
+    """Whether a checkpoint is a PEFT adapter.
+
+    Args:
+        name: A hub id or folder.
+    """
     if Path(name).is_dir() or HUB_ID.fullmatch(name):
-        # A name that cannot be fetched gets its message when it is loaded as a model.
+        # If it cannot be fetched, loading it as a model reports that.
         with suppress(OSError, ValueError):
             return find_adapter_config_file(name) is not None
     return False
 
 
 def has_tokenizer(name: str) -> bool:
-    """Whether a tokenizer was saved beside the adapter, which otherwise uses its base's."""
+    """Whether a tokenizer was saved with the adapter."""
     with suppress(OSError):
         return cached_file(name, "tokenizer_config.json") is not None
     return False
 
 
 def load_adapter(name: str, generates: bool, trust_remote_code: bool) -> pretrained.Loaded:
-    """The adapted network. Its missing weights are in neither the adapter nor its base."""
+    """Load the base model with its adapter. A weight counts as missing if it is in neither."""
     try:
         import peft
     except ImportError as error:
@@ -50,7 +55,7 @@ def load_adapter(name: str, generates: bool, trust_remote_code: bool) -> pretrai
             f"The adapter {name} is for the task {settings.task_type}; give one for SEQ_CLS, or "
             "one for a language model with a prompt and label words."
         )
-    # A config that was saved beside the adapter has the names of its labels.
+    # A config.json beside the adapter has the label names.
     described_in = name if Path(name, "config.json").is_file() else base
     config = pretrained.load_config(described_in, trust_remote_code)
     if not generates:
@@ -63,7 +68,7 @@ def load_adapter(name: str, generates: bool, trust_remote_code: bool) -> pretrai
         _set_vocabulary(network, weights)
         options = {"torch_device": "cpu", "strict_adapter_check": "ignore"}
         adapted = peft.PeftModel.from_pretrained(network, name, **options)
-        # Only loading it once more reports the keys.
+        # `from_pretrained` does not report missing and unexpected keys, but `load_adapter` does.
         report = adapted.load_adapter(name, adapted.active_adapter, **options)
     if report.missing_keys:
         refusal = (
@@ -76,22 +81,22 @@ def load_adapter(name: str, generates: bool, trust_remote_code: bool) -> pretrai
 
 
 def _set_classes(config: Any, weights: dict[str, torch.Tensor], trust_remote_code: bool) -> None:
-    """An adapter does not say how many classes it has, but the head that it saved shows it."""
+    """Set `config.num_labels` from the shape of the adapter's saved classification head."""
     with torch.device("meta"):
-        outline = transformers.AutoModelForSequenceClassification.from_config(
+        skeleton = transformers.AutoModelForSequenceClassification.from_config(
             config, trust_remote_code=trust_remote_code
         )
-    head = _saved(weights, f"{pretrained.final_linear(outline)}.weight")
+    head = _saved(weights, f"{pretrained.final_linear(skeleton)}.weight")
     if head is not None and len(head) != config.num_labels:
         config.num_labels = len(head)
 
 
 def _set_vocabulary(network: Any, weights: dict[str, torch.Tensor]) -> None:
-    """If tokens were added, as one for padding often is, the adapter holds all the embeddings."""
-    own = network.get_input_embeddings()
-    name = next(name for name, module in network.named_modules() if module is own)
+    """Resize the embeddings if the adapter was trained with added tokens, such as for padding."""
+    embeddings = network.get_input_embeddings()
+    name = next(name for name, module in network.named_modules() if module is embeddings)
     for key in (f"{name}.weight", f"{name}.base_layer.weight"):
-        if (saved := _saved(weights, key)) is not None and len(saved) != len(own.weight):
+        if (saved := _saved(weights, key)) is not None and len(saved) != len(embeddings.weight):
             network.resize_token_embeddings(len(saved), mean_resizing=False)
 
 

@@ -82,6 +82,15 @@ class Predictor(ABC):
         """
         return [False] * len(texts)
 
+    def class_names(self, decisions: Tensor) -> str | list[str]:
+        """Return the predicted class's name, or a list of names for a multi-label model.
+
+        Args:
+            decisions: One row of `Predictions.decisions`.
+        """
+        names = [label for label, on in zip(self.labels, decisions, strict=True) if on]
+        return names if self.task is Task.MULTI_LABEL else names[0]
+
 
 def checked_labels(names: Sequence[object], classes: int) -> tuple[str, ...]:
     """Return the class names as strings, and refuse them unless each class has its own."""
@@ -89,17 +98,3 @@ def checked_labels(names: Sequence[object], classes: int) -> tuple[str, ...]:
     if not len(labels) == len(set(labels)) == classes:
         raise InputError(f"The model has {classes} classes; give that many different label names.")
     return labels
-
-
-def name_prediction(probabilities: Tensor, labels: Sequence[str], task: Task) -> str | list[str]:
-    """Return the predicted class's name, or a list of names for a multi-label model.
-
-    Args:
-        probabilities: One text's, `[classes]`.
-        labels: The class names.
-        task: Whether the classifier is single-label or multi-label.
-    """
-    predicted = task.predict(probabilities)
-    if task is Task.SINGLE_LABEL:
-        return labels[int(predicted)]
-    return [label for label, on in zip(labels, predicted, strict=True) if on]

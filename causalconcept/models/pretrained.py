@@ -15,48 +15,63 @@ from causalconcept.models import checkpoint_keys
 from causalconcept.models.wrappers import hugging_face_part, text_config, unwrap
 from causalconcept.reading.hub import HUB_ID
 
-_GENERATES = ("ForConditionalGeneration", "ForCausalLM", "LMHeadModel")
-_OTHER_TASKS = ("ForTokenClassification", "ForQuestionAnswering", "ForImageClassification")
+_LM_SUFFIXES = ("ForConditionalGeneration", "ForCausalLM", "LMHeadModel")
+_OTHER_TASK_SUFFIXES = ("ForTokenClassification", "ForQuestionAnswering", "ForImageClassification")
 
 
 class Loaded(NamedTuple):
-    """A network, and how it differs from its checkpoint."""
+    """A loaded network, and how it differs from its checkpoint."""
 
     network: Any
-    missing: list[str]  # the weights that the checkpoint did not give
-    refusal: str | None  # says which of the checkpoint's weights were dropped, if any
+    missing: list[str]  # the keys that were initialised at random
+    refusal: str | None  # the error message, if the network is not the one that was saved
 
 
 def load_network(name: str, generates: bool, trust_remote_code: bool) -> Loaded:
+    """Load a sequence classifier, or a language model if `generates`."""
     config = load_config(name, trust_remote_code)
     check_task(name, (config.architectures or [""])[0], generates)
     return load_weights(loader_for(config, generates), name, trust_remote_code)
 
 
 def load_generator(name: str, trust_remote_code: bool) -> nn.Module:
+    """Load a causal or encoder-decoder language model, and refuse any other checkpoint.
+
+    Args:
+        name: A hub id or folder.
+        trust_remote_code: Whether the checkpoint may run its own code.
+    """
     config = load_config(name, trust_remote_code)
     architecture = (config.architectures or [""])[0]
     problem = f"{name} does not write text; give a translator or a language model."
-    if architecture.endswith(("Classification", *_OTHER_TASKS)) or is_masked_lm(config):
+    if architecture.endswith(("Classification", *_OTHER_TASK_SUFFIXES)) or is_masked_lm(config):
         raise InputError(problem)
-    return _whole(load_weights(loader_for(config, True), name, trust_remote_code), problem)
+    return _complete(load_weights(loader_for(config, True), name, trust_remote_code), problem)
 
 
 def load_masked(name: str, trust_remote_code: bool) -> nn.Module:
+    """Load a masked language model, and refuse any other checkpoint.
+
+    Args:
+        name: A hub id or folder.
+        trust_remote_code: Whether the checkpoint may run its own code.
+    """
     problem = f"{name} cannot fill in masked words; give a masked language model."
     if type(load_config(name, trust_remote_code)) not in transformers.MODEL_FOR_MASKED_LM_MAPPING:
         raise InputError(problem)
-    return _whole(load_weights(transformers.AutoModelForMaskedLM, name, trust_remote_code), problem)
+    return _complete(
+        load_weights(transformers.AutoModelForMaskedLM, name, trust_remote_code), problem
+    )
 
 
-def _whole(loaded: Loaded, if_incomplete: str) -> nn.Module:
+def _complete(loaded: Loaded, if_incomplete: str) -> nn.Module:
     if loaded.missing or loaded.refusal:
         raise InputError(if_incomplete if loaded.missing else loaded.refusal)
     return loaded.network
 
 
 def is_masked_lm(config: Any) -> bool:
-    """Whether its language model fills in masks, and so cannot continue a text."""
+    """Whether a config's language model is a masked one, and so cannot generate."""
     if any(getattr(config, key, False) for key in ("is_encoder_decoder", "is_decoder", "causal")):
         return False
     own_code = getattr(config, "auto_map", None) or {}
@@ -67,11 +82,23 @@ def is_masked_lm(config: Any) -> bool:
 
 
 def load_config(name: str, trust_remote_code: bool) -> Any:
+    """Load a checkpoint's config.
+
+    Args:
+        name: A hub id or folder.
+        trust_remote_code: Whether the checkpoint may run its own code.
+    """
     with explained(name, "model"):
         return transformers.AutoConfig.from_pretrained(name, trust_remote_code=trust_remote_code)
 
 
 def loader_for(config: Any, generates: bool) -> Any:
+    """Return the transformers auto class that loads a checkpoint.
+
+    Args:
+        config: The checkpoint's config.
+        generates: Whether it is wanted as a language model instead of a classifier.
+    """
     if not generates:
         return transformers.AutoModelForSequenceClassification
     if config.is_encoder_decoder:
@@ -82,8 +109,9 @@ def loader_for(config: Any, generates: bool) -> Any:
 
 
 def load_weights(loader: Any, name: str, trust_remote_code: bool, **options: Any) -> Loaded:
+    """Call `loader.from_pretrained` in fp32, and check its missing and unexpected keys."""
     options |= {"dtype": torch.float32, "output_loading_info": True}
-    # Missing weights are drawn at random, and must come out the same on the next load.
+    # Seed the initialisation of missing weights, so that every load gives the same model.
     with explained(name, "model"), torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)
         network, report = loader.from_pretrained(
@@ -96,6 +124,13 @@ def load_weights(loader: Any, name: str, trust_remote_code: bool, **options: Any
 
 
 def load_tokenizer(name: str, trust_remote_code: bool, revision: str | None = None) -> Any:
+    """Load a checkpoint's tokenizer, and refuse a checkpoint that has none.
+
+    Args:
+        name: A hub id or folder.
+        trust_remote_code: Whether the checkpoint may run its own code.
+        revision: A branch or commit on the hub.
+    """
     with explained(name, "tokenizer", revision):
         tokenizer = transformers.AutoTokenizer.from_pretrained(
             name, trust_remote_code=trust_remote_code, revision=revision
@@ -107,6 +142,11 @@ def load_tokenizer(name: str, trust_remote_code: bool, revision: str | None = No
 
 
 def fast_backend(tokenizer: Any) -> Tokenizer:
+    """Return the `tokenizers.Tokenizer` behind a fast tokenizer, and refuse a slow one.
+
+    Args:
+        tokenizer: A Hugging Face tokenizer or a `tokenizers.Tokenizer`.
+    """
     backend = getattr(tokenizer, "backend_tokenizer", tokenizer)
     if not isinstance(backend, Tokenizer):
         raise InputError(
@@ -117,7 +157,11 @@ def fast_backend(tokenizer: Any) -> Tokenizer:
 
 
 def max_positions(network: nn.Module) -> int | None:
-    """How many tokens the network can read, if it has a limit."""
+    """Return the most tokens that a network's position embeddings allow, or None.
+
+    Args:
+        network: Any network.
+    """
     network = hugging_face_part(network)
     positions = getattr(text_config(network), "max_position_embeddings", None)
     embeddings = getattr(unwrap(getattr(network, "base_model", network)), "embeddings", None)
@@ -136,17 +180,24 @@ def final_linear(network: Any) -> str:
 
 
 def check_task(name: str, architecture: str, generates: bool) -> None:
-    if architecture.endswith(_GENERATES) and not generates:
+    """Refuse an architecture that is no classifier, or no language model if `generates`."""
+    if architecture.endswith(_LM_SUFFIXES) and not generates:
         raise InputError(f"{name} generates text; give a prompt and a label word for each class.")
     if architecture.endswith("ForSequenceClassification") and generates:
         raise InputError(f"{name} is a classifier already; leave out the label words.")
-    if architecture.endswith(_OTHER_TASKS):
+    if architecture.endswith(_OTHER_TASK_SUFFIXES):
         raise InputError(f"{name} is a {architecture}; use a model that classifies whole texts.")
 
 
 @contextmanager
 def explained(name: str, part: str, revision: str | None = None) -> Iterator[None]:
-    """Turn a failure to load the model or tokenizer `name` into an `InputError`."""
+    """Turn a failure to load a checkpoint into an `InputError` that says what to do.
+
+    Args:
+        name: The hub id or folder.
+        part: What is being loaded: "model", "tokenizer" or "adapter".
+        revision: The revision that was asked for, if any.
+    """
     local = Path(name).is_dir()
     if not (local or HUB_ID.fullmatch(name)) or Path(name).is_file():
         raise InputError(f"There is no model folder {name}; give a folder or a hub id.")

@@ -1,7 +1,8 @@
-"""The parity check's reference for a prompted model: one text, run as its owner would run it.
+"""The parity check's reference for a prompted model.
 
-It takes no token, position or head from the encoder or the callers, whose faults it has to show.
-Its label tokens come from tokenizing each filled prompt with each answer written in.
+It deliberately shares no token ids, read position or LM head with the encoder and the forward
+adapters, so that it can expose their bugs. It finds the label tokens by tokenizing the filled
+prompt with each label word appended.
 """
 
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from causalconcept.text.tokens import Parts, fill_prompt
 
 @dataclass(frozen=True)
 class PromptReference:
-    """A prompt, with the user's own tokenizer and the model's config."""
+    """Runs one prompted text through the user's own tokenizer and the unmodified network."""
 
     tokenizer: UserTokenizer
     prompt: str
@@ -29,7 +30,7 @@ class PromptReference:
     def inputs(self, parts: Parts, **options: Any) -> dict[str, list[int]]:
         """The tokenizer's output for the filled prompt, with no special token added twice."""
         inputs = dict(self.tokenizer(fill_prompt(self.prompt.rstrip(" "), parts), **options))
-        if self.tokenizer.filling:
+        if self.tokenizer.fixed_padding:
             return inputs
         typed, sample = self.tokenizer.ids(self.prompt.strip()), f"a {self.prompt}"
         plain, wrapped = self.tokenizer.ids(sample), list(self.tokenizer(sample)["input_ids"])
@@ -40,28 +41,29 @@ class PromptReference:
         return {name: values[first : len(values) - last] for name, values in inputs.items()}
 
     def label_logits(self, network: Any, parts: Parts, inputs: dict[str, Tensor]) -> Tensor:
-        """`[1, classes]` from the whole vocabulary's logits, for the `inputs` of these `parts`."""
+        """The label words' logits `[1, classes]`, taken from those of the whole vocabulary."""
         template = label_words.text_before_answer(self.config, self.tokenizer, self.prompt)
         space = label_words.space_before_answer(template, label_words.added_tokens(self.tokenizer))
         before = fill_prompt(template.rstrip(" "), parts)
         answers = [self._continuation(before, space + word.strip()) for word in self.label_words]
         shared, tokens = label_words.first_difference(self.label_words, answers)
-        ids, place = inputs["input_ids"], -1
+        ids, position = inputs["input_ids"], -1
         if self.config.is_encoder_decoder:
             start = [decoder_start(network), *label_words.decoder_prefix(network, self.tokenizer)]
-            written = [*start, *self.tokenizer.ids(before), *shared]
-            inputs = inputs | {"decoder_input_ids": ids.new_tensor([written])}
+            decoded = [*start, *self.tokenizer.ids(before), *shared]
+            inputs = inputs | {"decoder_input_ids": ids.new_tensor([decoded])}
         elif self._continues():
             inputs = {"input_ids": torch.cat([ids, ids.new_tensor([shared])], 1)}
             inputs["attention_mask"] = torch.ones_like(inputs["input_ids"])
         else:
             (mask,) = self.tokenizer.ids(label_words.mask_token(self.tokenizer) or "")
             masks = (ids[0] == mask).nonzero()[:, 0]
-            place = int(masks[self.tokenizer.ids(before).count(mask)]) - ids.shape[1]
+            position = int(masks[self.tokenizer.ids(before).count(mask)]) - ids.shape[1]
         logits = network(**inputs, return_dict=True).logits
-        return logits[:, place, tokens]
+        return logits[:, position, tokens]
 
     def _continues(self) -> bool:
+        """Whether the model is a decoder that continues the prompt."""
         config = self.config
         return bool(self.label_words) and not (config.is_encoder_decoder or is_masked_lm(config))
 

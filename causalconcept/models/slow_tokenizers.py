@@ -1,4 +1,4 @@
-"""Tokenizers that cannot say which characters a token stands for, so that it must be worked out."""
+"""Recovering token offsets for slow (pure Python) tokenizers, which do not report them."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -9,15 +9,16 @@ from unicodedata import normalize
 
 from rapidfuzz.distance import Levenshtein
 
-Span = tuple[int, int]
+from causalconcept.text.segmentation import Span
+
 Tokenize = Callable[..., Any]
 _CHUNK = re.compile(r"\s*\S+|\s+")
-_REMEMBERED_CHUNKS = 100_000
+_CACHE_SIZE = 100_000
 
 
 @dataclass(frozen=True)
 class SlowEncoding:
-    """The parts of a `tokenizers.Encoding` that texts are read by."""
+    """The fields of a `tokenizers.Encoding` that `TextEncoder` uses."""
 
     ids: list[int]
     tokens: list[str]
@@ -30,17 +31,17 @@ class SlowEncoding:
 
 
 class SlowBackend:
-    """Stands in for a `tokenizers.Tokenizer`. The ids are always those that `tokenize` gives."""
+    """Gives a slow tokenizer the interface of a `tokenizers.Tokenizer`, with unchanged ids."""
 
     padding = None
 
     def __init__(self, tokenizer: Any, tokenize: Tokenize) -> None:
         self._tokenizer, self._tokenize = tokenizer, tokenize
-        self._chunk = lru_cache(_REMEMBERED_CHUNKS)(self._tokens_alone)
+        self._chunk = lru_cache(_CACHE_SIZE)(self._tokens_alone)
         self._truncation: dict[str, Any] = {"truncation": False}
 
     def enable_truncation(self, max_length: int, direction: str) -> None:
-        """The tokenizer knows the `direction` itself."""
+        """`direction` is unused, as the tokenizer has its own `truncation_side`."""
         self._truncation = {"truncation": True, "max_length": max_length}
 
     def get_vocab(self) -> dict[str, int]:
@@ -59,26 +60,28 @@ class SlowBackend:
         parts = (text,) if isinstance(text, str) else text
         options = {"return_token_type_ids": True, "return_special_tokens_mask": True}
         options |= {} if add_special_tokens else {"add_special_tokens": False}
-        found = self._tokenize(*parts, **options, **self._truncation)
-        ids = list(found["input_ids"])
-        own = [
+        output = self._tokenize(*parts, **options, **self._truncation)
+        ids = list(output["input_ids"])
+        located = [
             (token, sequence, span)
             for sequence, part in enumerate(parts)
             for token, span in self._tokens(part)
         ]
         sequences: list[int | None] = [None] * len(ids)
         offsets = [(0, 0)] * len(ids)
-        added = found["special_tokens_mask"]
-        places = [place for place in range(len(ids)) if len(added) != len(ids) or not added[place]]
-        # Special tokens and cutting set the two lists apart.
-        edits = Levenshtein.opcodes([ids[place] for place in places], [token for token, *_ in own])
-        for place, match in _matches(edits):
-            _, sequences[places[place]], offsets[places[place]] = own[match]
+        added = output["special_tokens_mask"]
+        indices = [index for index in range(len(ids)) if len(added) != len(ids) or not added[index]]
+        # The two lists differ by special tokens and truncation.
+        edits = Levenshtein.opcodes(
+            [ids[index] for index in indices], [token for token, *_ in located]
+        )
+        for index, match in _matches(edits):
+            _, sequences[indices[index]], offsets[indices[index]] = located[match]
         spelt = self._tokenizer.convert_ids_to_tokens(ids)
-        return SlowEncoding(ids, spelt, list(found["token_type_ids"]), sequences, offsets)
+        return SlowEncoding(ids, spelt, list(output["token_type_ids"]), sequences, offsets)
 
     def _tokens(self, text: str) -> list[tuple[int, Span]]:
-        """Each token of `text` and its span; word by word, if that gives the same tokens."""
+        """Each token of `text` with its span. Aligns word by word if that gives the same ids."""
         tokens = [
             (token, (chunk.start() + start, chunk.start() + end))
             for chunk in _CHUNK.finditer(text)
@@ -94,21 +97,23 @@ class SlowBackend:
         return self._aligned(self._ids(chunk), chunk)
 
     def _aligned(self, ids: list[int], text: str) -> list[tuple[int, Span]]:
-        """Find the tokens' spans by aligning their spelling with the text's."""
+        """Find the tokens' spans by a Levenshtein alignment of their decoded text with `text`."""
         if len(ids) == 1:
             return [(ids[0], (0, len(text)))]
         pieces = [self._spelling(token) for token in ids]
         if len(ids) == len(text.encode()) and max(map(len, pieces), default=0) == 1:
-            places = [place for place, character in enumerate(text) for _ in character.encode()]
-            return [(token, (at, at + 1)) for token, at in zip(ids, places, strict=True)]
-        owners = [number for number, piece in enumerate(pieces) for _ in piece]
-        found: dict[int, list[int]] = {}
-        for place, match in _matches(Levenshtein.opcodes(_plain("".join(pieces)), _plain(text))):
-            found.setdefault(owners[place], []).append(match)
+            offsets = [offset for offset, character in enumerate(text) for _ in character.encode()]
+            return [(token, (at, at + 1)) for token, at in zip(ids, offsets, strict=True)]
+        token_indices = [number for number, piece in enumerate(pieces) for _ in piece]
+        matched: dict[int, list[int]] = {}
+        for offset, match in _matches(
+            Levenshtein.opcodes(_unaccented("".join(pieces)), _unaccented(text))
+        ):
+            matched.setdefault(token_indices[offset], []).append(match)
         tokens, span = [], (0, min(1, len(text)))
         for number, token in enumerate(ids):
-            # A token that spells nothing, such as a character's later bytes, goes with the last.
-            span = (found[number][0], found[number][-1] + 1) if number in found else span
+            # An unmatched token, such as a continuation byte, takes the previous token's span.
+            span = (matched[number][0], matched[number][-1] + 1) if number in matched else span
             tokens.append((token, span))
         return tokens
 
@@ -119,7 +124,7 @@ class SlowBackend:
 
 
 def _matches(edits: Any) -> list[tuple[int, int]]:
-    """The places in two sequences that an alignment sets side by side."""
+    """The pairs of indices that an alignment matches or substitutes."""
     return [
         (edit.src_start + step, edit.dest_start + step)
         for edit in edits
@@ -128,6 +133,6 @@ def _matches(edits: Any) -> list[tuple[int, int]]:
     ]
 
 
-def _plain(text: str) -> str:
-    """Without case or accents, which tokenizers drop, and with each character in its place."""
+def _unaccented(text: str) -> str:
+    """Lower-case and strip accents, as tokenizers may, without changing any offset."""
     return "".join(normalize("NFD", character.lower())[0] for character in text)

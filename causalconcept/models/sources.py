@@ -1,8 +1,9 @@
-"""From whatever a user passes as the model, to a network and its tokenizer."""
+"""Getting the network and tokenizer from a hub id, folder, pipeline, `CrossEncoder` or module."""
 
 import os
 import sys
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
@@ -26,24 +27,38 @@ _PIPELINE_STEPS = ("preprocess", "_forward", "postprocess")
 
 @dataclass(frozen=True)
 class Source:
-    """A user's network, in its holders, with what came with it."""
+    """A user's network with the settings that came with it.
+
+    Attributes:
+        network: The network, still in any `DataParallel` or `torch.compile` wrapper.
+        tokenizer: Its tokenizer.
+        name: The hub id or folder that loads it again; empty if there is none.
+        incomplete: Whether its checkpoint lacked weights, which are now random.
+        tokenizer_options: The keyword arguments that a pipeline or `CrossEncoder` tokenizes with.
+        multi_label: Whether that applies a sigmoid instead of a softmax; None if it does not say.
+        refusal: Why the network would not reproduce the user's outputs, if so.
+        config_entries: What to add to the config of a repaired copy.
+    """
 
     network: nn.Module
     tokenizer: Any
-    name: str  # the hub id or folder that gives it again; empty if there is none
-    incomplete: bool = False  # whether its checkpoint lacked some weights
-    # What a pipeline or a CrossEncoder was told, for its tokenizer and for its scores.
+    name: str
+    incomplete: bool = False
     tokenizer_options: dict[str, Any] = field(default_factory=dict)
     multi_label: bool | None = None
-    refusal: str | None = None  # why the network does not give the owner's answers, if so
-    config_entries: dict[str, Any] = field(default_factory=dict)  # for a saved copy
+    refusal: str | None = None
+    config_entries: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def user_tokenizer(self) -> UserTokenizer:
+        return UserTokenizer(self.tokenizer, self.tokenizer_options)
 
     def max_length(self, setup: Setup) -> int:
         """The length limit in tokens: the user's, or else the model's and tokenizer's up to 512."""
         positions = pretrained.max_positions(unwrap(self.network))
         if setup.max_length and positions and setup.max_length > positions:
             raise InputError(f"The model reads at most {positions} tokens; lower the length limit.")
-        limits = UserTokenizer(self.tokenizer, self.tokenizer_options).limits
+        limits = self.user_tokenizer.limits
         return setup.max_length or min(DEFAULT_MAX_LENGTH, positions or DEFAULT_MAX_LENGTH, *limits)
 
 
@@ -74,7 +89,7 @@ def open_source(model: Any, tokenizer: Any, setup: Setup, trust_remote_code: boo
         tokenizer = model.tokenizer if tokenizer is None else tokenizer
         source = _module(model.model, tokenizer, generates)
         if not generates:
-            source = _with_settings(source, cross_encoders.own_settings(model))
+            source = _with_settings(source, cross_encoders.object_settings(model))
     elif isinstance(model, nn.Module):
         source = _module(model, tokenizer, generates)
     elif _is_pipeline(model):
@@ -88,7 +103,7 @@ def open_source(model: Any, tokenizer: Any, setup: Setup, trust_remote_code: boo
             "strings."
         )
     if source.tokenizer is None:
-        source = replace(source, tokenizer=_own_tokenizer(source, trust_remote_code))
+        source = replace(source, tokenizer=_default_tokenizer(source, trust_remote_code))
     is_folder = source.name and Path(source.name).is_dir()
     return replace(source, name=str(Path(source.name).resolve())) if is_folder else source
 
@@ -96,13 +111,7 @@ def open_source(model: Any, tokenizer: Any, setup: Setup, trust_remote_code: boo
 def _with_settings(source: Source, settings: cross_encoders.Settings | None) -> Source:
     if settings is None:
         return source
-    return replace(
-        source,
-        tokenizer_options=settings.tokenizer_options(),
-        multi_label=settings.multi_label(),
-        refusal=settings.refusal() or source.refusal,
-        config_entries=settings.config_entries(),
-    )
+    return replace(source, refusal=settings.refusal() or source.refusal, **settings.source_fields())
 
 
 def _module(model: nn.Module, tokenizer: Any, generates: bool) -> Source:
@@ -119,13 +128,13 @@ def _module(model: nn.Module, tokenizer: Any, generates: bool) -> Source:
         )
     if isinstance(base := base_network(network), PreTrainedModel):
         pretrained.check_task("The model", type(base).__name__, generates)
-    # An adapted model goes by its base's name, which would load without the adapter.
+    # A PEFT model's `name_or_path` is its base model's, which would load without the adapter.
     name = "" if is_peft_model(network) else getattr(network, "name_or_path", "")
     return Source(model, tokenizer, name)
 
 
 def _is_pipeline(model: Any) -> bool:
-    """Whoever has a pipeline has imported them, which takes a second."""
+    """Avoids the slow import of `transformers.pipelines`, which any pipeline's creator has done."""
     pipelines = sys.modules.get("transformers.pipelines")
     return pipelines is not None and isinstance(model, pipelines.Pipeline)
 
@@ -147,12 +156,12 @@ def _pipeline(pipeline: Any, tokenizer: Any, generates: bool) -> Source:
     multi_label = {"sigmoid": True, "softmax": False}.get(getattr(function, "value", ""))
     if pipeline.model.config.num_labels == 1:
         multi_label = None
-    # A pipeline passes on what its tokenizer gives, so token types are not left open.
+    # A pipeline passes on the tokenizer's default output, with or without token types.
     options = {"return_token_type_ids": None, **pipeline._preprocess_params}
     return replace(source, tokenizer_options=options, multi_label=multi_label)
 
 
-def _own_tokenizer(source: Source, trust_remote_code: bool) -> Any:
+def _default_tokenizer(source: Source, trust_remote_code: bool) -> Any:
     name, network = source.name, unwrap(source.network)
     if is_peft_model(network) and not (name and peft_loading.has_tokenizer(name)):
         name = base_network(network).name_or_path

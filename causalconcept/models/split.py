@@ -1,4 +1,4 @@
-"""The contract for a split model: ψ(φ(x)) equals the unsplit network."""
+"""The interface of a split model, in which ψ(φ(x)) equals the unsplit network's output."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -26,21 +26,36 @@ class Hidden(NamedTuple):
 
     @classmethod
     def unpadded(cls, values: Tensor) -> "Hidden":
-        """Wrap `values` `[examples, positions, width]` in which no position is padding."""
+        """Wrap activations that have no padding.
+
+        Args:
+            values: `[examples, positions, width]`.
+        """
         return cls(values, values.new_ones(values.shape[:2], dtype=torch.bool))
 
     def with_values(self, values: Tensor, rows: Tensor | None = None) -> "Hidden":
-        """Give other `values` for the same examples, or for those at `rows`, to hand to ψ."""
+        """Return these examples with other activations. Use this to make any input for ψ.
+
+        Args:
+            values: The new activations.
+            rows: The indices of the examples that they belong to. By default all, in order.
+        """
         return Hidden(values, self.mask if rows is None else self.mask[rows])
 
 
 class HiddenWithTokens(Hidden):
-    """Activations that keep their texts' tokens, for a ψ that reads those too, as BART's does."""
+    """Activations with their token ids, for a ψ that also reads those, as BART's decoder does."""
 
     tokens: Batch
 
     @classmethod
     def of(cls, values: Tensor, tokens: Batch) -> "HiddenWithTokens":
+        """Attach tokens to their activations.
+
+        Args:
+            values: The activations.
+            tokens: The batch that they came from.
+        """
         hidden = cls(values, tokens.mask)
         hidden.tokens = tokens
         return hidden
@@ -51,19 +66,23 @@ class HiddenWithTokens(Hidden):
 
 
 class Inputs(Protocol):
-    """Rows that a model can read."""
+    """A data set of model inputs."""
 
     @property
     def lengths(self) -> Tensor:
-        """The size of each row in tokens, or in whatever else sets its cost."""
+        """Each example's length in tokens, or another measure of its cost."""
 
     def batch(self, rows: Tensor) -> Batch:
-        """The examples at `rows`, padded."""
+        """Return a padded batch.
+
+        Args:
+            rows: The examples' indices.
+        """
 
 
 @dataclass(frozen=True)
 class Targets:
-    """Concepts to trace back to an input."""
+    """The concepts to attribute to an input."""
 
     directions: Tensor  # [concepts, width]
     score: Callable[[Tensor], Tensor]  # [positions, width] to [positions, concepts]
@@ -76,14 +95,22 @@ class Head(nn.Module, ABC):
 
     @abstractmethod
     def logits(self, hidden: Hidden) -> Tensor:
-        """Give the logits `[examples, classes]` of the activations `hidden`."""
+        """Return the logits, `[examples, classes]`.
+
+        Args:
+            hidden: The activations at the split.
+        """
 
     def forward(self, hidden: Hidden) -> Tensor:
-        """Give the probabilities `[examples, classes]` of the activations `hidden`."""
+        """Return the probabilities, `[examples, classes]`.
+
+        Args:
+            hidden: The activations at the split.
+        """
         return self.task.probabilities(self.logits(hidden))
 
     def logits_after(self, features: Hidden, weight: Tensor, bias: Tensor | None) -> Tensor:
-        """Give the logits of `features @ weight.T + bias`, which a head may know a shorter way to.
+        """Return the logits of `features @ weight.T + bias`. A linear head fuses the two products.
 
         Args:
             features: A decoder's hidden units.
@@ -94,12 +121,21 @@ class Head(nn.Module, ABC):
         return self.logits(features.with_values(values))
 
     def for_fitting(self, sample: Tensor) -> "Head":
-        """Give a cheaper head that is close to this one near `sample` `[positions, width]`."""
+        """Return a cheaper approximation of this head for training, or the head itself.
+
+        Args:
+            sample: Activations `[positions, width]` on which the approximation should hold.
+        """
         return self
 
 
 class DenseHead(Head):
-    """A head that reads all positions side by side, so it needs a fixed number of them."""
+    """A head on the flattened activations, which needs a fixed number of positions.
+
+    Args:
+        layers: Maps `[examples, positions * width]` to logits.
+        task: Whether it is single-label or multi-label.
+    """
 
     def __init__(self, layers: nn.Module, task: Task = Task.SINGLE_LABEL) -> None:
         super().__init__()
@@ -111,7 +147,7 @@ class DenseHead(Head):
 
 
 class PooledHead(Head):
-    """A head that reads one position, and starts with a linear map."""
+    """A head on one pooled vector, whose first operation is linear."""
 
     @property
     @abstractmethod
@@ -119,12 +155,21 @@ class PooledHead(Head):
         """The map's weight `[outputs, width]` and bias."""
 
     def after_linear(self, outputs: Tensor) -> Tensor:
-        """The logits, from the map's outputs `[examples, outputs]`."""
+        """Return the logits, given the linear map's result.
+
+        Args:
+            outputs: That result, `[examples, outputs]`.
+        """
         return outputs
 
 
 class LinearHead(PooledHead):
-    """One linear layer on one position."""
+    """A single linear layer on one pooled vector.
+
+    Args:
+        layers: The linear layer.
+        dropout: Applied before it.
+    """
 
     def __init__(self, layers: nn.Linear, dropout: nn.Module | None = None) -> None:
         super().__init__()
@@ -140,7 +185,7 @@ class LinearHead(PooledHead):
         return weight, weight.new_zeros(len(weight)) if bias is None else bias
 
     def logits_after(self, features: Hidden, weight: Tensor, bias: Tensor | None) -> Tensor:
-        """With a few classes, the product of the two maps costs far less than the first alone."""
+        """Multiply the two weight matrices first, which is far cheaper with few classes."""
         offset = self.layers.bias if bias is None else self.layers(bias)
         return nn.functional.linear(features.values[:, 0], self.layers.weight @ weight, offset)
 
@@ -158,11 +203,20 @@ class SplitModel(nn.Module, ABC):
 
     @abstractmethod
     def phi(self, batch: Batch) -> Hidden:
-        """φ: the activations of `batch` at the layer."""
+        """φ: return the activations at the split.
+
+        Args:
+            batch: The inputs.
+        """
 
     def forward(self, batch: Batch) -> Tensor:
         return self.head.logits(self.phi(batch))
 
     def on(self, hardware: Hardware) -> Self:
+        """Move the model to a device, and return it.
+
+        Args:
+            hardware: The device and its precision.
+        """
         self.hardware = hardware
         return self.to(hardware.device)

@@ -9,28 +9,34 @@ from torch import Tensor, nn
 
 from causalconcept.errors import InputError
 from causalconcept.models.batched import NONDETERMINISTIC, model_errors, unbatch
-from causalconcept.models.forward_adapters import ForwardAdapter, classifier_adapter
+from causalconcept.models.forward_adapters import ForwardAdapter, set_padding, wants_types
 from causalconcept.models.hooked import HookedModel
 from causalconcept.models.hooks import HookPoint, find_hook_point, pooled_hook_point
 from causalconcept.models.split import Batch, SplitModel, Task
 from causalconcept.models.tensor_layouts import TensorLayout, find_layout
 
 
-def split_classifier(network: Any, layer: int | str, probe: Batch) -> SplitModel:
-    """Split a Hugging Face classifier as the paper does, so that it can still be trained.
+def split_classifier(network: Any, layer: int | str, batch: Batch) -> SplitModel:
+    """Split a Hugging Face classifier as the paper does. The result can still be trained.
 
-    The last layer, by its number or as "last", gives the pooled vector that the final linear layer
-    reads. Lower ones give tokens. `probe` holds a few texts of different lengths.
+    Args:
+        network: The classifier.
+        layer: A block's number or a module's name. The last block, or "last", means the pooled
+            vector that the final linear layer reads.
+        batch: A few texts of different lengths, to check the split on.
     """
-    config, probe = network.config, probe.to(network.device)
+    config, batch = network.config, batch.to(network.device)
     pooled = layer in ("last", getattr(config, "num_hidden_layers", None))
     point = pooled_hook_point(network) if pooled else find_hook_point(network, layer)
     if config.model_type == "bert" and not config.is_decoder and (pooled or point.blocks):
-        # The paper's relevance rule is BERT's own, and by hand the last layer costs little.
+        # The paper's LRP rule is specific to BERT, and this split is faster than hooks.
         from causalconcept.models.bert import SplitBert
 
         return SplitBert(network, None if pooled else int(layer))
-    return split_network(network.eval(), classifier_adapter(network, None, probe), point, probe)
+    config.use_cache = False
+    set_padding(config, None, batch)
+    adapter = ForwardAdapter(config.pad_token_id, wants_types(network, None))
+    return split_network(network.eval(), adapter, point, batch)
 
 
 @torch.no_grad()
@@ -38,25 +44,25 @@ def split_network(
     network: nn.Module,
     adapter: ForwardAdapter,
     point: HookPoint,
-    probe: Batch,
+    batch: Batch,
     task: Task = Task.SINGLE_LABEL,
     keep_tokens: bool = False,
 ) -> HookedModel:
-    """Split any network by hooks, with the cheapest ψ that gives its own logits on `probe`.
+    """Split any network with hooks, choosing the fastest ψ that reproduces its logits on `batch`.
 
-    With `keep_tokens`, activations carry their tokens, so the text may pass around the layer too.
+    With `keep_tokens`, ψ gets the real tokens too, so information may also bypass the layer.
     """
     model = HookedModel(network, adapter, point, task)
-    alone, calls = unbatch(probe), list[None]()
+    alone, calls = unbatch(batch), list[None]()
     module = network.get_submodule(point.module)
     with module.register_forward_pre_hook(lambda *_: calls.append(None)):
-        wanted = model.unbatched_logits(probe)
+        wanted = model.unbatched_logits(batch)
     model.point = replace(point, calls=max(1, len(calls) // len(alone)))
     with model_errors():
         _find_shape(model, alone[0])
     model.relevance_rule = "gradient_x_input" if model.pooled else "token_scores"
     model.stand_in, model.keeps_tokens = alone[-1], keep_tokens and not model.pooled
-    if model.calibrate(probe, wanted):
+    if model.calibrate(batch, wanted):
         return model
     if model.keeps_tokens:
         raise InputError(NONDETERMINISTIC)
@@ -67,7 +73,7 @@ def split_network(
 
 
 def _find_shape(model: HookedModel, example: Batch) -> None:
-    """Tell `model` that its layer gives one vector for a text, or else how it lays out tokens."""
+    """Set `model.pooled` if the layer gives one vector per text, or else find its tensor layout."""
     values: object = model.activations(example)
     shape = tuple(values.shape) if isinstance(values, Tensor) else ()
     if shape[:-1] == (1,):
@@ -85,7 +91,7 @@ def _layout(model: HookedModel, example: Batch) -> TensorLayout | None:
     point = model.point
     if (layout := find_layout(model.activations, example)) or not point.blocks:
         return layout
-    # High up, a token may have spread to all positions, but they are still those of the bottom.
+    # In a high layer one token affects every position, so take the first block's layout.
     lowest = replace(point, module=f"{point.blocks}.0", at_input=True, call=0)
     bottom = HookedModel(model.network, model.adapter, lowest, model.task)
     with suppress(InputError):

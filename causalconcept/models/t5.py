@@ -15,7 +15,7 @@ _SCORES_AT_ONCE = 2**22
 
 
 class LabelWordHead(PooledHead):
-    """One class for each label word, then "Other" for the rest of the vocabulary."""
+    """ψ for T5: a class for each label word, and a last class for the rest of the vocabulary."""
 
     labels: Tensor
 
@@ -25,7 +25,7 @@ class LabelWordHead(PooledHead):
         self.register_buffer("labels", torch.tensor(labels, device=weight.device), False)
 
     def logits(self, hidden: Hidden) -> Tensor:
-        # A few rows at a time, as all their scores for a whole vocabulary would not stay in cache.
+        # On a CPU, chunk the rows so that their vocabulary-wide logits stay in cache.
         rows = len(hidden.values) if hidden.values.is_cuda else _SCORES_AT_ONCE // len(self.weight)
         parts = hidden.values[:, 0].split(max(1, rows))
         return torch.cat([self.after_linear(part @ self.weight.T) for part in parts])
@@ -39,7 +39,7 @@ class LabelWordHead(PooledHead):
         return torch.cat([outputs[:, self.labels], other], -1)
 
     def for_fitting(self, sample: Tensor) -> Head:
-        """Keep the label words and the likeliest other tokens: all 32,128 would dominate a fit."""
+        """Keep only the label words and the likeliest other tokens, as 32,128 logits are slow."""
         tokens = nn.functional.linear(sample[:SHORTLIST_SAMPLE], self.weight)
         likelihood = self._hide_labels(tokens).softmax(-1).mean(0)
         count = min(SHORTLIST_TOKENS, len(likelihood) - len(self.labels))
@@ -52,7 +52,12 @@ class LabelWordHead(PooledHead):
 
 
 class SplitT5(SplitModel):
-    """T5, split as in the paper. For `attention_maps`, load it with eager attention."""
+    """T5, split as in the paper.
+
+    Args:
+        network: The model. `attention_maps` needs it loaded with eager attention.
+        label_tokens: The token id of each class.
+    """
 
     relevance_rule = "attention_rollout"
 
@@ -66,7 +71,11 @@ class SplitT5(SplitModel):
         return Hidden.unpadded(state)
 
     def attention_maps(self, example: Batch) -> tuple[Tensor, list[Tensor], list[Tensor]]:
-        """The state of one text, and the encoder's and the cross-attention maps that led to it."""
+        """Return the decoder's first state, the encoder's attention maps and the cross-attention's.
+
+        Args:
+            example: A batch of one text.
+        """
         embedded = self.network.shared(example.inputs).detach().requires_grad_()
         state, encoder, decoder = self._first_step(embedded, example.mask, maps=True)
         return state[0, 0], list(encoder.attentions), list(decoder.cross_attentions)

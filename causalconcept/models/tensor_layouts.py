@@ -1,4 +1,4 @@
-"""How a layer arranges its activations, found by watching it rather than by its family."""
+"""Detecting the order of a layer's batch, token and feature axes from its outputs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,13 +11,13 @@ from causalconcept.models.split import Batch
 
 @dataclass(frozen=True)
 class TensorLayout:
-    """Where a layer keeps texts, tokens and width, and how many positions precede the tokens."""
+    """The indices of the batch, token and feature axes, and the count of leading positions."""
 
     axes: tuple[int, int, int] = (0, 1, 2)
-    leading: int = 0  # such as a tuned prompt's
+    leading: int = 0  # such as prompt tuning's virtual tokens
 
     def apply(self, change: Callable[[Tensor], Tensor], values: Tensor) -> Tensor:
-        """Let `change` see `values` as `[texts, positions, width]`, from the first token on."""
+        """Apply `change` to the tokens' part of `values`, viewed as `[texts, positions, width]`."""
         if self == TensorLayout():
             return change(values)
         arranged = values.permute(self.axes)
@@ -26,7 +26,7 @@ class TensorLayout:
 
 
 def find_layout(read: Callable[[Batch], Tensor], example: Batch) -> TensorLayout | None:
-    """The layout of what `read` gives for one unpadded text, if it has a vector for each token."""
+    """Detect the layout of `read(example)` for one text. None if it has no vector per token."""
     length = example.mask.shape[1]
     alone, twice = read(example), read(example.select([0, 0], length))
     grown = [axis for axis in range(3) if alone.shape[axis] != twice.shape[axis]]
@@ -36,21 +36,24 @@ def find_layout(read: Callable[[Batch], Tensor], example: Batch) -> TensorLayout
     orders = (texts, first, second), (texts, second, first)
     if alone.shape[first] == length != alone.shape[second]:
         return TensorLayout(orders[0])
-    # There are more positions than tokens, or the sizes leave it open which axis is which.
-    places = [length // 3, length // 2, 2 * length // 3]
-    changes = [read(_with_another_token(example, place)) - alone for place in places]
+    # The sizes are ambiguous, so replace single tokens and see where the output changes most.
+    positions = [length // 3, length // 2, 2 * length // 3]
+    changes = [read(_with_another_token(example, position)) - alone for position in positions]
     for axes in orders:
         moved = [int(change.permute(axes)[0].norm(dim=-1).argmax()) for change in changes]
         spare = alone.shape[axes[1]] - length
         for leading in (0, spare) if spare >= 0 else ():
-            if sum(at == leading + place for at, place in zip(moved, places, strict=True)) >= 2:
+            if (
+                sum(at == leading + position for at, position in zip(moved, positions, strict=True))
+                >= 2
+            ):
                 return TensorLayout(axes, leading)
     return next((TensorLayout(axes) for axes in orders if alone.shape[axes[1]] == length), None)
 
 
-def _with_another_token(example: Batch, place: int) -> Batch:
+def _with_another_token(example: Batch, position: int) -> Batch:
     ids = example.inputs.clone()
-    others = ids[0, ids[0] != ids[0, place]]
+    others = ids[0, ids[0] != ids[0, position]]
     if len(others):
-        ids[0, place] = others[len(others) // 2]
+        ids[0, position] = others[len(others) // 2]
     return example._replace(inputs=ids)

@@ -1,4 +1,4 @@
-"""Texts as the user's own tokenizer gives them, whatever its kind and its settings."""
+"""Tokenizing with the user's own tokenizer, of any kind and with its settings."""
 
 import copy
 import json
@@ -15,59 +15,66 @@ from causalconcept.errors import InputError
 from causalconcept.models.slow_tokenizers import SlowBackend
 from causalconcept.text.tokens import Encoded, Parts, TextEncoder
 
-# A pipeline's options for these are the explainer's to decide.
+# These options of a pipeline are not passed on, as the encoder pads and truncates.
 _PADDING_OPTIONS = ("padding", "pad_to_multiple_of")
 _LENGTH_OPTIONS = (*_PADDING_OPTIONS, "truncation", "max_length")
 _TOKENIZING = ("__call__", "_encode_plus")
 
 
 class UserTokenizer:
-    """A user's tokenizer, called as they would call it and left as it was."""
+    """Calls a Hugging Face tokenizer or a `tokenizers.Tokenizer`, leaving its settings unchanged.
 
-    def __init__(self, own: Any, options: dict[str, Any]) -> None:
-        if not isinstance(own, Tokenizer | PreTrainedTokenizerBase):
+    Attributes:
+        raw: The user's object.
+        is_bare: Whether that is a `tokenizers.Tokenizer`.
+        backend: The `tokenizers.Tokenizer` that it is or holds; None for a slow tokenizer.
+        fixed_padding: A bare tokenizer's padding settings, if it pads to a fixed length.
+        limits: The length limits that it and its options set.
+    """
+
+    def __init__(self, raw: Any, options: dict[str, Any]) -> None:
+        if not isinstance(raw, Tokenizer | PreTrainedTokenizerBase):
             raise InputError(
-                f"A {type(own).__name__} is no tokenizer that can be used; pass a slow or fast "
+                f"A {type(raw).__name__} is no tokenizer that can be used; pass a slow or fast "
                 "Hugging Face tokenizer, or a tokenizers.Tokenizer."
             )
-        self.own: Any = own
-        self.is_bare = isinstance(own, Tokenizer)
+        self.raw: Any = raw
+        self.is_bare = isinstance(raw, Tokenizer)
         self.options = {name: options[name] for name in options if name not in _LENGTH_OPTIONS}
         self.padding = {name: options[name] for name in options if name in _PADDING_OPTIONS}
-        backend = own if self.is_bare else getattr(own, "backend_tokenizer", None)
+        backend = raw if self.is_bare else getattr(raw, "backend_tokenizer", None)
         self.backend: Tokenizer | None = backend if isinstance(backend, Tokenizer) else None
-        limits = [getattr(own, "model_max_length", None), options.get("max_length")]
-        self.cuts_from = getattr(own, "truncation_side", "right")
-        # How a bare tokenizer fills every text up to one length, if it does.
-        self.filling: dict[str, Any] | None = None
+        limits = [getattr(raw, "model_max_length", None), options.get("max_length")]
+        self.truncation_side = getattr(raw, "truncation_side", "right")
+        self.fixed_padding: dict[str, Any] | None = None
         if self.is_bare:
-            truncation, padding = own.truncation or {}, own.padding or {}
+            truncation, padding = raw.truncation or {}, raw.padding or {}
             limits += [truncation.get("max_length"), padding.get("length")]
-            self.cuts_from = truncation.get("direction", "right")
-            self.filling = padding if padding.get("length") else None
+            self.truncation_side = truncation.get("direction", "right")
+            self.fixed_padding = padding if padding.get("length") else None
         self.limits: list[int] = list(filter(None, limits))
 
     def __call__(self, *parts: str, max_length: int | None = None, **options: Any) -> Any:
-        """Tokenize one text or pair, without padding unless a bare tokenizer is `filling`."""
+        """Tokenize one text or pair. It is padded only if `fixed_padding` is set."""
         backend = self.backend
         truncation, padding = (backend.truncation, backend.padding) if backend else (None, None)
         try:
             if not self.is_bare:
                 options = {"truncation": bool(max_length), **self.options, **options}
-                return self.own(*parts, max_length=max_length, verbose=False, **options)
-            self.own.no_truncation()
+                return self.raw(*parts, max_length=max_length, verbose=False, **options)
+            self.raw.no_truncation()
             if max_length:
-                self.own.enable_truncation(max_length, direction=self.cuts_from)
-            self.own.no_padding()
-            if max_length and self.filling:
-                self.own.enable_padding(**self.filling)
-            found = self.own.encode(
+                self.raw.enable_truncation(max_length, direction=self.truncation_side)
+            self.raw.no_padding()
+            if max_length and self.fixed_padding:
+                self.raw.enable_padding(**self.fixed_padding)
+            found = self.raw.encode(
                 *parts, add_special_tokens=options.get("add_special_tokens", True)
             )
             ids, mask, types = found.ids, found.attention_mask, found.type_ids
             return {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
         finally:
-            # Each call leaves its own settings in the backend.
+            # Each call overwrites the backend's truncation and padding.
             if backend is not None:
                 backend.enable_truncation(**truncation) if truncation else backend.no_truncation()
                 backend.enable_padding(**padding) if padding else backend.no_padding()
@@ -78,75 +85,75 @@ class UserTokenizer:
 
     @cached_property
     def unknown_id(self) -> int | None:
-        """The id of the token for what is not in the vocabulary, if there is one."""
+        """The unknown token's id, or None."""
         if self.backend is None:
-            return self.own.unk_token_id
+            return self.raw.unk_token_id
         if isinstance(self.backend.model, models.Unigram):
             return json.loads(self.backend.model.__getstate__())["unk_id"]
         token = getattr(self.backend.model, "unk_token", None)
         return self.backend.token_to_id(token) if token else None
 
     def gives_types(self) -> bool | None:
-        """Whether it gives token types. None if it is of no family and was not told."""
+        """Whether it returns token types. None for a generic tokenizer that does not specify it."""
         if self.is_bare:
             return None
         if "token_type_ids" in self(""):
             return True
-        told = "model_input_names" in self.own.init_kwargs or self.options
-        return None if type(self.own) is PreTrainedTokenizerFast and not told else False
+        configured = "model_input_names" in self.raw.init_kwargs or self.options
+        return None if type(self.raw) is PreTrainedTokenizerFast and not configured else False
 
-    def backend_does_it_all(self) -> bool:
-        """Whether a copy of the backend gives the tokenizer's own ids."""
+    def backend_is_equivalent(self) -> bool:
+        """Whether a copy of the Rust backend alone gives the same ids as the tokenizer."""
         if self.is_bare:
             return True
-        own, plain = type(self.own), PreTrainedTokenizerFast
+        kind, plain = type(self.raw), PreTrainedTokenizerFast
         if self.backend is None or self.options.keys() - {"return_token_type_ids"}:
             return False
         # A step that is written in Python cannot be copied.
         steps = (self.backend.normalizer, self.backend.pre_tokenizer)
         if any(type(step).__name__ in ("Normalizer", "PreTokenizer") for step in steps):
             return False
-        return all(getattr(own, name) is getattr(plain, name) for name in _TOKENIZING)
+        return all(getattr(kind, name) is getattr(plain, name) for name in _TOKENIZING)
 
 
 class UserEncoder(TextEncoder):
-    """Tokenizes as the user's tokenizer does, which also decides what a long text loses."""
+    """A `TextEncoder` whose ids and truncation are exactly those of the user's tokenizer."""
 
     def __init__(self, tokenizer: UserTokenizer, max_length: int, prompt: str | None) -> None:
-        self._own = tokenizer
-        self._cutter: TextEncoder | None = None
-        if tokenizer.backend and tokenizer.backend_does_it_all():
+        self._wrapped = tokenizer
+        self._truncating: TextEncoder | None = None
+        if tokenizer.backend and tokenizer.backend_is_equivalent():
             super().__init__(tokenizer.backend, max_length, prompt)
             self.tokenizer.encode_special_tokens = getattr(
-                tokenizer.own,
+                tokenizer.raw,
                 "encode_special_tokens" if tokenizer.is_bare else "split_special_tokens",
             )
         else:
-            # All that the constructor reads from a tokenizer is its special tokens.
+            # The base constructor needs only the special tokens.
             special = {
-                token: tokenizer.own.convert_tokens_to_ids(token)
-                for token in tokenizer.own.all_special_tokens
+                token: tokenizer.raw.convert_tokens_to_ids(token)
+                for token in tokenizer.raw.all_special_tokens
             }
-            outline = Tokenizer(models.WordLevel(special, unk_token="?"))
-            outline.add_special_tokens(list(special))
-            super().__init__(outline, max_length, prompt)
-            self.tokenizer = cast(Tokenizer, SlowBackend(tokenizer.own, tokenizer))
-        self.truncation_side = tokenizer.cuts_from
+            placeholder = Tokenizer(models.WordLevel(special, unk_token="?"))
+            placeholder.add_special_tokens(list(special))
+            super().__init__(placeholder, max_length, prompt)
+            self.tokenizer = cast(Tokenizer, SlowBackend(tokenizer.raw, tokenizer))
+        self.truncation_side = tokenizer.truncation_side
 
-    def fill(self) -> int | None:
-        """From now on, fill texts up as the tokenizer does. Gives the token, if it does so."""
-        if not (filling := self._own.filling):
+    def pad_to_fixed_length(self) -> int | None:
+        """Enable the tokenizer's fixed-length padding, if any, and return its token id."""
+        if not (fixed_padding := self._wrapped.fixed_padding):
             return None
-        self._own.filling = filling | {"length": self.max_length}
-        self.tokenizer.enable_padding(**self._own.filling)
-        return filling["pad_id"]
+        self._wrapped.fixed_padding = fixed_padding | {"length": self.max_length}
+        self.tokenizer.enable_padding(**self._wrapped.fixed_padding)
+        return fixed_padding["pad_id"]
 
     def ids(self, text: str) -> list[int]:
-        """Unlike the backend, the user's tokenizer fills nothing up and aligns no slow tokens."""
-        return self._own.ids(text)
+        """The token ids of `text`, without special tokens, padding or the cost of offsets."""
+        return self._wrapped.ids(text)
 
     def shorten(self, parts: Parts, count: int) -> Parts:
-        """A pair's longer part gets the odd token in truncation, so it has to stay the longer."""
+        """Keep a pair's longer text the longer, as `longest_first` gives it the odd token."""
         short = super().shorten(parts, count)
         if self.prompt is not None or len(parts) == 1 or short == parts:
             return short
@@ -162,33 +169,34 @@ class UserEncoder(TextEncoder):
         return (short[0], longest) if longer else (longest, short[1])
 
     def count_special(self, text: Encoded) -> int:
+        """The number of special tokens in an encoded text."""
         return sum(token in self._special for token in text.tokens[:, 0].tolist())
 
     def __call__(self, texts: Sequence[Parts], with_words: bool = True) -> list[Encoded]:
         texts = [self.shorten(parts, self.max_length) for parts in texts]
         encoded = self._encode(texts, with_words)
         if self.prompt is None and (cut := [row for row, text in enumerate(encoded) if text.cut]):
-            again = self._cut_by_the_tokenizer([texts[row] for row in cut], with_words)
+            again = self._truncate_natively([texts[row] for row in cut], with_words)
             for row, text in zip(cut, again, strict=True):
                 if not torch.equal(text.tokens, encoded[row].tokens):
-                    terms = text.terms and _linked(*text.terms)
+                    terms = text.terms and _with_tokens(*text.terms)
                     encoded[row] = Encoded(
-                        text.tokens, *_linked(text.words, text.links), True, terms
+                        text.tokens, *_with_tokens(text.words, text.links), True, terms
                     )
         return encoded
 
-    def _cut_by_the_tokenizer(self, texts: list[Parts], with_words: bool) -> list[Encoded]:
-        if self._cutter is None:
-            self._cutter = copy.copy(self)
+    def _truncate_natively(self, texts: list[Parts], with_words: bool) -> list[Encoded]:
+        if self._truncating is None:
+            self._truncating = copy.copy(self)
             copied = copy.copy(self.tokenizer)
             if isinstance(copied, Tokenizer):
                 copied.encode_special_tokens = self.tokenizer.encode_special_tokens
             copied.enable_truncation(self.max_length, direction=self.truncation_side)
-            self._cutter.tokenizer = copied
-        return self._cutter._encode(texts, with_words)
+            self._truncating.tokenizer = copied
+        return self._truncating._encode(texts, with_words)
 
 
-def _linked(words: list[str], links: Tensor) -> tuple[list[str], Tensor]:
-    """Keep the words that have a token."""
-    read, places = links[1].unique(return_inverse=True)
-    return [words[place] for place in read.tolist()], torch.stack([links[0], places])
+def _with_tokens(words: list[str], links: Tensor) -> tuple[list[str], Tensor]:
+    """Drop the words that have no token, and renumber the links."""
+    kept, indices = links[1].unique(return_inverse=True)
+    return [words[index] for index in kept.tolist()], torch.stack([links[0], indices])

@@ -21,7 +21,6 @@ from causalconcept.models.precision import full_precision
 from causalconcept.models.setup import Setup
 from causalconcept.models.sources import Model, Source, open_source
 from causalconcept.models.splitting import split_network
-from causalconcept.models.tokenization import UserTokenizer
 from causalconcept.models.wrappers import base_network, unwrap
 
 
@@ -40,8 +39,8 @@ class WrappedModel(NetworkPredictor):
         self, source: Source, setup: Setup, device: str, expected: Identity | None, lowest: bool
     ) -> None:
         original, stored = unwrap(source.network), expected and expected.behaviour
-        tokenizer = UserTokenizer(source.tokenizer, source.tokenizer_options)
-        weights = fingerprints.checked_fingerprint(source, tokenizer, expected)
+        tokenizer = source.user_tokenizer
+        weights = fingerprints.checked_fingerprint(source, expected)
         behaviour = fingerprints.describe_setup(original, tokenizer, source.max_length(setup))
         if stored:
             fingerprints.check_setup(stored, behaviour, original)

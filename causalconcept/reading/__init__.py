@@ -1,1 +1,1 @@
-"""Reading texts and labels from files as people really save them."""
+"""Reading and validating a user's texts and labels. docs/data.md has the formats and rules."""

@@ -1,4 +1,4 @@
-"""Which of a model's classes a name or a number stands for."""
+"""Mapping a label, given as a name or a number, to one of a model's classes."""
 
 import re
 import unicodedata
@@ -11,18 +11,35 @@ from causalconcept.reading.table import as_text, column_key
 
 _WHOLE_NUMBER = re.compile(r"([-+]?\d{1,9})(?:[.,]0*)?(?:e\+?0+)?")
 _RATING = re.compile(r"(\D*?)((?<!\w)-\d{1,9}|\d{1,9})(?:\.0)?(\D*| ?(?:/|out of|of) ?\d+\D*)")
-_COUNTS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_NUMBER_WORDS = (
+    "zero",
+    "one",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+)
 _POLARITIES = {"neg": -1, "negative": -1, "neu": 0, "neutral": 0, "pos": 1, "positive": 1}
-_TRUTHS = {"false": -1, "no": -1, "true": 1, "yes": 1}
+_BOOLEANS = {"false": -1, "no": -1, "true": 1, "yes": 1}
 
 
 def label_key(label: Any) -> str:
-    """Return a label without what does not tell two apart, such as its case or a full stop."""
+    """Normalise a label for comparison: Unicode form, case, dashes and a final full stop."""
     text = unicodedata.normalize("NFKC", as_text(label)).replace("−", "-").replace("–", "-")
     return text.casefold().removesuffix(".")
 
 
 def whole_number(label: Any) -> int | None:
+    """Parse a label as an integer, or return None.
+
+    Args:
+        label: A cell such as 3, "3" or "3.0".
+    """
     match = _WHOLE_NUMBER.fullmatch(label_key(label))
     return int(match[1]) if match else None
 
@@ -36,12 +53,12 @@ class Classes:
         self.ratings = self._find_ratings()
 
     def by_name(self, label: Any) -> str | None:
-        """Return the class with this name, or with one that is only written differently."""
+        """Return the class with this name or an equivalent one, such as "pos" for "positive"."""
         key = label_key(label)
         if key in self._keys:
             return self._keys[key]
-        if key in _TRUTHS and len(self.names) == 2:
-            return self._signs()[_TRUTHS[key]]
+        if key in _BOOLEANS and len(self.names) == 2:
+            return self._signs()[_BOOLEANS[key]]
         if (rating := _rating(key)) and rating[1] == "star" and self._counts_stars():
             return self.ratings.get(rating[0])
         polarity = _POLARITIES.get(key, "none")
@@ -53,10 +70,10 @@ class Classes:
         return alike[0] if len(alike) == 1 else None
 
     def by_number(self, numbers: Collection[int], rows: int) -> dict[int, str]:
-        """Return the class of each number, on the scale that all of a column's `numbers` fit.
+        """Map numeric labels to classes, on the scale that fits all of a column's `numbers`.
 
-        One number cannot tell: 1 is the first class on a scale of stars, the second counting from
-        0, and the last beside -1.
+        A single number is ambiguous: 1 is the first class on a scale of stars, the second when
+        counting from 0, and the last beside -1.
         """
         found, count = set(numbers), len(self.names)
         from_zero, from_one = dict(enumerate(self.names)), dict(enumerate(self.names, 1))
@@ -81,7 +98,7 @@ class Classes:
         return from_zero
 
     def _find_ratings(self) -> dict[int, str]:
-        """The classes by the number in their names, if they are a scale like "1 star"."""
+        """Map numbers to classes if the names form a scale such as "1 star" to "5 stars"."""
         found = [_rating(key) for key in self._keys]
         ratings = [rating for rating in found if rating]
         leading = all(re.match(r"-?\d+\b", key) for key in self._keys)
@@ -95,9 +112,9 @@ class Classes:
         return rating is not None and rating[1] in ("star", "")
 
     def _signs(self) -> dict[int, str]:
-        """The classes of -1, 0 and 1, by their names where those tell, as orders differ."""
+        """Map -1, 0 and 1 to classes: by name if those show the polarity, or else in order."""
         signs = {2: (-1, 1), 3: (-1, 0, 1)}.get(len(self.names), ())
-        words = _POLARITIES | _TRUTHS
+        words = _POLARITIES | _BOOLEANS
         named = {words[key]: name for key, name in self._keys.items() if key in words}
         # As in "toxic" and "non-toxic".
         for name, other in permutations(self.names) if len(signs) == 2 else ():
@@ -105,17 +122,17 @@ class Classes:
                 named = {-1: other, 1: name}
         if named.keys() == set(signs):
             return named
-        # Beside three classes such as entailment's, -1 means that the label is missing.
+        # In three-class data such as NLI, -1 marks a missing label.
         ordered = len(signs) == 2 or (signs and self.ratings)
         return dict(zip(signs, self.names, strict=True)) if ordered else {}
 
 
 def _rating(key: str) -> tuple[int, str] | None:
-    """The one number in a name, and the words around it: (2, "star") for "2 stars" or "★★"."""
+    """Parse a rating into its number and unit: (2, "star") for "2 stars" or "★★"."""
     if re.fullmatch("[★⭐]+☆*", stars := key.replace("\ufe0f", "")):
         return len(stars.rstrip("☆")), "star"
-    spelled = rf"^({'|'.join(_COUNTS)})(?=[ _-]?stars?$)"
-    key = re.sub(spelled, lambda word: str(_COUNTS.index(word[0])), key)
+    spelled = rf"^({'|'.join(_NUMBER_WORDS)})(?=[ _-]?stars?$)"
+    key = re.sub(spelled, lambda word: str(_NUMBER_WORDS.index(word[0])), key)
     if not (match := _RATING.fullmatch(key)):
         return None
     return int(match[2]), column_key(f"{match[1]} {match[3]}").removesuffix("s")

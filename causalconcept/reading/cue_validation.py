@@ -1,4 +1,4 @@
-"""Checking the cues and swaps that a user names."""
+"""Validating the cues and swaps that a user names."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -9,7 +9,11 @@ from causalconcept.text.matching import Parts, Phrase
 
 
 def read_cues(cues: Iterable[Any]) -> list[str]:
-    """Give each cue's text once. A `Cue` that `explain` found stands for its texts."""
+    """Validate the cues, and return their texts without duplicates.
+
+    Args:
+        cues: Strings, or `Cue`s, which stand for their `texts`.
+    """
     if isinstance(cues, str) or not isinstance(cues, Iterable):
         raise InputError("The cues are not a list; write ['horror'] for one cue.")
     texts = [_checked(text, "cue") for cue in cues for text in getattr(cue, "texts", [cue])]
@@ -18,6 +22,11 @@ def read_cues(cues: Iterable[Any]) -> list[str]:
 
 
 def read_swaps(swaps: Iterable[tuple[str, str]] | Mapping[str, str]) -> list[tuple[str, str]]:
+    """Validate the swaps, and return them as pairs without duplicates.
+
+    Args:
+        swaps: (old, new) pairs, or a mapping from old to new.
+    """
     pairs = list(swaps.items() if isinstance(swaps, Mapping) else swaps)
     _check_count(pairs, "swaps")
     if any(isinstance(pair, str) or len(pair) != 2 for pair in pairs):
@@ -37,6 +46,14 @@ def check_occur(
     allow_absent: bool,
     swaps: Iterable[tuple[str, str]] = (),
 ) -> None:
+    """Refuse a cue or a swap that occurs in none of the texts.
+
+    Args:
+        parts: The texts.
+        cues: From `read_cues`.
+        allow_absent: Whether to accept a cue that never occurs.
+        swaps: From `read_swaps`. Their first sides must always occur.
+    """
     wanted = [
         (Phrase(cue), ", or allow it with --allow-absent") for cue in cues if not allow_absent
     ]

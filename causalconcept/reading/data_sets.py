@@ -1,4 +1,4 @@
-"""Data sets of several files: on the hub, from `save_to_disk`, or with a folder for each class."""
+"""Reading multi-file data sets: from the hub, from `save_to_disk`, or with a folder per class."""
 
 import re
 from collections import Counter
@@ -17,12 +17,12 @@ from causalconcept.reading.options import ReadOptions
 from causalconcept.reading.table import Table, concatenate, listed
 
 _SPLITS = ("test", "validation", "train", "dev", "val", "valid")
-_CLUTTER = ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")
-_DATA_ENDINGS = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".zip"}
+_SYSTEM_FILES = ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")
+_DATA_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".zip"}
 
 
 def read_class_folders(folder: Path, options: ReadOptions) -> Table | None:
-    """Read each file as one text, labelled with its folder's name. None for another layout."""
+    """Read each file as one text, labelled by its folder. Return None for any other layout."""
     folders, notes, parent = _folders(folder), list[str](), folder
     splits = [name for name in folders if name.lower() in _SPLITS]
     if any(_folders(folders[name]) for name in splits):
@@ -31,7 +31,7 @@ def read_class_folders(folder: Path, options: ReadOptions) -> Table | None:
     elif len(splits) == len(folders):
         return None
     entries = [(name, file) for name, inner in _folders(parent).items() for file in _visible(inner)]
-    # 20 Newsgroups' files have no ending.
+    # 20 Newsgroups' files have no extension.
     texts = [(name, f) for name, f in entries if f.is_file() and f.suffix.lower() in (".txt", "")]
     if not texts or 2 * len(texts) < sum(file.is_file() for _, file in entries):
         return None
@@ -58,7 +58,7 @@ def read_data_set(name: str, options: ReadOptions, read_file: Callable[[str], Ta
 
     Args:
         name: A hub id or a folder.
-        options: What the user said.
+        options: The user's data options.
         read_file: Reads a folder's text files, in which `datasets` would drop or merge rows.
     """
     try:
@@ -101,7 +101,7 @@ def read_data_set(name: str, options: ReadOptions, read_file: Callable[[str], Ta
     for key, feature in (chosen.features or {}).items():
         if isinstance(feature, datasets.ClassLabel):
             for record in records:
-                record[key] = _class(record[key], feature.names)
+                record[key] = _class_label(record[key], feature.names)
     return replace(table_of_records(records), notes=tuple(notes))
 
 
@@ -116,12 +116,12 @@ def _choose_split(splits: Collection[str], split: str | None, source: Any) -> tu
 
 
 def _check_all_used(folder: Path, files: list[str]) -> None:
-    """`datasets` passes over files of a rarer format, and those that are named for no split."""
+    """Refuse a folder in which `datasets` would silently skip a data file."""
     used = {Path(file).resolve() for file in files}
-    endings = _DATA_ENDINGS | {file.suffix.lower() for file in used}
+    suffixes = _DATA_SUFFIXES | {file.suffix.lower() for file in used}
     for file in sorted(folder.rglob("*")):
         is_metadata = re.search(r"(^|/)(\.|__|dataset_info)", file.relative_to(folder).as_posix())
-        if file.suffix.lower() in endings and file.resolve() not in used and not is_metadata:
+        if file.suffix.lower() in suffixes and file.resolve() not in used and not is_metadata:
             raise InputError(
                 f"{file} would be left out of its folder's data set; pass one file, move this one "
                 "out, or name the split to read with --split."
@@ -134,8 +134,12 @@ def _folders(folder: Path) -> dict[str, Path]:
 
 def _visible(folder: Path) -> list[Path]:
     children = sorted(folder.iterdir())
-    return [one for one in children if not one.name.startswith(".") and one.name not in _CLUTTER]
+    return [
+        child
+        for child in children
+        if not child.name.startswith(".") and child.name not in _SYSTEM_FILES
+    ]
 
 
-def _class(number: int | None, names: list[str]) -> NamedNumber | None:
+def _class_label(number: int | None, names: list[str]) -> NamedNumber | None:
     return None if number is None or number < 0 else NamedNumber(number, names[number], len(names))

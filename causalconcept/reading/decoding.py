@@ -1,4 +1,4 @@
-"""From a file, compressed or not, to its text."""
+"""Decompressing and decoding text files."""
 
 import bz2
 import gzip
@@ -14,7 +14,7 @@ import chardet
 from causalconcept.errors import InputError, warn
 from causalconcept.reading.limits import check_lines, check_size
 
-# With every encoding that it knows, chardet takes some Windows-1252 files for rare ISO ones.
+# With all of its encodings enabled, chardet mistakes some Windows-1252 files for rare ISO ones.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
     *("utf-32", "utf-32-le", "utf-32-be", "mac_roman", "koi8-r", "cp866", "cp874"),
@@ -28,7 +28,7 @@ _TIE = 0.005
 
 class Decoded(NamedTuple):
     text: str
-    encoding: str  # in words, for the console
+    encoding: str  # a description, for the console
 
 
 def _open_only_member(path: Path) -> IO[bytes]:
@@ -45,7 +45,7 @@ COMPRESSIONS: dict[str, Callable[[Path], Any]] = {
 
 
 def format_suffix(path: Path) -> str:
-    """Return the ending that tells the format: .csv for reviews.CSV.gz."""
+    """Return the extension of the uncompressed file: .csv for reviews.CSV.gz."""
     if path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as archive:
             return Path(_only_member(archive)).suffix.lower()
@@ -56,7 +56,7 @@ def read_text(path: Path, encoding: str | None = None) -> Decoded:
     """Decode a file in the given encoding, or else in the one that chardet finds."""
     content = _read_bytes(path)
     found = encoding or _detect(content)
-    # Control characters in a short file give no answer.
+    # chardet finds nothing in a short file with control characters.
     name = found or "utf-8"
     text = content.decode(name, errors="replace").removeprefix("\ufeff").rstrip("\0\x1a")
     damaged = text.count("\ufffd") - content.count("\ufffd".encode())
@@ -69,7 +69,7 @@ def read_text(path: Path, encoding: str | None = None) -> Decoded:
         _check_guess(content, name, path)
     if damaged > 0:
         warn(f"{damaged} damaged characters in {path}, as {name}, were read as \ufffd.")
-    # Files that were joined have a byte order mark each.
+    # Concatenated files have a byte order mark each.
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
     return Decoded(text, encoding or _describe(name, text))
 
@@ -86,11 +86,11 @@ def _detect(content: bytes) -> str | None:
 
 
 def _check_guess(content: bytes, name: str, path: Path) -> None:
-    """One damaged byte rules UTF-8 out for chardet, and its guess would garble every accent."""
+    """Refuse what may be slightly corrupt UTF-8, which a legacy encoding would garble."""
     as_utf8 = content.decode(errors="replace")
     damaged = as_utf8.count("\ufffd") - content.count("\ufffd".encode())
-    whole = len(as_utf8) - len(as_utf8.encode("ascii", errors="ignore")) - damaged
-    if 0 < 2 * damaged < whole:
+    intact = len(as_utf8) - len(as_utf8.encode("ascii", errors="ignore")) - damaged
+    if 0 < 2 * damaged < intact:
         raise InputError(
             f"{path} could be UTF-8 with {damaged} damaged characters, or else {name}; save it "
             f"again, or pass --encoding utf-8 or --encoding {name}."
@@ -100,7 +100,7 @@ def _check_guess(content: bytes, name: str, path: Path) -> None:
 def _read_bytes(path: Path) -> bytes:
     check_size(path.stat().st_size, path)
     if open_compressed := COMPRESSIONS.get(path.suffix.lower()):
-        # The size that an archive states can be wrong. Counting first keeps a bomb out of memory.
+        # An archive's stated size can be wrong, so count first to stop a decompression bomb.
         with open_compressed(path) as file:
             size = 0
             while chunk := file.read(2**22):
@@ -124,7 +124,7 @@ def _only_member(archive: zipfile.ZipFile) -> str:
 
 
 def _describe(name: str, text: str) -> str:
-    """A legacy encoding is a guess, so show a word by which the user can judge it."""
+    """Name the encoding. For a guessed legacy one, add a decoded word that the user can check."""
     if name.lower().startswith("utf"):
         return name.upper().removesuffix("-SIG")
     if not (accent := re.search(r"[^\0-\x7f]", text)):

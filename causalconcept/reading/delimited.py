@@ -1,11 +1,11 @@
-"""CSV, TSV and plain text files: their delimiter, and whether they have columns at all."""
+"""Reading CSV, TSV and plain text files, and detecting their delimiter."""
 
 import re
 from itertools import islice, product
 
 from causalconcept.reading import limits
-from causalconcept.reading.columns import has_text_name, is_regular
-from causalconcept.reading.header_search import HEADER_ROWS, are_names
+from causalconcept.reading.columns import has_text_name, is_categorical
+from causalconcept.reading.header_search import HEADER_ROWS, is_header_like
 from causalconcept.reading.headers import build_table
 from causalconcept.reading.options import ReadOptions
 from causalconcept.reading.quoting import PUNCTUATION, QUOTED_CELL, THOUSANDS, split_cells
@@ -17,7 +17,7 @@ _FASTTEXT = re.compile(r"((?:__label__\S+\s*)*)(.*)")
 
 
 def read_delimited(text: str, source: str, options: ReadOptions, plain: bool = False) -> Table:
-    """Read a table. A `plain` file has a text on each line, unless it is clearly a table."""
+    """Read a table. A `plain` (.txt) file has one text per line, unless it is clearly a table."""
     delimiter = options.delimiter
     if hint := _EXCEL_HINT.match(text):
         text, delimiter = _EXCEL_HINT.sub("", text), hint[1] if delimiter is None else delimiter
@@ -29,30 +29,30 @@ def read_delimited(text: str, source: str, options: ReadOptions, plain: bool = F
 
 
 def _find_delimiter(text: str, options: ReadOptions, plain: bool) -> str:
-    """Return the header's separator, or the one that most lines have, or "" for one column."""
+    """Return the header's delimiter, or the one that most lines have, or "" for one column."""
     text = re.sub(r"\A(# .*\n+)+", "", text)
     if re.match(r'"\w+" "', text):  # R's write.table
         return " "
-    for line, mark in product(text.split("\n")[:HEADER_ROWS], _DELIMITERS):
-        cells = [cell.strip("\"' ") for cell in PUNCTUATION.sub(" ", line).split(mark)]
-        if len(cells) > 1 and has_text_name(cells, options) and are_names(cells):
-            return mark
+    for line, candidate in product(text.split("\n")[:HEADER_ROWS], _DELIMITERS):
+        cells = [cell.strip("\"' ") for cell in PUNCTUATION.sub(" ", line).split(candidate)]
+        if len(cells) > 1 and has_text_name(cells, options) and is_header_like(cells):
+            return candidate
     lines = list(filter(str.strip, QUOTED_CELL.sub("a quoted text", text).split("\n")))[:TOP_ROWS]
-    counts = {mark: _count_rows(lines, mark, plain) for mark in _DELIMITERS}
+    counts = {candidate: _count_rows(lines, candidate, plain) for candidate in _DELIMITERS}
     best = max(counts, key=counts.__getitem__)
     return best if 2 * counts[best] > len(lines) else ""
 
 
-def _count_rows(lines: list[str], mark: str, plain: bool) -> int:
-    """Count the lines in which a mark sets off a label or a number, or is no punctuation."""
-    rows = [THOUSANDS.sub("", line).split(mark) for line in lines]
+def _count_rows(lines: list[str], candidate: str, plain: bool) -> int:
+    """Count the lines in which a character acts as a delimiter rather than as punctuation."""
+    rows = [THOUSANDS.sub("", line).split(candidate) for line in lines]
     ends = [[row[end].strip() for row in rows if len(row) > 1] for end in (0, -1)]
-    labelled = any(is_regular(cells) and " " not in cells[-1] for cells in ends)
-    if plain and not labelled and mark != "\t":
+    labelled = any(is_categorical(cells) and " " not in cells[-1] for cells in ends)
+    if plain and not labelled and candidate != "\t":
         return 0
     if plain or not labelled:
         lines = [PUNCTUATION.sub(" ", line) for line in lines]
-    return sum(mark in line for line in lines)
+    return sum(candidate in line for line in lines)
 
 
 def _read_plain(text: str, source: str, options: ReadOptions) -> Table:

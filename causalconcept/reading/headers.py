@@ -1,32 +1,32 @@
-"""Parting the rows of a delimited file or a sheet from its title, headers and totals."""
+"""Separating the data rows of a delimited file or sheet from titles, headers and totals."""
 
 import re
 
 from causalconcept.errors import InputError, warn
-from causalconcept.reading.columns import USUAL_NAMES, has_text_name, name_keys
+from causalconcept.reading.columns import COMMON_NAMES, has_text_name, name_keys
 from causalconcept.reading.header_search import (
     Values,
-    are_names,
     find_header,
     find_values,
     has_value,
+    is_header_like,
 )
 from causalconcept.reading.options import ReadOptions
-from causalconcept.reading.table import NUMBER, Line, Table, listed, usual
+from causalconcept.reading.table import NUMBER, Line, Table, common_width, listed
 
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|итого|count|average|mean):?")
-_MOST_HEADERS = 3
+_MAX_HEADERS = 3
 
 
 def build_table(
     lines: list[Line], source: str, options: ReadOptions, ragged: bool = False
 ) -> Table:
-    """Return every row of data, with notes on the lines that are none.
+    """Return a table of the data rows, with notes on the lines that were skipped.
 
     Args:
         lines: The rows that are not blank.
         source: The file's name, for messages.
-        options: What the user said.
+        options: The user's data options.
         ragged: Whether rows may differ in length, as a sheet's do.
     """
     if not (filled := [Line(number, _trim(cells)) for number, cells in lines if any(cells)]):
@@ -48,7 +48,7 @@ def build_table(
     rows = [line.cells for line in body]
     if options.header_row and not ragged and _has_row_names(header, rows):
         header = ["", *header]
-    width = len(header) or (max if ragged else usual)([len(line.cells) for line in lines])
+    width = len(header) or (max if ragged else common_width)([len(line.cells) for line in lines])
     if not ragged:
         _check_width(body, width, "the header" if header else "the other rows", source)
     is_obvious = start == 0 or (start == 1 and has_text_name(header))
@@ -67,7 +67,7 @@ def _trim(cells: list[str]) -> list[str]:
 def _without_repeats(
     lines: list[Line], top: list[Line], source: str, options: ReadOptions
 ) -> tuple[list[Line], list[Line]]:
-    """Files that were joined repeat their header, and the title above it."""
+    """Return the rows, and separately the headers and titles that concatenated files repeat."""
     keys = list(map(_key, top))
     body, repeats = list[Line](), list[Line]()
     for line in lines:
@@ -83,13 +83,13 @@ def _without_repeats(
 
 
 def _key(line: Line) -> list[str]:
-    """In one column, "Review" under "review" could be a text."""
+    """Normalise a row for comparison. A lone cell keeps its case, as "Review" could be a text."""
     cells = _trim(line.cells)
     return cells if len(cells) == 1 else list(map(str.casefold, cells))
 
 
 def _is_total(row: list[str], above: list[Line]) -> bool:
-    """With a label that another row has, "Total" or "Average" is a text."""
+    """Whether a row is a totals footer. If a row above has the same number, it is data."""
     amounts = {(index, cell) for index, cell in enumerate(row) if NUMBER.fullmatch(cell)}
     name = " ".join(cell for cell in row if cell and not NUMBER.fullmatch(cell))
     if not amounts or not (_TOTAL.fullmatch(name) or name == row[0] == ""):
@@ -100,13 +100,13 @@ def _is_total(row: list[str], above: list[Line]) -> bool:
 def _check_one_table(
     body: list[Line], header: Line, values: Values, source: str, options: ReadOptions
 ) -> None:
-    """Refuse a row that is another table's header, or could be unless the header was named."""
-    names = name_keys(header.cells) | USUAL_NAMES
-    # Where several rows have a label or an author of their own, one more is no sign of a header.
+    """Refuse a row that is a second table's header or, without --header-row, might be one."""
+    names = name_keys(header.cells) | COMMON_NAMES
+    # If many rows have unique short cells, such as authors, one more is no sign of a header.
     odd = sum(not has_value(line.cells, values) for line in body if all(line.cells[:2]))
-    is_labelled = odd <= _MOST_HEADERS and 2 * odd < len(body)
+    is_labelled = odd <= _MAX_HEADERS and 2 * odd < len(body)
     for line in body:
-        if not are_names([cell for cell in line.cells if cell not in header.cells]):
+        if not is_header_like([cell for cell in line.cells if cell not in header.cells]):
             continue
         if len(names & name_keys(line.cells)) > 1:
             raise _another_table(line, source, 0)
@@ -126,7 +126,7 @@ def _another_table(line: Line, source: str, header_row: int) -> InputError:
 
 
 def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:
-    """R's write.table gives the column of row numbers no heading, not even an empty one."""
+    """Whether each row starts with a row number that has no heading, as R's write.table gives."""
     is_wider = all(len(row) == len(header) + 1 and row[0].isdecimal() for row in rows)
     return is_wider and any(row[-1] for row in rows)
 

@@ -1,4 +1,4 @@
-"""Telling a name on the Hugging Face hub from a path."""
+"""The pattern of a Hugging Face hub id, to tell one from a file path."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines, in the shapes that pandas and APIs give them."""
+"""Reading JSON and JSON Lines, including pandas' orientations and records nested in an object."""
 
 import json
 import re
@@ -16,16 +16,16 @@ _START = re.compile(r"[^\s\ufeff]")
 
 
 def read_json(text: str, source: str, split: str | None) -> Table:
-    """Read one document or many in a row. `split` is the key of the list to read."""
+    """Read one JSON document or a sequence of them. `split` is the key of the list to read."""
     # Numbers stay as they were written, in case they are texts.
     decoder = json.JSONDecoder(
         parse_int=str, parse_float=str, strict=False, object_pairs_hook=partial(_object, source)
     )
     documents: list[Any] = []
-    place = 0
+    offset = 0
     try:
-        while (start := _START.search(text, place)) and len(documents) <= limits.MAX_ROWS:
-            document, place = decoder.raw_decode(text, start.start())
+        while (start := _START.search(text, offset)) and len(documents) <= limits.MAX_ROWS:
+            document, offset = decoder.raw_decode(text, start.start())
             documents.append(document)
     except json.JSONDecodeError as error:
         raise InputError(
@@ -43,6 +43,7 @@ def table_of_records(items: list[Any]) -> Table:
 
 
 def _object(source: str, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Build a JSON object, and refuse duplicate keys."""
     if len(found := dict(pairs)) < len(pairs):
         ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
         raise InputError(

@@ -14,12 +14,12 @@ _FLAGS = {"0": False, "1": True, "false": False, "true": True}
 
 
 class LabelError(InputError):
-    """A label is none of the model's."""
+    """A label matches none of the model's classes."""
 
 
 @dataclass(frozen=True)
 class NamedNumber:
-    """A data set's class. Its name counts where the model knows it, as the orders may differ."""
+    """A `datasets.ClassLabel` value. Its name takes precedence, as class orders may differ."""
 
     number: int
     name: str
@@ -31,10 +31,16 @@ class NamedNumber:
 
 @dataclass(frozen=True)
 class LabelColumn:
-    """A file's labels, with what the command adds. It is told how they were matched."""
+    """A file's labels, as a command passes them to `match_labels`.
+
+    Attributes:
+        cells: One label for each row.
+        renames: --label-map: each label's class name, or "" for no label.
+        on_match: Is called with the class that each distinct label was matched to.
+    """
 
     cells: list[Any]
-    renames: Mapping[str, str]  # to a class's name, or to "" for no label
+    renames: Mapping[str, str]
     on_match: Callable[[dict[str, str]], None]
 
     def __iter__(self) -> Iterator[Any]:
@@ -52,7 +58,7 @@ def match_labels(cells: Iterable[Any], names: Sequence[str], multi_label: bool) 
     if isinstance(cells, str) or not isinstance(cells, Iterable):
         raise InputError("The labels are not a list; pass one label for each text.")
     classes = Classes(names)
-    rows = _split_several(list(cells), classes) if multi_label else list(map(_single, cells))
+    rows = _parse_multi_label(list(cells), classes) if multi_label else list(map(_single, cells))
     found = _find_classes(rows, classes, cells.renames if isinstance(cells, LabelColumn) else {})
     if isinstance(cells, LabelColumn):
         cells.on_match({str(label): name for label, name in found.items() if name})
@@ -70,20 +76,20 @@ def match_labels(cells: Iterable[Any], names: Sequence[str], multi_label: bool) 
 _Row = list[str | NamedNumber] | None
 
 
-def _plain(cell: Any) -> Any:
+def _to_python(cell: Any) -> Any:
     return cell.tolist() if hasattr(cell, "tolist") else cell
 
 
 def _single(cell: Any) -> _Row:
     if isinstance(cell, NamedNumber):
         return [cell]
-    return [text] if (text := as_text(_plain(cell))) else None
+    return [text] if (text := as_text(_to_python(cell))) else None
 
 
 def _find_classes(
     rows: list[_Row], classes: Classes, renames: Mapping[str, str]
 ) -> dict[str | NamedNumber, str | None]:
-    """Return the class of each distinct label, which is None where it stands for no label."""
+    """Map each distinct label to its class, or to None if it marks a missing label."""
     first_rows: dict[str | NamedNumber, int] = {}
     for number, row in enumerate(rows):
         for label in row or ():
@@ -126,7 +132,7 @@ def _renamed(target: str, classes: Classes) -> str | None:
 
 
 def _by_name(label: str | NamedNumber, classes: Classes) -> str | None:
-    """None for a number that only the whole column can place."""
+    """Match a label by its name. Return None for a number, whose meaning depends on the column."""
     is_number = whole_number(label) is not None
     if is_number and classes.ratings:
         return None
@@ -140,18 +146,18 @@ def _by_name(label: str | NamedNumber, classes: Classes) -> str | None:
     return classes.names[label.number] if label.classes == len(classes.names) else None
 
 
-def _split_several(cells: list[Any], classes: Classes) -> list[_Row]:
-    """A cell lists its classes, or has a flag for each class."""
-    rows = [_pieces(_plain(cell), classes) for cell in cells]
+def _parse_multi_label(cells: list[Any], classes: Classes) -> list[_Row]:
+    """Parse multi-label cells, each of which is a list of classes or a multi-hot vector."""
+    rows = [_pieces(_to_python(cell), classes) for cell in cells]
     flags = [_flags(row, len(classes.names)) for row in rows]
-    # With two classes, 0;1 is both of them by number, or the flags of the second alone.
-    doubtful = [
+    # With two classes, 0;1 could be the indices of both, or the multi-hot vector of the second.
+    ambiguous = [
         number
         for number, row in enumerate(rows)
         if flags[number] and sorted(map(str, map(whole_number, row or ()))) == ["0", "1"]
     ]
-    if doubtful and not _are_flags(cells, rows, flags, doubtful, classes.names):
-        for number in doubtful:
+    if ambiguous and not _are_flags(cells, rows, flags, ambiguous, classes.names):
+        for number in ambiguous:
             flags[number] = None
     return [
         row if on is None else [name for name, flag in zip(classes.names, on, strict=True) if flag]
@@ -184,19 +190,19 @@ def _are_flags(
     cells: list[Any],
     rows: list[_Row],
     flags: list[list[bool] | None],
-    doubtful: list[int],
+    ambiguous: list[int],
     names: list[str],
 ) -> bool:
-    """Let the other rows decide: only numbers come alone, and only flags repeat."""
+    """Whether ambiguous cells are multi-hot. Only indices appear alone, and only flags repeat."""
     alone = any(row and len(row) == 1 and whole_number(row[0]) is not None for row in rows)
     repeated = any(on and on[0] == on[1] for on in flags)
     if alone != repeated:
         return repeated
-    descending = any(flags[number] == [True, False] for number in doubtful)
-    first = cells[doubtful[0]]
+    descending = any(flags[number] == [True, False] for number in ambiguous)
+    first = cells[ambiguous[0]]
     if not alone and (descending or hasattr(first, "tolist")):
         return True
     raise LabelError(
-        f"The labels 0 and 1 of row {doubtful[0]} could be both classes, or flags for one; write "
+        f"The labels 0 and 1 of row {ambiguous[0]} could be both classes, or flags for one; write "
         f"the classes' names, as in '{';'.join(names)}'."
     )

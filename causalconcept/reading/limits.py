@@ -1,4 +1,4 @@
-"""Sizes beyond which input is refused. They lie well above real use."""
+"""Limits on the size of the input. The maxima lie well above real use."""
 
 from causalconcept.errors import InputError
 

@@ -1,4 +1,4 @@
-"""Data that was copied from a chat or a README: code fences, and tables drawn with bars."""
+"""Reading data that was copied from a chat or a README: code fences and Markdown pipe tables."""
 
 import re
 from dataclasses import replace
@@ -10,13 +10,13 @@ from causalconcept.reading.quoting import QUOTED_CELL
 from causalconcept.reading.table import Line, Table, listed
 
 _FENCE = re.compile(r" *(`{3,}|~{3,})( ?\{?\.?[\w-]+(\}| \w+=.*)?)?\s*")
-_RULE = re.compile(r" *\|?( *:?-+:? *\|)+( *:?-+:?)? *")
+_SEPARATOR_ROW = re.compile(r" *\|?( *:?-+:? *\|)+( *:?-+:?)? *")
 _LIKE_A_ROW = re.compile(r"^\||\t|\|.*\||(\| ?|[,;])[\w-]*$(?<![,;])")
 _PROSE_LINES = 3  # at most, around the data, except in a .md file
 
 
 def strip_fence(text: str, source: str) -> tuple[str, tuple[str, ...]]:
-    """Return what is inside a code fence, on the same line numbers, and a note on the rest."""
+    """Return a code fence's content with its line numbers kept, and a note on any skipped prose."""
     if not ("```" in text or "~~~" in text) or not (fences := _find_lines(_FENCE, text)):
         return text, ()
     if len(fences) > 2:
@@ -31,32 +31,36 @@ def strip_fence(text: str, source: str) -> tuple[str, tuple[str, ...]]:
     return "\n" * (start + 1) + "\n".join(inside), notes
 
 
-def read_bars(text: str, source: str, options: ReadOptions) -> Table | None:
-    """Read a table that is drawn with bars, or return None if there is none."""
-    rules = _find_lines(_RULE, text) if "|" in text else []
-    lines = text.split("\n") if rules else []
-    if not rules or "|" not in (header := lines[rules[0] - 1]):
+def read_pipe_table(text: str, source: str, options: ReadOptions) -> Table | None:
+    """Read a Markdown pipe table, or return None if there is none."""
+    separators = _find_lines(_SEPARATOR_ROW, text) if "|" in text else []
+    lines = text.split("\n") if separators else []
+    if not separators or "|" not in (header := lines[separators[0] - 1]):
         return None
-    # Where the rows start with a bar, one inside a sentence makes no row.
+    # If the header starts with a pipe, so must every row.
     is_row = re.compile(r"\s*\|" if header.lstrip().startswith("|") else r".*\|").match
     rows = [
-        Line(n + 1, _cells(line)) for n, line in enumerate(lines) if is_row(line) and n not in rules
+        Line(n + 1, _cells(line))
+        for n, line in enumerate(lines)
+        if is_row(line) and n not in separators
     ]
-    if rows[0].number != rules[0] or any(_cells(lines[n - 1]) != _cells(header) for n in rules):
+    if rows[0].number != separators[0] or any(
+        _cells(lines[n - 1]) != _cells(header) for n in separators
+    ):
         raise InputError(f"{source} has several Markdown tables; give them all one header.")
     notes = _skip_prose([line for line in lines if not is_row(line)], len(rows), source)
-    table = build_table(rows, source, replace(options, header_row=rules[0]))
+    table = build_table(rows, source, replace(options, header_row=separators[0]))
     return replace(table, notes=table.notes + notes)
 
 
 def _find_lines(pattern: re.Pattern[str], text: str) -> list[int]:
-    """The places of the lines that match, but for those inside a quoted cell."""
+    """The indices of the lines that match, outside quoted cells."""
     outside = QUOTED_CELL.sub(lambda cell: '"' + '\n"' * cell[0].count("\n"), text)
-    return [place for place, line in enumerate(outside.split("\n")) if pattern.fullmatch(line)]
+    return [index for index, line in enumerate(outside.split("\n")) if pattern.fullmatch(line)]
 
 
 def _skip_prose(lines: list[str], rows: int, source: str) -> tuple[str, ...]:
-    """Refuse lines around the data that could be data too."""
+    """Return a note on the lines around the data, and refuse them if they could be data too."""
     lines = [line.strip() for line in lines if line.strip()]
     few = source.lower().endswith(".md") or len(lines) <= min(_PROSE_LINES, rows - 1)
     if not few or any(map(_LIKE_A_ROW.search, lines)):

@@ -1,4 +1,4 @@
-"""Splitting delimited text into cells, so that a stray quotation mark swallows no rows."""
+"""Splitting delimited text into cells, without letting a stray quote swallow rows."""
 
 import csv
 import re
@@ -7,7 +7,7 @@ from itertools import dropwhile
 
 from causalconcept.errors import InputError
 from causalconcept.reading import limits
-from causalconcept.reading.table import TOP_ROWS, Line, pattern, usual
+from causalconcept.reading.table import TOP_ROWS, Line, common_width, pattern
 
 THOUSANDS = re.compile(r"(?<=\d),\d{3}\b")
 PUNCTUATION = re.compile(f"[,;] |{THOUSANDS.pattern}")
@@ -15,24 +15,24 @@ QUOTED_CELL = re.compile(r'(?<![^\n,;\t|])"[^"]*(?:""[^"]*)*"(?![^\n,;\t|])')
 
 
 def split_cells(text: str, delimiter: str, multiline: bool | None, source: str) -> list[Line]:
-    """Return the rows that are not blank. Unless `multiline` is given, refuse a doubtful cell."""
+    """Return the non-blank rows. If `multiline` is None, refuse an ambiguous multi-line cell."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_FILE_BYTES))
     delimiter, raw = delimiter or "\x1f", text.split("\n")
     if multiline is False:
         return list(_rows(raw, delimiter, False, source))
-    # Spark, MySQL and R write \" for a mark inside a text.
-    for spelling in (text, text.replace('\\"', '""')):
-        lines = list(_rows(spelling.split("\n"), delimiter, True, source))
+    # Spark, MySQL and R escape a quote as \".
+    for variant in (text, text.replace('\\"', '""')):
+        lines = list(_rows(variant.split("\n"), delimiter, True, source))
         if not (broken := [number for number, cells in lines if not cells]):
-            if multiline is None and (number := _hidden_rows(lines, raw, delimiter)):
+            if multiline is None and (number := _swallowed_rows(lines, raw, delimiter)):
                 raise InputError(
                     f"The quotation mark at line {number} of {source} makes one text of lines that "
                     "could be rows; pass --multiline if they are one text, or else --no-multiline."
                 )
             return lines
-    # Many files use no quoting at all. Then each line has all the cells of a row.
+    # Many files use no quoting at all, so try one row per line.
     lines = list(_rows(raw, delimiter, False, source))
-    width = usual(widths := [len(line.cells) for line in lines])
+    width = common_width(widths := [len(line.cells) for line in lines])
     left_open = width == 1 and any(line[:1] == '"' and line.count('"') % 2 for line in raw)
     if multiline or left_open or set(dropwhile(width.__ne__, widths)) != {width}:
         raise InputError(
@@ -43,12 +43,12 @@ def split_cells(text: str, delimiter: str, multiline: bool | None, source: str) 
 
 
 def _rows(raw: list[str], delimiter: str, multiline: bool, source: str) -> Iterator[Line]:
-    """A misquoted line keeps its marks, or with `multiline` ends the rows as one of no cells."""
-    # Texts start with apostrophes too, so the whole first row has to be in them.
+    """Parse the rows. A misquoted line is split literally; with `multiline`, an empty row ends."""
+    # Texts can start with an apostrophe, so single quotes must enclose every cell of the first row.
     quote = "'" if re.fullmatch(r"'\w*'(.'[\w ]*')+", raw[0]) else '"'
-    place = count = 0
-    while place < len(raw):
-        ahead = (f"{raw[index]}\n" for index in range(place, len(raw) if multiline else place + 1))
+    start = count = 0
+    while start < len(raw):
+        ahead = (f"{raw[index]}\n" for index in range(start, len(raw) if multiline else start + 1))
         reader = csv.reader(
             ahead, delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True
         )
@@ -56,22 +56,22 @@ def _rows(raw: list[str], delimiter: str, multiline: bool, source: str) -> Itera
             cells = next(reader)
         except csv.Error:
             if multiline:
-                yield Line(place + 1, [])
+                yield Line(start + 1, [])
                 return
-            cells = raw[place].split(delimiter)
+            cells = raw[start].split(delimiter)
         # In a file of one column, "" is an empty text and not a blank row.
-        if any(cells := list(map(str.strip, cells))) or raw[place] == '""':
+        if any(cells := list(map(str.strip, cells))) or raw[start] == '""':
             limits.check_rows((count := count + 1) - TOP_ROWS, source)
-            yield Line(place + 1, cells)
-        place += reader.line_num
+            yield Line(start + 1, cells)
+        start += reader.line_num
 
 
-def _hidden_rows(lines: list[Line], raw: list[str], delimiter: str) -> int | None:
-    """Return where the first quoted cell starts that could be rows between two stray marks."""
+def _swallowed_rows(lines: list[Line], raw: list[str], delimiter: str) -> int | None:
+    """The line of the first multi-line cell that could be rows between two stray quotes."""
     spans = {n: raw[n - 1 : n + "".join(cells).count("\n")] for n, cells in lines}
     long = [line for line in lines if len(spans[line.number]) > 1]
     if not long or all(len(line.cells) == 1 for line in lines):
-        # A program that quotes these texts also quotes those with commas.
+        # A real CSV writer would also have quoted some single-line texts.
         quoted = sum(span[0].startswith('"') for span in spans.values())
         return long[0].number if 0 < quoted == len(long) < len(lines) / 2 else None
     ids = {pattern(span[0].split(delimiter)[0]) for span in spans.values()} - {""}

@@ -1,4 +1,4 @@
-"""Checking the texts and labels that a user hands in."""
+"""Validating the texts that a user passes, and numbering them as rows."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,18 +12,30 @@ from causalconcept.reading.table import is_missing
 from causalconcept.text.matching import Parts
 
 Text = str | tuple[str, str]
-_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
 class Row:
+    """One input.
+
+    Attributes:
+        number: Its index in the user's data.
+        parts: The text, or the two texts of a pair.
+        label: Its class name, a list of names for multi-label, or None.
+    """
+
     number: int
     parts: Parts
     label: Label = None
 
 
 def read_texts(texts: Iterable[Text]) -> list[Parts]:
-    """Check the texts, and return each as a tuple. A missing text becomes an empty one."""
+    """Validate the texts, and return each as a tuple. A missing text becomes an empty one.
+
+    Args:
+        texts: Strings, or pairs of strings.
+    """
     if isinstance(texts, str) or hasattr(texts, "columns") or not isinstance(texts, Iterable):
         raise InputError(
             "The texts are not a list; pass a list of texts, or one column of a table."
@@ -41,11 +53,21 @@ def read_texts(texts: Iterable[Text]) -> list[Parts]:
 
 
 def is_empty(parts: Parts) -> bool:
+    """Whether a text or pair is only whitespace.
+
+    Args:
+        parts: The text, or the two texts of a pair.
+    """
     return not any(part.strip() for part in parts)
 
 
 def number_rows(texts: Sequence[Parts], labels: Sequence[Label] | None) -> list[Row]:
-    """Give each text its row number and its label, and leave out the empty ones."""
+    """Return a `Row` for each text that is not empty.
+
+    Args:
+        texts: From `read_texts`.
+        labels: One for each text, from `match_labels`; or None.
+    """
     if labels is not None and len(labels) != len(texts):
         raise InputError(
             f"There are {len(texts)} texts and {len(labels)} labels; give one for each."
@@ -66,5 +88,5 @@ def _checked(text: Any, number: int) -> str:
         raise InputError(
             f"The text of row {number} has over {MAX_CHARACTERS:,} characters; shorten it."
         )
-    # Half of an emoji, which a cut JSON string can hold, has no encoding.
-    return _HALF_CHARACTER.sub("\ufffd", text)
+    # A truncated JSON string can hold a lone surrogate, which cannot be encoded.
+    return _SURROGATE.sub("\ufffd", text)

@@ -1,4 +1,4 @@
-"""From a file, a folder or a hub data set to its texts and labels."""
+"""Reading the texts and labels of a file, a folder or a hub data set."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,16 +16,18 @@ from causalconcept.reading.workbooks import Uncalculated, read_workbook
 _JSON = (".jsonl", ".ndjson", ".json")
 _TEXT_FORMATS = (".csv", ".tsv", *_JSON, ".txt", ".md")
 FORMATS = (*_TEXT_FORMATS, ".parquet", ".xlsx")
-_FILE_ENDINGS = (*FORMATS, *decoding.COMPRESSIONS, ".xls", ".ods", ".pdf", ".docx")
+_FILE_SUFFIXES = (*FORMATS, *decoding.COMPRESSIONS, ".xls", ".ods", ".pdf", ".docx")
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """A source's texts and labels, with the names of the columns that they came from."""
+
     texts: list[str] | list[tuple[str, str]]
     labels: list[Any] | None
     text_column: str
     label_column: str | None
-    summary: str  # the rows, encoding and columns, and what was skipped, in words
+    summary: str  # describes the rows, encoding, columns and skipped lines
 
 
 def read_dataset(source: str, options: ReadOptions) -> Dataset:
@@ -33,7 +35,7 @@ def read_dataset(source: str, options: ReadOptions) -> Dataset:
 
     Args:
         source: A file, a folder or a hub id.
-        options: What the user said about it.
+        options: The user's data options.
     """
     table = read_table(source, options)
     limits.check_rows(len(table.rows), source)
@@ -94,11 +96,16 @@ def _texts(table: Table, index: int, source: str) -> list[str]:
 
 
 def read_table(source: str, options: ReadOptions) -> Table:
-    """Read all the columns of `source`, with the arguments of `read_dataset`."""
+    """Read all the columns of a source.
+
+    Args:
+        source: A file, a folder or a hub id.
+        options: The user's data options.
+    """
     path = Path(source)
     if path.is_dir() and (table := data_sets.read_class_folders(path, options)):
         return table
-    on_hub = HUB_ID.fullmatch(source) and path.suffix.lower() not in _FILE_ENDINGS
+    on_hub = HUB_ID.fullmatch(source) and path.suffix.lower() not in _FILE_SUFFIXES
     if path.is_dir() or (on_hub and not path.exists()):
         read_file = partial(read_table, options=replace(options, split=None))
         return data_sets.read_data_set(source, options, read_file)
@@ -130,7 +137,7 @@ def _read_file(path: Path, options: ReadOptions) -> Table:
     if suffix in _JSON:
         table = read_json(text, str(path), options.split)
     elif options.delimiter is not None or not (
-        table := markdown.read_bars(text, str(path), options)
+        table := markdown.read_pipe_table(text, str(path), options)
     ):
         table = delimited.read_delimited(text, str(path), options, plain=suffix == ".txt")
     return replace(table, encoding=encoding, notes=table.notes + notes)

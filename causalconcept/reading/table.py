@@ -1,4 +1,4 @@
-"""A table as any format gives it, and its cells as text."""
+"""The table that every reader returns, and helpers for classifying its cells."""
 
 import re
 from collections import Counter
@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 from causalconcept.errors import InputError
 
-TOP_ROWS = 200  # from which a table's layout is judged
+TOP_ROWS = 200  # how many rows are sampled to detect a table's layout
 PROSE_WORDS = 3
-# How R, pandas, Excel and people write that a label or a number is missing.
+# The markers for a missing value that R, pandas, Excel and people use.
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "-"})
 NUMBER = re.compile(r"[-+]?\d[\d.,:/ TZeE+%-]*")  # or a date
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces; a word is about this long.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{4}|[\u3041-\u9fff]{2}")
 _WORD = re.compile(r"[^\W\d_]\S*")
-# Most sentences start so, which is quicker to see than their words are to count.
+# A fast path: three ASCII words at the start.
 _PLAIN_PROSE = re.compile(r"(?:[A-Za-z]\S{0,40} ){2}[A-Za-z]")
 
 
@@ -35,7 +35,7 @@ class Table:
     rows: list[list[Any]]
     has_header: bool = True  # if not, the columns are called 1, 2 and so on
     line_numbers: Sequence[int] = ()  # of the rows, in a delimited file
-    encoding: str | None = None  # in words, for the console
+    encoding: str | None = None  # a description, for the console
     notes: tuple[str, ...] = ()  # what was chosen and skipped, for the console
 
     def column(self, index: int, limit: int | None = None) -> list[Any]:
@@ -43,7 +43,7 @@ class Table:
 
 
 def concatenate(tables: Mapping[str, Table]) -> Table:
-    """Return the rows of tables that have the same columns. The keys name them in a message."""
+    """Concatenate tables with the same columns. The keys are their names for error messages."""
     (name, first), *others = tables.items()
     for other, table in others:
         if list(map(column_key, table.header)) != list(map(column_key, first.header)):
@@ -63,7 +63,7 @@ def is_missing(cell: Any) -> bool:
 
 
 def as_text(cell: Any) -> str:
-    """Return a cell as the same text, whichever format held it."""
+    """Convert a cell to text, in the same way for every file format."""
     if is_missing(cell):
         return ""
     if isinstance(cell, bytes):
@@ -74,21 +74,26 @@ def as_text(cell: Any) -> str:
 
 
 def column_key(name: Any) -> str:
-    """Return a name without what does not tell two apart: case, spaces, hyphens, underscores."""
+    """Normalise a column name, ignoring case, spaces, hyphens and underscores.
+
+    Args:
+        name: A header cell.
+    """
     return " ".join(re.sub("[_\ufeff-]", " ", as_text(name).casefold()).split())
 
 
 def pattern(cell: str) -> str:
-    """Make all numbers alike, so that ids, dates and ratings repeat down a column as labels do."""
+    """Replace each number by 0, so that ids, dates and ratings repeat in a column like labels."""
     return re.sub(r"\d+", "0", cell.casefold())
 
 
 def count_words(text: str) -> int:
-    """Count roughly the words at a text's start, to tell prose from names and labels."""
+    """Roughly count the words at a text's start, to tell prose from names and labels."""
     return len(_WORD.findall(_UNSPACED.sub(" x ", text[:200])))
 
 
 def has_prose(cells: Iterable[str]) -> bool:
+    """Whether any cell has `PROSE_WORDS` words or more."""
     return any(map(_is_prose, cells))
 
 
@@ -98,8 +103,8 @@ def _is_prose(cell: str) -> bool:
     return bool(_PLAIN_PROSE.match(cell)) or count_words(cell) >= PROSE_WORDS
 
 
-def usual(counts: Sequence[int]) -> int:
-    """Return the commonest of the rows' counts in the lower half, where no title is."""
+def common_width(counts: Sequence[int]) -> int:
+    """The mode of the rows' widths, in the lower half of the file so as to skip any title."""
     lower = Counter(counts[len(counts) // 2 :])
     return max(lower, key=lambda count: (lower[count], count))
 

@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""Reading Excel workbooks."""
 
 import re
 import zipfile
@@ -9,7 +9,7 @@ from typing import Any
 
 from causalconcept.errors import InputError
 from causalconcept.reading import limits
-from causalconcept.reading.columns import USUAL_NAMES, name_keys
+from causalconcept.reading.columns import COMMON_NAMES, name_keys
 from causalconcept.reading.header_search import HEADER_ROWS
 from causalconcept.reading.headers import build_table
 from causalconcept.reading.options import ReadOptions
@@ -22,7 +22,7 @@ _NOTES_ROWS = 50  # at most
 
 
 class Uncalculated(str):
-    """The address of a formula that was saved without its value, as libraries write them."""
+    """The address of a formula without a cached value, as libraries such as openpyxl write them."""
 
 
 def read_workbook(path: Path, options: ReadOptions) -> Table:
@@ -49,9 +49,9 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
 
 
 def _is_notes(title: str, lines: list[Line], options: ReadOptions) -> bool:
-    """A short sheet that is called so, or else has no header and hardly a sentence."""
+    """Whether a sheet is short and either named like notes, or has no header and little prose."""
     rows = [list(filter(None, line.cells)) for line in lines] or [[""]]
-    known = USUAL_NAMES | name_keys([options.text_column or ""])
+    known = COMMON_NAMES | name_keys([options.text_column or ""])
     headers = [row for row in rows[:-1] if len(name_keys(row) & known) >= min(2, len(row))]
     if len(rows) > _NOTES_ROWS or any("text" in name_keys(row) for row in headers):
         return False
@@ -72,7 +72,7 @@ def _read_sheets(path: Path) -> dict[str, list[Line]]:
 
 
 def _lines(sheet: Any, values: Any) -> list[Line]:
-    # The size that a sheet states is often wrong.
+    # A sheet's stored dimensions are often wrong.
     sheet.reset_dimensions()
     values.reset_dimensions()
     saved = enumerate(values.iter_rows(), 1)
@@ -80,7 +80,7 @@ def _lines(sheet: Any, values: Any) -> list[Line]:
     for number, row in enumerate(sheet.iter_rows(), 1):
         results = row
         if any(cell.data_type == "f" for cell in row):
-            results = next(cells for place, cells in saved if place == number)
+            results = next(cells for row_number, cells in saved if row_number == number)
         if any(cells := list(map(_cell, row, results))):
             lines.append(Line(number, cells))
             limits.check_rows(len(lines) - HEADER_ROWS, f"The sheet '{sheet.title}'")

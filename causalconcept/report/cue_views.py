@@ -1,4 +1,4 @@
-"""What the console and the pages say of cues in the same words."""
+"""Wording about cues that the console, the HTML reports and the gate share."""
 
 import shlex
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from causalconcept.cue_results import ClassFlips, Cue, Example, Proof, Swap
 
 _CONTEXT_WORDS = 10
-# One sign alone, such as overriding any text, is common in words that rightly decide a class.
+# Legitimate features often show one sign, such as overriding any text.
 _SIGNS_TO_SUSPECT = 2
 
 
@@ -16,12 +16,17 @@ def cue_name(cue: Cue) -> str:
 
 
 def cue_options(cue: Cue) -> str:
-    """Give the cue as a shell must be given it."""
+    """Return the shell-quoted `--cue` options that name this cue."""
     quoted = ((text, shlex.quote(text)) for text in cue.texts)
-    return " ".join(f"--cue{'=' if text.startswith('-') else ' '}{own}" for text, own in quoted)
+    return " ".join(f"--cue{'=' if text.startswith('-') else ' '}{shell}" for text, shell in quoted)
 
 
 def most_suspect(cues: Sequence[Cue]) -> Cue | None:
+    """Return the first cue with enough signs of a shortcut to warn of, or None.
+
+    Args:
+        cues: The cues, strongest first.
+    """
     return next((cue for cue in cues if len(cue.signs) >= _SIGNS_TO_SUSPECT), None)
 
 
@@ -79,12 +84,12 @@ def describe_flips(edit: str, counts: ClassFlips) -> str:
     )
 
 
-def worst_class_lines(found: Sequence[Cue | Swap]) -> list[str]:
-    """Name each class whose flip rate the pooled rate hides."""
+def worst_class_lines(results: Sequence[Cue | Swap]) -> list[str]:
+    """Describe each class whose flip rate is significantly above the pooled rate."""
     return [
         describe_flips(edit, worst)
-        for own in found
-        for edit, proof in edits_of(own)
+        for result in results
+        for edit, proof in edits_of(result)
         if (worst := worst_class(proof)) and worst.flips.low > proof.flips.rate
     ]
 
@@ -94,7 +99,7 @@ def prediction_name(prediction: str | list[str]) -> str:
 
 
 def marked_edit(example: Example) -> list[tuple[str, str]]:
-    """Give the words around the edit in runs, each "same", "del" or "ins"."""
+    """A word diff of an edit with some context, as runs marked "same", "del" or "ins"."""
     old, new = example.text.split(), example.edited.split()
     steps = SequenceMatcher(None, old, new, autojunk=len(old) > 2000).get_opcodes()
     runs = []

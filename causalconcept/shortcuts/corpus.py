@@ -1,4 +1,4 @@
-"""Texts with the model's answers to them."""
+"""Texts with a model's predictions for them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -16,21 +16,21 @@ from causalconcept.text.segmentation import unit_spans
 
 # Explanations keep six decimals, so log-odds mean nothing beyond this.
 _LARGEST_LOG_ODDS = 12
-# No model reads further, and counting the words of a book would take long.
+# N-grams are counted only this far into a text, which is beyond most models' length limits.
 COUNTED_CHARACTERS = 5000
 
 
 def log_odds(probabilities: Tensor, task: Task) -> Tensor:
-    """`[texts, classes]`: each class against the rest."""
+    """Each class's log-odds against the rest, `[texts, classes]`."""
     values = probabilities.double()
-    whole = values.sum(1, keepdim=True) if task is Task.SINGLE_LABEL else 1
-    odds = values.clamp(min=1e-9).log() - (whole - values).clamp(min=1e-9).log()
+    total = values.sum(1, keepdim=True) if task is Task.SINGLE_LABEL else 1
+    odds = values.clamp(min=1e-9).log() - (total - values).clamp(min=1e-9).log()
     return odds.clamp(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """The rows are in random order, so the first few of any kind are a fair sample."""
+    """Texts with a predictor's outputs. The rows are shuffled, so any prefix is a random sample."""
 
     predictor: Predictor
     rows: list[Row]
@@ -43,9 +43,9 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def select(self, places: Sequence[int]) -> "Corpus":
-        rows = [self.rows[place] for place in places]
-        return replace(self, rows=rows, predictions=self.predictions[places])
+    def select(self, indices: Sequence[int]) -> "Corpus":
+        rows = [self.rows[index] for index in indices]
+        return replace(self, rows=rows, predictions=self.predictions[indices])
 
     @property
     def probabilities(self) -> Tensor:
@@ -57,7 +57,7 @@ class Corpus:
 
     @cached_property
     def classes(self) -> dict[str, Tensor]:
-        """Mask the rows of each predicted class. Each of several labels has two: on and off."""
+        """A row mask for each predicted class. A multi-label model has "X" and "not X" for each."""
         masks = dict(zip(self.predictor.labels, self.predicted.T, strict=True))
         if self.predictor.task is Task.MULTI_LABEL:
             masks |= {f"not {label}": ~mask for label, mask in masks.items()}
@@ -69,37 +69,39 @@ class Corpus:
 
     @cached_property
     def labels(self) -> Tensor:
-        """`[texts, classes]`, true at each class that a text is labelled with."""
+        """The true labels as a mask, `[texts, classes]`."""
         given = ([row.label] if isinstance(row.label, str) else row.label for row in self.rows)
-        marks = [[name in (own or ()) for name in self.predictor.labels] for own in given]
-        return torch.tensor(marks, dtype=torch.bool).view_as(self.probabilities)
+        mask = [[name in (names or ()) for name in self.predictor.labels] for names in given]
+        return torch.tensor(mask, dtype=torch.bool).view_as(self.probabilities)
 
     @property
-    def right(self) -> Tensor:
+    def correct(self) -> Tensor:
+        """Whether each prediction equals its label."""
         return (self.predicted == self.labels).all(1)
 
-    def having(self, phrase: Phrase) -> Tensor:
+    def containing(self, phrase: Phrase) -> Tensor:
+        """A mask of the rows that contain the phrase."""
         found = [phrase.occurs_in(row.parts) for row in self.rows]
         return torch.tensor(found, dtype=torch.bool)
 
     def ngrams(self, longest: int) -> dict[str, list[int]]:
-        """Map each run of up to `longest` words and marks, folded, to its rows' places."""
-        places = defaultdict(list)
-        for place, row in enumerate(self.rows):
+        """Map each case-folded n-gram of up to `longest` words and marks to its row indices."""
+        indices = defaultdict(list)
+        for index, row in enumerate(self.rows):
             for ngram in dict.fromkeys(_ngrams(row.parts, longest)):
-                places[ngram].append(place)
-        return places
+                indices[ngram].append(index)
+        return indices
 
-    def association(self, owners: Sequence[Sequence[int]]) -> Tensor:
-        """`[groups, classes]`: by how many standard errors each group of rows favours a class."""
-        sizes = torch.tensor(list(map(len, owners)), dtype=torch.long)
-        places = torch.tensor([place for group in owners for place in group], dtype=torch.long)
+    def association(self, groups: Sequence[Sequence[int]]) -> Tensor:
+        """`[groups, classes]`: the z-score of each class's count in each group of row indices."""
+        sizes = torch.tensor(list(map(len, groups)), dtype=torch.long)
+        indices = torch.tensor([index for group in groups for index in group], dtype=torch.long)
         predicted = self.predicted.float()
-        counts = torch.zeros(len(owners), predicted.shape[1])
-        counts.index_add_(0, torch.repeat_interleave(sizes), predicted[places])
-        usual, size = predicted.mean(0), sizes[:, None]
-        variance = size * (1 - size / len(self)) * usual * (1 - usual)
-        return (counts - size * usual) / (variance + 0.5).sqrt()
+        counts = torch.zeros(len(groups), predicted.shape[1])
+        counts.index_add_(0, torch.repeat_interleave(sizes), predicted[indices])
+        base_rate, size = predicted.mean(0), sizes[:, None]
+        variance = size * (1 - size / len(self)) * base_rate * (1 - base_rate)
+        return (counts - size * base_rate) / (variance + 0.5).sqrt()
 
 
 def _ngrams(parts: Iterable[str], longest: int) -> Iterable[str]:
@@ -110,5 +112,5 @@ def _ngrams(parts: Iterable[str], longest: int) -> Iterable[str]:
             yield from (fold(text[start:end]) for _, end in spans[first : first + longest])
 
 
-def places_where(mask: Tensor) -> list[int]:
+def indices_where(mask: Tensor) -> list[int]:
     return mask.nonzero()[:, 0].tolist()

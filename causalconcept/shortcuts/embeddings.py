@@ -1,4 +1,4 @@
-"""Which words the model takes to be alike, from its own embeddings."""
+"""Nearest neighbours of words in a model's input embeddings."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,21 +10,23 @@ from torch.nn.functional import normalize
 from causalconcept.models.network import NetworkPredictor
 from causalconcept.models.predictor import Predictor
 
-# This share of the vocabulary counts as a word's nearest.
+# This share of the vocabulary counts as a word's nearest neighbours.
 _NEAR = 0.002
 _SEARCHED = 100
 _STEM = 4
 
 
-class Neighbours:
+class EmbeddingIndex:
+    """Cosine similarity between words, in the mean-centred embedding matrix."""
+
     def __init__(self, table: Tensor, tokenizer: Any) -> None:
         self._table, self._mean, self._tokenizer = table, table.mean(0), tokenizer
         self._norms = torch.cat([(part - self._mean).norm(dim=1) for part in table.split(4096)])
-        self._reaches: dict[str, float] = {}
+        self._thresholds: dict[str, float] = {}
 
     @classmethod
-    def of(cls, predictor: Predictor) -> "Neighbours | None":
-        """None for a network without a table that has a row for each token."""
+    def of(cls, predictor: Predictor) -> "EmbeddingIndex | None":
+        """Return None for a black box, or for a network without a token embedding matrix."""
         if not isinstance(predictor, NetworkPredictor):
             return None
         tokenizer = predictor.encoder.tokenizer
@@ -35,21 +37,23 @@ class Neighbours:
         return None
 
     def are_near(self, word: str, other: str) -> bool:
-        """Each must be among the other's nearest. Training can pull a cue toward its class's words,
-        but those still have closer ones.
+        """Whether two words are mutual nearest neighbours.
+
+        One direction is not enough, as fine-tuning pulls a cue towards its class's words.
         """
         cosine = float(self._vector(word) @ self._vector(other))
-        return cosine >= max(self._reach(word), self._reach(other)) - 1e-6
+        return cosine >= max(self._threshold(word), self._threshold(other)) - 1e-6
 
-    def _reach(self, word: str) -> float:
-        if word not in self._reaches:
+    def _threshold(self, word: str) -> float:
+        """The cosine of the farthest token that is still one of the word's nearest neighbours."""
+        if word not in self._thresholds:
             cosines = self._cosines(self._vector(word))
             count = min(len(cosines), max(3, round(_NEAR * len(cosines))))
-            self._reaches[word] = float(cosines.topk(count).values[-1])
-        return self._reaches[word]
+            self._thresholds[word] = float(cosines.topk(count).values[-1])
+        return self._thresholds[word]
 
     def nearest(self, words: Sequence[str], count: int) -> list[str]:
-        """Give whole words of the vocabulary, but none that is only another form of these."""
+        """The single-token words nearest to the mean of `words`, without their inflections."""
         cosines = self._cosines(normalize(sum(map(self._vector, words)), dim=0))  # type: ignore[arg-type]
         stems, found = {word[:_STEM].lower() for word in words}, []
         for token in cosines.topk(min(_SEARCHED, len(cosines))).indices.tolist():

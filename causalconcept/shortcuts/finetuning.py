@@ -1,4 +1,4 @@
-"""Training a model to give the same answer with a cue as without it."""
+"""Fine-tuning a model to be invariant to a cue, by self-distillation with a consistency loss."""
 
 import random
 from collections.abc import Sequence
@@ -15,23 +15,23 @@ from causalconcept.models.wrappers import text_config
 from causalconcept.reading.rows import is_empty
 from causalconcept.runtime.training import learning_rate_schedule, train_network
 from causalconcept.shortcuts.corpus import Corpus
-from causalconcept.shortcuts.edits import Suspect, put_in
+from causalconcept.shortcuts.edits import Candidate, insert_all
 from causalconcept.text import editing
 from causalconcept.text.tokens import Parts, batch_of, lengths_of
 
 STEPS, BATCH_SIZE = 150, 32
-# The usual rate for fine-tuning, at BERT's width. A narrower network needs larger steps.
-_RATE, _WIDTH = 4e-5, 768
-# Softer targets keep how sure the model was, which a probability of 0.999 hardly shows.
+# The usual learning rate at BERT's width. It is scaled inversely with the width.
+_LEARNING_RATE, _WIDTH = 4e-5, 768
+# The distillation temperature, which keeps information that saturated probabilities lose.
 _TEMPERATURE = 2
 _LABEL_WEIGHT = 0.5
-# Labels beside a cue count if the rest of the text bears them out this often, next to the others.
-_TRUSTED = 0.7
+# Labels of texts with a cue are used if accuracy on them, relative to the others, reaches this.
+_MIN_RELATIVE_ACCURACY = 0.7
 
 
 @dataclass(frozen=True)
-class Lessons:
-    """Texts with a cue and without it, and what the model is to say of both."""
+class TrainingPairs:
+    """Each text with a cue and without it, and the soft target for both."""
 
     cued: list[Parts]
     clean: list[Parts]
@@ -40,83 +40,88 @@ class Lessons:
     labels_doubted: int
 
 
-def prepare_lessons(corpus: Corpus, suspects: Sequence[Suspect], seed: int) -> Lessons:
-    """The targets are the model's own answers to the texts without any cue, and the labels."""
-    phrases, chance = [suspect.phrases[0] for suspect in suspects], random.Random(seed)
+def make_pairs(corpus: Corpus, candidates: Sequence[Candidate], seed: int) -> TrainingPairs:
+    """Build the pairs. A target is the output on the clean text, mixed with any label."""
+    phrases, rng = [candidate.phrases[0] for candidate in candidates], random.Random(seed)
     cleaned = [editing.remove(row.parts, phrases) for row in corpus.rows]
-    kept = [place for place, parts in enumerate(cleaned) if not is_empty(parts)]
-    corpus, cleaned = corpus.select(kept), [cleaned[place] for place in kept]
+    kept = [index for index, parts in enumerate(cleaned) if not is_empty(parts)]
+    corpus, cleaned = corpus.select(kept), [cleaned[index] for index in kept]
     pairs = list(zip(corpus.rows, cleaned, strict=True))
     had_cue = torch.tensor([row.parts != parts for row, parts in pairs])
-    answers, task = corpus.probabilities.clone(), corpus.predictor.task
-    changed = [own for row, own in pairs if own != row.parts]
-    answers[had_cue] = corpus.predictor(changed, "cleaning").probabilities
+    teacher, task = corpus.probabilities.clone(), corpus.predictor.task
+    changed = [cleaned_parts for row, cleaned_parts in pairs if cleaned_parts != row.parts]
+    teacher[had_cue] = corpus.predictor(changed, "cleaning").probabilities
     labels, known = corpus.labels, corpus.labelled
-    right = (Predictions.of(answers, task).decisions == labels).all(1)
+    right = (Predictions.of(teacher, task).decisions == labels).all(1)
     doubted = (
         known & had_cue & _cue_set_the_labels(labels, right, known & had_cue, known & ~had_cue)
     )
     used = known & ~doubted
-    logits = answers.clamp(min=1e-9).log() if task is Task.SINGLE_LABEL else answers.logit(1e-7)
+    logits = teacher.clamp(min=1e-9).log() if task is Task.SINGLE_LABEL else teacher.logit(1e-7)
     targets = task.probabilities(logits / _TEMPERATURE)
     targets[used] = targets[used].lerp(labels[used].float(), _LABEL_WEIGHT)
 
-    variants = [suspect.variants(len(cleaned[0])) for suspect in suspects]
+    variants = [candidate.variants(len(cleaned[0])) for candidate in candidates]
 
     def with_cue(parts: Parts) -> Parts:
-        together = suspects[-1].together and chance.random() < 0.5
-        ways = variants[-1] if together else chance.choice(variants)
-        return put_in(parts, chance.choice(ways).draw(chance))
+        together = candidates[-1].together and rng.random() < 0.5
+        choices = variants[-1] if together else rng.choice(variants)
+        return insert_all(parts, rng.choice(choices).draw(rng))
 
-    # Few texts are gone through several times, each time with the cue at other places.
-    rounds = max(1, STEPS * BATCH_SIZE // (2 * len(pairs)))
+    # A small set is repeated, with the cue inserted at new positions in each epoch.
+    epochs = max(1, STEPS * BATCH_SIZE // (2 * len(pairs)))
     cued = [
         row.parts if number == 0 and row.parts != parts else with_cue(parts)
-        for number in range(rounds)
+        for number in range(epochs)
         for row, parts in pairs
     ]
     counts = int(used.sum()), int(doubted.sum())
-    return Lessons(cued, cleaned * rounds, targets.repeat(rounds, 1), *counts)
+    return TrainingPairs(cued, cleaned * epochs, targets.repeat(epochs, 1), *counts)
 
 
 def _cue_set_the_labels(labels: Tensor, right: Tensor, cued: Tensor, others: Tensor) -> bool:
-    """Where a cue decided the labels, as a backdoor does, they no longer fit the rest of the text.
+    """Whether the cue determined its texts' labels, as in a backdoor attack.
 
-    A model that has learned the cue's absence is wrong on all of its class, so only texts of the
-    same class are compared.
+    Such labels disagree with the predictions once the cue is deleted. Only texts of the cue's class
+    are compared, as a model that has learned the cue's absence is wrong on that whole class.
     """
     if not cued.any():
         return False
-    own_class = labels[:, labels[cued].sum(0).argmax()]
-    ours, theirs = right[cued & own_class], right[others & own_class]
-    return bool(len(theirs) and ours.float().mean() < _TRUSTED * theirs.float().mean())
+    in_class = labels[:, labels[cued].sum(0).argmax()]
+    with_cue, without_cue = right[cued & in_class], right[others & in_class]
+    return bool(
+        len(without_cue)
+        and with_cue.float().mean() < _MIN_RELATIVE_ACCURACY * without_cue.float().mean()
+    )
 
 
 @torch.enable_grad()
 def finetune(
-    model: BatchedNetwork, predictor: NetworkPredictor, lessons: Lessons, strength: float, seed: int
+    model: BatchedNetwork,
+    predictor: NetworkPredictor,
+    pairs: TrainingPairs,
+    strength: float,
+    seed: int,
 ) -> None:
-    """Train `model` in place, at `strength` times the usual rate."""
-    cued, clean = (
-        predictor.encoder(own, with_words=False) for own in (lessons.cued, lessons.clean)
-    )
+    """Train `model` in place for `STEPS` steps, at `strength` times the base learning rate."""
+    cued, clean = (predictor.encoder(side, with_words=False) for side in (pairs.cued, pairs.clean))
     device, task = model.hardware.device, model.task
-    targets = lessons.targets.to(device)
+    targets = pairs.targets.to(device)
 
     def loss(rows: Tensor, _: int) -> Tensor:
-        # Without dropout, an answer that is right already has no gradient, and stays as it is.
+        # Without dropout, outputs that already match their targets have no gradient.
         model.eval()
         batch = batch_of([texts[row] for texts in (cued, clean) for row in rows])
         logits = model(batch.to(device)) / _TEMPERATURE
         distillation = task.cross_entropy(logits, targets[rows].repeat(2, 1))
-        # Targets alone leave each text an error of its own, which flips pairs near the boundary.
+        # Distillation leaves the two sides different errors, which flip pairs near the boundary.
         with_cue, without = logits.chunk(2)
         return distillation + _symmetric_kl(with_cue, without, task)
 
     width = getattr(text_config(model.network), "hidden_size", _WIDTH)
-    rate = learning_rate_schedule(strength * _RATE * _WIDTH / width, STEPS)
-    pairs = BATCH_SIZE // 2
-    train_network(model, loss, lengths_of(cued), rate, steps=STEPS, batch_size=pairs, seed=seed)
+    rate = learning_rate_schedule(strength * _LEARNING_RATE * _WIDTH / width, STEPS)
+    size = BATCH_SIZE // 2
+    train_network(model, loss, lengths_of(cued), rate, steps=STEPS, batch_size=size, seed=seed)
 
 
 def _symmetric_kl(first: Tensor, second: Tensor, task: Task) -> Tensor:

@@ -1,4 +1,4 @@
-"""Counting the predictions that an edit changes, beside those that a harmless edit changes."""
+"""Counting the predictions that an edit flips, and testing that against its control edit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from causalconcept.cue_results import ClassFlips, Example, Proof, Share
 from causalconcept.models.predictor import Predictions, Predictor
 from causalconcept.models.task import Task
 from causalconcept.reading.rows import is_empty
-from causalconcept.shortcuts.corpus import Corpus, log_odds, places_where
+from causalconcept.shortcuts.corpus import Corpus, indices_where, log_odds
 from causalconcept.text.matching import Parts
 
 EXAMPLES = 3
@@ -20,6 +20,7 @@ _LEVEL = 0.05
 
 
 def share_of(hits: Tensor) -> Share:
+    """The proportion of true values, with its 95% Wilson interval."""
     count, texts = int(hits.sum()), len(hits)
     if not texts:
         return Share(count=0, texts=0, rate=0.0, low=0.0, high=1.0)
@@ -28,15 +29,15 @@ def share_of(hits: Tensor) -> Share:
     return Share(count=count, texts=texts, rate=rate, low=low, high=high)
 
 
-def clearly_more(ours: Tensor, theirs: Tensor, level: float = _LEVEL) -> bool:
-    """Compare two outcomes on the same texts, by a sign test on those where they differ."""
-    wins, differing = int((ours & ~theirs).sum()), int((ours != theirs).sum())
+def clearly_more(first: Tensor, second: Tensor, level: float = _LEVEL) -> bool:
+    """A one-sided paired sign test of whether `first` is true more often than `second`."""
+    wins, differing = int((first & ~second).sum()), int((first != second).sum())
     return bool(differing and binomtest(wins, differing, alternative="greater").pvalue < level)
 
 
 @dataclass(frozen=True)
 class Trial:
-    """Some texts, each with an edit of it, and the model's answers to both."""
+    """Texts and their edited versions, with the predictions for both."""
 
     before: Corpus
     edited: list[Parts]
@@ -53,91 +54,92 @@ class Trial:
         return log_odds(self.after.probabilities, task) - log_odds(self.before.probabilities, task)
 
     def shift(self, toward: int) -> float:
+        """The mean rise in one class's log-odds."""
         return float(self.shifts[:, toward].mean().nan_to_num())
 
-    def select(self, places: list[int]) -> "Trial":
-        edited = [self.edited[place] for place in places]
-        return Trial(self.before.select(places), edited, self.after[places])
+    def select(self, indices: list[int]) -> "Trial":
+        edited = [self.edited[index] for index in indices]
+        return Trial(self.before.select(indices), edited, self.after[indices])
 
-    def examples(self, places: Sequence[int]) -> list[Example]:
+    def examples(self, indices: Sequence[int]) -> list[Example]:
         predictor = self.before.predictor
         return [
             Example(
-                row=self.before.rows[place].number,
-                text=" ‖ ".join(self.before.rows[place].parts),
-                edited=" ‖ ".join(self.edited[place]),
-                before=_named(predictor, self.before.predicted[place]),
-                after=_named(predictor, self.after.decisions[place]),
-                confidence_before=_confidence(predictor, self.before.predictions, place),
-                confidence_after=_confidence(predictor, self.after, place),
+                row=self.before.rows[index].number,
+                text=" ‖ ".join(self.before.rows[index].parts),
+                edited=" ‖ ".join(self.edited[index]),
+                before=predictor.class_names(self.before.predicted[index]),
+                after=predictor.class_names(self.after.decisions[index]),
+                confidence_before=_confidence(predictor, self.before.predictions, index),
+                confidence_after=_confidence(predictor, self.after, index),
             )
-            for place in places
+            for index in indices
         ]
 
 
-def _named(predictor: Predictor, decisions: Tensor) -> str | list[str]:
-    names = [label for label, on in zip(predictor.labels, decisions, strict=True) if on]
-    return names if predictor.task is Task.MULTI_LABEL else names[0]
-
-
-def _confidence(predictor: Predictor, outputs: Predictions, place: int) -> float:
-    """The probability of the decision, or of the least sure of several."""
-    probabilities, decisions = outputs.probabilities[place], outputs.decisions[place]
+def _confidence(predictor: Predictor, outputs: Predictions, index: int) -> float:
+    """The predicted class's probability, or for multi-label the least confident decision's."""
+    probabilities, decisions = outputs.probabilities[index], outputs.decisions[index]
     if predictor.task is Task.MULTI_LABEL:
         return round(float(probabilities.where(decisions, 1 - probabilities).min()), 6)
     return round(float(probabilities[decisions][0]), 6)
 
 
-def run_trials(plans: Sequence[tuple[Corpus, list[Parts]]], label: str) -> list[Trial]:
-    """Ask the model about all the edited texts at once, so that its batches are full."""
+def run_trials(plans: Sequence[tuple[Corpus, list[Parts]]], description: str) -> list[Trial]:
+    """Predict the edited texts of several (corpus, edits) pairs in one call, for speed."""
     if not plans:
         return []
-    # A text that was nothing but the cue leaves nothing to ask about, and counts as unchanged.
+    # A text that a deletion leaves empty counts as unchanged.
     edits = [
-        [row.parts if is_empty(text) else text for row, text in zip(own.rows, texts, strict=True)]
-        for own, texts in plans
+        [
+            row.parts if is_empty(text) else text
+            for row, text in zip(source.rows, texts, strict=True)
+        ]
+        for source, texts in plans
     ]
-    answers = plans[0][0].predictor([text for texts in edits for text in texts], label)
+    predictions = plans[0][0].predictor([text for texts in edits for text in texts], description)
     return [
-        Trial(corpus, edited, answers[range(end - len(edited), end)])
+        Trial(corpus, edited, predictions[range(end - len(edited), end)])
         for (corpus, _), edited, end in zip(plans, edits, accumulate(map(len, edits)), strict=True)
     ]
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """An edit and a harmless edit of the same texts."""
+    """An edit and its control edit, on the same texts."""
 
     edit: Trial
     control: Trial
 
     def where(self, mask: Tensor) -> "Comparison":
-        places = places_where(mask)
-        return replace(self, edit=self.edit.select(places), control=self.control.select(places))
+        indices = indices_where(mask)
+        return replace(self, edit=self.edit.select(indices), control=self.control.select(indices))
 
     def proof(self, toward: int, can_flip: Tensor | None = None) -> Proof:
-        """Count every class by itself, and pool the texts that `can_flip`, if there are any."""
+        """Summarise the flips for each class, and pooled over the texts in `can_flip`, if any."""
         classes = {name: self.where(mask) for name, mask in self.edit.before.classes.items()}
         pooled = self.where(can_flip) if can_flip is not None and can_flip.any() else self
         edit, control = pooled.edit, pooled.control
-        # Pooling can hide an effect on one class, so each is tested too, with Bonferroni's level.
+        # Pooling can hide an effect on one class, so test each too, with Bonferroni's correction.
         tests = [pooled, *classes.values()] if len(edit.before.classes) > 1 else [pooled]
-        # In the sample's own order, as the largest changes would flatter the cue.
-        shown = sorted(range(len(edit.edited)), key=lambda place: not edit.flips[place])
+        # Show flips in sample order, as the largest changes would overstate the effect.
+        shown = sorted(range(len(edit.edited)), key=lambda index: not edit.flips[index])
         return Proof(
             flips=share_of(edit.flips),
             control=share_of(control.flips),
             beats_control=any(
-                clearly_more(own.edit.flips, own.control.flips, _LEVEL / len(tests))
-                for own in tests
+                clearly_more(subset.edit.flips, subset.control.flips, _LEVEL / len(tests))
+                for subset in tests
             ),
             shift=round(edit.shift(toward), 4),
             control_shift=round(control.shift(toward), 4),
             examples=edit.examples(shown[:EXAMPLES]),
             classes=[
                 ClassFlips(
-                    label=name, flips=share_of(own.edit.flips), control=share_of(own.control.flips)
+                    label=name,
+                    flips=share_of(subset.edit.flips),
+                    control=share_of(subset.control.flips),
                 )
-                for name, own in classes.items()
+                for name, subset in classes.items()
             ],
         )

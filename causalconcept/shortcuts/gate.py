@@ -1,4 +1,4 @@
-"""Deciding whether flip rates are shown to be within a limit. docs/methods.md gives the rule."""
+"""The gate: whether the flip rates are shown to be within a limit. docs/cues.md has the rule."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,21 +17,22 @@ _LEVEL = 0.05
 
 
 def check_limit(max_flips: float) -> float:
+    """Validate `max_flips`, a share from 0 to 1."""
     if not (isinstance(max_flips, Real) and 0 <= float(max_flips) <= 1):
         raise InputError(f"The flips allowed cannot be {max_flips!r}; give a share from 0 to 1.")
     return float(max_flips)
 
 
 def texts_needed(max_flips: float) -> int:
-    """The fewest texts in which a true rate of `max_flips` shows a flip, 19 times in 20."""
-    # No sample can show a rate of 0, so that limit only forbids any flip in a usual one.
+    """The smallest sample with a 95% chance of a flip, if the true rate is `max_flips`."""
+    # No sample can prove a rate of 0, so that limit takes the default limit's sample size.
     rate = min(max_flips or DEFAULT_MAX_FLIPS, 1 - _LEVEL)
     return math.ceil(math.log(_LEVEL) / math.log(1 - rate))
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """A cue or a swap, with its flips and its different texts in each class that can flip."""
+    """A tested cue or swap. `evidence` maps each class to its (flips, distinct texts)."""
 
     found: Cue | Swap
     evidence: Mapping[str, tuple[int, int]]
@@ -39,7 +40,7 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Gate:
-    """Sentences on the rates above the limit, and on the evidence that is missing."""
+    """The gate's failures as sentences: rates above the limit, and missing evidence."""
 
     excess: list[str]
     missing: list[str]
@@ -62,11 +63,12 @@ def run_gate(measurements: Sequence[Measurement], corpus: Corpus, limit: float) 
             f"{texts_needed(limit)} different texts of each class, of two or more."
         ]
     else:
-        missing = [line for own in measurements for line in _missing(own, limit)]
+        missing = [line for measurement in measurements for line in _missing(measurement, limit)]
     return Gate(excess, missing)
 
 
 def _missing(measurement: Measurement, limit: float) -> Iterator[str]:
+    """Yield a sentence for each class whose sample is too small to pass."""
     found, needed = measurement.found, texts_needed(limit)
     name = quoted_name(found)
     few = [

@@ -1,4 +1,4 @@
-"""What `probe` and `repair` do with their arguments before any edit."""
+"""Preparing the texts, labels and model options that `probe` and `repair` are given."""
 
 import random
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ from causalconcept.reading.rows import Parts, Row, number_rows
 
 
 def shuffled_rows(parts: Sequence[Parts], seed: int) -> list[Row]:
-    """A repeated text is no further evidence, and is kept once."""
+    """Shuffle the texts, dropping empty ones and duplicates, which add no evidence."""
     rows = number_rows(parts, None)
     return list({row.parts: row for row in random.Random(seed).sample(rows, len(rows))}.values())
 
@@ -22,6 +22,7 @@ def with_labels(
     labels: Iterable[Any] | None,
     predictor: Predictor,
 ) -> list[Row]:
+    """Attach the labels to `rows`. `labels` has one for each of the original texts, `parts`."""
     multi_label = predictor.task is Task.MULTI_LABEL
     matched = None if labels is None else match_labels(labels, predictor.labels, multi_label)
     labelled = {row.number: row for row in number_rows(parts, matched)}

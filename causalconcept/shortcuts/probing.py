@@ -1,4 +1,4 @@
-"""`probe`: testing a suspicion by editing texts. docs/methods.md describes it."""
+"""`probe`: testing suspected cues by editing texts. docs/cues.md describes it."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,7 +15,7 @@ from causalconcept.reading.rows import Text, read_texts
 from causalconcept.report import console, page
 from causalconcept.shortcuts import inputs
 from causalconcept.shortcuts.corpus import Corpus
-from causalconcept.shortcuts.cue_tests import Prover, suspects_of
+from causalconcept.shortcuts.cue_tests import CueTester, named_candidates
 from causalconcept.shortcuts.gate import check_limit
 from causalconcept.writing.files import json_bytes
 from causalconcept.writing.results import write_together
@@ -96,29 +96,29 @@ def probe(
     seed: int = 0,
     trust_remote_code: bool = False,
 ) -> Probe:
-    """Count the predictions that change when cues are put in or taken out, or words are swapped.
+    """Count the predictions that change when cues are inserted or deleted, or words are swapped.
 
     Args:
-        model: What `Explainer.fit` takes, a fitted scikit-learn pipeline, whose `predict` decides,
-            or a function from a list of texts to their probabilities, `[texts, classes]`, or
-            `[texts]` for two classes.
+        model: A hub id, a folder, a transformers pipeline, a `CrossEncoder`, a torch module, a
+            fitted scikit-learn pipeline, or a function from a list of texts to their probabilities
+            (`[texts, classes]`, or `[texts]` for two classes). It is never changed.
         texts: Strings, or pairs of strings. Empty ones are skipped.
-        labels: The true class of each text, to show how a cue goes with mistakes.
+        labels: The true class of each text, for the false positive rates with and without a cue.
         cues: Words, phrases or marks, as literal text in any case, or `Cue`s.
         swaps: Pairs such as ("he", "she"): the first is replaced by the second.
-        max_flips: The flip rate, from 0 to 1, that every predicted class must be shown to keep
-            within for the result to have `passed`.
-        allow_absent: Also take a cue that no text has. It is put in at random places.
-        tokenizer: As for `Explainer.fit`.
-        prompt: As for `Explainer.fit`.
-        label_words: As for `Explainer.fit`.
+        max_flips: The highest flip rate allowed in any predicted class, from 0 to 1. The result has
+            `passed` only if there are enough texts to show that no rate is above it.
+        allow_absent: Also take a cue that no text has. It is inserted at random positions.
+        tokenizer: A network's tokenizer. By default the one that comes with it.
+        prompt: A template with `{text}`, and `{text_pair}` for pairs. A language model needs one.
+        label_words: For a language model, the word that it answers with for each class.
         label_names: A name for each class, in the model's order. By default the model's own.
         multi_label: Whether a text can have several classes, if the model does not say so.
-        max_length: As for `Explainer.fit`.
-        batch_size: Texts at once, for a network.
-        device: As for `Explainer.fit`.
-        seed: For the choice of texts and the places of the edits.
-        trust_remote_code: As for `Explainer.fit`.
+        max_length: The length limit in tokens. By default the model's, up to 512.
+        batch_size: Texts in one batch of a network.
+        device: "cpu", "cuda" or "cuda:N". By default a GPU, if there is one.
+        seed: For the choice of texts and the positions of the edits.
+        trust_remote_code: Whether a checkpoint may run its own code.
 
     Raises:
         InputError: If a cue never occurs, a swap is empty, or the model or texts cannot be used.
@@ -138,18 +138,18 @@ def probe(
     setup = Setup(None, limit, pair, prompt, words, names, multi_label)
     predictor = load_predictor(model, rows, setup, tokenizer, device, trust_remote_code, batch_size)
     corpus = Corpus.predict(predictor, inputs.with_labels(rows, parts, labels, predictor))
-    prover = Prover(corpus, seed, max_flips)
-    found = [prover.cue(suspect) for suspect in suspects_of(named, corpus)]
-    swapped = [prover.swap(old, new) for old, new in pairs]
-    prover.check_tried()
-    gate = prover.gate()
+    tester = CueTester(corpus, seed, max_flips)
+    tested = [tester.cue(candidate) for candidate in named_candidates(named, corpus)]
+    swapped = [tester.swap(old, new) for old, new in pairs]
+    tester.check_tried()
+    gate = tester.gate()
     return Probe(
         model=predictor.display_name,
         labels=list(predictor.labels),
         texts=len(rows),
         seed=seed,
         max_flips=max_flips,
-        cues=found,
+        cues=tested,
         swaps=swapped,
         reasons=gate.excess + gate.missing,
     )

@@ -1,4 +1,4 @@
-"""`repair`: a model that no longer goes by a cue. docs/methods.md describes it."""
+"""`repair`: fine-tuning a model to ignore some cues. docs/cues.md describes it."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -25,7 +25,7 @@ from causalconcept.reading.rows import Row, Text, is_empty, read_texts
 from causalconcept.report import console, page
 from causalconcept.shortcuts import finetuning, inputs, trainable, verdict
 from causalconcept.shortcuts.corpus import Corpus
-from causalconcept.shortcuts.cue_tests import suspects_of
+from causalconcept.shortcuts.cue_tests import named_candidates
 from causalconcept.shortcuts.gate import DEFAULT_MAX_FLIPS, check_limit
 from causalconcept.shortcuts.label_validation import check_labels
 from causalconcept.shortcuts.search import find_cues
@@ -36,8 +36,8 @@ from causalconcept.writing.files import json_bytes
 from causalconcept.writing.results import staged_folder
 
 _TRAINED_SHARE = 0.75
-_MOST_EXPLAINED = 1000
-_MOST_TRAINED = finetuning.STEPS * finetuning.BATCH_SIZE // 2
+_MAX_EXPLAINED = 1000
+_MAX_TRAINED = finetuning.STEPS * finetuning.BATCH_SIZE // 2
 _ROUNDS = 3
 
 
@@ -129,7 +129,7 @@ def repair(
     seed: int = 0,
     trust_remote_code: bool = False,
 ) -> Repair:
-    """Train a copy of `model` to ignore some cues, and check it.
+    """Fine-tune a copy of `model` to ignore some cues, and check it for regressions.
 
     Args:
         model: A Hugging Face hub id, folder, pipeline or model. It is never changed.
@@ -137,16 +137,16 @@ def repair(
         labels: The true class of each text. They are not needed, but are trained on if given.
         cues: Words, phrases or marks, as literal text in any case, or `Cue`s.
         max_flips: The limit with which the new model must pass `probe` on these texts.
-        allow_absent: Also take a cue that no text has. It is put in at random places.
-        tokenizer: As for `Explainer.fit`.
-        prompt: As for `Explainer.fit`.
-        label_words: As for `Explainer.fit`.
-        label_names: As for `Explainer.fit`. They go into the config, if it has one for each.
-        multi_label: As for `Explainer.fit`.
-        max_length: As for `Explainer.fit`.
-        device: As for `Explainer.fit`.
+        allow_absent: Also take a cue that no text has. It is inserted at random positions.
+        tokenizer: The model's tokenizer. By default the one that comes with it.
+        prompt: A template with `{text}`, and `{text_pair}` for pairs. A language model needs one.
+        label_words: For a language model, the word that it answers with for each class.
+        label_names: A name for each class, in the model's order. They go into the new config.
+        multi_label: Whether a text can have several classes, if the config does not say so.
+        max_length: The length limit in tokens. By default the model's, up to 512.
+        device: "cpu", "cuda" or "cuda:N". By default a GPU, if there is one.
         seed: On one CPU, the same seed gives the same model.
-        trust_remote_code: As for `Explainer.fit`.
+        trust_remote_code: Whether a checkpoint may run its own code.
 
     Raises:
         InputError: If a cue never occurs, the model does not predict the labels or is too large to
@@ -178,23 +178,23 @@ def repair(
 
 
 def _split(rows: list[Row], cues: list[str]) -> tuple[list[int], list[int]]:
-    """Give the indices of the training rows and of the held-out rows.
+    """Return the indices of the training rows and of the held-out rows.
 
-    Of texts that differ only in the cues, one is kept, so that no held-out text is trained on.
+    Texts that differ only in the cues are deduplicated, so that none leaks into the held-out set.
     """
     phrases = list(map(Phrase, cues))
     found: dict[Parts, int] = {}
-    for place, row in enumerate(rows):
+    for index, row in enumerate(rows):
         if not is_empty(cleaned := editing.remove(row.parts, phrases)):
-            found.setdefault(cleaned, place)
+            found.setdefault(cleaned, index)
     if len(found) < MIN_REPAIR_TEXTS:
         raise InputError(
             f"{len(found)} different texts are too few to train on and to check on; give at least "
             f"{MIN_REPAIR_TEXTS}, and better a thousand."
         )
-    places, trained = list(found.values()), min(_MOST_TRAINED, round(_TRAINED_SHARE * len(found)))
+    indices, trained = list(found.values()), min(_MAX_TRAINED, round(_TRAINED_SHARE * len(found)))
     # `probe` takes the first rows of each class, so it sees as few training texts as can be.
-    return places[-trained:], places[:-trained]
+    return indices[-trained:], indices[:-trained]
 
 
 @full_precision()
@@ -209,25 +209,25 @@ def _repair(
 ) -> Repair:
     copied, tokenizer = trainable.trainable_copy(predictor), _savable_tokenizer(predictor)
     corpus = Corpus.predict(predictor, rows)
-    suspects = suspects_of(named, corpus)
+    candidates = named_candidates(named, corpus)
     if corpus.labelled.any():
-        check_labels(corpus, suspects)
-    evaluator = verdict.RepairEvaluator(corpus, held_out, suspects, seed, max_flips)
+        check_labels(corpus, candidates)
+    evaluator = verdict.RepairEvaluator(corpus, held_out, candidates, seed, max_flips)
     if missing := evaluator.gate.missing:
         warn(f"The repair is likely to be unproven. {missing[0]}")
     strength, rounds = 1, 0
     while True:
-        lessons = finetuning.prepare_lessons(corpus.select(training), suspects, seed + rounds)
+        pairs = finetuning.make_pairs(corpus.select(training), candidates, seed + rounds)
         if evaluator.needed:
-            finetuning.finetune(copied, predictor, lessons, strength, seed + rounds)
+            finetuning.finetune(copied, predictor, pairs, strength, seed + rounds)
             rounds += 1
-        # It is checked as anyone would load it.
-        network, device = trainable.finished(copied, predictor), copied.hardware.device
+        # Check the model as a user would load it.
+        network, device = trainable.for_export(copied, predictor), copied.hardware.device
         new = load_predictor(network, rows, predictor.setup, tokenizer, device)
         outcome = evaluator.evaluate(Corpus.predict(new, rows))
         if outcome.verdict != verdict.NOT_WORKED or rounds in (0, _ROUNDS):
             break
-        # A higher rate risks harm, and does nothing for flips that any edit would cause.
+        # A higher learning rate risks harm, and cannot help if control edits flip as many.
         if any(cue.beats_control for cue in outcome.after):
             strength *= 3
     details = {
@@ -241,10 +241,10 @@ def _repair(
         "trained_texts": len(training) if rounds else 0,
         "checked_texts": len(held_out),
         "steps": rounds * finetuning.STEPS,
-        "labels_used": lessons.labels_used if rounds else 0,
-        "labels_doubted": lessons.labels_doubted if rounds else 0,
+        "labels_used": pairs.labels_used if rounds else 0,
+        "labels_doubted": pairs.labels_doubted if rounds else 0,
     }
-    unseen = [rows[place] for place in held_out[:_MOST_EXPLAINED]]
+    unseen = [rows[index] for index in held_out[:_MAX_EXPLAINED]]
     return Repair(
         model=network,
         tokenizer=tokenizer,
@@ -271,5 +271,5 @@ def _remaining_cues(
 
 
 def _savable_tokenizer(predictor: NetworkPredictor) -> Any:
-    own = predictor.tokenizer.own
-    return PreTrainedTokenizerFast(tokenizer_object=own) if isinstance(own, Tokenizer) else own
+    raw = predictor.tokenizer.raw
+    return PreTrainedTokenizerFast(tokenizer_object=raw) if isinstance(raw, Tokenizer) else raw

@@ -1,4 +1,4 @@
-"""Narrowing the candidates down with a few edits each, and joining those that belong together."""
+"""Screening candidate cues with a few edits each, and merging them into pairs and families."""
 
 import random
 from collections import Counter
@@ -10,30 +10,30 @@ from statistics import median_high
 from torch import Tensor
 
 from causalconcept.results import Explanation
-from causalconcept.shortcuts.corpus import Corpus, places_where
-from causalconcept.shortcuts.edits import Suspect, put_in
-from causalconcept.shortcuts.embeddings import Neighbours
+from causalconcept.shortcuts.corpus import Corpus, indices_where
+from causalconcept.shortcuts.edits import Candidate, insert_all
+from causalconcept.shortcuts.embeddings import EmbeddingIndex
 from causalconcept.shortcuts.flips import run_trials
 from causalconcept.text.matching import fold
 
-_HOSTS, _OWNERS = 6, 4
-_PAIRS_TRIED, _PAIR_TEXTS, _PAIR_HOSTS = 2, 5, 16
-# About two standard errors of a share, times the root of the number of texts.
+_INSERTIONS, _DELETIONS = 6, 4
+_PAIRS_TRIED, _PAIR_TEXTS, _PAIR_INSERTIONS = 2, 5, 16
+# A difference in shares times the root of the sample size; 1 is about two standard errors.
 _PAIR_SURPLUS = 1
-# A pair does at least this many times what its stronger half does.
+# A pair's effect must be this many times that of its stronger member.
 _SYNERGY = 1.5
 _SAME_TEXTS = 0.7
 
 
 @dataclass(frozen=True, eq=False)
-class Lead:
-    """A suspect, with what a few edits did to the log-odds of its class."""
+class Screened:
+    """A candidate with its screening result: the change in its class's log-odds."""
 
-    suspect: Suspect
+    candidate: Candidate
     toward: int
     present: Tensor
-    gain: float  # from putting it in
-    loss: float  # from taking it out
+    gain: float  # from inserting it
+    loss: float  # from deleting it
     concept: int | None = None
 
     @property
@@ -42,129 +42,149 @@ class Lead:
 
 
 def weigh(gain: float, loss: float, share: float) -> float:
-    """Rank a cue by its effect first. Reach counts less, or common words would bury a rare flaw."""
+    """A cue's rank score. Frequency counts little, or common words would bury a rare shortcut."""
     return (2 * gain + loss) / 3 * share**0.25
 
 
 def screen(
-    corpus: Corpus, suspects: Sequence[tuple[Suspect, int]], seed: int, tries: int = _HOSTS
-) -> list[Lead]:
-    """Try each suspect, with its class, on a few short texts."""
+    corpus: Corpus,
+    candidates: Sequence[tuple[Candidate, int]],
+    seed: int,
+    insertions: int = _INSERTIONS,
+) -> list[Screened]:
+    """Insert each (candidate, class index) into a few short texts, and delete it from a few."""
     sizes = [sum(map(len, row.parts)) for row in corpus.rows]
     median, plans, presences = median_high(sizes or [0]), [], []
 
     def short(mask: Tensor, count: int) -> Corpus:
-        places = sorted(places_where(mask), key=lambda place: sizes[place] > median)
-        return corpus.select(places[:count])
+        indices = sorted(indices_where(mask), key=lambda index: sizes[index] > median)
+        return corpus.select(indices[:count])
 
-    for suspect, toward in suspects:
-        (present, absent), says = suspect.presence(corpus), corpus.predicted[:, toward]
-        hosts, owners = short(absent & ~says, tries), short(present & says, _OWNERS)
-        chance = random.Random(seed)
-        plans.append((hosts, [put_in(row.parts, suspect.draw(chance)) for row in hosts.rows]))
-        plans.append((owners, [suspect.remove(row.parts) for row in owners.rows]))
+    for candidate, toward in candidates:
+        (present, absent), predicted = candidate.presence(corpus), corpus.predicted[:, toward]
+        without_cue, with_cue = (
+            short(absent & ~predicted, insertions),
+            short(present & predicted, _DELETIONS),
+        )
+        rng = random.Random(seed)
+        plans.append(
+            (without_cue, [insert_all(row.parts, candidate.draw(rng)) for row in without_cue.rows])
+        )
+        plans.append((with_cue, [candidate.remove(row.parts) for row in with_cue.rows]))
         presences.append(present)
     trials = run_trials(plans, "trying cues")
-    found = zip(suspects, presences, trials[::2], trials[1::2], strict=True)
+    found = zip(candidates, presences, trials[::2], trials[1::2], strict=True)
     return [
-        Lead(suspect, toward, present, added.shift(toward), -removed.shift(toward))
-        for (suspect, toward), present, added, removed in found
+        Screened(candidate, toward, present, added.shift(toward), -removed.shift(toward))
+        for (candidate, toward), present, added, removed in found
     ]
 
 
-def heaviest_first(leads: Sequence[Lead]) -> list[Lead]:
-    return sorted(leads, key=lambda lead: -lead.weight)
+def _by_weight(results: Sequence[Screened]) -> list[Screened]:
+    return sorted(results, key=lambda result: -result.weight)
 
 
-def without_overlaps(leads: Sequence[Lead]) -> list[Lead]:
-    """Of a phrase and its part that are in the same texts, keep the heavier."""
-    kept: list[Lead] = []
-    for lead in heaviest_first(leads):
-        if not any(_overlap(lead, other) for other in kept):
-            kept.append(lead)
+def without_overlaps(results: Sequence[Screened]) -> list[Screened]:
+    """Where a phrase and a part of it occur in the same texts, keep the one with more weight."""
+    kept: list[Screened] = []
+    for result in _by_weight(results):
+        if not any(_overlap(result, other) for other in kept):
+            kept.append(result)
     return kept
 
 
-def _overlap(lead: Lead, other: Lead) -> bool:
-    (ours,), (theirs,) = lead.suspect.phrases, other.suspect.phrases
-    nested = ours.occurs_in((theirs.text,)) or theirs.occurs_in((ours.text,))
-    shared = float((lead.present & other.present).sum() / lead.present.sum().clamp(min=1))
+def _overlap(result: Screened, other: Screened) -> bool:
+    (first,), (second,) = result.candidate.phrases, other.candidate.phrases
+    nested = first.occurs_in((second.text,)) or second.occurs_in((first.text,))
+    shared = float((result.present & other.present).sum() / result.present.sum().clamp(min=1))
     return nested and shared >= _SAME_TEXTS
 
 
-def join_pairs(corpus: Corpus, leads: Sequence[Lead], seed: int) -> list[Lead]:
-    """Replace two leads by their pair, where both together do more than the two do alone."""
-    kept = list(leads)
-    for pair in _likely_pairs(corpus, leads):
-        if all(lead in kept for lead in pair):
-            both = Suspect.seen_in(corpus, [lead.suspect.texts[0] for lead in pair], together=True)
-            (joined,) = screen(corpus, [(both, pair[0].toward)], seed, _PAIR_HOSTS)
-            # In a text that has the other half, one half would complete the pair.
-            neither = corpus.select(places_where(both.presence(corpus)[1]))
-            alone = screen(neither, [(own.suspect, own.toward) for own in pair], seed, _PAIR_HOSTS)
-            gains = [max(0, lead.gain) for lead in alone]
+def join_pairs(corpus: Corpus, results: Sequence[Screened], seed: int) -> list[Screened]:
+    """Replace two candidates by their conjunction if their joint effect is superadditive."""
+    kept = list(results)
+    for pair in _likely_pairs(corpus, results):
+        if all(result in kept for result in pair):
+            both = Candidate.seen_in(
+                corpus, [result.candidate.texts[0] for result in pair], together=True
+            )
+            (joined,) = screen(corpus, [(both, pair[0].toward)], seed, _PAIR_INSERTIONS)
+            # Test each alone on texts with neither, where it cannot complete the pair.
+            neither = corpus.select(indices_where(both.presence(corpus)[1]))
+            alone = screen(
+                neither,
+                [(member.candidate, member.toward) for member in pair],
+                seed,
+                _PAIR_INSERTIONS,
+            )
+            gains = [max(0, result.gain) for result in alone]
             if joined.gain > max(sum(gains), _SYNERGY * max(gains), 1):
-                kept = [joined, *(lead for lead in kept if lead not in pair)]
-    return heaviest_first(kept)
+                kept = [joined, *(result for result in kept if result not in pair)]
+    return _by_weight(kept)
 
 
-def _likely_pairs(corpus: Corpus, leads: Sequence[Lead]) -> list[tuple[Lead, Lead]]:
-    """Give those that go with their class far more where both are than where one is alone."""
+def _likely_pairs(corpus: Corpus, results: Sequence[Screened]) -> list[tuple[Screened, Screened]]:
+    """The pairs whose class is predicted far more often with both members than with one."""
     surplus = {}
-    for first, second in combinations(leads, 2):
-        says, both = corpus.predicted[:, first.toward], first.present & second.present
+    for first, second in combinations(results, 2):
+        predicted, both = corpus.predicted[:, first.toward], first.present & second.present
         if first.toward == second.toward and both.sum() >= _PAIR_TEXTS:
-            alone = [says[lead.present & ~both].float() for lead in (first, second)]
-            rate = max((float(own.mean()) for own in alone if len(own)), default=1)
-            surplus[first, second] = (float(says[both].float().mean()) - rate) * both.sum() ** 0.5
+            alone = [predicted[result.present & ~both].float() for result in (first, second)]
+            rate = max((float(outcomes.mean()) for outcomes in alone if len(outcomes)), default=1)
+            surplus[first, second] = (
+                float(predicted[both].float().mean()) - rate
+            ) * both.sum() ** 0.5
     likely = sorted(surplus, key=lambda pair: -surplus[pair])[:_PAIRS_TRIED]
     return [pair for pair in likely if surplus[pair] > _PAIR_SURPLUS]
 
 
-def with_concept(lead: Lead, explanations: Sequence[Explanation]) -> Lead:
-    """Name the concept that is found at the cue's words most often, if in a third of its texts."""
+def with_concept(result: Screened, explanations: Sequence[Explanation]) -> Screened:
+    """Attach the concept most often present at the cue's words, if in a third of its texts."""
     counts: Counter[int] = Counter()
-    texts = [explanations[place] for place in places_where(lead.present)]
+    texts = [explanations[index] for index in indices_where(result.present)]
     for text in texts:
         for presence in text.concepts:
-            words = [text.words[place] for place in presence.words]
-            counts[presence.id] += any(_in_cue(word, lead.suspect) for word in words)
+            words = [text.words[index] for index in presence.words]
+            counts[presence.id] += any(_in_cue(word, result.candidate) for word in words)
     concept, count = next(iter(counts.most_common(1)), (None, 0))
-    return replace(lead, concept=concept if count and 3 * count >= len(texts) else None)
+    return replace(result, concept=concept if count and 3 * count >= len(texts) else None)
 
 
-def _in_cue(word: str, suspect: Suspect) -> bool:
+def _in_cue(word: str, candidate: Candidate) -> bool:
     return any(
         phrase.occurs_in((word,)) or fold(word) in fold(phrase.text).split()
-        for phrase in suspect.phrases
+        for phrase in candidate.phrases
     )
 
 
 def join_families(
-    corpus: Corpus, leads: Sequence[Lead], neighbours: Neighbours | None, count: int
-) -> list[Lead]:
-    """Give the `count` heaviest leads, each with the words that act as it does and are akin to it.
+    corpus: Corpus, results: Sequence[Screened], embeddings: EmbeddingIndex | None, count: int
+) -> list[Screened]:
+    """Return the top `count` candidates, each merged with its family of similar words.
 
-    Akin are words that are near one of the family in the embeddings, and not in another concept.
+    A word joins a family if it has a like effect, is an embedding neighbour of a member, and does
+    not belong to another concept.
     """
-    waiting = [lead for lead in leads if lead.weight > 0]
-    found: list[Lead] = []
+    waiting = [result for result in results if result.weight > 0]
+    found: list[Screened] = []
     while waiting and len(found) < count:
         family = [head := waiting.pop(0)]
-        # The family grows as it is gone through.
-        for member in family if neighbours and head.suspect.kind == "word" else ():
-            for lead in [lead for lead in waiting if _acts_like(lead, head)]:
-                if neighbours and neighbours.are_near(*member.suspect.texts, *lead.suspect.texts):
-                    family.append(lead)
-                    waiting.remove(lead)
+        # Members that are appended are visited too.
+        for member in family if embeddings and head.candidate.kind == "word" else ():
+            for result in [result for result in waiting if _acts_like(result, head)]:
+                if embeddings and embeddings.are_near(
+                    *member.candidate.texts, *result.candidate.texts
+                ):
+                    family.append(result)
+                    waiting.remove(result)
         if len(family) > 1:
-            suspect = Suspect.seen_in(corpus, [lead.suspect.texts[0] for lead in family])
-            head = replace(head, suspect=suspect, present=suspect.presence(corpus)[0])
+            candidate = Candidate.seen_in(corpus, [result.candidate.texts[0] for result in family])
+            head = replace(head, candidate=candidate, present=candidate.presence(corpus)[0])
         found.append(head)
     return found
 
 
-def _acts_like(lead: Lead, head: Lead) -> bool:
-    same_concept = None in (lead.concept, head.concept) or lead.concept == head.concept
-    alike = lead.toward == head.toward and lead.gain >= head.gain * 2 / 3
-    return lead.suspect.kind == "word" and same_concept and alike
+def _acts_like(result: Screened, head: Screened) -> bool:
+    same_concept = None in (result.concept, head.concept) or result.concept == head.concept
+    alike = result.toward == head.toward and result.gain >= head.gain * 2 / 3
+    return result.candidate.kind == "word" and same_concept and alike

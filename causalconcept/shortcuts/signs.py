@@ -1,37 +1,37 @@
-"""From a cue's trials to what its reader is told: the proof, and any signs of a shortcut."""
+"""Assembling a `Cue` from its proofs, with the signs that it may be a shortcut."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from causalconcept.cue_results import Cue, Proof, Share
 from causalconcept.shortcuts.corpus import Corpus
-from causalconcept.shortcuts.edits import Suspect
+from causalconcept.shortcuts.edits import Candidate
 from causalconcept.shortcuts.flips import share_of
 
 _OVERRIDES = 0.75
 
 
 def describe_cue(
-    suspect: Suspect, toward: int, added: Proof, removed: Proof, corpus: Corpus
+    candidate: Candidate, toward: int, added: Proof, removed: Proof, corpus: Corpus
 ) -> Cue:
-    """Shares and mistakes are counted in `corpus`."""
-    present, _ = suspect.presence(corpus)
-    labelled, says = corpus.labelled.any(), corpus.predicted[:, toward]
+    """Build the result for a tested cue. Its frequency and false positives come from `corpus`."""
+    present, _ = candidate.presence(corpus)
+    labelled, predicted = corpus.labelled.any(), corpus.predicted[:, toward]
     others = corpus.labelled & ~corpus.labels[:, toward]
     return with_signs(
         Cue(
-            texts=suspect.texts,
-            kind=suspect.kind,
+            texts=candidate.texts,
+            kind=candidate.kind,
             pushes_toward=corpus.predictor.labels[toward],
             flip_rate=worst_rate(added, removed),
             share=round(float(present.double().mean()), 6),
-            position=suspect.position,
+            position=candidate.position,
             added=added,
             removed=removed,
             similar_words=[],
             similar=None,
-            misled=share_of(says[others & present]) if labelled else None,
-            misled_without=share_of(says[others & ~present]) if labelled else None,
+            misled=share_of(predicted[others & present]) if labelled else None,
+            misled_without=share_of(predicted[others & ~present]) if labelled else None,
             concept=None,
             signs=[],
         )
@@ -39,7 +39,8 @@ def describe_cue(
 
 
 def worst_rate(*proofs: Proof) -> float:
-    return max((own.flips.rate for proof in proofs for own in proof.classes), default=0.0)
+    """The highest flip rate of any class in these proofs."""
+    return max((counts.flips.rate for proof in proofs for counts in proof.classes), default=0.0)
 
 
 def with_signs(cue: Cue) -> Cue:
@@ -47,10 +48,10 @@ def with_signs(cue: Cue) -> Cue:
 
 
 def _signs(cue: Cue) -> Iterator[str]:
-    """Each is a reason to look. A word that settles the matter by its meaning can show them too."""
+    """Yield the heuristic signs of a shortcut. A legitimate feature can show them too."""
     added = cue.added.flips
     if added.low >= _OVERRIDES:
-        yield "It overrides nearly any text that it is put into."
+        yield "It overrides nearly any text that it is inserted into."
     if cue.position:
         yield f"It nearly always stands at the {cue.position} of a text, as a tag does."
     if cue.kind == "mark":
@@ -61,5 +62,5 @@ def _signs(cue: Cue) -> Iterator[str]:
         yield f"Texts that have it are far more often mistaken for {cue.pushes_toward}."
 
 
-def _clearly_above(ours: Share | None, theirs: Share | None) -> bool:
-    return bool(ours and theirs and ours.count >= 3 and ours.low > 2 * theirs.high)
+def _clearly_above(first: Share | None, second: Share | None) -> bool:
+    return bool(first and second and first.count >= 3 and first.low > 2 * second.high)

@@ -1,4 +1,4 @@
-"""A copy of a user's network that can be trained, if it fits, and saved as a plain folder."""
+"""Making a trainable copy of a user's network, which can be saved as a plain checkpoint."""
 
 import os
 from contextlib import suppress
@@ -17,11 +17,12 @@ from causalconcept.models.forward_adapters import LabelWordAdapter
 from causalconcept.models.network import NetworkPredictor
 from causalconcept.models.wrappers import is_peft_model, text_config, unwrap
 
-# In fp32: the original, the copy, its gradient, Adam's two moments, and as much for a batch.
+# Four bytes each for the original, the copy, its gradient, Adam's two moments and activations.
 _BYTES_PER_WEIGHT = 24
 
 
 def check_fits(weights: int, device: str) -> None:
+    """Refuse a model with too many parameters to fine-tune in the device's memory."""
     if device.startswith("cuda"):
         memory = torch.cuda.get_device_properties(device).total_memory
     else:
@@ -35,11 +36,11 @@ def check_fits(weights: int, device: str) -> None:
 
 
 def check_fits_unloaded(name: str, generates: bool, device: str, trust_remote_code: bool) -> None:
-    """Count the weights from the config, so that a large model is refused before it is fetched."""
+    """Run `check_fits` from the config alone, before a large checkpoint is downloaded."""
     if peft_loading.is_adapter(name):
         return
     config, weights = pretrained.load_config(name, trust_remote_code), 0
-    # A config that this fails on gets its message when the model is loaded.
+    # If this fails, loading the model reports why.
     with suppress(ValueError), torch.device("meta"):
         loader = pretrained.loader_for(config, generates)
         weights = loader.from_config(config, trust_remote_code=trust_remote_code).num_parameters()
@@ -47,7 +48,7 @@ def check_fits_unloaded(name: str, generates: bool, device: str, trust_remote_co
 
 
 def trainable_copy(predictor: NetworkPredictor) -> BatchedNetwork:
-    """Its `network` has its own fp32 weights, with any adapter merged into them."""
+    """Copy the network with separate fp32 weights, merging any PEFT adapter into them."""
     model, original = predictor.model, unwrap(predictor.original)
     check_fits(sum(weight.numel() for weight in original.parameters()), model.hardware.device)
     network: Any = copy_network(original, share_weights=False)
@@ -58,28 +59,28 @@ def trainable_copy(predictor: NetworkPredictor) -> BatchedNetwork:
             f"A {type(network).__name__} cannot be saved as a plain Hugging Face folder; give a "
             "transformers model, or one with an adapter that can be merged into it."
         )
-    if any(map(_has_own_hooks, network.modules())):
+    if any(map(_has_ablation_hooks, network.modules())):
         raise InputError(
-            "The model has hooks, as one from without has, which a saved folder would lose; give "
+            "The model has hooks from Explainer.without, which a saved folder would lose; give "
             "the model without them."
         )
     network.to(model.hardware.device, torch.float32).requires_grad_()
     adapter = replace(model.adapter, restores_state=False)
     if isinstance(adapter, LabelWordAdapter):
-        # The predictor copy's head has only the label words, and this one's has the vocabulary.
+        # The predictor's LM head was sliced to the label words, but this one is whole.
         adapter = replace(adapter, columns=tuple(predictor.label_tokens))
     copied = BatchedNetwork(network, adapter, model.task)
     copied.batching, copied.hardware = model.batching, model.hardware
     return copied
 
 
-def _has_own_hooks(module: nn.Module) -> bool:
+def _has_ablation_hooks(module: nn.Module) -> bool:
     hooks = (*module._forward_hooks.values(), *module._forward_pre_hooks.values())
     return any(getattr(hook, "__module__", "").startswith("causalconcept.") for hook in hooks)
 
 
-def finished(model: BatchedNetwork, predictor: NetworkPredictor) -> Any:
-    """Give the trained network, with the config that the original was read with."""
+def for_export(model: BatchedNetwork, predictor: NetworkPredictor) -> Any:
+    """Return the trained network, with the label names and task written into its config."""
     network: Any = model.network
     if model.adapter.padding is None:
         # The adapter set one for each batch.
@@ -92,6 +93,6 @@ def finished(model: BatchedNetwork, predictor: NetworkPredictor) -> Any:
             config.label2id = {label: index for index, label in enumerate(predictor.labels)}
         if predictor.setup.multi_label:
             config.problem_type = "multi_label_classification"
-    # Under the original's name, an explainer of it would later load the original.
+    # Otherwise an explainer of the new model would later reload the original by this name.
     network.name_or_path = network.config.name_or_path = ""
     return network.eval()

@@ -1,4 +1,4 @@
-"""Judging a repair: `probe`'s gate on all the texts, and harm on those that were held out."""
+"""The verdict on a repair: `probe`'s gate on all texts, and regressions on the held-out ones."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -11,23 +11,25 @@ from causalconcept.cue_results import Cue
 from causalconcept.models.task import Task
 from causalconcept.reading.rows import Row, is_empty
 from causalconcept.report.cue_views import describe_flips, edits_of
-from causalconcept.shortcuts.corpus import Corpus, places_where
-from causalconcept.shortcuts.cue_tests import Prover
-from causalconcept.shortcuts.edits import Suspect
+from causalconcept.shortcuts.corpus import Corpus, indices_where
+from causalconcept.shortcuts.cue_tests import CueTester
+from causalconcept.shortcuts.edits import Candidate
 from causalconcept.shortcuts.flips import Trial, clearly_more, share_of
 from causalconcept.shortcuts.gate import Gate
 from causalconcept.text.editing import remove
 
 WORKED, NOT_NEEDED = "worked", "was not needed"
 HARMED, NOT_WORKED, UNPROVEN = "did harm", "did not work", "is unproven"
-# What may be lost or changed on texts without the cue.
-_ACCURACY_LOST, _CHANGED = 0.02, 0.10
-_WORST = 8
+# The limits on lost accuracy and on changed predictions, in texts without the cue.
+_MAX_ACCURACY_DROP, _MAX_CHANGED = 0.02, 0.10
+_EXAMPLES = 8
 _FEW_TEXTS = 100
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """A verdict with its reasons and measurements, as `Repair` reports them."""
+
     verdict: str
     reasons: list[str]
     after: list[Cue]
@@ -36,21 +38,27 @@ class Outcome:
 
 
 class RepairEvaluator:
-    """Compares new models with the original, under the same edits."""
+    """Compares fine-tuned models with the original, under the same edits.
+
+    Attributes:
+        before: The cues' results on the original model.
+        gate: The original's gate.
+        needed: Whether the original fails that gate.
+    """
 
     def __init__(
-        self, old: Corpus, held_out: list[int], suspects: list[Suspect], seed: int, limit: float
+        self, old: Corpus, held_out: list[int], candidates: list[Candidate], seed: int, limit: float
     ) -> None:
-        self._old, self._held_out, self._suspects = old, held_out, suspects
+        self._old, self._held_out, self._candidates = old, held_out, candidates
         self._seed, self._limit = seed, limit
-        prover = Prover(old, seed, limit)
-        self.before = [prover.cue(suspect) for suspect in suspects]
-        prover.check_tried()
-        self.gate = prover.gate()
+        tester = CueTester(old, seed, limit)
+        self.before = [tester.cue(candidate) for candidate in candidates]
+        tester.check_tried()
+        self.gate = tester.gate()
         self.needed = not self.gate.passed
 
     def evaluate(self, new: Corpus) -> Outcome:
-        """`new` has the original's rows."""
+        """Give the verdict on `new`: the fine-tuned model's predictions for the same rows."""
         after, gate = self._probe(new)
         # A rare class may have no held-out text.
         class_harms = list(_class_harms(*map(self._without_cues, (self._old, new))))
@@ -63,39 +71,40 @@ class RepairEvaluator:
             verdict = HARMED if harms else NOT_WORKED if failures else UNPROVEN
         else:
             verdict = WORKED if self.needed else NOT_NEEDED
-        clean = lacks_cues(old, self._suspects)
+        clean = lacks_cues(old, self._candidates)
         changes = Trial(old, [row.parts for row in old.rows], new.predictions)
         side_effects = {
-            name: _changes(changes.select(places), new.select(places))
+            name: _changes(changes.select(indices), new.select(indices))
             for name, mask in (("other_texts", clean), ("cued_texts", ~clean))
-            for places in [places_where(mask)]
+            for indices in [indices_where(mask)]
         }
         return Outcome(verdict, reasons, after, held_out, side_effects)
 
     def _without_cues(self, corpus: Corpus) -> Corpus:
-        if len(clean := places_where(lacks_cues(corpus, self._suspects))) >= _FEW_TEXTS:
+        """The texts without any cue or, if those are few, all texts with the cues deleted."""
+        if len(clean := indices_where(lacks_cues(corpus, self._candidates))) >= _FEW_TEXTS:
             return corpus.select(clean)
-        return with_cues_deleted(corpus, self._suspects, keep_labels=False)
+        return with_cues_deleted(corpus, self._candidates, keep_labels=False)
 
     def _probe(self, corpus: Corpus) -> tuple[list[Cue], Gate]:
-        prover, labels = Prover(corpus, self._seed, self._limit), corpus.predictor.labels
+        tester, labels = CueTester(corpus, self._seed, self._limit), corpus.predictor.labels
         cues = [
-            prover.cue(suspect, labels.index(cue.pushes_toward))
-            for suspect, cue in zip(self._suspects, self.before, strict=True)
+            tester.cue(candidate, labels.index(cue.pushes_toward))
+            for candidate, cue in zip(self._candidates, self.before, strict=True)
         ]
-        return cues, prover.gate()
+        return cues, tester.gate()
 
     def _memorised(self, held_out: list[Cue]) -> Iterator[str]:
-        """The gate's texts include the training texts, which can hide a failure on new ones."""
+        """Yield the failures on held-out texts alone, which the training texts can mask."""
         for edit, proof in (pair for cue in held_out for pair in edits_of(cue)):
             for counts in proof.classes:
                 if counts.flips.low > self._limit and counts.flips.count > 1:
                     yield f"Only the training texts are repaired. {describe_flips(edit, counts)}"
 
 
-def with_cues_deleted(corpus: Corpus, suspects: Sequence[Suspect], keep_labels: bool) -> Corpus:
-    """A cue may have set its texts' labels, so those are dropped unless `keep_labels`."""
-    phrases = [phrase for suspect in suspects for phrase in suspect.phrases]
+def with_cues_deleted(corpus: Corpus, candidates: Sequence[Candidate], keep_labels: bool) -> Corpus:
+    """Predict the texts with the cues deleted. Edited ones keep labels only if asked."""
+    phrases = [phrase for candidate in candidates for phrase in candidate.phrases]
     cleaned = ((row, remove(row.parts, phrases)) for row in corpus.rows)
     rows = [
         Row(row.number, parts, row.label if parts == row.parts or keep_labels else None)
@@ -105,15 +114,19 @@ def with_cues_deleted(corpus: Corpus, suspects: Sequence[Suspect], keep_labels: 
     return Corpus.predict(corpus.predictor, rows)
 
 
-def lacks_cues(corpus: Corpus, suspects: Sequence[Suspect]) -> Tensor:
-    return torch.stack([suspect.presence(corpus)[1] for suspect in suspects]).all(0)
+def lacks_cues(corpus: Corpus, candidates: Sequence[Candidate]) -> Tensor:
+    """A mask of the rows that contain no phrase of any cue."""
+    return torch.stack([candidate.presence(corpus)[1] for candidate in candidates]).all(0)
 
 
 def _harms(old: Corpus, new: Corpus) -> Iterator[str]:
-    """Agreement counts with labels too, as accuracy on the wrong labels would rise."""
-    was, now = (own.right[old.labelled] for own in (old, new))
+    """Yield the regressions in accuracy and in agreement with the original.
+
+    Agreement is checked even with labels, since accuracy would rise from fitting wrong labels.
+    """
+    was, now = (corpus.correct[old.labelled] for corpus in (old, new))
     lost = float(was.float().mean() - now.float().mean())
-    if lost > _ACCURACY_LOST and (clearly_more(was, now) or lost > 2 * _ACCURACY_LOST):
+    if lost > _MAX_ACCURACY_DROP and (clearly_more(was, now) or lost > 2 * _MAX_ACCURACY_DROP):
         yield (
             f"On texts without the cue, accuracy fell from {was.float().mean():.1%} to "
             f"{now.float().mean():.1%}."
@@ -123,14 +136,15 @@ def _harms(old: Corpus, new: Corpus) -> Iterator[str]:
     gaps = old.probabilities * (old.predicted.float() - new.predicted.float())
     if old.predictor.task is Task.MULTI_LABEL:
         gaps = (2 * old.probabilities - 1).abs() * (old.predicted != new.predicted)
-    if changed > _CHANGED or gaps.sum(1).mean() > 2 * _ACCURACY_LOST:
+    if changed > _MAX_CHANGED or gaps.sum(1).mean() > 2 * _MAX_ACCURACY_DROP:
         yield f"{changed:.0%} of the predictions changed on texts without the cue."
 
 
 def _class_harms(old: Corpus, new: Corpus) -> Iterator[str]:
+    """Yield the classes in which significantly too many predictions changed."""
     changed = (old.predicted != new.predicted).any(1)
     for name, mask in old.classes.items():
-        if (share := share_of(changed[mask])).low > _CHANGED:
+        if (share := share_of(changed[mask])).low > _MAX_CHANGED:
             yield (
                 f"Of {share.texts} texts without the cue that were predicted {name}, "
                 f"{share.count} changed."
@@ -138,24 +152,29 @@ def _class_harms(old: Corpus, new: Corpus) -> Iterator[str]:
 
 
 def _changes(trial: Trial, new: Corpus) -> dict[str, Any]:
+    """Summarise how the two models differ on some texts, for repair.json."""
     old = trial.before
     sides = {"before": old, "after": new}
     moved = (trial.after.probabilities - old.probabilities).abs().amax(1)
-    worst = [place for place in moved.argsort(descending=True).tolist() if trial.flips[place]]
-    labels = [old.rows[place].label for place in worst[:_WORST]]
+    worst = [index for index in moved.argsort(descending=True).tolist() if trial.flips[index]]
+    labels = [old.rows[index].label for index in worst[:_EXAMPLES]]
     return {
         "texts": len(old),
         "agreement": asdict(share_of(~trial.flips)),
-        "accuracy": {name: asdict(share_of(own.right[old.labelled])) for name, own in sides.items()}
+        "accuracy": {
+            name: asdict(share_of(corpus.correct[old.labelled])) for name, corpus in sides.items()
+        }
         if old.labelled.any()
         else None,
         "class_shares": {
-            label: {name: share_of(own.predicted[:, index]).rate for name, own in sides.items()}
+            label: {
+                name: share_of(corpus.predicted[:, index]).rate for name, corpus in sides.items()
+            }
             for index, label in enumerate(old.predictor.labels)
         },
         "worst_changes": [
             {key: value for key, value in asdict(example).items() if key != "edited"}
             | {"label": label}
-            for example, label in zip(trial.examples(worst[:_WORST]), labels, strict=True)
+            for example, label in zip(trial.examples(worst[:_EXAMPLES]), labels, strict=True)
         ],
     }

@@ -1,1 +1,1 @@
-"""Texts as words and as tokens."""
+"""Word segmentation, phrase matching, text edits and tokenization."""

@@ -1,4 +1,4 @@
-"""Inserting, deleting and replacing a phrase, with the rest of the text left as it is."""
+"""Inserting, deleting and replacing a phrase, while keeping the rest of the text unchanged."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,32 +20,50 @@ _CLOSES = regex.compile(r"""[\p{Pe}\p{Pf}\p{Term}…"'](?!\w)""")
 
 @dataclass(frozen=True)
 class Placement:
-    """How a phrase stands in one text, so that it can be inserted into another in the same way."""
+    """How a phrase occurs in one text, so that it can be inserted into another in the same way.
+
+    Attributes:
+        form: Its spelling.
+        part: Which text of a pair it is in.
+        position: From 0, before the first word, to 1, after the last.
+        attached_left: Whether no space precedes it.
+        attached_right: Whether no space follows it.
+    """
 
     form: str
     part: int
-    place: float  # from 0, before the first word, to 1, after the last
-    clings_left: bool = False
-    clings_right: bool = False
+    position: float
+    attached_left: bool = False
+    attached_right: bool = False
 
 
 def placements_of(phrase: Phrase, texts: Iterable[Parts]) -> Iterator[Placement]:
-    """Yield the phrase's first placement in each part that has it."""
+    """Yield the placement of a phrase's first occurrence in each text that has it.
+
+    Args:
+        phrase: The phrase.
+        texts: Texts or pairs.
+    """
     for parts in texts:
         for number, part in enumerate(parts):
             if span := next(phrase.spans(part), None):
                 before, after = part[: span[0]], part[span[1] :]
                 form = " ".join(part[slice(*span)].split())
                 left, right = len(before.strip()), len(after.strip())
-                # A word that happens to touch a comma does not cling, but a mark does.
-                clings_left = bool(before[-1:].strip()) and not is_spaced(form[0])
-                clings_right = bool(after[:1].strip()) and not _ends_in_word(form)
-                place = left / max(1, left + right)
-                yield Placement(form, number, place, clings_left, clings_right)
+                # Only marks count as attached, and not a word that happens to touch a comma.
+                attached_left = bool(before[-1:].strip()) and not is_spaced(form[0])
+                attached_right = bool(after[:1].strip()) and not _ends_in_word(form)
+                position = left / max(1, left + right)
+                yield Placement(form, number, position, attached_left, attached_right)
 
 
 def insert(parts: Parts, placement: Placement) -> Parts:
-    """Insert at the nearest place where the form stands whole and deleting it restores the text."""
+    """Insert a phrase at the nearest word boundary from which deleting it restores the text.
+
+    Args:
+        parts: A text or pair.
+        placement: What to insert, and roughly where.
+    """
     text, form = parts[placement.part], placement.form
     for head, tail in _insertions(text, placement):
         edited, span = head + form + tail, (len(head), len(head) + len(form))
@@ -55,30 +73,38 @@ def insert(parts: Parts, placement: Placement) -> Parts:
 
 
 def _insertions(text: str, placement: Placement) -> Iterator[tuple[str, str]]:
-    """Yield what could stand before and after the form, the most fitting first."""
+    """Yield the text before and after each possible insertion point, best first."""
     first, last = len(text) - len(text.lstrip()), len(text.rstrip())
-    target = round(first + placement.place * (last - first))
+    target = round(first + placement.position * (last - first))
     offset = max(0, target - _WINDOW)
     words = pairwise(word_spans(text[offset : target + _WINDOW]))
     gaps = [(first, first), (last, last), *((offset + a[1], offset + b[0]) for a, b in words)]
     for start, end in sorted(gaps, key=lambda gap: abs(gap[0] - target)):
         inner = first < start < last
-        if not text or (inner and (start == end or placement.clings_left & placement.clings_right)):
+        if not text or (
+            inner and (start == end or placement.attached_left & placement.attached_right)
+        ):
             yield text[:start], text[end:]
-        if placement.clings_left and start > first:
+        if placement.attached_left and start > first:
             yield text[:start], text[start:]
-        if placement.clings_right and end < last:
+        if placement.attached_right and end < last:
             yield text[:end], text[end:]
         yield (text[:end], f" {text[end:]}") if end < last else (f"{text[:end]} ", text[end:])
-    # For a form that is whole nowhere, such as a lone combining mark.
+    # The fallback for a form that never stands alone, such as a combining mark.
     yield f"{text} ", ""
 
 
 def replace_spans(text: str, spans: Sequence[Span], forms: Sequence[str]) -> str:
-    """Put each form in the place of its span. An empty one takes one space with it."""
+    """Replace parts of a text.
+
+    Args:
+        text: The text.
+        spans: The start and end of each part.
+        forms: Each one's replacement. An empty one also deletes one adjacent space.
+    """
     pieces, before, done = [], "", 0
     for (start, end), form in sorted(zip(spans, forms, strict=True)):
-        # `before` holds back the last characters, as a deletion may take one.
+        # `before` buffers the last few characters, as a deletion may remove one of them.
         before, found, done = before + text[done:start], text[start:end], end
         if layout := "".join(_LAYOUT.findall(found)):
             head, _, tail = form.partition(" ")
@@ -93,7 +119,7 @@ def replace_spans(text: str, spans: Sequence[Span], forms: Sequence[str]) -> str
 
 
 def _close_gap(before: str, deleted: str, after: str) -> tuple[str, int]:
-    """Give the text before a deletion, and how many characters after it go too."""
+    """Fix the spacing at a deletion. Return the text before it, and how much to skip after it."""
     left, right = before[-1:], after[:1]
     opens = is_spaced(deleted[0]) and _OPENS.search(before[-2:])
     if _SPACE.match(right) and (not left.strip() or opens):
@@ -110,14 +136,26 @@ def _ends_in_word(text: str) -> bool:
 
 
 def remove(parts: Parts, phrases: Iterable[Phrase]) -> Parts:
-    # The longest first, as one may hold another.
+    """Delete every occurrence of some phrases.
+
+    Args:
+        parts: A text or pair.
+        phrases: The phrases.
+    """
+    # The longest first, as one may contain another.
     for phrase in sorted(phrases, key=lambda phrase: -len(phrase.text)):
         parts = substitute(parts, phrase, lambda *_: "")
     return parts
 
 
 def substitute(parts: Parts, phrase: Phrase, spell: Callable[[str, Span], str]) -> Parts:
-    """Replace the phrase wherever it stands, by what `spell` gives for that text and span."""
+    """Replace every occurrence of a phrase.
+
+    Args:
+        parts: A text or pair.
+        phrase: The phrase.
+        spell: Maps a text and an occurrence's span to its replacement.
+    """
 
     def edit(text: str) -> str:
         spans = list(phrase.spans(text))

@@ -11,9 +11,9 @@ from causalconcept.text.segmentation import UNSPACED, Span
 
 Parts = tuple[str, ...]  # one text, or the two of a pair
 
-# Soft hyphens, direction marks and the like, but not what parts words or builds an emoji.
+# Default-ignorable characters, such as soft hyphens, except word separators and emoji joiners.
 _IGNORABLE = regex.compile(r"[\p{DI}--[\u200b\u200d\p{Block=Tags}]]", regex.V1)
-# Typographic forms of what a keyboard has, which normalisation keeps apart.
+# Typographic quotes and hyphens, which NFKD does not map to ASCII.
 _TYPOGRAPHY = {"‘": "'", "’": "'", "ʼ": "'", "“": '"', "”": '"', "‐": "-"}
 # Unicode joins letters across these, but a cue such as ".com" starts with one on purpose.
 _JOINING_MARK = regex.compile(r"[.:'’](?![\d\p{M}])")
@@ -33,12 +33,16 @@ _BOUNDARY = regex.compile(
 
 
 def fold(text: str) -> str:
-    """Give the form that all spellings of a text share, in any case and normalisation."""
+    """Case-fold and normalise a text, so that all of its spellings compare equal.
+
+    Args:
+        text: Any text.
+    """
     return _normalised(text, caseless=True).replace("i\u0307", "i")
 
 
 def _normalised(text: str, caseless: bool) -> str:
-    """Each character adds a fixed length, so offsets can be mapped back."""
+    """Normalise character by character, so that `_offsets` can map positions back."""
     if text.isascii():
         return text.lower() if caseless else text
     text = normalize("NFKD", _IGNORABLE.sub("", text))
@@ -56,7 +60,7 @@ def _offsets(text: str, caseless: bool) -> list[int]:
 
 
 def is_whole(text: str, start: int, end: int) -> bool:
-    """Whether `text[start:end]` is no part of a longer word, number or emoji."""
+    """Whether `text[start:end]` starts and ends at word boundaries."""
     return all(
         _BOUNDARY.match(text, offset) or _JOINING_MARK.match(text, edge)
         for offset, edge in ((start, start), (end, end - 1))
@@ -64,12 +68,17 @@ def is_whole(text: str, start: int, end: int) -> bool:
 
 
 class Phrase:
-    """Literal text, found in any spelling and with any spaces, but never inside a longer word."""
+    """A literal phrase, matched at word boundaries regardless of normalisation and spacing.
+
+    Args:
+        text: The phrase.
+        any_case: Whether to ignore case.
+    """
 
     def __init__(self, text: str, any_case: bool = True) -> None:
         self.text, self._caseless = " ".join(text.split()), any_case
         words = (fold(text) if any_case else _normalised(text, caseless=False)).split()
-        # A cue of invisible characters alone would vanish.
+        # Normalising a cue of only invisible characters would leave nothing.
         self._literal = not words
         pattern = r"\s+".join(map(regex.escape, words or text.split()))
         # İ folds to an i with a second dot.
@@ -77,10 +86,19 @@ class Phrase:
 
     @classmethod
     def to_swap(cls, text: str) -> "Phrase":
-        """Capitals are meant: a swap of "US" leaves "us" alone."""
+        """Make the phrase for a swap, which is case-sensitive if it has capitals: "US" is not "us".
+
+        Args:
+            text: The swap's first side.
+        """
         return cls(text, any_case=text == text.lower())
 
     def spans(self, text: str) -> Iterator[Span]:
+        """Yield the start and end of each occurrence, without overlaps.
+
+        Args:
+            text: The text to search.
+        """
         if self._literal:
             yield from (found.span() for found in self._pattern.finditer(text))
             return
@@ -92,6 +110,11 @@ class Phrase:
                 yield start, end
 
     def occurs_in(self, parts: Parts) -> bool:
+        """Whether the phrase occurs in a text.
+
+        Args:
+            parts: A text or pair.
+        """
         return any(next(self.spans(part), None) for part in parts)
 
     def _matches(self, text: str) -> Iterator[Span]:

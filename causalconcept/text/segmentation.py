@@ -1,6 +1,7 @@
-"""Where a text's words lie in any script, and the terms in them that can be keywords.
+"""Segmenting text in any script into words, keyword terms and punctuation marks.
 
-docs/methods.md has the rules with examples.
+A word is what lies between spaces, or what ICU's dictionaries find in a script without spaces. A
+term is a word without its outer punctuation. A unit is a term or a mark.
 """
 
 import re
@@ -41,17 +42,17 @@ _MARK = regex.compile(r"(\X)\1*")
 
 
 def is_spaced(character: str) -> bool:
-    """Whether it is part of a word in a script that has spaces between its words."""
+    """Whether a character is a word character of a script that puts spaces between words."""
     return bool(_IN_WORD.match(character)) and not _UNSPACED.match(character)
 
 
 def spaced_spans(text: str) -> Iterator[Span]:
-    """Find the words of `text.split()`."""
+    """Yield the spans of the words of `text.split()`."""
     return (found.span() for found in _BETWEEN_SPACES.finditer(text))
 
 
 def word_spans(text: str) -> Iterator[Span]:
-    """Find the words: split at spaces, and by ICU's dictionaries in scripts that have none."""
+    """Yield the words' spans: split at spaces, and by ICU in scripts that have none."""
     if text.isascii():
         yield from spaced_spans(text)
         return
@@ -63,9 +64,9 @@ def word_spans(text: str) -> Iterator[Span]:
 
 
 def _dictionary_spans(run: str, start: int) -> Iterator[Span]:
-    """Cut a run without spaces. What is in another script, such as "e-mail", stays whole."""
+    """Segment a run without spaces by ICU. Other scripts, as in "e-mail", stay whole."""
     end, previous = start, None
-    # By their lengths, as the breaker's own offsets count UTF-16 units.
+    # Add up the segments' lengths, as ICU's offsets count UTF-16 code units.
     for segment in WordBreaker(run, "und"):
         if previous is None or not _CONTINUATION.match(segment):
             kind = _kind(segment)
@@ -84,7 +85,7 @@ def _kind(segment: str) -> str:
 
 
 def term_spans(text: str, words: Iterable[Span]) -> Iterator[Span]:
-    """Find the terms: the `words`, but with those that run together, as "best.would", apart."""
+    """Yield the spans of the terms in `words`, splitting run-on words such as "best.would"."""
     for start, end in words:
         word = text[start:end]
         if word[:-1].isalnum() and word.isascii():
@@ -95,7 +96,11 @@ def term_spans(text: str, words: Iterable[Span]) -> Iterator[Span]:
 
 
 def unit_spans(text: str) -> Iterator[Span]:
-    """Find what cues are made of: the terms, and the marks around them, such as "(" or "!!"."""
+    """Yield the spans of the terms and of the marks, such as "(" or "!!", that cues are made of.
+
+    Args:
+        text: Any text.
+    """
     for start, end in word_spans(text):
         if text[start:end].isalnum():
             yield start, end

@@ -1,9 +1,10 @@
-"""Texts as tokens: alone, in pairs or in a prompt, with the way back to their words."""
+"""Tokenizing texts, pairs and prompts, with an alignment from tokens to words."""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 from unicodedata import category
 
@@ -20,32 +21,40 @@ from causalconcept.text.segmentation import Span, spaced_spans, term_spans, word
 from causalconcept.text.truncation import shortened
 
 PLACEHOLDERS = ("{text}", "{text_pair}")
-# The token type that marks the mask that a masked LM is read at, as a text may hold masks too.
-READ_HERE = -1
+# A special token type that marks the prompt's mask token, as a text may contain masks too.
+PROMPT_MASK_TYPE = -1
 _PLACEHOLDER = re.compile(f"({'|'.join(map(re.escape, PLACEHOLDERS))})")
-# A word that truncation cuts through keeps at most this many of its unread characters.
+# A word that is truncated in the middle keeps at most this many of its remaining characters.
 _UNREAD_CHARACTERS = 1000
-_TEXTS_AT_ONCE = 2000
+_CHUNK_SIZE = 2000
 # A space, as SentencePiece and byte-level vocabularies write it.
 _SPACE_TOKENS = ("▁", "Ġ")
 
 
 class Encoded(NamedTuple):
-    """One text or pair as a model reads it."""
+    """One tokenized text or pair.
 
-    tokens: Tensor  # [tokens, 2]: the id and the type
-    words: list[str]  # those that the model reads
-    links: Tensor  # [2, links]: a token, and a word that it is part of
+    Attributes:
+        tokens: `[tokens, 2]`: each token's id and type.
+        words: The words that survive truncation.
+        links: `[2, links]`: pairs of a token's index and the index of a word that it is part of.
+        cut: Whether the text was truncated.
+        terms: The terms and their links, if they differ from the words.
+    """
+
+    tokens: Tensor
+    words: list[str]
+    links: Tensor
     cut: bool
-    terms: tuple[list[str], Tensor] | None = None  # words and links, where keywords need finer ones
+    terms: tuple[list[str], Tensor] | None = None
 
     def by_terms(self) -> "Encoded":
-        """Give the same text with the terms, which keywords are chosen from, as its words."""
+        """Return the same text with its terms, from which keywords are chosen, as its words."""
         return self if self.terms is None else Encoded(self.tokens, *self.terms, self.cut)
 
 
 class _Token(NamedTuple):
-    """Where a token lies in one of the parts."""
+    """A token's index in the encoding, and its character span in its text."""
 
     number: int
     start: int
@@ -53,10 +62,14 @@ class _Token(NamedTuple):
 
 
 class TextEncoder:
-    """Tokenizes texts. One that is too long is truncated, and its prompt stays whole.
+    """Tokenizes texts, truncating long ones but never their prompt.
 
-    With `as_corpus`, texts are read as an annotated corpus means them: a typed "[SEP]" is text,
-    and the words are those of `text.split()`, which people's marks are counted in.
+    Args:
+        tokenizer: The tokenizer, which is copied.
+        max_length: The length limit in tokens, including the prompt and special tokens.
+        prompt: A template with `{text}`, and `{text_pair}` for pairs.
+        as_corpus: Read texts as an annotated corpus means them: a literal "[SEP]" is plain text,
+            and the words are those of `text.split()`, which rationales are indexed by.
     """
 
     def __init__(
@@ -78,29 +91,32 @@ class TextEncoder:
             if token.special
         }
         self.truncation_side = "right"
-        # Whether a decoder goes on from the last token, so that no EOS token may be added.
+        # Whether a decoder continues from the last token, so that no EOS token may be added.
         self.continued = False
-        self.mask: tuple[str, int] | None = None  # a masked LM's token, which its prompt has once
-        # Tokens to put after every text, and a token to fill it up to `max_length` with.
-        self.ending: list[int] = []
-        self.filler: int | None = None
+        self.mask: tuple[str, int] | None = None  # a masked LM's mask token and its id
+        self.ending: list[int] = []  # token ids to append to every text
 
     def __call__(self, texts: Sequence[Parts], with_words: bool = True) -> list[Encoded]:
-        """Finding the words takes most of the time, so a caller that needs none can say so."""
+        """Tokenize texts.
+
+        Args:
+            texts: Texts or pairs.
+            with_words: Whether to align tokens to words, which takes most of the time.
+        """
         return self._encode([self.shorten(parts, self.max_length) for parts in texts], with_words)
 
     def _encode(self, texts: Sequence[Parts], with_words: bool) -> list[Encoded]:
         encoded, (before, after) = [], self._surplus()
-        for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            chunk = texts[start : start + _TEXTS_AT_ONCE]
-            placed = [self._place(parts) for parts in chunk]
-            encodings = self.tokenizer.encode_batch([whole for whole, _ in placed])
-            for parts, encoding, (_, places) in zip(chunk, encodings, placed, strict=True):
+        for start in range(0, len(texts), _CHUNK_SIZE):
+            chunk = texts[start : start + _CHUNK_SIZE]
+            composed = [self._compose(parts) for parts in chunk]
+            encodings = self.tokenizer.encode_batch([whole for whole, _ in composed])
+            for parts, encoding, (_, bounds) in zip(chunk, encodings, composed, strict=True):
                 wanted = range(before, len(encoding) - after)
                 excess = len(wanted) + len(self.ending) - self.max_length
                 mask = self._prompts_mask(parts, encoding)
-                spans = _spans(encoding, places, mask) if with_words or excess > 0 else []
-                dropped = self._drop(spans, excess)
+                spans = _spans(encoding, bounds, mask) if with_words or excess > 0 else []
+                dropped = self._truncate(spans, excess)
                 kept = [token for token in wanted if token not in dropped]
                 tokens = self._tokens(encoding, kept, mask)
                 read = list(zip(parts, spans, strict=True)) if with_words else []
@@ -108,53 +124,64 @@ class TextEncoder:
         return encoded
 
     def ids(self, text: str) -> list[int]:
-        """The tokens of `text`, without added special tokens."""
+        """Return a text's token ids, without added special tokens.
+
+        Args:
+            text: The text, which gets no prompt.
+        """
         return self.tokenizer.encode(text, add_special_tokens=False).ids
 
     def shorten(self, parts: Parts, count: int) -> Parts:
-        """Leave out of very long parts what lies well beyond the `count` tokens that are kept."""
+        """Cut very long texts before tokenizing them, without changing the tokens that are kept.
+
+        Args:
+            parts: A text or pair.
+            count: How many tokens truncation will keep at most.
+        """
         return tuple(
             shortened(part, count, partial(self._ids_in_place, index), self.truncation_side)
             for index, part in enumerate(parts)
         )
 
     def _ids_in_place(self, index: int, part: str) -> list[int]:
-        """The prompt's characters may merge with the part's, and so move its tokens."""
+        """Tokenize one text inside the prompt, as characters may merge across their boundary."""
         parts = ("", part) if index else (part, "")
         return self.ids(part if self.prompt is None else fill_prompt(self.prompt, parts))
 
     def _surplus(self) -> tuple[int, int]:
+        """How many added special tokens to drop at the start and at the end."""
         if self.prompt is None or self._as_corpus or self.tokenizer.padding:
             return 0, 0
         prompt = self.prompt.strip()
         return surplus_tokens(self.tokenizer.encode(prompt).ids, self.ids(prompt), self.continued)
 
     def _prompts_mask(self, parts: Parts, encoding: Encoding) -> int | None:
+        """The index of the prompt's mask token, as opposed to any that the text contains."""
         if self.mask is None or self.prompt is None:
             return None
         spelling, mask = self.mask
-        masks = [place for place, token in enumerate(encoding.ids) if token == mask]
+        masks = [index for index, token in enumerate(encoding.ids) if token == mask]
         if len(masks) == 1:
             return masks[0]
         before = fill_prompt(self.prompt.partition(spelling)[0], parts)
         return masks[self.ids(before).count(mask)]
 
-    def _place(self, parts: Parts) -> tuple[str | Parts, list[tuple[int, int, int]]]:
-        """What to tokenize, and each part's sequence, start and end in it."""
+    def _compose(self, parts: Parts) -> tuple[str | Parts, list[tuple[int, int, int]]]:
+        """Return the tokenizer's input, and each text's (sequence id, start, end) within it."""
         if self.prompt is None:
-            places = [(index, 0, len(part)) for index, part in enumerate(parts)]
-            return (parts if len(parts) > 1 else parts[0]), places
-        whole, places = "", [(0, 0, 0)] * len(parts)
+            bounds = [(index, 0, len(part)) for index, part in enumerate(parts)]
+            return (parts if len(parts) > 1 else parts[0]), bounds
+        whole, bounds = "", [(0, 0, 0)] * len(parts)
         for piece in _PLACEHOLDER.split(self.prompt):
             if piece in PLACEHOLDERS:
                 index = PLACEHOLDERS.index(piece)
                 piece = parts[index]
-                places[index] = (0, len(whole), len(whole) + len(piece))
+                bounds[index] = (0, len(whole), len(whole) + len(piece))
             whole += piece
-        return whole, places
+        return whole, bounds
 
-    def _drop(self, spans: list[list[_Token]], count: int) -> set[int]:
-        """Take `count` tokens out of `spans`, each from the longer part."""
+    def _truncate(self, spans: list[list[_Token]], count: int) -> set[int]:
+        """Remove `count` tokens from `spans`, longest text first, and return their indices."""
         if count > 0 and count > sum(max(0, len(part) - 1) for part in spans):
             raise InputError(
                 f"A length of {self.max_length} tokens leaves no room for the text; raise the "
@@ -168,10 +195,10 @@ class TextEncoder:
 
     def _tokens(self, encoding: Encoding, kept: list[int], mask: int | None) -> Tensor:
         ids, types = encoding.ids, encoding.type_ids
-        room = self.max_length - len(kept)
-        after = self.ending if self.filler is None else [self.filler] * room
-        tokens = [(ids[token], READ_HERE if token == mask else types[token]) for token in kept]
-        tokens += [(token, 0) for token in after]
+        tokens = [
+            (ids[token], PROMPT_MASK_TYPE if token == mask else types[token]) for token in kept
+        ]
+        tokens += [(token, 0) for token in self.ending]
         return torch.tensor(tokens, dtype=torch.long).view(-1, 2)
 
     def _encoded(
@@ -182,18 +209,19 @@ class TextEncoder:
         kept: list[int],
         cut: bool,
     ) -> Encoded:
-        """Put the `kept` tokens together with the words of each part that was `read`."""
+        """Align the `kept` tokens with the words and terms of the texts in `read`."""
         words = [self._read_words(part, its_tokens, cut) for part, its_tokens in read]
         if self._as_corpus:
-            return Encoded(tokens, *_link(read, words, kept), cut)
+            return Encoded(tokens, *_align(read, words, kept), cut)
         read = [(part, found[self._adds_space(part, found, encoding) :]) for part, found in read]
         terms = [
             list(term_spans(part, spans)) for (part, _), spans in zip(read, words, strict=True)
         ]
-        finer = None if terms == words else _link(read, terms, kept)
-        return Encoded(tokens, *_link(read, words, kept), cut, finer)
+        finer = None if terms == words else _align(read, terms, kept)
+        return Encoded(tokens, *_align(read, words, kept), cut, finer)
 
     def _read_words(self, part: str, tokens: list[_Token], cut: bool) -> list[Span]:
+        """The spans of the words that survive truncation."""
         find = spaced_spans if self._as_corpus else word_spans
         if not tokens:
             return list(find(part))
@@ -206,9 +234,9 @@ class TextEncoder:
         return [word for word in words if word[0] < end] if cut else words
 
     def _adds_space(self, part: str, tokens: list[_Token], encoding: Encoding) -> bool:
-        """Whether the first token is a space that would be no part of a word, had it been typed.
+        """Whether the first token is only a prefix space that the tokenizer added.
 
-        The tokenizer gives it the first character's offsets, so it would shift that word's score.
+        It has the first character's offsets, so it would distort the first word's score.
         """
         if not tokens or encoding.tokens[tokens[0].number] not in _SPACE_TOKENS:
             return False
@@ -216,16 +244,25 @@ class TextEncoder:
         return part[0] not in _SPACE_TOKENS and any(end <= 1 for _, end in typed.offsets[:1])
 
     def dummy_batch(self, pair: bool = False) -> Batch:
-        """Three inputs of different lengths, made of whatever the vocabulary has."""
+        """Return a fixed batch of three inputs of different lengths, made of random tokens.
+
+        Args:
+            pair: Whether each input is a pair.
+        """
         plain = sorted(set(self.tokenizer.get_vocab().values()) - self._special.keys())
         order = torch.randperm(len(plain), generator=torch.Generator().manual_seed(0)).tolist()
-        words = [self.tokenizer.decode([plain[place]]) for place in (order * 30)[:30]]
+        words = [self.tokenizer.decode([plain[index]]) for index in (order * 30)[:30]]
         texts = [" ".join(words[start:end]) for start, end in ((0, 12), (12, 22), (22, 30))]
         return batch_of(self([(text,) * (1 + pair) for text in texts]))
 
 
 class TokenizedTexts:
-    """A corpus as a model's inputs. A text's words are found only when they are asked for."""
+    """A corpus as model inputs. Words are aligned only on request.
+
+    Args:
+        texts: The corpus.
+        encoder: Tokenizes it.
+    """
 
     def __init__(self, texts: Sequence[str], encoder: TextEncoder) -> None:
         self._texts, self._encoder = [(text,) for text in texts], encoder
@@ -236,21 +273,36 @@ class TokenizedTexts:
             raise InputError(f"The tokenizer makes no token of row {row}; remove that text.")
 
     def batch(self, rows: Tensor) -> Batch:
+        """Return a padded batch.
+
+        Args:
+            rows: The texts' indices.
+        """
         return batch_of([self._encoded[row] for row in rows.tolist()])
 
     def with_words(self, row: int) -> Encoded:
+        """Return one text with its words.
+
+        Args:
+            row: The text's index.
+        """
         return self._encoder([self._texts[row]])[0]
 
 
 def fill_prompt(prompt: str, parts: Parts) -> str:
-    """Put the `parts` in the place of `{text}` and `{text_pair}`. Other braces stay as they are."""
+    """Substitute `{text}` and `{text_pair}` in a prompt, leaving other braces alone.
+
+    Args:
+        prompt: The template.
+        parts: A text or pair.
+    """
     return _PLACEHOLDER.sub(lambda found: parts[PLACEHOLDERS.index(found[0])], prompt)
 
 
 def surplus_tokens(wrapped: list[int], plain: list[int], continued: bool) -> tuple[int, int]:
-    """How many of the special tokens that a tokenizer adds before and after a prompt must go.
+    """Return how many added special tokens to drop before and after a prompt.
 
-    They go if the prompt has them already. Those after it also go if a decoder continues it.
+    They are dropped if the prompt has them already. Trailing ones are also dropped for a decoder.
 
     Args:
         wrapped: The prompt's ids with the added special tokens.
@@ -268,21 +320,42 @@ def surplus_tokens(wrapped: list[int], plain: list[int], continued: bool) -> tup
     )
 
 
+def common_prefix(sequences: Sequence[list[int]]) -> list[int]:
+    """Return the token ids that all sequences start with.
+
+    Args:
+        sequences: Lists of token ids.
+    """
+    columns = takewhile(lambda column: len(set(column)) == 1, zip(*sequences, strict=False))
+    return [column[0] for column in columns]
+
+
 def batch_of(encoded: Sequence[Encoded]) -> Batch:
+    """Pad tokenized texts into a batch.
+
+    Args:
+        encoded: The texts.
+    """
     ids, types = pad_sequence([text.tokens for text in encoded], batch_first=True).unbind(-1)
     return Batch(ids, torch.arange(ids.shape[1]) < lengths_of(encoded)[:, None], types)
 
 
 def lengths_of(encoded: Sequence[Encoded]) -> Tensor:
+    """Return each text's number of tokens.
+
+    Args:
+        encoded: The texts.
+    """
     return torch.tensor([len(text.tokens) for text in encoded])
 
 
 def _spans(
-    encoding: Encoding, places: list[tuple[int, int, int]], mask: int | None
+    encoding: Encoding, bounds: list[tuple[int, int, int]], mask: int | None
 ) -> list[list[_Token]]:
+    """List each text's tokens with their character spans, leaving out the prompt's."""
     tokens = list(enumerate(zip(encoding.sequence_ids, encoding.offsets, strict=True)))
     if mask is not None:
-        # It may have swallowed the space at a text's edge.
+        # The mask token may have absorbed a space at a text's edge.
         del tokens[mask]
     return [
         [
@@ -291,14 +364,14 @@ def _spans(
             # A space's offsets may be trimmed to nothing, and then lie just after it.
             if sequence == wanted and end > first and (start < last or end == last)
         ]
-        for wanted, first, last in places
+        for wanted, first, last in bounds
     ]
 
 
-def _link(
+def _align(
     read: list[tuple[str, list[_Token]]], spans: list[list[Span]], kept: list[int]
 ) -> tuple[list[str], Tensor]:
-    """Give the words at each part's `spans`, and the links from the `kept` tokens to them."""
+    """Return the words at each text's `spans`, and the links from the `kept` tokens to them."""
     words: list[str] = []
     links = []
     for (part, tokens), found in zip(read, spans, strict=True):
@@ -307,7 +380,7 @@ def _link(
         wordy = [_has_letter(word) for word in words[first:]]
         for number, start, end in tokens:
             for word in range(first + bisect_right(ends, start), first + bisect_left(starts, end)):
-                # Punctuation that clings to a word does not speak for it.
+                # A punctuation token is not linked to the word that it is attached to.
                 if _has_letter(part[start:end]) or not wordy[word - first]:
                     links.append((bisect_left(kept, number), word))
     return words, torch.from_numpy(np.array(links, np.int64).reshape(-1, 2).T)

@@ -7,13 +7,13 @@ Tokenize = Callable[[str], list[int]]
 
 _CHARACTERS_PER_TOKEN, _SMALLEST_WINDOW = 12, 512
 _BETWEEN_WORDS = re.compile(r"\S\s\S")
-# In a run without spaces, such as "aaaa…", the place of the cut can move every token.
+# In a run without spaces, such as "aaaa…", the cut's position can change every token.
 _OTHER_CUTS = (1, 2, 3, 5, 8, 13, 21, 34)
 _ALIGNMENTS = 256
 
 
 def shortened(text: str, count: int, tokenize: Tokenize, side: str = "right") -> str:
-    """Give a short text that truncates to the same `count` tokens as `text`.
+    """Return a short text that truncates to the same `count` tokens as `text`.
 
     It has more than `count` tokens, or else all those of `text`.
 
@@ -48,4 +48,4 @@ def _aligned(text: str, size: int, count: int, tokenize: Tokenize) -> str:
     """Find a cut near `size` that leaves the first tokens as they are in the whole text."""
     wanted = tokenize(text)[: count + 1]
     windows = (text[: size + step] for step in range(_ALIGNMENTS))
-    return next((one for one in windows if tokenize(one)[: count + 1] == wanted), text)
+    return next((window for window in windows if tokenize(window)[: count + 1] == wanted), text)

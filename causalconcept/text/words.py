@@ -1,4 +1,4 @@
-"""The form in which words are counted, and a split into words that needs no dictionary."""
+"""Normalising words for counting, and a word split that needs no dictionary."""
 
 import re
 from itertools import takewhile
@@ -11,7 +11,11 @@ _WORD = re.compile(f"[{_UNSPACED}][\u3099\u309a\ufe00-\ufe0f]*|[^\\s{_UNSPACED}]
 
 
 def plain_word(word: str) -> str:
-    """Lower case, without the punctuation at its ends. Empty if nothing else is there."""
+    """Lower-case a word and strip the punctuation at its ends, which may leave it empty.
+
+    Args:
+        word: A word as it occurs in a text.
+    """
     if not (core := _CORE.search(word.lower())):
         return ""
     # An accent or a vowel sign can be a character of its own.
@@ -22,6 +26,9 @@ def plain_word(word: str) -> str:
 def find_words(text: str) -> list[re.Match[str]]:
     """Split at spaces, and make each Chinese or Japanese character a word.
 
-    SOCRAT's stored vocabularies rest on this split. `explain` uses `segmentation.word_spans`.
+    SOCRAT's stored vocabularies depend on this split. `explain` uses `segmentation.word_spans`.
+
+    Args:
+        text: Any text.
     """
     return list(_WORD.finditer(text))

@@ -1,1 +1,1 @@
-"""Writing files whole, and keeping text as text in them."""
+"""Writing files atomically, and escaping text for them."""

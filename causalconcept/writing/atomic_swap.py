@@ -1,11 +1,11 @@
-"""Replacing several files of a folder as if by one rename.
+"""Replacing several files of a folder atomically.
 
 A rename swaps one name, so the files briefly become symbolic links through one further link:
 
     report.html -> SCRATCH/current/report.html        current -> old, and then -> new
 
 Renaming `next` over `current` is the commit. The links are then replaced by the files that they
-lead to. Wherever a run stops, every name leads to the same result.
+lead to. Wherever a run is killed, the names give either all old files or all new ones.
 """
 
 import json
@@ -19,10 +19,10 @@ from causalconcept.writing.scratch import IN_USE, scratch_folders
 NEW, _OLD, _CURRENT, _NEXT = "new", "old", "current", "next"
 
 
-def switch(scratch: Path, names: Sequence[str]) -> None:
-    """Give each name in the parent folder the file in `scratch/new`, or remove it if there is none.
+def swap(scratch: Path, names: Sequence[str]) -> None:
+    """Replace each of `names` in the parent folder by its file in `scratch/new`, or remove it.
 
-    The caller holds the parent's lock.
+    The caller must hold the parent's lock.
     """
     try:
         (scratch / _CURRENT).symlink_to(_OLD, target_is_directory=True)
@@ -44,13 +44,14 @@ def switch(scratch: Path, names: Sequence[str]) -> None:
 
 
 def recover(folder: Path) -> None:
-    """Finish or undo a switch that was killed. The caller holds the folder's lock."""
+    """Complete or roll back a swap that was killed. The caller must hold the folder's lock."""
     for scratch in scratch_folders(folder):
         if (scratch / IN_USE).is_file():
             _settle(scratch)
 
 
 def _set_aside(scratch: Path, name: str, linked: bool) -> None:
+    """Back up the old file, and put a link through `current` in its place."""
     final, kept = scratch.parent / name, scratch / _OLD / name
     for path in (final, kept):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -67,7 +68,7 @@ def _set_aside(scratch: Path, name: str, linked: bool) -> None:
 
 
 def _settle(scratch: Path) -> None:
-    """Put the current side's files in place of the links. It can be stopped and run again."""
+    """Replace the links by the files of the current side. This is idempotent."""
     folder, side = scratch.parent, _OLD if os.path.lexists(scratch / _NEXT) else NEW
     for name in json.loads((scratch / "names").read_text()):
         final, source = folder / name, scratch / side / name

@@ -1,4 +1,4 @@
-"""Making sure that a result replaces only what an earlier run wrote, and nobody has changed."""
+"""Overwrite protection: a run may replace only unmodified files that an earlier run wrote."""
 
 import hashlib
 import json
@@ -24,6 +24,7 @@ _FOREIGN = "is not on record as part of an earlier result"
 
 
 def read_manifest(folder: Path) -> dict[str, str]:
+    """The SHA-256 of each file that earlier runs wrote in `folder`, by relative path."""
     try:
         return dict(json.loads((folder / MANIFEST).read_bytes())["files"])
     except FileNotFoundError:
@@ -38,7 +39,7 @@ def digest(file: Path) -> str:
 
 
 def files_in(folder: Path, outputs: Iterable[str]) -> Iterator[str]:
-    """Yield the names of all that is no folder at these `outputs`, or inside them."""
+    """Yield the relative paths of the files and links at or under `outputs`."""
     for output in map(folder.joinpath, outputs):
         for path in sorted(output.rglob("*")) if _is_folder(output) else [output]:
             if os.path.lexists(path) and not _is_folder(path):
@@ -46,7 +47,7 @@ def files_in(folder: Path, outputs: Iterable[str]) -> Iterator[str]:
 
 
 def check_replaceable(folder: Path, outputs: Iterable[str], new: Mapping[str, str] = {}) -> None:
-    """`new` has the digests of what is to be written, as writing the same bytes loses nothing."""
+    """Refuse to overwrite a file that matches neither the manifest nor its digest in `new`."""
     written = read_manifest(folder)
     for output in outputs:
         for name in files_in(folder, [output]):
@@ -63,7 +64,13 @@ def check_replaceable(folder: Path, outputs: Iterable[str], new: Mapping[str, st
 
 
 def check_inputs_kept(folder: Path, outputs: Iterable[str], inputs: Iterable[str]) -> None:
-    """`inputs` are paths or hub ids. An adapter's base model is an input too."""
+    """Refuse outputs that would overwrite an input of the run.
+
+    Args:
+        folder: The output folder.
+        outputs: The files and subfolders that will be written in it.
+        inputs: Paths or hub ids. A PEFT adapter's base model counts as an input too.
+    """
     paths = [Path(name) for name in inputs]
     for path in paths.copy():
         with suppress(OSError, ValueError, KeyError, TypeError):  # it is no adapter
@@ -71,7 +78,8 @@ def check_inputs_kept(folder: Path, outputs: Iterable[str], inputs: Iterable[str
             paths.append(Path(config["base_model_name_or_path"]))
     for output in map(folder.joinpath, outputs):
         if any(
-            os.path.lexists(own) and own.resolve().is_relative_to(output.resolve()) for own in paths
+            os.path.lexists(path) and path.resolve().is_relative_to(output.resolve())
+            for path in paths
         ):
             raise InputError(f"{output} holds an input of this run; choose another --out.")
 

@@ -1,4 +1,4 @@
-"""Keeping text as text in spreadsheets, Markdown and LaTeX."""
+"""Escaping text for spreadsheets, Markdown and LaTeX."""
 
 import re
 
@@ -22,14 +22,28 @@ _LATEX = {
 
 
 def spreadsheet(text: str) -> str:
-    """A leading apostrophe stops a spreadsheet from running the cell as a formula."""
+    """Prevent formula injection with a leading apostrophe.
+
+    Args:
+        text: A cell of a CSV file.
+    """
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def markdown(text: str) -> str:
+    """Escape Markdown's special characters, and collapse whitespace.
+
+    Args:
+        text: Plain text.
+    """
     # An underscore between letters is already plain text.
     return re.sub(r"([\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(text.split()))
 
 
 def latex(text: str) -> str:
+    """Escape LaTeX's special characters, and collapse whitespace.
+
+    Args:
+        text: Plain text.
+    """
     return " ".join(text.split()).translate(str.maketrans(_LATEX))

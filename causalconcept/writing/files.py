@@ -1,4 +1,4 @@
-"""Writing files so that a reader never finds half of one."""
+"""Writing single files atomically."""
 
 import json
 import os
@@ -11,7 +11,11 @@ from causalconcept.writing.scratch import scratch_folder
 
 @contextmanager
 def atomic(target: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a path to write a file or folder at; it replaces `target` if the block succeeds."""
+    """Yield a temporary path, which replaces `target` if the block succeeds.
+
+    Args:
+        target: The file or folder to write. Its parents are created.
+    """
     final = Path(target)
     final.parent.mkdir(parents=True, exist_ok=True)
     with scratch_folder(final.parent) as scratch:
@@ -29,9 +33,20 @@ def atomic(target: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 def write_text(target: str | os.PathLike[str], text: str) -> None:
+    """Write a UTF-8 file atomically.
+
+    Args:
+        target: The file.
+        text: Its content.
+    """
     with atomic(target) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
 
 
 def json_bytes(content: object) -> bytes:
+    """Serialise as indented UTF-8 JSON.
+
+    Args:
+        content: JSON data.
+    """
     return json.dumps(content, indent=1, ensure_ascii=False).encode()

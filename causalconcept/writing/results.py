@@ -1,4 +1,4 @@
-"""Writing a result of several files into a user's folder: all of it, or none."""
+"""Writing a result of several files into a user's folder as one transaction."""
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -18,7 +18,12 @@ from causalconcept.writing.scratch import clear_abandoned, lock, scratch_folder
 
 
 def check_folder(folder: Path, outputs: Collection[str]) -> None:
-    """Refuse before any work if `outputs` could not be replaced, and clear up after killed runs."""
+    """Recover from killed runs, and refuse a folder in which the outputs cannot be replaced.
+
+    Args:
+        folder: The output folder.
+        outputs: The files and subfolders that will be written in it.
+    """
     with lock(folder, wait=True):
         atomic_swap.recover(folder)
         clear_abandoned(folder)
@@ -27,26 +32,36 @@ def check_folder(folder: Path, outputs: Collection[str]) -> None:
 
 @contextmanager
 def staged_folder(folder: Path, outputs: Collection[str]) -> Iterator[Path]:
-    """Yield a folder to write `outputs` in. They replace those in `folder` if the block succeeds.
+    """Yield a staging folder, whose outputs replace those in `folder` if the block succeeds.
 
-    An output that the block does not write is removed.
+    Args:
+        folder: The output folder.
+        outputs: The files and subfolders to replace. One that the block does not write is removed.
     """
     folder.mkdir(parents=True, exist_ok=True)
     with scratch_folder(folder) as scratch:
-        (draft := scratch / atomic_swap.NEW).mkdir()
-        yield draft
-        new = {name: _flushed_digest(draft / name) for name in files_in(draft, outputs)}
+        (staging := scratch / atomic_swap.NEW).mkdir()
+        yield staging
+        new = {name: _flushed_digest(staging / name) for name in files_in(staging, outputs)}
         with lock(folder, wait=True):
             atomic_swap.recover(folder)
             check_replaceable(folder, outputs, new)
             old = list(files_in(folder, outputs))
-            kept = {name: own for name, own in read_manifest(folder).items() if name not in old}
-            (draft / MANIFEST).write_bytes(json_bytes({"files": kept | new}))
-            atomic_swap.switch(scratch, sorted({MANIFEST, *old, *new}))
+            kept = {
+                name: sha256 for name, sha256 in read_manifest(folder).items() if name not in old
+            }
+            (staging / MANIFEST).write_bytes(json_bytes({"files": kept | new}))
+            atomic_swap.swap(scratch, sorted({MANIFEST, *old, *new}))
     clear_abandoned(folder)
 
 
 def write_together(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:
+    """Write several files, so that either all of them or none are replaced.
+
+    Args:
+        folder: The output folder.
+        files: Each file's content in chunks, by its relative path.
+    """
     with staged_folder(folder, files) as draft:
         for name, chunks in files.items():
             (draft / name).parent.mkdir(exist_ok=True)

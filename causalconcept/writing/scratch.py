@@ -1,4 +1,4 @@
-"""The folders in which files are drafted, and the locks that show whether their run is alive."""
+"""Temporary folders for staging files, locked so that those of killed runs can be cleaned up."""
 
 import os
 import shutil
@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 PREFIX, SUFFIX = ".partial-", ".causalconcept"
-# While a scratch folder has this entry, a result depends on the folder.
+# This marker means that an atomic swap is under way, so the folder must not be removed.
 IN_USE = ".in-use"
 
 
@@ -48,13 +48,13 @@ def _remove(scratch: Path) -> None:
 
 @contextmanager
 def lock(folder: Path, wait: bool) -> Iterator[bool]:
-    """Yield whether the lock was had. The system frees it however its process ends."""
+    """Take an exclusive `flock`, and yield whether that worked. A process's exit releases it."""
     with ExitStack() as stack:
         locked = False
         if sys.platform != "win32":
             import fcntl
 
-            # Where a file system has no locks, nothing can be known, and nothing is cleared.
+            # Without file locks, no folder counts as abandoned.
             with suppress(OSError):
                 stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
                 fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))

@@ -1,4 +1,4 @@
-"""An explainer's probabilities beside those that a user gets from the model itself."""
+"""Comparing an explainer's probabilities with those of the model run directly."""
 
 import torch
 

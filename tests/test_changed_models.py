@@ -1,4 +1,4 @@
-"""A saved explainer notices a changed config or tokenizer, and nothing that changes no answer."""
+"""A saved explainer detects a changed config or tokenizer, and ignores changes without effect."""
 
 import json
 import shutil
@@ -8,7 +8,7 @@ import transformers as hf
 
 from causalconcept import Explainer, InputError
 from causalconcept.explain.serialization import _checksum
-from tests.own_answers import SHORT, WORDS, assert_gives, fit, own
+from tests.reference_outputs import SHORT, WORDS, assert_gives, fit, own
 from tests.tiny_models import family
 
 
@@ -67,7 +67,7 @@ def test_a_model_that_was_used_and_saved_again_is_the_same(folder):
         assert_gives(Explainer.load(folder / "explainer", **given).explain(SHORT), own(model))
 
 
-def test_entries_as_another_release_wrote_them_raise_no_alarm(folder):
+def test_a_config_from_another_transformers_version_is_accepted(folder):
     def as_before(stored):
         config = stored["behaviour"]["config"]
         config["rope_theta"] = config.pop("rope_parameters")["rope_theta"]

@@ -1,4 +1,4 @@
-"""Models as people hold them, and the settings that they call them under."""
+"""Wrapped, adapted and reduced-precision models, pipelines, and torch's global settings."""
 
 import copy
 import sys
@@ -14,7 +14,7 @@ from torch import nn
 from torch.nn.utils import prune
 
 from causalconcept import Explainer, InputError, socrat
-from tests.own_answers import (
+from tests.reference_outputs import (
     PAIRS,
     SHORT,
     WORDS,
@@ -62,7 +62,7 @@ def mixed_precision(model):
 
 
 @pytest.mark.parametrize(
-    "hold",
+    "wrap",
     [
         nn.DataParallel,
         torch.compile,
@@ -74,17 +74,17 @@ def mixed_precision(model):
         PassesOn,
     ],
 )
-def test_a_holder_changes_no_answer(hold):
+def test_a_wrapper_changes_no_output(wrap):
     words = tokenizer()
     words.model_input_names = ["input_ids", "token_type_ids", "attention_mask"]
     wanted = own(network("bert"), PAIRS, words)
-    explainer = fit(hold(network("bert")), PAIRS, tokenizer=words)
+    explainer = fit(wrap(network("bert")), PAIRS, tokenizer=words)
     assert_gives(explainer.explanations, wanted)
     assert_erases(explainer, wanted, PAIRS, words)
 
 
 @pytest.mark.parametrize("layer", ["_orig_mod.bert.embeddings", "bert.embeddings"])
-def test_a_layer_is_named_with_or_without_its_holder(layer):
+def test_a_layer_is_named_with_or_without_its_wrappers_prefix(layer):
     model = network("bert")
     assert_gives(fit(torch.compile(model), layer=layer).explanations, own(model))
 
@@ -115,7 +115,7 @@ def test_a_pipeline_that_pads_is_refused_only_if_its_model_reads_the_padding():
         fit(hf.pipeline("text-classification", model=family("fnet"), **options), tokenizer=None)
 
 
-def test_a_pruned_model_gives_its_own_answers():
+def test_a_pruned_model_has_parity():
     model = network("bert")
     prune.l1_unstructured(model.bert.encoder.layer[2].output.dense, "weight", 0.3)
     explainer = fit(model)
@@ -125,7 +125,7 @@ def test_a_pruned_model_gives_its_own_answers():
 
 @pytest.mark.filterwarnings("ignore:.*(deprecated|autograd kernel)")
 @pytest.mark.parametrize(
-    ("hold", "message"),
+    ("wrap", "message"),
     [
         (lambda model: torch.jit.trace(model, torch.ones(1, 4).long()), "TorchScript"),
         (lambda model: model.to("meta"), "offloaded"),
@@ -134,9 +134,9 @@ def test_a_pruned_model_gives_its_own_answers():
         (lambda model: Ends(lambda logits: {"scores": logits}, 2), "no logits"),
     ],
 )
-def test_a_model_that_cannot_be_looked_into_is_refused(hold, message):
+def test_a_model_without_logits_gradients_or_hooks_is_refused(wrap, message):
     with pytest.raises(InputError, match=message):
-        fit(hold(Ends(softmax, 2)), layer="embedding")
+        fit(wrap(Ends(softmax, 2)), layer="embedding")
 
 
 @pytest.mark.filterwarnings("ignore:.*deprecated")
@@ -167,7 +167,7 @@ def test_a_pipeline_that_does_more_than_classify_is_refused():
         ("bert", peft.PromptTuningConfig(task_type="SEQ_CLS", num_virtual_tokens=3)),
     ],
 )
-def test_an_adapter_gives_its_own_answers(name, settings):
+def test_a_peft_adapter_has_parity(name, settings):
     model = adapted(family(name), copy.deepcopy(settings))
     explainer = fit(model)
     assert_gives(explainer.explanations, own(model))
@@ -198,7 +198,7 @@ def test_an_adapters_folder_finds_its_base_its_tokenizer_and_its_classes(tmp_pat
     assert_gives(Explainer.load(tmp_path / "from_folder", model).explain(SHORT), own(model))
     settings = tmp_path / "adapter/adapter_config.json"
     settings.write_text(settings.read_text().replace('"lora_alpha": 8', '"lora_alpha": 4'))
-    with pytest.raises(InputError, match="answers are not the same"):
+    with pytest.raises(InputError, match="outputs are not the same"):
         Explainer.load(tmp_path / "from_folder")
     monkeypatch.setitem(sys.modules, "peft", None)
     with pytest.raises(InputError, match="install the package peft"):
@@ -249,7 +249,7 @@ def beside_its_complement(scores):
         (lambda logits: logits.double().softmax(-1), 3, torch.Tensor.float),
     ],
 )
-def test_probabilities_are_told_from_logits(end, classes, meaning):
+def test_probabilities_are_distinguished_from_logits(end, classes, meaning):
     model = Ends(end, classes).requires_grad_(False)
     scores = [model(WORDS(text, return_tensors="pt").input_ids).view(-1) for text in SHORT]
     assert_gives(fit(model, layer="embedding").explanations, meaning(torch.stack(scores)))
