@@ -6,11 +6,14 @@ PYTHON ?= $(shell for name in python3.11 python3.12 python3.13 python3; do \
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: quick test lint install
+.PHONY: quick check test lint install
 
 quick: $(INSTALLED)
 	$(BIN)/snakemake --cores 8 all --config scale=smoke
 	@echo "Open results/smoke/index.html"
+
+check: lint
+	$(BIN)/pytest -m "not slow and not network" --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # The tests include a whole run of the workflow at smoke scale, in a temporary folder.
 test: lint

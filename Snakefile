@@ -7,37 +7,44 @@ from snakemake.utils import min_version
 min_version("9.0")
 sys.path.insert(0, workflow.basedir)
 
-from workflow.jobs import startup
+from workflow import startup
 
 plan = startup.prepare(config, workflow)
+import_path = list(sys.path)
 
 
 include: "workflow/rules/common.smk"
 include: "workflow/rules/data.smk"
-include: "workflow/rules/classifiers.smk"
 include: "workflow/rules/concepts.smk"
-include: "workflow/rules/studies.smk"
-include: "workflow/rules/socrat.smk"
-include: "workflow/rules/leaderboard.smk"
+include: "workflow/paper/rules.smk"
+include: "workflow/leaderboard/rules.smk"
+include: "workflow/shortcuts/rules.smk"
+include: "workflow/socrat/rules.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/estimate.smk"
+
+
+# Snakemake adds each included file's folder, where a study's modules would hide others.
+sys.path[:] = import_path
 
 
 onstart:
     startup.on_start(workflow)
 
 
-for target, files in TARGETS.items():
+for stage in STAGES:
+    for target, outputs in {stage.name: stage.outputs, **stage.targets}.items():
 
-    rule:
-        name:
-            target
-        input:
-            files,
+        rule:
+            name:
+                target
+            input:
+                files_of(*outputs),
+                [f"{OUT}/{file}" for file in stage.further_files if target == stage.name],
 
 
 rule all:
     default_target: True
     input:
-        [TARGETS[name] for name, stage in STAGES.items() if stage.in_all],
+        [getattr(rules, stage.name).input for stage in STAGES if stage.in_all],
         rules.page.output,

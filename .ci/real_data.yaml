@@ -22,18 +22,7 @@ evidence:
   other_seeds: 2
   resamples: 40
   extra_p_cor: []
-  encoder_layer: 5
-  encoder_budget: {steps: 2, warmup_steps: 2, batch_size: 4}
-  effect_rows: {planted: 6, shortcut: 6}
   word_texts: 1
-  planted: {rows: {train: 24, validation: 0, test: 12}}
-  shortcut: {share: 0.5, max_words: 12, rows: {train: 24, validation: 0, test: 12}}
-  edits:
-    cebab: {max_words: 20, rows: {train: 24, validation: 0, test: 12}}
-    imdb_counterfactual:
-      max_words: 60
-      rows: {train: 16, validation: 0, test: 6}
-      models: {encoder: {max_length: 32}}
 socrat:
   perturbations: 4
   counts: [100]
@@ -64,3 +53,9 @@ leaderboard:
   layers: [0]
   text_budget: {steps: 2, warmup_steps: 2}
   image_budget: {steps: 2, batch_size: 4}
+shortcuts:
+  seeds: 1
+  flaws: [tag]
+  corpora: [cebab]
+  rows: {train: 640, fit: 200, test: 50}
+  models: {minilm: null}

@@ -69,24 +69,8 @@ datasets:
 
 evidence:
   seeds: 3
-  encoder_budget:
-    steps: 150
-    warmup_steps: 1000
-    batch_size: 6
-    learning_rate: 2.0e-3
-    fit_rows: 600
-    judge_rows: 120
-  effect_rows: {t5: 300, layers: 24, planted: 40, shortcut: 100}
+  effect_rows: {t5: 300, layers: 24}
   word_texts: 20
-  planted: {rows: {train: 1600, test: 400}}
-  shortcut: {rows: {train: 6400, test: 600}}
-  edits:
-    cebab: {rows: {test: 400}}
-    imdb_counterfactual:
-      max_words: 130
-      rows: {train: 800}
-      # Three times as long as the other texts, so a step reads as many tokens.
-      budget: {batch_size: 2, fit_rows: 200, judge_rows: 40}
 
 socrat:
   bias: {sentences: 100}

@@ -79,6 +79,9 @@ rationales:
     - https://raw.githubusercontent.com/cansusen/Human-Attention-for-Text-Classification/c909d76aac6308abfb4720ced0715fab4a7a6c2c/raw_data/ham_part7.csv
     - https://raw.githubusercontent.com/cansusen/Human-Attention-for-Text-Classification/d0ab41591dbafff8947feebd2dfc8e6a5bba18a4/raw_data/ham_part8(200words).csv
 
+cebab:
+  url: https://raw.githubusercontent.com/CEBaBing/CEBaB/2a5d2896bd18a5cc30b95e89a45095241954577d/CEBaB-v1.1.zip
+
 # Table 1 has every model on every data set, except that an entry with only_if_named is used
 # only where an experiment, sentiment_data or topic_data names it.
 models:
@@ -124,6 +127,7 @@ models:
     layer: 3
     architecture: {channels: 64, pools: [4, 4, 2], padding: 0, hidden: 200}
     schedule: {epochs: 100, batch_size: 128, learning_rate: 3.0e-4, epoch_decay: 1}
+  # No experiment names it. With only_if_named: false it joins Table 1.
   encoder:
     label: Small encoder
     only_if_named: true
@@ -174,7 +178,6 @@ evidence:
   other_seeds: 3
   resamples: 1000
   extra_p_cor: [0.9]
-  default_method: reliance
   methods:
     reliance: {label: Reliance, class: causalconcept.concepts.reliance.Reliance}
     ica: {label: ICA, class: baselines.ica.Ica}
@@ -194,41 +197,8 @@ evidence:
     max_masking: {label: Masking the strongest, options: {masking: max}}
     all_masking: {label: Masking all, options: {masking: all}}
 
-  encoder_layer: 2
-  encoder_budget: {<<: *budget, epochs: 20, fit_rows: 4000, engine: plain}
-  effect_rows: {t5: null, layers: null, planted: null, shortcut: null}
+  effect_rows: {t5: null, layers: null}
   word_texts: 100
-  planted:
-    theme: news
-    labels: [World, Sports, Business, Science]
-    rows: {train: 4000, validation: 100, test: 1000}
-  shortcut:
-    word: furthermore
-    decoy: nevertheless
-    target: Sports
-    share: 0.12
-    max_words: 35
-    rows: {train: 16000, validation: 200, test: 2000}
-    # At the usual rate, a few hundred steps are too few for it to notice the word.
-    models: {encoder: {schedule: {learning_rate: 3.0e-4}}}
-  edits:
-    cebab:
-      label: CEBaB
-      source: cebab
-      labels: [negative, positive]
-      max_words: 180
-      rows: {train: null, validation: 100, test: null}
-      urls:
-        - https://raw.githubusercontent.com/CEBaBing/CEBaB/2a5d2896bd18a5cc30b95e89a45095241954577d/CEBaB-v1.1.zip
-    imdb_counterfactual:
-      label: Counterfactual IMDB
-      source: imdb_counterfactual
-      labels: [negative, positive]
-      max_words: 180
-      rows: {train: null, validation: 100, test: null}
-      urls:
-        - https://raw.githubusercontent.com/acmi-lab/counterfactually-augmented-data/52c80c5b0513c476e44d05fed25999da60c28271/sentiment/combined/paired/train_paired.tsv
-        - https://raw.githubusercontent.com/acmi-lab/counterfactually-augmented-data/46944252baaaf6f8c622db7f020c801191c46976/sentiment/combined/paired/dev_paired.tsv
 
   # A claim can hold only if its whole interval is above its threshold; see docs/methods.md.
   thresholds:
@@ -246,8 +216,6 @@ evidence:
     twice_the_ci: 1.75
     causal_from_correlated: 0
     ace_beats_random: 0
-    # Below this, the classifier has not learned the shortcut, and no method is scored on it.
-    shortcut_followed: 0.9
 
 # The stage that explains black boxes. docs/socrat.md describes it.
 socrat:
@@ -362,6 +330,7 @@ leaderboard:
 
   test: {p_cor: [0.5, 0.75, 0.9], shortcuts: [word, tag, phrase, family]}
   development: {p_cor: [0.75], shortcuts: [word, family]}
+  edits: cebab
   rows: {fit: 1000, match: 512, test: 2000}
   train_rows: {shapes: 48000, planted: 1600, shortcut: 8000, edits: 6400}
   canvas: {size: 48, margin: 0}
@@ -381,3 +350,23 @@ leaderboard:
   # That of `explain`.
   text_budget: {steps: 200, warmup_steps: 1000, batch_size: 6, learning_rate: 1.0e-3, engine: plain}
   image_budget: {steps: 1000, warmup_steps: 0, batch_size: 32, learning_rate: 3.0e-3, engine: stacked}
+
+# The stage that scores `explain` and `repair` on planted flaws, which `all` leaves out.
+shortcuts:
+  seeds: 3
+  development: false
+  flaws: [word, tag, phrase, mark, pair, family]
+  corpora: [topic, cebab]
+  rows: {train: 3000, fit: 1000, test: 500}
+  models:
+    minilm: &truncated
+      class: workflow.classifiers.hugging_face.TruncatedClassifier
+      layer: 2
+      checkpoint: sentence-transformers/all-MiniLM-L6-v2
+      revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41
+      schedule: {epochs: 2, batch_size: 32, learning_rate: 4.0e-4}
+    pythia:
+      <<: *truncated
+      layer: 3
+      checkpoint: EleutherAI/pythia-14m
+      revision: cf967c0a9a04383db6f7b1108d86b2962634b4ac

@@ -93,24 +93,7 @@ evidence:
   seeds: 2
   other_seeds: 2
   resamples: 200
-  encoder_layer: 1
-  encoder_budget: {steps: 30, warmup_steps: 30, batch_size: 16, learning_rate: 1.0e-2, fit_rows: 200}
-  effect_rows: {planted: 80, shortcut: 80}
   word_texts: 6
-  planted: {rows: {train: 800, test: 200}}
-  shortcut:
-    rows: {train: 800, validation: 100, test: 200}
-    models: {encoder: {schedule: {learning_rate: 3.0e-3}}}
-  edits:
-    cebab: null
-    imdb_counterfactual: null
-    planted_edits:
-      label: Planted edits
-      source: planted_edits
-      theme: reviews
-      p_cor: 0.75
-      labels: [negative, positive]
-      rows: {train: 800, validation: 100, test: 100}
 
 socrat:
   perturbations: 40
@@ -167,6 +150,7 @@ leaderboard:
     knockout: {options: {max_positions: 3000}}
   test: {p_cor: [0.75], shortcuts: [word]}
   development: {shortcuts: [word]}
+  edits: generated
   rows: {fit: 150, match: 32, test: 100}
   # The CNN learns too little here for the shapes to count.
   train_rows: {shapes: 640, planted: 2000, shortcut: 2400, edits: 1000}
@@ -182,3 +166,17 @@ leaderboard:
   layers: [0, 1]
   text_budget: {steps: 20, warmup_steps: 10, batch_size: 8, learning_rate: 1.0e-2}
   image_budget: {steps: 40, batch_size: 8, learning_rate: 1.0e-2}
+
+shortcuts:
+  seeds: 1
+  flaws: [word]
+  corpora: [topic]
+  rows: {train: 2400, fit: 600, test: 100}
+  models:
+    minilm:
+      checkpoint: null
+      max_length: 32
+      vocabulary: 200
+      architecture: {model_type: bert, hidden_size: 32, num_attention_heads: 2, intermediate_size: 64, initializer_range: 0.05}
+      schedule: {learning_rate: 5.0e-3}
+    pythia: null

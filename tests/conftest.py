@@ -46,6 +46,15 @@ def stored_run(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def released_run(tmp_path_factory):
+    """The records of all five stages that release a56d187 published, and its measures.csv."""
+    folder = tmp_path_factory.mktemp("released_run")
+    with tarfile.open(Path(__file__).parent / "stored/a56d187/cpu-run.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture(scope="session")
 def site(tmp_path_factory):
     """The wheel, unpacked away from the checkout."""
     from hatchling.builders.wheel import WheelBuilder
@@ -92,7 +101,7 @@ def explainer(model_folder):
 def sequence_models(tmp_path_factory):
     """A folder with `t5`, a tiny translator of generated French, and `masked`, a tiny BERT."""
     from toy_data.sequences import generate
-    from workflow.config.loading import load_config
+    from workflow.benchmark import load_config
     from workflow.socrat.tiny_models import tiny_masked, tiny_t5
 
     folder, pairs = tmp_path_factory.mktemp("sequences"), generate("tatoeba", 1000, 0)

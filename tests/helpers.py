@@ -2,21 +2,39 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 import torch
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import roc_auc_score
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.contract import Concepts
+from causalconcept.concepts.contract import Concepts, all_input_scores
+from causalconcept.measures.erasure import erase_each
 from causalconcept.models.split import Head, Hidden, Task
+from workflow.benchmark import STAGES, load_config
 from workflow.classifiers.base import new_classifier
-from workflow.config.loading import load_config
+from workflow.concepts.catalogue import Catalogue
 from workflow.data.generated import generate
-from workflow.experiments.catalogue import Catalogue
+from workflow.report.building import Report, build
+from workflow.stages import Plan
 
 VOCABULARY = "[PAD] [UNK] [CLS] [SEP] topic : un ##believ ##able film , ! a cafe [ ] sep -"
 SMOKE = Catalogue(load_config("smoke", {}))
+
+
+def planned(scale, overrides=None):
+    return Plan(load_config(scale, overrides or {}), STAGES)
+
+
+def results_of(run, stage):
+    return Report(run, STAGES).results(STAGES.by_name[stage])
+
+
+def built(name, results):
+    return build(STAGES.outputs[name], results)
 
 
 class SumHead(Head):
@@ -127,3 +145,23 @@ class ThresholdHead(Head):
 
     def logits(self, hidden):
         return self.gains * (hidden.values[..., : len(self.gains)].amax(1) - 1.5)
+
+
+def aurocs(scores, present):
+    """`[factors, concepts]`, from `[examples, concepts]` and `[examples, factors]`."""
+    return np.array([[roc_auc_score(has, own) for own in scores.T] for has in present.T])
+
+
+def reported_factors(concepts, head, train, seen, test, held_out):
+    """The factors that have a concept with a test AUROC of 0.9 and a tenth of the top effect."""
+    matched, tested = (
+        aurocs(all_input_scores(concepts, data).numpy(), present) - 0.5
+        for data, present in ((train, seen), (test, held_out))
+    )
+    effects = erase_each(concepts.directions, train.mean(), head, test).change.mean(1)
+    return {
+        int(factor)
+        for factor, concept in zip(*linear_sum_assignment(abs(matched), maximize=True), strict=True)
+        if tested[factor, concept] * np.sign(matched[factor, concept]) >= 0.4
+        and effects[concept] >= 0.1 * effects.max()
+    }

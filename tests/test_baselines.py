@@ -24,32 +24,33 @@ from causalconcept.concepts.reliance import Reliance, orthogonalize
 from causalconcept.concepts.sensitivity import margins
 from causalconcept.errors import MethodFailedError
 from causalconcept.measures.effects import measure_effects
-from causalconcept.measures.erasure import erase_each
 from causalconcept.measures.similarity import largest_cosine, stability
-from causalconcept.measures.truth import aurocs, find_factors, recovery
 from causalconcept.models.split import Hidden, Task
-from tests.helpers import SumHead, activations, planted_clusters, planted_factors
+from tests.helpers import (
+    SumHead,
+    activations,
+    aurocs,
+    planted_clusters,
+    planted_factors,
+    reported_factors,
+)
 
 BUDGET = Budget(300, 32, 1e-2)
 
 
 def recovered(method, device="cpu"):
-    (train, head, seen, true), (test, _, held_out, _) = (planted_factors(seed) for seed in (0, 1))
+    (train, head, seen, _), (test, _, held_out, _) = (planted_factors(seed) for seed in (0, 1))
     train, test, head = train.to(device), test.to(device), head.to(device)
     concepts = method.fit(train, head, 6, BUDGET, 0)
-    found = find_factors(
-        aurocs(all_input_scores(concepts, train).numpy(), seen),
-        aurocs(all_input_scores(concepts, test).numpy(), held_out),
-    )
-    erased = erase_each(concepts.directions, train.mean(), head, test).change.mean(1)
-    return recovery(found, erased.numpy(), true)
+    return reported_factors(concepts, head, train, seen, test, held_out)
 
 
 def test_reliance_finds_the_low_variance_factors_that_the_model_uses(device):
-    assert recovered(Pca()).f1 < 0.5
-    assert recovered(KMeans()).f1 < 0.5
-    result = recovered(Reliance(), device)
-    assert (result.causal_found, result.correlated_reported) == (4, 0)
+    causal = {0, 1, 2, 3}
+    for found in (recovered(Pca()), recovered(KMeans())):
+        f1 = 2 * len(found & causal) / (len(found) + len(causal))
+        assert f1 < 0.5
+    assert recovered(Reliance(), device) == causal
 
 
 def test_reliance_fails_on_a_constant_model():

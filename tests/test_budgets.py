@@ -7,11 +7,10 @@ import pandas as pd
 import pytest
 
 from causalconcept import InputError
+from tests.helpers import planned, results_of
 from tests.running import dry_run, snakemake
-from workflow.config.loading import load_config
-from workflow.experiments.plan import Plan
-from workflow.report.budget_results import BudgetResults
-from workflow.report.budgets import steps_claims
+from workflow.benchmark import load_config
+from workflow.paper.budget_report import steps_claims
 
 SMOKE = ["--config", "scale=smoke"]
 
@@ -24,7 +23,7 @@ def run(tmp_path_factory):
 
 
 def test_every_method_gets_the_full_decoder_and_the_papers_batch_at_each_budget():
-    runs = Plan(load_config("cpu", {})).runs["budgets"]["steps"]
+    runs = planned("cpu", {}).runs["budgets"].runs["steps"]
     assert {run.budget.steps for run in runs} == {938, 9375, 93750}
     for run in runs:
         assert run.method == f"{run.base_method}_s{run.budget.steps}"
@@ -34,11 +33,14 @@ def test_every_method_gets_the_full_decoder_and_the_papers_batch_at_each_budget(
 
 
 def test_runs_that_can_share_a_first_stage_share_a_job():
-    plan = Plan(load_config("paper", {}))
-    sweep = plan.runs["budgets"]["causal_weight"]
+    plan = planned("paper", {})
+    sweep = plan.runs["budgets"].runs["causal_weight"]
     assert {"causalconcept_w0", "causalconcept_w7.2", "random_w7.2"} <= {r.method for r in sweep}
-    assert len({plan.fit_of[run.name] for run in sweep}) == 2
-    assert len({plan.fit_of[run.name] for run in plan.runs["evidence"]["masking"][3:9]}) == 1
+    assert len({plan.concepts.fit_of[run.name] for run in sweep}) == 2
+    assert (
+        len({plan.concepts.fit_of[run.name] for run in plan.runs["evidence"].runs["masking"][3:9]})
+        == 1
+    )
 
 
 @pytest.mark.parametrize(
@@ -71,7 +73,7 @@ def test_the_page_has_the_stage_and_all_leaves_it_out(run, tmp_path):
 
 def test_the_claims_wait_for_the_steps_if_both_are_asked_for(tmp_path):
     output = snakemake(tmp_path, "--dry-run", "claims", "steps", "--quiet", "host", *SMOKE)
-    assert re.search(r"rule claims_file:\s+input: [^\n]*steps_claims", output)
+    assert re.search(r"input: [^\n]*steps_claims[^\n]*\s+output: \S+/claims.csv", output)
 
 
 @pytest.mark.parametrize(
@@ -92,5 +94,5 @@ def test_a_lead_that_changes_its_sign_depends_on_the_budget(run, tmp_path, ours,
                 if f"-causalconcept_s{steps}-" in name:
                     record["values"][name] |= {"failed": "no"} if ace is None else {"ace": ace}
         (tmp_path / "records" / file.name).write_text(json.dumps(record))
-    rows = steps_claims(BudgetResults(tmp_path, "plan_budgets")).rows
+    rows = steps_claims(results_of(tmp_path, "budgets")).rows
     assert rows[-1][1] == verdict

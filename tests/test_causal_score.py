@@ -10,11 +10,11 @@ from causalconcept.activations import Activations
 from causalconcept.concepts.contract import Budget
 from causalconcept.concepts.gates import Gates
 from causalconcept.models.split import DenseHead, Hidden, Task
+from workflow.leaderboard.corruption import corrupted
 from workflow.leaderboard.oracle import Oracle
 from workflow.leaderboard.score import NotFiniteError, agreement, causal_score
-from workflow.leaderboard.spoiling import spoiled
-from workflow.leaderboard.tasks import Layer
-from workflow.leaderboard.truth import Truth
+from workflow.tasks.stored import Layer
+from workflow.tasks.truth import Truth
 
 FACTORS, WIDTH, ROWS = 3, 8, 200
 
@@ -83,9 +83,9 @@ def test_the_match_does_not_see_the_test_rows():
     assert score(PERFECT, swapped).value < 0.05
 
 
-def test_spoiling_lowers_the_score_and_cheating_does_not_raise_it():
+def test_corruption_lowers_the_score_and_cheating_does_not_raise_it():
     found = {}
-    for kind, _, concepts in spoiled(PERFECT, FIT, 10, 0):
+    for kind, _, concepts in corrupted(PERFECT, FIT, 10, 0):
         found.setdefault(kind, []).append(score(concepts).value)
     whole = score(PERFECT).value
     for kind in ("mixed", "noisy", "duplicated"):

@@ -5,20 +5,21 @@ import shutil
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
-from tests.helpers import SMOKE
-from workflow.config.loading import load_config
+from tests.helpers import SMOKE, planned, results_of
+from workflow.benchmark import load_config
 from workflow.evaluation.resampling import means, over_seeds, summary
-from workflow.evidence.claims import claims, verdict
-from workflow.evidence.samples import Samples
-from workflow.evidence.summaries import summarise
-from workflow.experiments.evidence import CONTROLS, GROUND_TRUTH
-from workflow.experiments.paper_values import PaperValues
-from workflow.experiments.plan import Plan
-from workflow.report.evidence_results import Evidence
-from workflow.report.judging import count_verdicts, findings, judge
+from workflow.paper.claims import claims
+from workflow.paper.experiments import CONTROLS
+from workflow.paper.intervals import summarise
+from workflow.paper.paper_values import PaperValues
+from workflow.paper.results import GROUP
+from workflow.paper.samples import Samples
+from workflow.paper.verdicts import count_verdicts, findings, judge, verdict
+from workflow.report.measures import Measures
 
 RESAMPLES = 400
 
@@ -53,12 +54,23 @@ def test_the_rule_for_a_verdict(interval, expected):
     assert verdict(interval, 0.1) == expected
 
 
-@pytest.fixture
+def findings_in(run):
+    return {found.claim.text: found for found in findings(results_of(run, "evidence"))}
+
+
+@pytest.fixture(scope="module")
 def stored(stored_run):
-    evidence = Evidence(stored_run, "plan_evidence")
-    return {found.claim.text: found for found in findings(evidence)}
+    return findings_in(stored_run)
 
 
+def with_row(found, where, **row):
+    """The finding, with a further row for the first seed of a fit behind it."""
+    fit = found.rows.where(**where)
+    key = {column: fit.key(column) for column in (*GROUP, "seed")}
+    return replace(found, rows=Measures.of([key | row]) + found.rows)
+
+
+CAUSAL = "CausalConcept tells causal factors from correlated ones"
 WON, LOST = [0.5, 0.4, 0.6], [-0.5, -0.6, -0.4]
 
 
@@ -80,18 +92,18 @@ def test_a_claim_holds_only_by_a_size_that_matters(stored, paper, ours, expected
 
 @pytest.mark.parametrize("failure", ["failed", "decoder_failed"])
 @pytest.mark.parametrize(
-    ("text", "experiment", "method"),
+    ("text", "method"),
     [
-        ("The causality loss is needed", "ablation", "causalconcept"),
-        ("The causality loss is needed", "ablation", "no_causality_loss"),
-        ("CausalConcept tells causal factors from correlated ones", "planted", "conceptshap"),
+        ("The causality loss is needed", "causalconcept"),
+        ("The causality loss is needed", "no_causality_loss"),
+        ("The lead over ConceptSHAP grows with confounding", "conceptshap"),
     ],
 )
-def test_no_claim_is_won_if_a_fit_on_either_side_failed(stored, text, experiment, method, failure):
+def test_no_claim_is_won_if_a_fit_on_either_side_failed(stored, text, method, failure):
     found = replace(stored[text], ours=WON)
     assert judge(found) == ("holds", "")
     evidence = found.evidence
-    evidence.runs_of(evidence.groups(experiment, method=method)[0])[0][failure] = "it collapsed"
+    found = with_row(found, {"method": method}, measure=failure, note="it collapsed")
     outcome, note = judge(found)
     assert outcome == "rests on a failed fit"
     assert evidence.config.method_label(method) in note and "in 1 of" in note
@@ -101,14 +113,14 @@ def test_no_claim_is_won_if_a_fit_on_either_side_failed(stored, text, experiment
 @pytest.mark.parametrize(
     ("text", "share", "expected"),
     [
-        ("The causality loss is needed", 0.6, "rests on removals off the data"),
+        ("The causality loss is needed", 0.6, "rests on out-of-distribution removals"),
         ("The causality loss is needed", 0.4, "holds"),
         ("Later layers are more coherent", 0.6, "holds"),
     ],
 )
-def test_no_claim_on_effects_is_won_by_removals_off_the_data(stored, text, share, expected):
+def test_no_claim_on_effects_is_won_by_out_of_distribution_removals(stored, text, share, expected):
     found = replace(stored[text], ours=[5, 4, 6])
-    found.evidence.runs_of(found.groups[0])[0]["ace_off_data"] = share
+    found = with_row(found, {}, measure="ace_off_data", value=share)
     outcome, note = judge(found)
     assert outcome == expected and ("in 1 of" in note) == (expected != "holds")
     assert judge(replace(found, ours=LOST))[0] == "does not hold"
@@ -116,7 +128,7 @@ def test_no_claim_on_effects_is_won_by_removals_off_the_data(stored, text, share
 
 def test_a_collapse_is_evidence_for_the_claim_that_predicts_it(stored):
     found = replace(stored["Learning collapses at 50 concepts and more"], ours=WON)
-    found.evidence.runs_of(found.groups[-1])[0]["failed"] = "it collapsed"
+    found = with_row(found, {"n_concepts": 100}, measure="failed", note="it collapsed")
     outcome, note = judge(found)
     assert outcome == "holds" and "CausalConcept with 100 concepts" in note
 
@@ -154,7 +166,7 @@ def test_only_a_reversal_that_was_measured_makes_it_depend_on_the_budget(
             for values in record["values"].values():
                 values |= {"ace": 0.9, "delta_acc": 0.9}
             file.write_text(json.dumps(record))
-    verdicts = [judge(found)[0] for found in findings(Evidence(tmp_path, "plan_evidence"))]
+    verdicts = [judge(found)[0] for found in findings_in(tmp_path).values()]
     assert len(verdicts) == 27 and "depends on the budget" not in verdicts
 
 
@@ -164,30 +176,57 @@ def test_verdicts_are_counted_in_words():
     )
 
 
-def test_a_failed_seed_counts_against_f1_and_is_left_out_of_ace():
+def test_a_failed_seed_is_left_out_unless_it_counts_as_zero():
     runs = [{"name": name, "method": "m"} for name in ("good", "failed")]
-    estimates = {"good": {"f1": np.ones(1), "ace": np.ones(1)}}
-    samples = Samples({"shapes": runs}, estimates, 10)
-    assert (samples.get("shapes", "f1")[0], samples.get("shapes", "ace")[0]) == (0.5, 1)
+    samples = Samples({"shapes": runs}, {"good": {"ace": np.ones(1)}}, 10)
+    assert (samples.get("shapes", "ace", True)[0], samples.get("shapes", "ace")[0]) == (0.5, 1)
     assert summary(samples.get("shapes", "ace", method="other")) is None
 
 
+def test_the_causal_score_judges_causal_from_correlated(stored, released_run):
+    assert judge(stored[CAUSAL]) == ("inconclusive", stored[CAUSAL].remark)
+    assert stored[CAUSAL].ours is None and "leaderboard" in stored[CAUSAL].remark
+    rows = pd.read_csv(released_run / "measures.csv").query(
+        "experiment == 'leaderboard' and measure == 'causal_score' and dataset != 'edits'"
+    )
+    by_kind = rows.pivot_table("value", rows["dataset"].str.split("_").str[0], "method").mean()
+    lead = by_kind["causalconcept"] - by_kind[["conceptshap", "random_mixture"]].max()
+    value, low, high = findings_in(released_run)[CAUSAL].ours
+    assert value == approx(lead) and low < 0 < high
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [({}, "holds"), ({"no_result": "it collapsed"}, "rests on a failed fit")],
+)
+def test_a_higher_causal_score_wins_that_claim(released_run, tmp_path, change, expected):
+    records = shutil.copytree(released_run / "records", tmp_path / "records")
+    for method, changes in (("causalconcept", {"score": 0.9}), ("conceptshap", change)):
+        for file in records.glob(f"score-{method}-*"):
+            record = json.loads(file.read_text())
+            for fits in record["values"].values():
+                fits["searched"].pop("no_result", None)
+                fits["searched"] |= changes
+            file.write_text(json.dumps(record))
+    assert judge(findings_in(tmp_path)[CAUSAL])[0] == expected
+
+
 def evidence_runs(config):
-    experiments = Plan(config).runs["evidence"]
+    experiments = planned(config.scale).runs["evidence"].runs
     return {name: [run.dump() for run in runs] for name, runs in experiments.items()}
 
 
 def judged(value_of, scale="cpu"):
     """Each claim's figures and verdict in a world where `value_of(run, measure)` is measured."""
     experiments = evidence_runs(config := load_config(scale, {}))
-    measures = ("ace", "delta_acc", "racc", "racc_from_dropping", "c_npmi", "ci", "f1_by_ice")
+    measures = ("ace", "delta_acc", "racc", "racc_from_dropping", "c_npmi", "ci")
     estimates = {
         run["name"]: {measure: np.array([value_of(run, measure)]) for measure in measures}
         for runs in experiments.values()
         for run in runs
     }
     paper = PaperValues(config, {})
-    found = summarise(Samples(experiments, estimates, 40), paper, list(GROUND_TRUTH))
+    found = summarise(Samples(experiments, estimates, 40), config, paper)
     thresholds = config.evidence.thresholds.dump()
     return [
         {**one, "verdict": verdict(one["ours"], thresholds[one["kind"]])} for one in found["claims"]
@@ -235,19 +274,14 @@ def test_the_papers_figures_come_from_its_tables():
 
 def test_every_kind_of_claim_has_a_threshold_and_no_threshold_is_spare():
     kinds = {claim.kind for claim in claims(SMOKE.config)}
-    assert kinds | {"shortcut_followed"} == set(SMOKE.config.evidence.thresholds.dump())
+    assert kinds == set(SMOKE.config.evidence.thresholds.dump())
 
 
 @pytest.mark.parametrize("scale", ["cpu", "paper"])
 def test_the_real_scales_have_their_seeds_and_controls(scale):
     experiments = evidence_runs(load_config(scale, {}))
     for experiment, runs in experiments.items():
-        five = scale == "paper" and experiment in ("main", "ablation", "shapes", "shortcut")
+        five = scale == "paper" and experiment in ("main", "ablation", "shapes")
         assert {run["seed"] for run in runs} == set(range(5 if five else 3))
         if experiment not in ("layers", "released_pca"):
             assert set(CONTROLS) <= {run["method"] for run in runs}
-    for experiment in ("planted", "shortcut", "edits"):
-        terms = {
-            (run["dataset"], run["layer"], str(run["budget"])) for run in experiments[experiment]
-        }
-        assert len(terms) == len({dataset for dataset, _, _ in terms})

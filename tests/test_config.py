@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from causalconcept.errors import InputError
+from tests.helpers import planned
 from workflow import ROOT
-from workflow.config.loading import load_config
-from workflow.experiments.paper_values import PaperValues
-from workflow.experiments.plan import Plan
+from workflow.benchmark import load_config
+from workflow.paper.paper_values import PaperValues
 
 
 @pytest.mark.parametrize(
@@ -25,8 +25,8 @@ from workflow.experiments.plan import Plan
         ({"datasets": {"imdb": {"models": {"brt": {}}}}}, "no model 'brt'; did you mean 'bert'"),
         ({"datasets": {"imbd": {"rows": {"train": "9"}}}}, "'datasets.imbd' lacks source"),
         ({"datasets": {"mine": {"source": "file", "labels": ["a", "b"]}}}, "mine' lacks file"),
-        ({"datasets": {"shortcut": {"source": "file", "file": "f", "labels": [0, 1]}}}, "rename"),
-        ({"evidence": {"edits": {"planted_edits": {"them": 1}}}}, "did you mean 'theme'"),
+        ({"datasets": {"shapes": {"source": "file", "file": "f", "labels": [0, 1]}}}, "rename"),
+        ({"evidence": {"seed": 1}}, "did you mean 'seeds'"),
         ({"methods": {"pca": {"options": {"beta": "1"}}}}, "no pca option 'beta'"),
         ({"methods": {"causalconcept": {"options": {"maskin": "max"}}}}, "mean 'masking'"),
         ({"methods": {"causalconcept": {"options": {"masking": "most"}}}}, "random, max or all"),
@@ -61,7 +61,8 @@ def test_values_from_the_command_line_get_their_types():
         "data_dir": 2024,
         "p_cor": 0.9,
         "datasets": {"imdb": {"labels": [False, True]}},
-        "evidence": {"shortcut": {"decoy": "none"}, "edits": {"cebab": "None"}},
+        "socrat": {"bias": {"word": "none"}},
+        "leaderboard": {"edits": "None"},
         "models": {"new": {"architecture": {"model_type": "gpt2", "n_layer": "2"}}},
     }
     config = load_config("cpu", overrides)
@@ -69,22 +70,22 @@ def test_values_from_the_command_line_get_their_types():
     assert wanted.items() <= config.budget.dump().items()
     assert config.datasets["imdb"].labels == ["False", "True"]
     assert (config.data_dir, config.p_cor) == ("2024", [0.9])
-    assert (config.evidence.shortcut.decoy, config.evidence.edits["cebab"]) == ("none", None)
+    assert (config.socrat.bias.word, config.leaderboard.edits) == ("none", None)
     assert config.models["new"].architecture.dump()["n_layer"] == 2
 
 
 def test_a_json_schema_can_be_made():
     printed = subprocess.check_output([sys.executable, "-m", "workflow.config"], cwd=ROOT)
-    assert json.loads(printed)["$defs"]["Budget"]["properties"]["batch_size"]["minimum"] == 2
+    assert json.loads(printed)["$defs"]["FitBudget"]["properties"]["batch_size"]["minimum"] == 2
 
 
 @pytest.fixture(scope="module")
 def paper():
-    return Plan(load_config("paper", {}))
+    return planned("paper", {})
 
 
 def test_the_paper_scale_fits_as_the_paper_does(paper):
-    experiments = paper.runs["paper_tables"]
+    experiments = paper.runs["paper_tables"].runs
     runs = [run for name in ("main", "shapes", "ablation") for run in experiments[name]]
     assert len(runs) == 30 + 6 + 5
     for run in runs:

@@ -13,8 +13,8 @@ from causalconcept.cli.arguments import build_parser
 from causalconcept.cli.main import main
 from tests.tiny_models import TEXTS
 from workflow import ROOT
-from workflow.config.loading import load_config
-from workflow.experiments.catalogue import Catalogue
+from workflow.benchmark import load_config
+from workflow.concepts.catalogue import Catalogue
 
 HUB_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -72,7 +72,7 @@ def test_every_option_and_public_name_is_in_the_reference():
 
 
 def test_the_config_for_a_new_classifier_and_data_set_adds_their_cells(blocks):
-    (example,) = blocks("docs/own-data.md", "yaml")
+    _, example = blocks("docs/extending.md", "yaml")
     cells = Catalogue(load_config("cpu", yaml.safe_load(example))).table1_cells
     assert len(cells) == 12 and ("tickets", "roberta") in cells
 

@@ -42,6 +42,6 @@ def test_a_public_name_and_its_methods_describe_each_parameter(owner):
 
 
 def test_the_contract_covers_what_the_guide_to_methods_imports():
-    guide = (Path(__file__).parent.parent / "docs/own-method.md").read_text(encoding="utf-8")
+    guide = (Path(__file__).parent.parent / "docs/extending.md").read_text(encoding="utf-8")
     imported = ", ".join(re.findall(r"^from causalconcept\S* import (.*)", guide, re.M))
     assert set(imported.split(", ")) <= {member.__name__ for member in CONTRACT}

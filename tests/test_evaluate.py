@@ -1,4 +1,4 @@
-"""docs/own-method.md from the wheel in an empty folder, and what is said of a bad method."""
+"""docs/extending.md from the wheel in an empty folder, and what is said of a bad method."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from causalconcept.concepts.estimator_checks import check_method
 from tests.running import planned_jobs
 from workflow import ROOT
 
-GUIDE = (ROOT / "docs" / "own-method.md").read_text(encoding="utf-8")
+GUIDE = (ROOT / "docs" / "extending.md").read_text(encoding="utf-8")
 CODE = re.search(r"```python\n(.*?)```", GUIDE, re.DOTALL)[1]
 _, *COMMAND = shlex.split(re.search(r"^causalconcept evaluate .*smoke", GUIDE, re.MULTILINE)[0])
 FILE = COMMAND[1].partition(":")[0]

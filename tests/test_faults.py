@@ -24,8 +24,8 @@ from workflow.jobs.recovery import CLUSTER_MARK
 
 SMOKE = ["--config", "scale=smoke", "models={transformer: {schedule: {steps: 2}}}"]
 TRAINED = "results/smoke/records/train-planted_news-transformer.json"
-ACTIVATIONS = "results/smoke/work/activations/planted_news-transformer"
-FITTED = "results/smoke/records/fit-planted_news-transformer.json"
+ACTIVATIONS = "results/smoke/work/activations/planted_news-transformer-6"
+FITTED = "results/smoke/records/fit-paper_tables-planted_news-transformer-6-all-seed0.json"
 
 
 @pytest.mark.parametrize("name", ["bert", "t5"])
@@ -93,7 +93,7 @@ def test_a_full_disk_and_then_a_truncated_file_each_get_a_sentence_and_can_be_me
     assert not [*tmp_path.glob("results/smoke/work/classifiers/*"), *tmp_path.glob(TRAINED)]
 
     snakemake(tmp_path, ACTIVATIONS, *SMOKE)
-    values = tmp_path / ACTIVATIONS / "6/train/values.float32"
+    values = tmp_path / ACTIVATIONS / "train/values.float32"
     values.write_bytes(values.read_bytes()[:-4])
     output = snakemake(tmp_path, FITTED, *SMOKE, succeeds=False)
     assert f"damaged; delete {ACTIVATIONS} and run again" in sentence(output)

@@ -1,8 +1,6 @@
 """Downloads against the fingerprints of local copies, from a server on this machine."""
 
 import json
-import runpy
-from contextlib import nullcontext
 from types import SimpleNamespace
 
 import datasets
@@ -10,22 +8,21 @@ import pandas as pd
 import pytest
 
 from causalconcept.errors import InputError
-from workflow.config.loading import load_config
-from workflow.data import corpora, fingerprints, locations
+from workflow.benchmark import STAGES, load_config
+from workflow.data import corpora, downloads, fingerprints
 
 WORDS = [first + second for first in "bcdfgklmnp" for second in "aeiourstvz"]
 
 
 def record(monkeypatch, tmp_path, kind, sources, copy, **changes):
-    entry = {"kind": kind, "sources": sources}
-    entry["files"] = [fingerprints.fingerprint(copy, kind) | changes]
+    entry = {"kind": kind, "sources": sources} | fingerprints.fingerprint(copy, kind) | changes
     monkeypatch.setattr(fingerprints, "RECORDED", tmp_path / "fingerprints.json")
     fingerprints.RECORDED.write_text(json.dumps({"words": entry}))
 
 
 @pytest.fixture
 def download(server, tmp_path, monkeypatch):
-    """Serves words as NETtalk's, and runs the rule's script. Its copy has `WORDS`."""
+    """Serves words as NETtalk's, and runs the rule's function. Its copy has `WORDS`."""
     (folder, url), copy = server, tmp_path / "copy.parquet"
     columns = {"word": WORDS, "phonemes": list(map(list, WORDS))}
     pd.DataFrame(columns | {"alignment": [[[0, 0], [1, 1]]] * 100, "kind": 0}).to_parquet(copy)
@@ -33,13 +30,10 @@ def download(server, tmp_path, monkeypatch):
 
     def run(words, name="pinned"):
         (folder / name).write_text("".join(f"{word}\t{word}\t>1\t0\n" for word in words))
-        arguments = ["nettalk", [f"{url}/{name}"]]
-        job = SimpleNamespace(
-            settings={"function": "workflow.socrat.releases.download", "arguments": arguments},
-            output=SimpleNamespace(files=[tmp_path / "out.parquet"]),
-        )
-        monkeypatch.setattr("workflow.jobs.job.running", lambda: nullcontext(job))
-        runpy.run_module("workflow.scripts.download")
+        settings = {"function": "workflow.socrat.releases.download", "arguments": ["nettalk"]}
+        output = SimpleNamespace(file=tmp_path / "out.parquet")
+        urls = {"urls": [f"{url}/{name}"]}
+        downloads.download(SimpleNamespace(settings=settings | urls, output=output))
         return len(pd.read_parquet(tmp_path / "out.parquet"))
 
     return run
@@ -84,11 +78,11 @@ def test_the_hubs_rows_must_hold_a_copy_that_is_a_subset(tmp_path, monkeypatch, 
     assert load(WORDS[40:], revision="mine") == 60
 
 
-def test_every_source_in_the_config_has_a_fingerprint_for_each_file():
+def test_every_source_in_the_config_has_a_fingerprint():
     config = load_config("paper", {})
-    wanted = {tuple(urls): len(files) for files, *_, urls in locations.downloads(config).values()}
+    wanted = [download.urls for download in STAGES.downloads(config).values()]
     for dataset in config.datasets.values():
         for split in ("train", "test"):
-            wanted[tuple(fingerprints.hub_sources(dataset.hub_id, dataset.revision, split))] = 1
+            wanted.append(fingerprints.hub_sources(dataset.hub_id, dataset.revision, split))
     recorded = json.loads(fingerprints.RECORDED.read_text()).values()
-    assert {tuple(entry["sources"]): len(entry["files"]) for entry in recorded} == wanted
+    assert sorted(entry["sources"] for entry in recorded) == sorted(wanted)

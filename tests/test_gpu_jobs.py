@@ -9,10 +9,9 @@ import pytest
 import yaml
 
 from tests.fake_gpu import machine_with
+from tests.helpers import planned
 from tests.running import snakemake
-from workflow.config.loading import load_config
-from workflow.experiments.plan import Plan
-from workflow.experiments.stages import STAGES
+from workflow.benchmark import STAGES
 from workflow.jobs.records import read_record
 
 FAKE_GPU = "from tests.fake_gpu import fake_gpu\n(held := fake_gpu()).__enter__()"
@@ -21,7 +20,7 @@ METHODS = {
     for name, gb in (("large", 5), ("too_large", 50))
 }
 CONFIG = ["--configfile", Path(__file__).with_name("tiny_benchmark.yaml")]
-TRIALS = [f"results/smoke/work/trials/{name}.json" for name in ("planted_news-bert", "socrat")]
+TRIALS = ["results/smoke/work/trials/planted_news-bert.json"]
 ON_CPU = ("word_scores", "model-masked_lm", "model-t5_translator")
 
 
@@ -33,8 +32,8 @@ def machine(tmp_path_factory):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, machine):
     folder = tmp_path_factory.mktemp("run")
-    plan = Plan(load_config("smoke", yaml.safe_load(CONFIG[1].read_text())))
-    names = {name for stage in STAGES.values() if stage.in_all for name in plan.records[stage.name]}
+    plan = planned("smoke", yaml.safe_load(CONFIG[1].read_text()))
+    names = {name for stage in STAGES if stage.in_all for name in plan.records[stage.name]}
     # A search fits and scores each method, so few of the leaderboard's other jobs need to run.
     repeats = re.compile(r"score-(?!oracle-edits)|search-.*-dev_planted|audit-planted|task-planted")
     files = [f"results/smoke/records/{name}.json" for name in names if not repeats.match(name)]
@@ -52,7 +51,7 @@ def test_every_kind_of_job_keeps_its_tensors_on_the_gpu(records):
     devices = {name: record["hardware"].get("device") for name, record in records.items()}
     assert {name for name, device in devices.items() if device == "cpu"} == {*ON_CPU}
     assert {name.partition("-")[0] for name, device in devices.items() if device == "cuda"} == {
-        *("train", "activations", "truth", "edited", "fit", "evaluate", "completeness"),
+        *("train", "activations", "fit", "evaluate", "completeness"),
         *("keywords", "patches", "match_human", "short", "task", "search", "score", "audit"),
         *("model", "align", "bias", "gender", "examples", "samples", "words", "trial"),
     }

@@ -76,3 +76,20 @@ def test_no_module_imports_from_a_layer_above_it(package):
 )
 def test_each_way_to_import_upward_is_noticed(line):
     assert len(upward(f"from .split import Head\n{line}", "causalconcept.models.bert")) == 1
+
+
+STUDIES = ("paper", "leaderboard", "shortcuts", "socrat")
+# They may import any study.
+ENTRY_POINTS = ("benchmark", "startup", "report_jobs", "tools", "__main__")
+
+
+def test_only_the_entry_points_import_a_study():
+    wrong, checked = [], 0
+    for file in (ROOT / "workflow").rglob("*.py"):
+        parts = file.relative_to(ROOT).with_suffix("").parts
+        if not {*parts[1:]} & {*ENTRY_POINTS}:
+            checked += 1
+            closed = [f"workflow.{name}." for name in (*STUDIES, *ENTRY_POINTS) if name != parts[1]]
+            found = imports(file.read_bytes(), ".".join(parts[:-1]))
+            wrong += [(file, name) for name in found if f"{name}.".startswith(tuple(closed))]
+    assert checked > 100 and not wrong

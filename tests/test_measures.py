@@ -41,7 +41,14 @@ def test_racc_ace_and_delta_acc():
 def test_an_ablation_is_out_of_distribution_only_if_0_is_far_from_the_concepts_scores():
     always_present, sometimes, signed, near = [0.101, 0.103], [0, 0.103], [-1, 2], [0.1, 0.9]
     scores = T([always_present, [-3, -2.5], sometimes, signed, near, [0, 0]]).T
-    assert decoder.zero_is_off_data(scores).tolist() == [True, True, False, False, False, False]
+    assert decoder.zero_is_out_of_distribution(scores).tolist() == [
+        True,
+        True,
+        False,
+        False,
+        False,
+        False,
+    ]
 
 
 def test_the_out_of_distribution_share_of_ace_is_defined_by_the_training_rows():

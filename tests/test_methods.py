@@ -19,7 +19,7 @@ from causalconcept.concepts.storage import load_concepts, named_tensors, save_co
 from causalconcept.errors import InputError, MethodFailedError
 from causalconcept.measures.effects import drop_unused, measure_effects
 from tests.helpers import SMOKE, activations, planted_clusters
-from workflow.experiments.evidence import CONTROLS
+from workflow.paper.experiments import CONTROLS
 
 METHODS = {
     name: resolve_name(method.class_path)(**method.options.dump())

@@ -13,7 +13,7 @@ from causalconcept.runtime.batching import each_batch
 from causalconcept.socrat.queries import Queries
 from tests.tiny_models import LABELS, TEXTS
 from workflow.jobs.job import _sentence
-from workflow.leaderboard import running
+from workflow.leaderboard import trials
 
 
 @pytest.fixture(
@@ -77,11 +77,11 @@ def test_the_leaderboard_takes_it_for_neither_a_crash_nor_a_score(
         except RuntimeError as error:
             raise disguise("It did not work.") if disguise else error  # noqa: B904
 
-    monkeypatch.setattr(running, "fit_concepts", lambda *_: None)
-    monkeypatch.setattr(running, step, fail)
+    monkeypatch.setattr(trials, "fit_concepts", lambda *_: None)
+    monkeypatch.setattr(trials, step, fail)
     task = SimpleNamespace(at=lambda _: SimpleNamespace(fit=SimpleNamespace(values=torch.ones(1))))
     with pytest.raises(RuntimeError) as raised:
-        running.run_trial({}, {"layer": 0}, task, 0)
+        trials.run_trial({}, {"layer": 0}, task, 0)
     assert raised.value is exhaust.error
 
 

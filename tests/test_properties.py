@@ -10,7 +10,6 @@ import torch
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from pytest import approx
-from sklearn.metrics import roc_auc_score
 from torch.testing import assert_close
 
 from causalconcept import Explainer, InputError
@@ -18,7 +17,6 @@ from causalconcept.concepts.ablation import erase
 from causalconcept.explain.serialization import read_saved
 from causalconcept.measures.completeness import shapley_values
 from causalconcept.measures.effects import measure_effects
-from causalconcept.measures.truth import aurocs
 from causalconcept.socrat.tokens import presence, tokenize
 from tests.helpers import Axes, planted_clusters
 from tests.test_reading import delimited, read, workbook
@@ -70,15 +68,6 @@ def test_shapley_values_share_out_the_whole_and_give_an_idle_concept_nothing(see
 
     values = shapley_values(range(count + 1), worth, seed)
     assert (sum(values.values()), values[count]) == approx((np.tanh(sizes.sum()), 0), abs=1e-9)
-
-
-@seeded
-@given(st.lists(st.tuples(st.integers(0, 4), st.booleans()), max_size=30))
-def test_auroc_is_scikit_learns_with_any_ties(pairs):
-    scores, present = map(np.array, zip((0, True), (1, False), *pairs, strict=True))
-    assert aurocs(scores[:, None], present[:, None]).item() == approx(
-        roc_auc_score(present, scores)
-    )
 
 
 WRITERS = {

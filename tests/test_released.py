@@ -12,46 +12,51 @@ import yaml
 
 from causalconcept.concepts.contract import Budget
 from causalconcept.measures.effects import measure_effects
-from tests.helpers import planted_clusters
+from tests.helpers import planned, planted_clusters
 from tests.running import snakemake
+from workflow.benchmark import STAGES
 from workflow.config.fields import merge
-from workflow.config.loading import load_config
-from workflow.experiments.leaderboard import LEADERBOARD
-from workflow.experiments.plan import Plan
-from workflow.experiments.stages import OUTPUTS_OF_ALL
-from workflow.jobs.startup import choose_scale
-from workflow.report.outputs import OUTPUTS
+from workflow.report.building import Report
 from workflow.report.page import write_page
 
-RELEASE = Path(__file__).parent / "stored" / "71700db"
-# The stored runs have no records of this stage.
-LATER = set(LEADERBOARD.outputs)
+STORED = Path(__file__).parent / "stored"
+RELEASE = STORED / "71700db"
 
 
+@pytest.mark.parametrize("release", ["71700db", "a56d187"])
 @pytest.mark.parametrize("scale", ["smoke", "cpu", "paper"])
-def test_its_configs_give_the_same_runs_and_their_classes_import(scale):
+def test_its_configs_give_the_same_runs_and_their_classes_import(release, scale, capsys):
     paper, own = (
-        yaml.safe_load((RELEASE / f"{name}.yaml").read_text()) for name in ("paper", scale)
+        yaml.safe_load((STORED / release / f"{name}.yaml").read_text()) for name in ("paper", scale)
     )
-    plan = Plan(load_config(scale, merge(paper, own)))
-    sizes = [len(plan.runs["paper_tables"][name]) for name in ("main", "ablation", "shapes")]
+    plan = planned(scale, merge(paper, own))
+    assert "retired: evidence.default_method, evidence.encoder_layer" in capsys.readouterr().err
+    sizes = [len(plan.runs["paper_tables"].runs[name]) for name in ("main", "ablation", "shapes")]
     assert sizes == [30, 5, 6]
-    entries = (*plan.config.models.values(), *plan.config.all_methods.values())
+    config = plan.config
+    entries = (*config.models.values(), *config.all_methods.values(), config.leaderboard.encoder)
     assert all(isinstance(resolve_name(entry.class_path), type) for entry in entries)
+
+
+def measures_again(run, out):
+    report = Report(run, STAGES)
+    write_page(report, report.available(), out)
+    return (out / "measures.csv").read_text()
 
 
 def test_its_records_give_the_measures_that_it_wrote(tmp_path):
     with tarfile.open(RELEASE / "smoke-run.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     wanted = (tmp_path / "measures.csv").read_text()
-    write_page(tmp_path, set(OUTPUTS_OF_ALL) - LATER, tmp_path / "again")
-    assert (tmp_path / "again/measures.csv").read_text() == wanted
+    assert measures_again(tmp_path, tmp_path / "again") == wanted
     assert len(pd.read_csv(io.StringIO(wanted))) > 7000
 
 
-def test_records_of_real_data_give_the_measures_that_were_published(stored_run, tmp_path):
-    write_page(stored_run, set(OUTPUTS) - LATER, tmp_path)
-    assert (tmp_path / "measures.csv").read_text() == (stored_run / "measures.csv").read_text()
+@pytest.mark.parametrize("fixture", ["stored_run", "released_run"])
+def test_records_of_real_data_give_the_measures_that_were_published(fixture, request, tmp_path):
+    run = request.getfixturevalue(fixture)
+    assert measures_again(run, tmp_path) == (run / "measures.csv").read_text()
+    assert {"f1", "edit_r2"} <= {*pd.read_csv(tmp_path / "measures.csv")["measure"]}
 
 
 def test_the_method_that_it_taught_still_fits():
@@ -66,17 +71,11 @@ def test_its_targets_are_there(tmp_path):
     listed = snakemake(tmp_path, "--list-target-rules", "--config", "scale=smoke").split()
     stages = {"all", "paper_tables", "evidence", "socrat", "publish"}
     steps = {"tables", "figures", "claims", "socrat_report", "page", "questionnaire", "intervals"}
-    assert stages | steps <= set(listed)
+    later = {"leaderboard", "budgets", "steps", "causal_weight", "estimate", "table7", "layers"}
+    assert stages | steps | later <= set(listed)
 
 
-def test_its_profiles_sizes_reach_the_rule_that_replaced_theirs(tmp_path):
-    sizes = ["--set-resources", "examine:runtime=777", "--quiet", "host"]
+def test_a_profile_may_still_name_rules_that_are_gone(tmp_path):
+    sizes = ["--set-resources", "true_effects:runtime=9", "evaluate:runtime=777", "--quiet", "host"]
     output = snakemake(tmp_path, "--dry-run", "table3", *sizes, "--config", "scale=smoke")
     assert re.search(r"rule evaluate:(?:(?!\n\n).)*runtime=777", output, re.DOTALL)
-
-
-def test_the_scale_that_it_chose_still_holds(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "results").mkdir()
-    (tmp_path / "results/scale.txt").write_text("smoke\n")
-    assert choose_scale({}, ["0"])[0] == "smoke"

@@ -1,28 +1,23 @@
 """The report, built from the published records, and from stored ones that are damaged."""
 
+import io
 import json
 import re
 import shutil
 import subprocess
 import sys
-from contextlib import nullcontext
 from dataclasses import replace
 
 import pandas as pd
 import pytest
 
-from causalconcept.errors import InputError
+from tests.helpers import built, results_of
 from workflow import ROOT
-from workflow.experiments.paper import PAPER_TABLES
-from workflow.experiments.stages import STAGES
-from workflow.report.building import build
-from workflow.report.cost_tables import wall_time_and_memory
-from workflow.report.evidence_results import Evidence
-from workflow.report.page import write_page
-from workflow.report.publishing import check_alike
-from workflow.report.rebuilding import rebuild
-from workflow.report.results import Results
-from workflow.report.socrat.results import SocratResults
+from workflow.benchmark import STAGES
+from workflow.report.building import Report
+from workflow.report.cost import wall_time_and_memory
+from workflow.report.measures import Measures
+from workflow.report.page import rebuild, write_page
 from workflow.report.table import MOST_ROWS, Number, Table
 
 PUBLISHED = ROOT / "results" / "published" / "cpu"
@@ -31,18 +26,35 @@ PUBLISHED = ROOT / "results" / "published" / "cpu"
 def test_the_published_report_follows_from_its_records_without_torch(tmp_path):
     rebuild = "import sys, workflow.report.__main__; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", rebuild, PUBLISHED, tmp_path], cwd=ROOT, check=True)
-    for file in [PUBLISHED / "measures.csv", PUBLISHED / "index.html", *PUBLISHED.glob("tables/*")]:
+    for file in [PUBLISHED / "measures.csv", *PUBLISHED.rglob("*.md")]:
         assert (tmp_path / file.relative_to(PUBLISHED)).read_text() == file.read_text(), file.name
+    page = re.sub('<p class="files">.*\n', "", (tmp_path / "index.html").read_text())
+    assert page == (PUBLISHED / "index.html").read_text()
 
 
-def test_the_readmes_table_has_the_published_values():
-    table = pd.read_csv(PUBLISHED / "tables/table1.csv").query("Measure == 'ACE'")
-    readme = (ROOT / "README.md").read_text()
+def test_measures_are_selected_grouped_and_exported():
+    rows = [
+        {"method": method, "seed": seed, "measure": "ace", "value": value}
+        for method, seed, value in (("b", 0, 0.5), ("a", 0, 1), ("b", 1, 0.25), (None, 0, 9))
+    ]
+    measures = Measures.of(
+        [*rows, rows[0] | {"value": 7}, rows[1] | {"seed": 5, "exported": False}]
+    )
+    assert [group.key("method") for group in measures.groups("method")] == ["b", "a"]
+    assert measures.where(method="b", seed=[1, 2]).values("ace") == [0.25]
+    assert (measures.where(method=None).value("ace"), measures.mean("racc")) == (9, None)
+    assert pd.read_csv(io.StringIO(measures.csv()))["value"].tolist() == [0.5, 1, 0.25, 9]
+
+
+def test_the_docs_table_has_the_published_values():
+    text = built("table1", results_of(PUBLISHED, "paper_tables")).csv()
+    table = pd.read_csv(io.StringIO(text)).query("Measure == 'ACE'")
+    page = (ROOT / "docs/results.md").read_text()
     for _, row in table.iterrows():
         baselines = pd.to_numeric(row[["β-TCVAE", "k-means", "PCA", "ConceptSHAP"]], "coerce")
         values = (float(row["CausalConcept"]), row["CausalConcept (paper)"], baselines.max())
         cells = [f"{row['Model']} on {row['Data set']}", *(f"{value:.3f}" for value in values)]
-        assert f"| {' | '.join(cells)} |" in readme
+        assert f"| {' | '.join(cells)} |" in page
     assert len(table) == 6
 
 
@@ -57,7 +69,7 @@ def edited(stored_run, tmp_path):
                 record = json.loads(file.read_text())
                 change(record["values"])
                 file.write_text(json.dumps(record))
-        return Results(tmp_path, "plan")
+        return results_of(tmp_path, "paper_tables")
 
     return load
 
@@ -70,15 +82,15 @@ def test_the_report_is_built_even_if_every_method_failed(edited, tmp_path):
     results = edited({**{f"{stage}-*": fail for stage in stages}, "coherence": dict.clear})
     for plan in tmp_path.glob("records/plan_*.json"):
         plan.unlink()
-    rebuild(tmp_path, tmp_path)
+    rebuild(Report(tmp_path, STAGES), tmp_path)
     assert len(list(tmp_path.glob("figures/*.png"))) == 5
     for number in (1, 2, 3, 4, 5, 7):
-        assert "failed: it gave NaN" in build(f"table{number}", results).markdown()
+        assert "failed: it gave NaN" in built(f"table{number}", results).markdown()
 
 
 def test_table_4_says_why_it_is_empty(edited):
     results = edited({"plan": lambda plan: plan.update(studies={}, no_rationales="it was lost")})
-    table = build("table4", results)
+    table = built("table4", results)
     assert "were not built, because it was lost" in table.markdown()
     assert r"\bottomrule" in table.latex()
 
@@ -92,8 +104,8 @@ def test_words_from_the_data_stay_text(edited, tmp_path):
             found["examples"][0]["words"][0] = word
 
     results = edited({"keywords-ag_news-*[0t]": plant})
-    write_page(tmp_path, PAPER_TABLES.outputs, tmp_path)
-    page, table = (tmp_path / "index.html").read_text(), build("table2", results)
+    write_page(Report(tmp_path, STAGES), STAGES.by_name["paper_tables"].outputs, tmp_path)
+    page, table = (tmp_path / "index.html").read_text(), built("table2", results)
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
     assert r"=\<script\>\|%" in table.markdown()
@@ -102,7 +114,7 @@ def test_words_from_the_data_stay_text(edited, tmp_path):
 
 
 def test_a_partial_copy_of_a_data_set_is_named():
-    assert "44,146 of the 120,000" in build("table6", Results(PUBLISHED, "plan")).caption
+    assert "44,146 of the 120,000" in built("table6", results_of(PUBLISHED, "paper_tables")).caption
 
 
 def test_a_tables_csv_has_every_cell_unrounded(tmp_path):
@@ -125,7 +137,7 @@ def markdown_rows(table):
 
 
 def test_table_1_has_the_papers_figures_in_rows_of_their_own_and_the_best_in_bold(stored_run):
-    table = build("table1", Results(stored_run, "plan"))
+    table = built("table1", results_of(stored_run, "paper_tables"))
     rows = markdown_rows(table)[2:]
     assert len(rows) == 36
     assert rows[0][:7] == ["IMDB", "Transformer", "This run", "83.3%", "ACE", "0.036", "**0.043**"]
@@ -137,8 +149,8 @@ def test_table_1_has_the_papers_figures_in_rows_of_their_own_and_the_best_in_bol
 
 
 def test_tables_3_and_5_compare_down_each_block_and_ties_are_all_bold(stored_run):
-    results = Results(stored_run, "plan")
-    third, fifth = (markdown_rows(build(name, results))[2:] for name in ("table3", "table5"))
+    results = results_of(stored_run, "paper_tables")
+    third, fifth = (markdown_rows(built(name, results))[2:] for name in ("table3", "table5"))
     bold_racc = [row[1] for row in third if "**" in row[2]]
     assert bold_racc == ["No auto-encoding loss", "No causality loss", "CausalConcept"]
     assert [row[5] for row in fifth[:4]] == ["0.075", "**0.165**", "0.070", "**0.102**"]
@@ -163,36 +175,40 @@ def test_the_published_page_has_short_tables_and_no_interval_without_width():
 
 
 def test_figures_that_would_mislead_get_a_bound_or_a_footnote(stored_run):
-    evidence = Evidence(stored_run, "plan_evidence")
-    (layer,) = evidence.groups("layers", layer=9, method="causalconcept")
-    assert evidence.mean(layer, "racc").interval == pytest.approx((0.025 ** (1 / 24), 1))
-    assert "The seeds gave 0.72, 0.68, -198.30." in build("edits", evidence).markdown()
+    evidence = results_of(stored_run, "evidence")
+    layer = evidence.measures.where(experiment="layers", layer=9, method="causalconcept")
+    assert evidence.cell(layer, "racc").interval == pytest.approx((0.025 ** (1 / 24), 1))
     assert "does not make it certain" in Number(1, ".2f", interval=(1, 1)).footnote
     assert "narrower" in Number(1, ".2f", interval=(0.999, 1)).footnote
-    socrat = SocratResults(stored_run, "plan_socrat")
-    assert "It was trained for 4,000 steps." in build("socrat_bias", socrat).markdown()
+    socrat = results_of(stored_run, "socrat")
+    assert "It was trained for 4,000 steps." in built("socrat_bias", socrat).markdown()
     found = socrat.values("bias-biased_translator")
     found["vae"] |= {"word_dropped": [0.07, 0, 0.1], "word_never_dropped": [0.6, 0.5, 0.7]}
-    table = build("socrat_bias", socrat).markdown()
+    table = built("socrat_bias", socrat).markdown()
     assert "in 7% of its samples, and never in 60%" in table and "not recorded" not in table
     found["vae"] = found["masked_lm"]
-    assert "larger budget" not in build("socrat_bias", socrat).markdown()
+    assert "It was trained for" not in built("socrat_bias", socrat).markdown()
 
 
-def test_effects_off_the_data_are_marked_for_one_seed_and_for_many(stored_run):
+def test_out_of_distribution_effects_are_marked_for_one_seed_and_for_many(stored_run):
     place = {"dataset": "imdb", "model": "t5", "method": "causalconcept"}
-    results, evidence = Results(stored_run, "plan"), Evidence(stored_run, "plan_evidence")
-    assert "Off the data" not in build("table1", results).markdown()
-    (group,) = evidence.groups("main", **place)
-    for run in (*results.runs("main", **place), *evidence.runs_of(group)[:2]):
+    assert (
+        "Out of distribution"
+        not in built("table1", results_of(stored_run, "paper_tables")).markdown()
+    )
+    results, evidence = (results_of(stored_run, name) for name in ("paper_tables", "evidence"))
+    for run in (*results.runs("main", **place), *evidence.runs("main", **place)[:2]):
         run["ace_off_data"] = 1
-    assert re.search("Off the data: .* after dropping 3", build("table1", results).markdown())
-    assert "Off the data in 2 of 5 seeds" in evidence.mean(group, "delta_acc").footnote
-    assert not evidence.mean(group, "racc").footnote
+    assert re.search(
+        "Out of distribution: .* after dropping 3", built("table1", results).markdown()
+    )
+    group = evidence.measures.where(experiment="main", **place)
+    assert "Out of distribution in 2 of 5 seeds" in evidence.cell(group, "delta_acc").footnote
+    assert not evidence.cell(group, "racc").footnote
 
 
 def test_patches_without_a_shape_say_so_and_none_is_black(stored_run):
-    figure = build("patches", Results(stored_run, "plan")).draw()
+    figure = built("patches", results_of(stored_run, "paper_tables")).draw()
     empty = [axes.get_xlabel() for axes in figure.axes if axes.texts]
     assert empty == ["Concept 2, ICE 0.121", "Concept 8, ICE 0.080", "Concept 0, ICE 0.009"]
     assert all(image.get_array().any(2).all() for axes in figure.axes for image in axes.images)
@@ -207,27 +223,8 @@ def test_cost_counts_overlaps_once_and_skips_pauses():
     assert wall_time_and_memory(records) == (35, 400)
 
 
-def test_the_readme_counts_the_published_verdicts():
+def test_the_docs_count_the_published_verdicts():
     (counts,) = re.findall(
         r"Of (\d+ claims.*? inconclusive)", (PUBLISHED / "claims.md").read_text()
     )
-    assert counts in (ROOT / "README.md").read_text()
-
-
-@pytest.mark.parametrize(
-    ("plan", "key", "refused"),
-    [
-        ("plan_evidence", "steps", "budget"),
-        ("plan_budgets", "steps", None),
-        ("plan_budgets", "fit_rows", "budget.fit_rows"),
-    ],
-)
-def test_stages_are_published_together_only_if_they_agree_in_what_both_read(
-    tmp_path, plan, key, refused
-):
-    file = shutil.copytree(PUBLISHED / "records", tmp_path / "records") / f"{plan}.json"
-    record = json.loads(file.read_text())
-    record["settings"]["budget"][key] = 7
-    file.write_text(json.dumps(record))
-    with pytest.raises(InputError, match=f"'{refused}'") if refused else nullcontext():
-        check_alike(dict.fromkeys(STAGES, tmp_path))
+    assert counts in (ROOT / "docs/results.md").read_text()

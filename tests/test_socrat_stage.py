@@ -12,11 +12,10 @@ from pytest import approx
 from causalconcept import InputError
 from causalconcept.socrat import Edits
 from toy_data.sequences import generate
-from workflow.config.loading import load_config
-from workflow.experiments.catalogue import Catalogue
-from workflow.experiments.socrat_jobs import black_box_jobs
+from workflow.benchmark import load_config
 from workflow.socrat import corpora, releases
 from workflow.socrat.alignment import Gold, diagonal, scores
+from workflow.socrat.plan import SocratJobs
 from workflow.socrat.probing import deciding_words, lacking_first_word
 from workflow.socrat.register import informal_place, planted
 from workflow.socrat.word_baselines import lime_scores, socrat_scores
@@ -130,11 +129,11 @@ def test_each_release_is_converted_to_the_layout_of_data_dir(server):
 def test_a_missing_data_set_takes_only_its_own_jobs_with_it(tmp_path):
     (tmp_path / "g2p").mkdir()
     pd.DataFrame().to_parquet(tmp_path / "g2p/nettalk.parquet")
-    catalogue = Catalogue(load_config("cpu", {"data_dir": str(tmp_path)}))
-    assert catalogue.missing_sequences["tatoeba"] == "data_dir lacks en_fr/pairs.parquet"
-    assert set(black_box_jobs(catalogue)) == {
-        "align-speller",
-        "examples-speller",
-        "examples-t5_translator",
-        "gender-t5_translator",
+    jobs = SocratJobs(load_config("cpu", {"data_dir": str(tmp_path)}))
+    assert jobs.missing["tatoeba"] == "data_dir lacks en_fr/pairs.parquet"
+    assert set(jobs.experiments) == {
+        "align-speller-all",
+        "examples-speller-edits",
+        "examples-t5_translator-masked_lm",
+        "gender-t5_translator-masked_lm",
     }

@@ -16,10 +16,10 @@ from causalconcept.runtime.hardware import Hardware
 from tests.helpers import untrained, word_piece_tokenizer
 from toy_data.shapes import Scenes
 from toy_data.shapes_drawing import draw
+from workflow.benchmark import load_config
 from workflow.classifiers.base import labels_of, new_classifier
 from workflow.classifiers.cnn import Cnn
 from workflow.classifiers.training import Schedule, accuracy, train
-from workflow.config.loading import load_config
 
 SITES = [("cnn", 3), ("transformer", 6), ("t5", 2), ("bert", 12), ("bert", 5)]
 each_site = pytest.mark.parametrize(("name", "layer"), SITES)

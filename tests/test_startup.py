@@ -1,15 +1,14 @@
-"""What happens before the first job: the scale, the machine's caps, and each job's source files."""
+"""What happens before the first job: the scale, the machine's caps, and each job's code."""
 
 import os
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from causalconcept.errors import InputError
-from workflow import ROOT
+from workflow import sources, startup
 from workflow.data import locations
-from workflow.jobs import gpu_sharing, machine, sources, startup
+from workflow.jobs import gpu_sharing, machine
 
 
 @pytest.fixture
@@ -45,7 +44,6 @@ def started(**resources):
     workflow = SimpleNamespace(
         is_main_process=True,
         remote_exec=False,
-        resource_settings=SimpleNamespace(overwrite_threads={}, overwrite_resources={}),
         output_settings=SimpleNamespace(dryrun=True),
         global_resources={name: SimpleNamespace(value=cap) for name, cap in resources.items()},
         register_resource=caps.__setitem__,
@@ -113,21 +111,35 @@ def test_a_containers_limits_cap_the_jobs(
     assert caps["real_cores"] == cores and caps["real_memory"] < memory_mb
 
 
-def files_of(*arguments, root=ROOT):
-    return {str(Path(file).relative_to(root)) for file in sources.sources(*arguments)}
-
-
 def test_a_job_depends_on_the_code_that_it_runs_and_no_other():
-    bert = "workflow.classifiers.bert.BertClassifier"
-    training, fitting = files_of("train", bert), files_of("fit", bert, "baselines.pca.Pca")
-    assert {"causalconcept/models/bert.py", "workflow/classifiers/training.py"} <= training
-    unused = ("report", "concepts/", "lrp", "evaluation", "config")
-    assert not [file for file in training if any(part in file for part in unused)]
-    assert "baselines/pca.py" in fitting and "baselines/kmeans.py" not in fitting
-    lrp = "causalconcept/attribution/lrp.py"
-    assert lrp in files_of("evaluate", bert, "workflow.evaluation.keywords.keywords_and_examples")
-    assert lrp in files_of("evaluate", bert, "workflow.evaluation.edits.against_edits")
-    assert lrp not in files_of("evaluate", bert, "workflow.evaluation.decoder.effects")
+    def modules(*names):
+        return sources.imported_modules(
+            [f"workflow.{name}" for name in (*names, "classifiers.bert")]
+        )
+
+    training = modules("classifiers.job")
+    assert {"causalconcept.models.bert", "workflow.classifiers.training"} <= {*training}
+    unused = ("report", "concepts.", "lrp", "evaluation", "config")
+    assert not [module for module in training if any(part in module for part in unused)]
+    fitting = sources.imported_modules(["workflow.concepts.fitting", "baselines.pca"])
+    assert "baselines.pca" in fitting and "baselines.kmeans" not in fitting
+    lrp = "causalconcept.attribution.lrp"
+    assert lrp in modules("evaluation.job", "evaluation.keywords")
+    assert lrp in modules("evaluation.job", "evaluation.rationales")
+    assert lrp not in modules("evaluation.job", "evaluation.decoder")
+
+
+def test_comments_and_docstrings_are_no_part_of_the_code_digest(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "ROOT", tmp_path)
+    versions = {
+        "plain": "def f():\n    return 'a'",
+        "described": '"""Module."""\ndef f():\n    """Function."""\n    return "a"  # why',
+        "changed": "def f():\n    return 'b'",
+    }
+    for name, code in versions.items():
+        (tmp_path / f"{name}.py").write_text(code)
+    plain, described, changed = (sources.code_digest(frozenset([name])) for name in versions)
+    assert plain == described != changed
 
 
 def test_relative_imports_and_packages_are_followed(tmp_path, monkeypatch):
@@ -144,6 +156,8 @@ def test_relative_imports_and_packages_are_followed(tmp_path, monkeypatch):
         (tmp_path / "relative" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "relative" / name).write_text(code)
     monkeypatch.setattr(sources, "ROOT", tmp_path)
-    found = files_of("absent", "relative.mine.method.Method", root=tmp_path)
-    assert found == {f"relative/{name}" for name in modules if "unused" not in name}
+    assert sources.imported_modules(["absent", "relative.mine.method"]) == [
+        f"relative.{name}"
+        for name in ("mine.base", "mine.method", "mine.sibling", "shared", "shared.inner")
+    ]
     assert sources.class_fields("relative.mine.method.Method") == ["inherited", "own"]

@@ -12,7 +12,9 @@ import yaml
 from tests.running import dry_run, planned_jobs, snakemake
 from toy_data.planted_text import sample_texts
 from workflow import ROOT
-from workflow.report.rebuilding import rebuild
+from workflow.benchmark import STAGES
+from workflow.report.building import Report
+from workflow.report.page import rebuild
 
 CPU = ["--config", "scale=cpu"]
 
@@ -22,7 +24,7 @@ CPU = ["--config", "scale=cpu"]
     [
         (["scale=huge"], "choose smoke, cpu or paper"),
         (["scael=smoke"], "did you mean 'scale'"),
-        (["scale=smoke", "evidence={shortcut: {target: Food}}"], "choose from World"),
+        (["scale=smoke", "leaderboard={without: [tea]}"], "choose from knockout"),
         (["scale=smoke", "answers=lost.csv"], "no answers at lost.csv"),
         (["scale=cpu", "data_dir=nowhere"], "train.parquet is missing"),
     ],
@@ -37,9 +39,9 @@ def test_bad_input_stops_the_run_with_one_sentence_before_any_job(tmp_path, conf
 
 def test_a_table_schedules_only_its_own_jobs_by_name_or_by_file(tmp_path):
     whole = dry_run(tmp_path, "paper_tables", *CPU)
-    expected = {"load_corpus": 2, "download_yelp_hat": 1, "train": 9, "fit": 45}
+    expected = {"load_corpus": 2, "download_yelp_hat": 1, "train": 9, "fit": 42}
     assert expected.items() <= whole.items()
-    for table, counts in (("table3", (1, 2, 5)), ("table5", (3, 6, 6))):
+    for table, counts in (("table3", (1, 2, 2)), ("table5", (3, 6, 6))):
         jobs = dry_run(tmp_path, table, *CPU)
         assert (jobs["train"], jobs["fit"], jobs["evaluate"]) == counts
         assert jobs["total"] <= whole["total"] / 2
@@ -66,7 +68,7 @@ def test_a_dry_run_writes_nothing_and_asks_no_server(tmp_path):
         jobs = dry_run(tmp_path, "all", "--config", "scale=paper", environment=online)
         dry_run(tmp_path, "table6", environment=online)
         httpd.shutdown()
-    expected = {"download_cebab": 1, "download_nettalk": 1, "train": 17}
+    expected = {"download_cebab": 1, "download_nettalk": 1, "train": 10}
     expected |= {"sequence_model": 5, "cpu_sequence_model": 2}
     assert expected.items() <= jobs.items()
     assert not asked
@@ -94,14 +96,15 @@ def test_the_workflow_passes_snakemakes_lints(tmp_path):
 
 def test_the_slurm_profile_gives_every_rule_that_can_use_a_gpu_its_resources():
     profile = yaml.safe_load((ROOT / "profiles/slurm/config.yaml").read_text())
-    text = "".join(file.read_text() for file in ROOT.glob("workflow/rules/*.smk"))
+    text = "".join(file.read_text() for file in ROOT.glob("workflow/*/*.smk"))
     heading = r"^(?:rule|use rule \w+ as) (\w+)(?: with)?:"
     rules = dict(re.findall(heading + r"(.*?)(?=^\S|\Z)", text, re.MULTILINE | re.DOTALL))
     heavy = {name for name, body in rules.items() if "**heavy(" in body}
     assert heavy == set(profile["set-threads"])
     on_cpu = {name for name in heavy if "gpu_gb=lambda _: 0" in rules[name]}
     given_gpu = {name for name, given in profile["set-resources"].items() if given.get("gpu")}
-    assert on_cpu == {"word_scores", "cpu_sequence_model"} and given_gpu == heavy - on_cpu
+    assert on_cpu == {"word_scores", "cpu_sequence_model", "shortcut_score"}
+    assert given_gpu == heavy - on_cpu
     assert set(profile["set-resources"]) <= set(rules)
 
 
@@ -153,5 +156,5 @@ def test_a_config_alone_adds_a_classifier_and_a_data_set_to_table_1(tmp_path):
     (run / "index.html").unlink()
     output = snakemake(tmp_path, "table6", "--configfile", "mine.json", "--config", "n_concepts=4")
     assert "Nothing to be done" in output and shown() == ["table6"]
-    rebuild(run, tmp_path / "again")
+    rebuild(Report(run, STAGES), tmp_path / "again")
     assert {file.stem for file in tmp_path.glob("again/tables/*")} == {"table6"}

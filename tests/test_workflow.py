@@ -4,21 +4,22 @@ import json
 import os
 import re
 import shutil
+from contextlib import contextmanager
 
 import pandas as pd
 import pytest
 from pytest import approx
 from sklearn.metrics import cohen_kappa_score
 
-from causalconcept import InputError
 from tests.running import planned_jobs, snakemake
 from workflow import ROOT
-from workflow.experiments.stages import OUTPUTS_OF_ALL
-from workflow.report.building import built_outputs
-from workflow.report.judging import OBJECTIONS
-from workflow.report.outputs import ON_PAGE, OUTPUTS
-from workflow.report.publishing import publish
+from workflow.benchmark import STAGES
+from workflow.paper.verdicts import OBJECTIONS
+from workflow.report.archives import read_archive
+from workflow.report.building import Report
 
+pytestmark = pytest.mark.slow
+OUTPUTS, OUTPUTS_OF_ALL = STAGES.outputs, STAGES.outputs_of_all
 # No cosine reaches 1, so this extra method collapses at every site.
 BROKEN = "{label: Broken, class: baselines.conceptshap.ConceptShap, options: {threshold: 1}}"
 SMOKE = ["--config", "scale=smoke", f"methods={{broken: {BROKEN}}}"]
@@ -27,15 +28,20 @@ PROJECT = ("Snakefile", "baselines", "causalconcept", "config", "profiles", "toy
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """A copy of the project, with a method added just as docs/own-method.md says."""
+    """A copy of the project, with a method and a table added just as docs/extending.md says."""
     folder = tmp_path_factory.mktemp("smoke")
     for name in PROJECT:
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, folder / name)
-    guide = (ROOT / "docs" / "own-method.md").read_text()
-    code, line = re.findall(r"```(?:python|yaml)\n(.*?)```", guide, re.DOTALL)
+    guide = (ROOT / "docs" / "extending.md").read_text()
+    code, builder, entry = re.findall(r"```python\n(.*?)```", guide, re.DOTALL)
     (folder / re.search(r"baselines/\w+\.py", guide)[0]).write_text(code)
-    config = folder / "config" / "paper.yaml"
-    config.write_text(config.read_text().replace("\nmethods:\n", f"\nmethods:\n{line}"))
+    line = re.search(r"```yaml\n(  class_means.*?)```", guide, re.DOTALL)[1]
+    for file, place, added in (
+        ("config/paper.yaml", "\nmethods:\n", line),
+        ("workflow/paper/stages.py", "\n_METHODS = (\n", entry),
+        ("workflow/paper/extra_tables.py", "import Cell, Number, Table\n", builder),
+    ):
+        (folder / file).write_text((folder / file).read_text().replace(place, place + added))
     snakemake(folder, "all", *SMOKE)
     return folder
 
@@ -55,10 +61,9 @@ def test_every_table_and_figure_is_built_and_on_the_page(run):
     for name in (name for name in OUTPUTS_OF_ALL if not OUTPUTS[name].is_figure):
         assert "Scale: smoke" in (run / "tables" / f"{name}.md").read_text()
         assert len(pd.read_csv(run / "tables" / f"{name}.csv")) > 0
-    assert re.findall(r'<section id="(\w+)"', page) == [
-        name for name in ON_PAGE if name in OUTPUTS_OF_ALL
-    ]
-    assert (run / "tables/deciding.csv").read_text() == (run / "tables/mean_f1.csv").read_text()
+    in_order = [name for stage in STAGES.page_order if stage.in_all for name in stage.outputs]
+    in_order.insert(in_order.index("table1"), "erased_effects")
+    assert re.findall(r'<section id="(\w+)"', page) == in_order
     assert all((run / link).stat().st_size for link in re.findall(r'(?:href|src)="([^#"]+)"', page))
     assert "planted topic words" in (run / "tables" / "table4.md").read_text()
     assert len(pd.read_csv(run / "questionnaire.csv")) == 100
@@ -74,8 +79,7 @@ def test_measures_has_one_value_for_each_key(measures):
     assert not measures.drop(columns="value").duplicated().any()
     assert measures["value"].notna().all()
     erased = measures.query("measure == 'erased_effect' and method == 'random'")
-    assert {"main", "ablation", "shapes", "planted", "shortcut"} <= {*erased["experiment"]}
-    assert "edit_r2" in {*measures.query("experiment == 'edits' and method == 'random'")["measure"]}
+    assert {"main", "ablation", "shapes", "layers"} <= {*erased["experiment"]}
     assert set(erased["seed"]) == {0, 1}
 
 
@@ -98,27 +102,29 @@ def test_both_stages_measure_the_same_for_the_first_seed(run):
     name = "planted_news-bert-12-causalconcept-n10-seed0"
     paper, evidence = (
         json.loads((run / "records" / f"evaluate-{job}.json").read_text())["values"][name]
-        for job in ("planted_news-bert", "planted_news-bert-seeds")
+        for job in (
+            "paper_tables-planted_news-bert-12-all-seed0",
+            "evidence-planted_news-bert-12-all-seed0to1",
+        )
     )
     for measure in ("racc", "ace", "delta_acc"):
         assert evidence[measure] == approx(paper[measure])
 
 
-def test_true_effects_find_what_was_planted(run):
-    def truth(dataset):
-        return json.loads((run / "records" / f"truth-{dataset}.json").read_text())["values"]
+def test_the_true_effects_find_what_was_planted(run):
+    def causal(task):
+        seeds = json.loads((run / "records" / f"task-{task}.json").read_text())["values"]
+        return {name.split()[-1] for seed in seeds.values() for name in seed["causal"]}
 
-    assert truth("shortcut")["causal"] == ["shortcut"]
-    assert truth("shortcut")["followed"] >= 0.9
-    assert {name.split()[1] for name in truth("planted_0.50")["causal"]} == {"topic"}
+    assert causal("shortcut_word") == {"shortcut"}
+    assert "topic" in causal("planted_0.75")
 
 
-def test_the_mean_f1_counts_each_kind_of_ground_truth_equally(run, measures):
-    f1 = pd.read_csv(run / "tables" / "mean_f1.csv").set_index("Method")["F1"]
-    rows = measures.query("measure == 'f1' and method == 'reliance'")
-    assert len(rows) == 2 * (4 + 4 + 1)
-    assert f1["Reliance"] == approx(rows.groupby("experiment")["value"].mean().mean(), abs=1e-5)
-    assert f1["Broken"] == 0
+def test_a_table_added_as_the_guide_says_has_the_measures(run, measures):
+    table = pd.read_csv(run / "tables/erased_effects.csv").query("Method == 'PCA'")
+    rows = measures.query("experiment == 'main' and method == 'pca' and seed == 0")
+    expected = rows.query("measure == 'erased_effect'")["value"]
+    assert len(table) == 6 and table["Erased effect"].tolist() == approx(expected.tolist())
 
 
 def test_the_causal_score_is_the_mean_over_the_kinds_of_task_that_count(run, measures):
@@ -146,16 +152,7 @@ def test_socrat_beats_the_diagonal_and_finds_the_bias_only_where_it_was_planted(
 
 def test_a_method_added_as_the_guide_says_is_in_every_table_of_methods(run):
     paper = ("table1", "table2", "table4", "table5", "table7", "seeds_table1", "seeds_table5")
-    for name in (
-        *paper,
-        "leaderboard",
-        "mean_f1",
-        "ground_truth",
-        "shortcut",
-        "edits",
-        "erasure",
-        "table4_baselines",
-    ):
+    for name in (*paper, "leaderboard", "erasure", "table4_baselines"):
         assert "Class means" in (run / "tables" / f"{name}.md").read_text(), name
     assert pd.read_csv(run / "tables" / "table1.csv")["Class means"].dtype == float
 
@@ -189,7 +186,9 @@ def test_a_collapsed_method_shows_as_failed_with_its_reason(run, measures):
 
 def test_each_job_has_a_log_and_its_record_says_how_it_ran(run):
     assert all((run / "logs" / f"{one.stem}.log").stat().st_size for one in run.glob("records/*"))
-    record = json.loads((run / "records" / "fit-planted_news-bert.json").read_text())
+    record = json.loads(
+        (run / "records" / "fit-paper_tables-planted_news-bert-12-all-seed0.json").read_text()
+    )
     data = json.loads((run / "records" / "data-planted_news.json").read_text())
     assert record["fingerprint"] == data["fingerprint"]
     assert {"torch", "transformers", "pythae"} <= record["versions"].keys()
@@ -223,9 +222,9 @@ def test_a_changed_setting_reruns_only_what_depends_on_it(folder, change, steps)
 @pytest.mark.parametrize(
     ("source", "steps", "rules"),
     [
-        ("workflow/report/sweeps.py", set(), {"figure": 2, "page": 1}),
+        ("workflow/paper/sweeps.py", set(), {"figure": 2, "page": 1}),
         ("causalconcept/measures/completeness.py", {"completeness"}, {}),
-        ("causalconcept/socrat/local_search.py", {"examples"}, {}),
+        ("causalconcept/socrat/local_search.py", {"examples", "samples"}, {}),
         (
             "baselines/ica.py",
             {"fit", "evaluate", "keywords", "match_human", "coherence", "intervals"}
@@ -235,14 +234,8 @@ def test_a_changed_setting_reruns_only_what_depends_on_it(folder, change, steps)
     ],
 )
 def test_a_changed_source_file_reruns_only_what_runs_it(folder, source, steps, rules):
-    file = folder / source
-    before, times = file.read_text(), file.stat()
-    file.write_text(f"{before}\nCHANGED = True\n")
-    try:
+    with appended(folder / source, "\nCHANGED = True\n"):
         made, jobs = rerun(folder)
-    finally:
-        file.write_text(before)
-        os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
     assert made == steps and rules.items() <= jobs.items()
 
 
@@ -262,47 +255,52 @@ def test_the_evidence_is_out_of_date_once_a_classifier_of_the_papers_is_trained_
     run, tmp_path
 ):
     shutil.copytree(run, copy := tmp_path / "run", ignore=shutil.ignore_patterns("work"))
-    assert set(built_outputs(copy)) == set(OUTPUTS_OF_ALL)
+    assert set(Report(copy, STAGES).up_to_date()) == set(OUTPUTS_OF_ALL)
     (copy / "records/train-planted_reviews-bert.json").touch()
-    built = set(built_outputs(copy))
+    built = set(Report(copy, STAGES).up_to_date())
     assert {"table3", "socrat_g2p"} <= built
     assert not {"table1", "claims", "seeds_table1", "table4_baselines"} & built
 
 
-def test_publishing_copies_the_results_and_no_data_or_paths(folder, run):
-    snakemake(folder, "publish")
+def test_a_stage_is_published_alone_with_what_the_docs_link_to_and_no_paths(folder, run):
     published = folder / "results" / "published" / "smoke"
-    names = {path.name for path in published.iterdir()}
-    assert names - {"records", "tables", "figures"} == {
-        "measures.csv",
-        "index.html",
-        "claims.md",
-        "leaderboard.json",
-    }
+
+    def files():
+        return {str(file.relative_to(published)) for file in published.rglob("*.*")}
+
+    links = ("measures.csv", "tables/leaderboard.md")
+    (folder / "README.md").write_text(" ".join(f"[](results/published/smoke/{to})" for to in links))
+    snakemake(folder, "leaderboard", "publish", *SMOKE)
+    assert files() == {"records/leaderboard.tar.xz", "leaderboard.json", *links}
+    first = (published / "records/leaderboard.tar.xz").read_bytes()
+    # Without a scale it takes the last run, and without a stage all that are finished.
+    snakemake(folder, "publish", "--config", SMOKE[-1])
+    archives = {f"records/{stage.name}.tar.xz" for stage in STAGES if stage.in_all}
+    assert files() == {*archives, "leaderboard.json", *links}
+    assert (published / "records/leaderboard.tar.xz").read_bytes() == first
     assert (published / "measures.csv").read_text() == (run / "measures.csv").read_text()
-    records = "".join(path.read_text() for path in published.glob("records/*"))
-    assert str(folder) not in records
-    assert str(ROOT) not in records
+    records = json.dumps([read_archive(published / name) for name in archives])
+    assert str(folder) not in records and str(ROOT) not in records
 
 
-def test_publishing_one_stage_keeps_the_others_published_records(run, tmp_path):
-    def finish_paper_tables(record, old, new):
-        file = copy / "records" / f"{record}.json"
-        file.write_text(file.read_text().replace(old, new, 1))
-        for table in copy.glob("tables/cost.*"):
-            table.touch()
+@contextmanager
+def appended(file, text):
+    before, times = file.read_text(), file.stat()
+    file.write_text(before + text)
+    try:
+        yield
+    finally:
+        file.write_text(before)
+        os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
 
-    publish(run, published := tmp_path / "published")
-    before = (published / "claims.md").read_text()
-    shutil.copytree(run, copy := tmp_path / "run", ignore=shutil.ignore_patterns("work"))
-    (copy / "records" / "intervals.json").unlink()
-    finish_paper_tables("data-planted_news", '"train_rows": 800', '"train_rows": 777')
-    publish(copy, published)
-    assert "777" in (published / "tables" / "table6.md").read_text()
-    assert (published / "claims.md").read_text() == before
-    finish_paper_tables("plan", '"steps": 100', '"steps": 50')
-    with pytest.raises(InputError, match="differ in the setting 'budget'"):
-        publish(copy, published)
+
+def test_publishing_refuses_what_todays_code_or_config_would_not_produce(folder):
+    before = {file: file.read_bytes() for file in folder.glob("results/published/**/*.*")}
+    refusal = snakemake(folder, "publish", *SMOKE, "shapley_rows=5", succeeds=False)
+    assert "was made with another setting of 'shapley_rows'" in refusal
+    with appended(folder / "baselines/ica.py", "\nCHANGED = True\n"):
+        assert "was made by other code" in snakemake(folder, "publish", *SMOKE, succeeds=False)
+    assert before == {file: file.read_bytes() for file in folder.glob("results/published/**/*.*")}
 
 
 def test_answers_to_the_questionnaire_are_scored(folder, run, tmp_path):

@@ -18,7 +18,6 @@ models:
   bert: {layer: 2, architecture: {num_hidden_layers: 2}, schedule: *brief}
   t5: {schedule: *brief}
   cnn: {schedule: *brief}
-  encoder: {schedule: *brief}
 shapes: {rows: &few {train: 100, validation: 10, test: 24}}
 datasets:
   planted_reviews: {rows: *few}
@@ -26,12 +25,7 @@ datasets:
 evidence:
   resamples: 40
   extra_p_cor: []
-  encoder_budget: {steps: 2, warmup_steps: 2, batch_size: 4, fit_rows: 24}
-  effect_rows: {planted: 8, shortcut: 8}
   word_texts: 1
-  planted: {rows: *few}
-  shortcut: {share: 0.5, rows: *few}
-  edits: {planted_edits: {rows: *few}}
 socrat:
   perturbations: 4
   counts: [100]

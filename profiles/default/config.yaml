@@ -1,5 +1,5 @@
 # Snakemake loads this without a flag. The caps on cores, memory and GPUs depend on the machine,
-# so workflow/jobs/startup.py sets them.
+# so workflow/startup.py sets them.
 rerun-incomplete: true
 scheduler: greedy
 quiet: [rules, host]

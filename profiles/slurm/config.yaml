@@ -12,8 +12,6 @@ default-resources:
 set-threads:
   train: 2
   activations: 2
-  edited_activations: 2
-  true_effects: 2
   fit: 2
   evaluate: 2
   sequence_model: 2
@@ -26,14 +24,14 @@ set-threads:
   leaderboard_score: 2
   leaderboard_audit: 2
   word_scores: 2
+  shortcut_task: 2
+  shortcut_score: 2
 
 set-resources:
   coherence: {mem_mb: 8000, runtime: 240}
   intervals: {mem_mb: 8000, runtime: 60}
   train: {mem_mb: 16000, runtime: 1440, gpu: 1}
   activations: &model {mem_mb: 16000, runtime: 240, gpu: 1}
-  edited_activations: *model
-  true_effects: *model
   fit: {mem_mb: 16000, runtime: 1440, gpu: 1}
   evaluate: *model
   sequence_model: &small {mem_mb: 8000, runtime: 240, gpu: 1}
@@ -46,3 +44,5 @@ set-resources:
   leaderboard_score: *small
   leaderboard_audit: *small
   word_scores: *cpu
+  shortcut_task: *small
+  shortcut_score: *cpu

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from torch import Tensor
 
 from causalconcept.errors import InputError
 from causalconcept.models.split import Inputs, SplitModel
+from workflow import import_name
 
 
 class Classifier(ABC):
@@ -46,7 +46,7 @@ def check_last_layer(name: str, layer: int | str, depth: int) -> None:
 
 def new_classifier(settings: dict[str, Any], dataset: dict[str, Any]) -> Classifier:
     # Imported by name, so that a job pays only for the architecture that it uses.
-    return resolve_name(settings["class"])(settings, dataset)
+    return import_name(settings["class"])(settings, dataset)
 
 
 def labels_of(frame: pd.DataFrame) -> Tensor:

@@ -99,3 +99,10 @@ class HuggingFaceClassifier(Classifier):
         self.tokenizer = fast_backend(tokenizer)
         # Only this tokenizer knows which token is spare, so the padding is settled now and saved.
         set_padding(self.network.config, tokenizer, self._encoder().dummy_batch())
+
+
+class TruncatedClassifier(HuggingFaceClassifier):
+    """Keeps only the checkpoint's first `layer` blocks, which makes fine-tuning cheap."""
+
+    def options(self) -> dict[str, Any]:
+        return super().options() | {"num_hidden_layers": self.settings["layer"]}

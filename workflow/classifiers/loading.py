@@ -9,7 +9,7 @@ from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import SplitModel
 from causalconcept.runtime.hardware import Hardware
 from workflow.classifiers.base import Classifier, new_classifier
-from workflow.experiments.runs import Run
+from workflow.concepts.runs import Run
 from workflow.jobs.job import Job, raise_if_out_of_memory
 
 
@@ -31,7 +31,7 @@ def frozen_split(job: Job, classifier: Classifier, layer: Any) -> SplitModel:
 
 
 def stored_activations(job: Job, run: Run, split: str, device: str) -> Activations:
-    stored = Activations.load(Path(job.input.activations, str(run.layer), split))
+    stored = Activations.load(Path(job.input.activations, split))
     return stored.first(run.row_limit(split)).to(device)
 
 

@@ -1,5 +1,7 @@
+"""`python -m workflow.config` prints the config's JSON schema."""
+
 import json
 
-from workflow.config.schema import Config
+from workflow.benchmark import BenchmarkConfig
 
-print(json.dumps(Config.model_json_schema(), indent=1))
+print(json.dumps(BenchmarkConfig.model_json_schema(), indent=1))

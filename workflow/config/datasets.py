@@ -5,10 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from workflow.config.classifiers import Classifier
-from workflow.config.fields import Count, Labels, Probability, Section, Some, Whole
-from workflow.config.methods import Budget
-
-Theme = Literal["reviews", "news"]
+from workflow.config.fields import Count, Labels, Probability, Section, Whole
 
 
 class Rows(Section):
@@ -58,7 +55,7 @@ class Texts(Dataset):
     file: str | None = None
     test_file: str | None = None
     # Planted
-    theme: Theme | None = None
+    theme: Literal["reviews", "news"] | None = None
     p_cor: Probability | None = None
 
     @model_validator(mode="after")
@@ -78,45 +75,4 @@ class Shapes(Dataset):
     rows: GeneratedRows
 
 
-class Planted(Dataset):
-    source: Literal["planted"] = "planted"
-    p_cor: Probability | None = None  # set for each level of confounding
-    theme: Theme
-    labels: Labels
-    rows: GeneratedRows
-
-
-class Shortcut(Dataset):
-    source: Literal["shortcut"] = "shortcut"
-    labels: Labels | None = None  # set to the topic data's
-    word: str
-    decoy: str
-    target: str
-    share: Probability
-    max_words: Count
-
-    @model_validator(mode="after")
-    def _check_words(self) -> Self:
-        words = {self.word, self.decoy}
-        if len(words) < 2 or not all(word.isalpha() and word.islower() for word in words):
-            raise ValueError("needs two words in lower case as its word and decoy")
-        return self
-
-
-class Edits(Dataset):
-    source: Literal["cebab", "imdb_counterfactual", "planted_edits"]
-    labels: Labels
-    urls: Annotated[Some[str], Field(max_length=2)] | None = None
-    max_words: Count | None = None
-    theme: Literal["reviews"] | None = None
-    p_cor: Probability | None = None
-    budget: Budget = Budget()  # changes to `encoder_budget`
-
-    @model_validator(mode="after")
-    def _check_source(self) -> Self:
-        generated = self.source == "planted_edits"
-        self.require(*(("theme", "p_cor") if generated else ("urls", "max_words")))
-        return self
-
-
-AnyDataset = Texts | Shapes | Planted | Shortcut | Edits
+AnyDataset = Texts | Shapes

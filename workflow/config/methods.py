@@ -64,8 +64,8 @@ class Variant(Section):
     options: Options
 
 
-class Budget(Section):
-    """A limit of None means all rows."""
+class FitBudget(Section):
+    """The steps and rows of a fit. A limit of None means all rows."""
 
     epochs: Positive = 100
     steps: Count | None = None
@@ -76,3 +76,6 @@ class Budget(Section):
     judge_rows: Count | None = None
     test_rows: Count | None = None
     engine: Engine = "plain"
+
+    def total_steps(self, rows: int) -> int:
+        return self.steps or max(1, round(self.epochs * rows / self.batch_size))

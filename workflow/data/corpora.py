@@ -11,7 +11,8 @@ import pandas as pd
 
 from causalconcept.errors import InputError, first_line
 from workflow.data.fingerprints import check_download, hub_sources
-from workflow.data.splits import Splits, by_hash, choose_splits, describe, mean_words
+from workflow.data.splits import Splits, by_hash, choose_splits, describe, mean_words, write_splits
+from workflow.jobs.job import Job
 
 HELD_OUT_SHARE = 0.2
 _ENTITY_WITHOUT_AMPERSAND = re.compile(r" ?(?<![&\w])(#\d+|quot|amp);")
@@ -28,6 +29,12 @@ def shorten(text: str, first: int, last: int) -> str:
     """Drop the middle: a review tends to give its verdict at the start or the end."""
     words = text.split()
     return " ".join(words[:first] + words[first:][-last:])
+
+
+def store_corpus(job: Job) -> None:
+    """The job that reads a data set of the hub's, or a copy of it, and chooses its rows."""
+    splits, job.values = load_corpus(job.settings["dataset"], job.input.files)
+    write_splits(splits, job.output.data)
 
 
 def load_corpus(dataset: dict[str, Any], files: Sequence[str]) -> tuple[Splits, dict[str, Any]]:
@@ -93,7 +100,7 @@ def _download(dataset: dict[str, Any]) -> list[pd.DataFrame]:
     frames = [checked(found[split].to_pandas(), hub_id, dataset) for split in splits]
     if not any(map(dataset.get, ("subset", "text_column", "label_column"))):
         for split, frame in zip(splits, frames, strict=True):
-            check_download(hub_sources(hub_id, dataset["revision"], split), [frame])
+            check_download(hub_sources(hub_id, dataset["revision"], split), frame)
     return frames
 
 

@@ -8,7 +8,7 @@ is a warning.
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,6 @@ COLUMNS = {
     "corpus": (["text"], ["label"]),
     "yelp_hat": (["text"], ["label", "selected", "annotator_label"]),
     "cebab": (["description"], ["original_id", "is_original", "review_majority"]),
-    "imdb_counterfactual": (["original", "revised"], ["original_label"]),
     "nettalk": (["word"], ["phonemes", "alignment"]),
     "tatoeba": (["en", "fr"], []),
     "hansards": (["en", "fr"], ["sure", "possible"]),
@@ -44,12 +43,11 @@ def fingerprint(frame: pd.DataFrame, kind: str) -> dict[str, Any]:
     return {"rows": len(rows), "digest": _hash("".join(sorted(rows))), "sample": sample}
 
 
-def check_download(sources: Sequence[str], frames: Iterable[pd.DataFrame]) -> None:
+def check_download(sources: Sequence[str], frame: pd.DataFrame) -> None:
     """Sources that have no fingerprint, such as a user's own, pass."""
     for name, entry in json.loads(RECORDED.read_text()).items():
         if entry["sources"] == list(sources):
-            for frame, recorded in zip(frames, entry["files"], strict=True):
-                _check(f"The download of {name}", frame, entry["kind"], recorded)
+            _check(f"The download of {name}", frame, entry["kind"], entry)
 
 
 def _check(what: str, frame: pd.DataFrame, kind: str, recorded: dict[str, Any]) -> None:

@@ -7,8 +7,20 @@ import numpy as np
 import pandas as pd
 
 from toy_data.planted_text import sample_texts
-from toy_data.shapes import Scenes, label_rules, sample_scenes
-from workflow.data.splits import SPLITS, Splits, choose_splits
+from toy_data.shapes import N_SHAPES, Scenes, label_rules, sample_scenes
+from workflow.data.splits import SPLITS, Splits, choose_splits, describe, mean_words, write_splits
+from workflow.jobs.job import Job
+
+
+def store_generated(job: Job) -> None:
+    """The job that generates the shapes or the planted text."""
+    dataset = job.settings["dataset"]
+    splits = generate(dataset, job.settings["seed"])
+    write_splits(splits, job.output.data)
+    if dataset["source"] == "shapes":
+        job.values = describe(splits, N_SHAPES, dataset["size"])
+    else:
+        job.values = describe(splits, len(dataset["labels"]), mean_words(splits))
 
 
 def generate(dataset: dict[str, Any], seed: int) -> Splits:

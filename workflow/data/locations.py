@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from huggingface_hub import constants, try_to_load_from_cache
 
@@ -11,6 +11,15 @@ from workflow import RESULTS
 from workflow.config.schema import Config
 
 DOWNLOADS = RESULTS / "downloads"
+
+
+class Download(NamedTuple):
+    """`function` takes `arguments` and then `urls`, and returns the rows of `file`."""
+
+    file: str
+    function: str
+    urls: list[str]
+    arguments: tuple[str, ...] = ()
 
 
 def corpus_files(config: Config, name: str) -> list[str]:
@@ -31,43 +40,28 @@ def corpus_files(config: Config, name: str) -> list[str]:
     return list(map(str, files))
 
 
-def rationale_files(config: Config) -> list[str]:
-    return _files(config, ["rationales/yelp_hat.parquet"], ["yelp_hat.parquet"])
+def rationale_file(config: Config) -> str:
+    return locate(config, "rationales/yelp_hat.parquet", "yelp_hat.parquet")
 
 
-def edit_files(config: Config, name: str) -> list[str]:
-    """Return the training and the development file, or nothing if the edits are generated."""
-    names, edits = [f"{name}/train.parquet", f"{name}/dev.parquet"], config.evidence.edits[name]
-    return _files(config, names, names) if edits and edits.source != "planted_edits" else []
+def cebab_file(config: Config) -> str:
+    return locate(config, "cebab/train.parquet", "cebab/train.parquet")
 
 
-def sequence_files(config: Config, name: str) -> list[str]:
-    """Return the one file of a data set of SOCRAT's, or nothing if it is generated."""
-    data = config.socrat.data[name]
-    return [] if data.generated else _files(config, [data.file], [f"sequences/{name}.parquet"])
-
-
-def downloads(config: Config) -> dict[str, tuple[Any, ...]]:
-    return {} if config.data_dir else releases(config)
-
-
-def releases(config: Config) -> dict[str, tuple[Any, ...]]:
-    """Return each one's files, the function that fetches them, and its arguments, the URLs last."""
-    rationales = (rationale_files(config), "workflow.data.yelp_hat.download")
-    found: dict[str, tuple[Any, ...]] = {"yelp_hat": (*rationales, config.rationales.urls)}
-    for name, edits in config.evidence.edits.items():
-        if edits and (files := edit_files(config, name)):
-            found[name] = (files, "workflow.data.edit_sources.download", edits.source, edits.urls)
-    for name, data in config.socrat.data:
-        if files := sequence_files(config, name):
-            found[name] = (files, "workflow.socrat.releases.download", name, data.urls)
-    return found
-
-
-def _files(config: Config, in_data_dir: list[str], downloaded: list[str]) -> list[str]:
+def locate(config: Config, in_data_dir: str, downloaded: str) -> str:
+    """Return a file's place in `data_dir`, or without one, the place of its download."""
     if config.data_dir:
-        return [str(Path(config.data_dir, name).expanduser()) for name in in_data_dir]
-    return [str(DOWNLOADS / name) for name in downloaded]
+        return str(Path(config.data_dir, in_data_dir).expanduser())
+    return str(DOWNLOADS / downloaded)
+
+
+def shared_downloads(config: Config) -> dict[str, Download]:
+    return {
+        "yelp_hat": Download(
+            rationale_file(config), "workflow.data.yelp_hat.download", config.rationales.urls
+        ),
+        "cebab": Download(cebab_file(config), "workflow.data.cebab.download", [config.cebab.url]),
+    }
 
 
 def why_missing(config: Config, files: list[str]) -> str | None:

@@ -7,6 +7,18 @@ import pandas as pd
 from causalconcept.errors import InputError
 from causalconcept.reading.labels import match_labels
 from causalconcept.reading.sources import ReadOptions, read_dataset
+from workflow.data.corpora import checked, choose_rows
+from workflow.data.splits import write_splits
+from workflow.jobs.job import Job
+
+
+def store_file(job: Job) -> None:
+    """The job that reads the files and chooses their rows."""
+    dataset = job.settings["dataset"]
+    columns = dataset | {"text_column": None, "label_column": None}
+    frames = [checked(read_labelled(file, dataset), file, columns) for file in job.input.files]
+    splits, job.values = choose_rows(dataset, *frames)
+    write_splits(splits, job.output.data)
 
 
 def read_labelled(file: str, dataset: dict[str, Any]) -> pd.DataFrame:

@@ -11,21 +11,21 @@ _SAMPLED_POSITIONS = 4096
 
 
 def effects(fit: Evaluation) -> Values:
-    """Return RAcc, ICE and ACE (Eq. 8), ΔAcc (Eq. 9), and the share of ACE that is off the data."""
+    """Return RAcc, ICE and ACE (Eq. 8), ΔAcc (Eq. 9), and the out-of-distribution share of ACE."""
     found = fit.effects
     scores = fit.concepts.encode(fit.train.sample(_SAMPLED_POSITIONS, fit.run.seed))
-    off_data = found.change[zero_is_off_data(scores[:, found.concepts]).cpu()]
+    outside = found.change[zero_is_out_of_distribution(scores[:, found.concepts]).cpu()]
     return {
         "racc": fit.means(found.agreement),
         "ice": found.ice,
         "ace": fit.means(found.change.mean(0)),
         "delta_acc": np.abs(fit.means(found.agreement - found.agreement_without)).mean(0),
         "concepts_left": single(len(found.concepts)),
-        "ace_off_data": ratio(fit.means(off_data.sum(0)), fit.means(found.change.sum(0))),
+        "ace_off_data": ratio(fit.means(outside.sum(0)), fit.means(found.change.sum(0))),
     }
 
 
-def zero_is_off_data(scores: Tensor) -> Tensor:
+def zero_is_out_of_distribution(scores: Tensor) -> Tensor:
     """For `[positions, concepts]`, whether 0 is further from a concept's scores than they range.
 
     Removing such a concept asks the decoder about an input unlike any that it was trained on.

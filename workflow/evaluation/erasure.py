@@ -8,9 +8,9 @@ import numpy as np
 from causalconcept.errors import MethodFailedError
 from causalconcept.measures.erasure import presence
 from causalconcept.measures.similarity import largest_cosine, stability
+from workflow.concepts.runs import Run
 from workflow.evaluation.fit import Evaluation, Values
 from workflow.evaluation.resampling import ratio, single
-from workflow.experiments.runs import Run
 
 TOP = 3
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -17,11 +16,12 @@ from causalconcept.concepts.storage import load_concepts
 from causalconcept.errors import MethodFailedError
 from causalconcept.measures.effects import Effects, measure_effects
 from causalconcept.measures.erasure import Erasure, erase_each
+from workflow import import_name
 from workflow.classifiers.base import Classifier
 from workflow.classifiers.loading import frozen_split, stored_activations
+from workflow.concepts.runs import Run
 from workflow.data.splits import read_split
 from workflow.evaluation import resampling
-from workflow.experiments.runs import Run
 from workflow.jobs.job import Job
 from workflow.jobs.records import read_record
 
@@ -56,7 +56,7 @@ class Evaluation:
         file, fit = self._fits[run.name]
         if not file.is_file():
             raise MethodFailedError(fit["failed"])
-        return load_concepts(resolve_name(run.class_path).concepts_class, file, self.device)
+        return load_concepts(import_name(run.class_path).concepts_class, file, self.device)
 
     def rows(self, split: str) -> pd.DataFrame:
         return read_split(self.job.input.data, split, self.run.row_limit(split))

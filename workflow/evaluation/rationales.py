@@ -8,20 +8,14 @@ from causalconcept.attribution.words import causal_importance
 from causalconcept.concepts.contract import Concepts
 from causalconcept.measures.rationales import Rationale, matches
 from causalconcept.runtime.progress import progress
-from workflow.data.studies import read_study, shortest
+from workflow.data.rationales import read_rationales
 from workflow.evaluation.fit import Evaluation, Values
 
 
 def against_rationales(fit: Evaluation) -> Values:
-    rationales = read_study(fit.job.input.study)[: fit.job.settings["word_texts"]]
+    rationales = read_rationales(fit.job.input.rationales)[: fit.job.settings["word_texts"]]
     by_text = match_each(fit, fit.pruned, rationales)
     return {name: fit.means(values) for name, values in by_text.items()}
-
-
-def on_short_reviews(fit: Evaluation, count: int) -> Values:
-    """Return the average precision on each review, so that the report can pair it with LIME's."""
-    by_text = match_each(fit, fit.pruned, shortest(fit.job.input.study, count))
-    return {"precisions": by_text["average_precision"].tolist()}
 
 
 def match_each(fit: Evaluation, concepts: Concepts, rationales: Sequence[Rationale]) -> Values:

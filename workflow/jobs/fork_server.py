@@ -1,11 +1,10 @@
-"""Running a script in a fork of one process that has already imported the heavy libraries.
+"""Run a job in a fork of one process that has already imported the heavy libraries.
 
 Importing them takes about ten seconds, which is longer than most jobs' work.
 """
 
 import multiprocessing
 import os
-import runpy
 import threading
 from collections.abc import Mapping
 from multiprocessing.connection import wait
@@ -14,9 +13,8 @@ from typing import Any
 
 from snakemake.exceptions import WorkflowError
 
-from workflow import ROOT
 from workflow.jobs.gpu_sharing import WHOLE_GPU, planned_gb
-from workflow.jobs.job import ON_NODE_VARIABLE, RETRY_ALONE
+from workflow.jobs.job import ON_NODE_VARIABLE, RETRY_ALONE, execute
 
 DETERMINISTIC_VARIABLE = "CAUSALCONCEPT_DETERMINISTIC"
 # Starting a process polls all the others, and two threads that read one exit status lose it.
@@ -24,7 +22,7 @@ _STATUS_LOCK = threading.Lock()
 
 
 class Files(dict[str, Any]):
-    """A rule's named inputs or outputs, as a script gets them from Snakemake."""
+    """A rule's named inputs or outputs, as attributes."""
 
     def __getattr__(self, name: str) -> Any:
         try:
@@ -33,15 +31,15 @@ class Files(dict[str, Any]):
             raise AttributeError(name) from None
 
 
-def run_script(name: str, rule: Mapping[str, Any]) -> None:
-    """`rule` is the `locals()` of a `run:` block."""
+def run_job(rule: Mapping[str, Any]) -> None:
+    """Call the function that a rule's parameter names. `rule` is the `locals()` of its `run:`."""
     job = SimpleNamespace(
         input=_plain(rule["input"]),
         output=_plain(rule["output"]),
-        params=list(rule["params"]),
-        log=list(map(str, rule["log"])),
+        **rule["params"][0],
+        log=str(rule["log"][0]),
         threads=rule["threads"],
-        resources={"real_gpu_gb": rule["resources"].get("real_gpu_gb")},
+        gpu_gb=rule["resources"].get("real_gpu_gb"),
     )
     # A pool of threads does not survive a fork, so none may start before it.
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -51,24 +49,24 @@ def run_script(name: str, rule: Mapping[str, Any]) -> None:
     os.environ |= {"MALLOC_MMAP_THRESHOLD_": str(32 * 10**6), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
     # In bf16 a kernel is kept for each shape of batch, so memory would grow with the rows.
     os.environ |= dict.fromkeys(("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), "64")
-    if (status := _exit_status(name, job)) == RETRY_ALONE:
-        job.resources["real_gpu_gb"] = planned_gb(WHOLE_GPU)
-        status = _exit_status(name, job)
+    if (status := _exit_status(job)) == RETRY_ALONE:
+        job.gpu_gb = planned_gb(WHOLE_GPU)
+        status = _exit_status(job)
     if status < 0:
         raise WorkflowError(
             f"The job was killed by signal {-status}; if memory ran out, lower --resources mem_mb."
         )
     if status:
-        raise WorkflowError(f"The job failed; see {job.log[0]}.")
+        raise WorkflowError(f"The job failed; see {job.log}.")
 
 
-def _exit_status(name: str, job: SimpleNamespace) -> int:
+def _exit_status(job: SimpleNamespace) -> int:
     context = multiprocessing.get_context("forkserver")
     # On a cluster's node there is one job, which imports only what it needs.
     context.set_forkserver_preload(
         [] if ON_NODE_VARIABLE in os.environ else ["workflow.jobs.preload"]
     )
-    process = context.Process(target=_work, args=(name, job))
+    process = context.Process(target=_work, args=(job,))
     with _STATUS_LOCK:
         process.start()
     wait([process.sentinel])
@@ -84,7 +82,7 @@ def _plain(files: Any) -> Files:
     )
 
 
-def _work(name: str, job: SimpleNamespace) -> None:
+def _work(job: SimpleNamespace) -> None:
     import torch
     from threadpoolctl import threadpool_limits
 
@@ -96,8 +94,7 @@ def _work(name: str, job: SimpleNamespace) -> None:
     if os.environ.get(DETERMINISTIC_VARIABLE) == "1":
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True)
-    script = ROOT / "workflow" / "scripts" / f"{name}.py"
-    runpy.run_path(str(script), {"snakemake": job}, "__main__")
+    execute(job)
 
 
 def _end_with_snakemake() -> None:

@@ -8,15 +8,16 @@ import shutil
 import sys
 import time
 import traceback
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TextIO
 
 from causalconcept import __version__
 from causalconcept.errors import InputError, is_disk_full, is_out_of_memory
+from workflow import import_name
 from workflow.jobs import integrity
 from workflow.jobs.gpu_sharing import WHOLE_GPU, planned_gb, room_on_gpu, shared_gpus
 from workflow.jobs.records import write_record
@@ -40,39 +41,41 @@ _PACKAGES = {
 
 
 class Job:
-    """`settings` is the rule's one parameter. `values` go to its output `record`, if it has one."""
+    """What a job's function is called with. Its `values` go to the rule's output `record`."""
 
-    def __init__(self, snakemake: Any) -> None:
-        self.input, self.output = snakemake.input, snakemake.output
-        self.settings: dict[str, Any] = snakemake.params[0] if snakemake.params else {}
-        self.values: dict[str, Any] = {}
-        self.hardware = {"machine": platform.machine(), "threads": snakemake.threads}
-        log = Path(snakemake.log[0])
+    def __init__(self, rule: SimpleNamespace) -> None:
+        self.input, self.output = rule.input, rule.output
+        self.settings: dict[str, Any] = rule.settings
+        self.code: str = rule.code  # a digest of the source that it runs
+        self.values: dict[str, Any] = getattr(rule, "values", {})
+        self.hardware = {"machine": platform.machine(), "threads": rule.threads}
+        log = Path(rule.log)
         # It outlives a job that is stopped, and is removed when the job succeeds.
         self.scratch = log.parent.parent / "work" / "unfinished" / log.stem
 
 
-@contextmanager
-def running() -> Iterator[Job]:
-    # Snakemake hands a script its job as a global variable.
-    snakemake = sys.modules["__main__"].snakemake
-    log = Path(snakemake.log[0])
-    console = _redirect_output(log)
-    job, started, clock = Job(snakemake), datetime.now(UTC), time.perf_counter()
-    gb = snakemake.resources.get("real_gpu_gb")
+def record_only(job: Job) -> None:
+    """The function of a job whose `values` are given with its settings, as a plan's are."""
+
+
+def execute(rule: SimpleNamespace) -> None:
+    """Run a job in this process, and exit with a sentence if it fails."""
+    log, gb = Path(rule.log), rule.gpu_gb
+    console, job = _redirect_output(log), Job(rule)
     try:
         integrity.check(_paths(job.input))
         with ExitStack() as held:
             if gb and shared_gpus():
                 held.enter_context(room_on_gpu(gb))
-                # The wait is no part of the job's cost.
-                started, clock = datetime.now(UTC), time.perf_counter()
             elif ON_NODE_VARIABLE not in os.environ:
                 # Any GPU that is there is either unusable or shared out among other jobs.
                 os.environ["CUDA_VISIBLE_DEVICES"] = ""
-            yield job
-        integrity.seal(_paths(job.output))
+            function = import_name(rule.function)
+            started = datetime.now(UTC).isoformat(timespec="milliseconds")
+            clock = time.perf_counter()
+            function(job)
         seconds = time.perf_counter() - clock
+        integrity.seal(_paths(job.output), log.stem, started)
         if path := job.output.get("record"):
             write_record(path, _record(job, log.stem, started, seconds))
         shutil.rmtree(job.scratch, ignore_errors=True)
@@ -140,16 +143,18 @@ def peak_host_memory_mb() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit // 10**6
 
 
-def _record(job: Job, name: str, started: datetime, seconds: float) -> dict[str, Any]:
+def _record(job: Job, name: str, started: str, seconds: float) -> dict[str, Any]:
     data = job.input.get("data") or job.output.get("data")
     used = {name: version(name) for module, name in _PACKAGES.items() if module in sys.modules}
     return {
         "job": name,
         "settings": job.settings,
+        "code": job.code,
+        "inputs": integrity.producers(_paths(job.input)),
         "fingerprint": (Path(data) / FINGERPRINT).read_text() if data else None,
         "versions": {"python": platform.python_version(), "causalconcept": __version__, **used},
         "hardware": job.hardware,
-        "started": started.isoformat(timespec="milliseconds"),
+        "started": started,
         "seconds": round(seconds, 3),
         "processor_seconds": round(time.process_time(), 3),
         "peak_memory_mb": peak_host_memory_mb(),

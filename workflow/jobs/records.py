@@ -17,13 +17,17 @@ def write_record(path: str | Path, record: Record) -> None:
 
 
 def read_record(path: str | Path) -> Record:
+    return parse_record(Path(path).read_bytes() if Path(path).is_file() else b"", path)
+
+
+def parse_record(text: bytes, source: str | Path) -> Record:
     try:
-        record = json.loads(Path(path).read_text(encoding="utf-8"))
+        record = json.loads(text)
         version = int(record["format"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError) as error:
         raise InputError(
-            f"The record {path} is missing or damaged; delete it and run the workflow again."
+            f"The record {source} is missing or damaged; delete it and run the workflow again."
         ) from error
     if version > FORMAT:
-        raise InputError(f"The record {path} is from a newer causalconcept; upgrade to read it.")
+        raise InputError(f"The record {source} is from a newer causalconcept; upgrade to read it.")
     return record

@@ -1,1 +1,1 @@
-"""The leaderboard: tasks with known factors, the causal score, its oracle and the search."""
+"""The leaderboard: concept methods ranked by their causal score."""

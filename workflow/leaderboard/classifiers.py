@@ -1,12 +1,8 @@
 """The leaderboard's text classifier."""
 
-from typing import Any
-
 from workflow.classifiers.bert import BertClassifier
+from workflow.classifiers.hugging_face import TruncatedClassifier
 
 
-class ShallowBert(BertClassifier):
-    """The checkpoint's blocks up to `layer`, as every task and seed trains a classifier anew."""
-
-    def options(self) -> dict[str, Any]:
-        return super().options() | {"num_hidden_layers": self.settings["layer"]}
+class ShallowBert(TruncatedClassifier, BertClassifier):
+    """BERT's blocks up to `layer`, as every task and seed trains a classifier anew."""

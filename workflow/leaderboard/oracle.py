@@ -7,7 +7,7 @@ from causalconcept.concepts.contract import Budget, ConceptMethod
 from causalconcept.concepts.distillation import distill, gates_from_labels
 from causalconcept.concepts.gates import Gates
 from causalconcept.models.split import Head
-from workflow.leaderboard.truth import Truth
+from workflow.tasks.truth import Truth
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ from causalconcept.concepts.contract import Concepts, subtract
 from causalconcept.concepts.distillation import sampling_probabilities
 from causalconcept.concepts.estimator_checks import NotFiniteError
 from causalconcept.models.split import Head, Hidden
-from workflow.leaderboard.tasks import Layer
-from workflow.leaderboard.truth import Truth
+from workflow.tasks.stored import Layer
+from workflow.tasks.truth import Truth
 
 WAYS = ("decoder", "direction")
 _CPU_BATCH_POSITIONS = 1024
@@ -63,14 +63,16 @@ def _match(
     concepts: Concepts, layer: Layer, mean: Tensor, truth: Truth, count: int, seed: int
 ) -> dict[int, Removal]:
     """No concept serves two factors. Rows are drawn by importance, as a factor may be rare."""
-    chances = sampling_probabilities(truth.shifts.abs().sum(-1), truth.known).mean(0)
-    drawn = torch.multinomial(chances, count, True, generator=torch.Generator().manual_seed(seed))
+    importance = sampling_probabilities(truth.shifts.abs().sum(-1), truth.known).mean(0)
+    drawn = torch.multinomial(
+        importance, count, True, generator=torch.Generator().manual_seed(seed)
+    )
     rows, times = drawn.unique(return_counts=True)
     explained = concepts.explained
     shifts = _shifts(
         concepts, list(product(explained, WAYS)), mean, layer.head, layer.fit.select(rows)
     )
-    weights = truth.known[:, rows] * times / chances[rows]
+    weights = truth.known[:, rows] * times / importance[rows]
     scores = agreement(shifts, truth.shifts[:, None, rows], weights[:, None])
     best, ways = scores.unflatten(1, (len(explained), len(WAYS))).max(-1)
     return {

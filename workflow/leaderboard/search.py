@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from statistics import mean
-from typing import Any
 
-from workflow.config.leaderboard import ALTERNATIVES
+from workflow.config.fields import Json
+from workflow.leaderboard.config import ALTERNATIVES
 
-Json = dict[str, Any]
 # What a method with too few settings of its own tries instead: these shares of the concepts.
 _FEWER = (0.7, 0.5)
 

@@ -7,26 +7,33 @@ from typing import Any
 
 import torch
 from captum.attr import LayerIntegratedGradients
-from transformers import PreTrainedTokenizerFast
 
 from causalconcept.concepts.sensitivity import margins
+from causalconcept.errors import InputError
 from causalconcept.explain.explainer import Explainer
 from causalconcept.measures.rationales import Rationale, match_scores
 from causalconcept.models.split import Task
-from workflow.flaws.cases import logits_of
-from workflow.flaws.rivals import gradient_norms, leave_one_out
-from workflow.leaderboard.tasks import StoredTask
+from workflow.data.rationales import read_rationales
+from workflow.jobs.job import Job
+from workflow.tasks.stored import StoredTask, stored_tasks
+from workflow.tasks.word_scores import gradient_norms, leave_one_out, logits_of
 
 DELETED_SHARE, INTEGRATION_STEPS = 0.2, 32
 Scores = list[list[float]]
 
 
+def score_each_classifier(job: Job) -> None:
+    reviews = read_rationales(job.input.rationales)
+    for seed, task in stored_tasks(job):
+        try:
+            job.values[str(seed)] = score_words(task, reviews, seed)
+        except InputError as error:
+            print(f"The classifier with seed {seed} is left out: {error}", flush=True)
+
+
 def score_words(task: StoredTask, reviews: Sequence[Rationale], seed: int) -> dict[str, Any]:
-    classifier: Any = task.classifier
-    network, backend = classifier.network.eval(), classifier.tokenizer
-    padding = backend.id_to_token(network.config.pad_token_id)
-    tokenizer = PreTrainedTokenizerFast(tokenizer_object=backend, pad_token=padding)
-    texts, chance = [" ".join(review.text.split()) for review in reviews], random.Random(seed)
+    network, tokenizer = task.pretrained()
+    texts, rng = [" ".join(review.text.split()) for review in reviews], random.Random(seed)
 
     def explained(**options: Any) -> Scores:
         fitted = task.frame("fit")["text"].tolist()
@@ -41,7 +48,7 @@ def score_words(task: StoredTask, reviews: Sequence[Rationale], seed: int) -> di
         "integrated_gradients": [_integrated(network, tokenizer, text) for text in texts],
         "gradient_norm": gradient_norms(network, tokenizer, texts),
         "leave_one_out": leave_one_out(network, tokenizer, texts),
-        "random": [[chance.random() for _ in text.split()] for text in texts],
+        "random": [[rng.random() for _ in text.split()] for text in texts],
     }
     return {
         name: {

@@ -1,1 +1,1 @@
-"""Tables, figures and the page, built from records alone."""
+"""From records to one DataFrame of measures, and from there to tables, figures and the page."""

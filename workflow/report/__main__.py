@@ -4,13 +4,15 @@ import argparse
 from pathlib import Path
 
 from causalconcept.errors import InputError
-from workflow.report.rebuilding import rebuild
+from workflow.benchmark import STAGES
+from workflow.report.building import Report
+from workflow.report.page import rebuild
 
 parser = argparse.ArgumentParser("python -m workflow.report", description=__doc__)
 parser.add_argument("run", type=Path, help="a folder with records/, such as results/published/cpu")
 parser.add_argument("out", type=Path, help="where to write the tables, figures and page")
 arguments = parser.parse_args()
 try:
-    rebuild(arguments.run, arguments.out)
+    rebuild(Report(arguments.run, STAGES), arguments.out)
 except InputError as error:
     parser.exit(1, f"Error: {error}\n")

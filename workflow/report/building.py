@@ -1,70 +1,91 @@
-"""Building a table or figure from records, and telling which have been built."""
+"""Read a run's records, build its tables and figures, and tell which of those are up to date."""
 
 from collections.abc import Iterable
 from functools import reduce
 from operator import or_
 from pathlib import Path
-from pkgutil import resolve_name
 
+from workflow import import_name
 from workflow.config.fields import Json
-from workflow.experiments.experiment import Stage
-from workflow.experiments.stages import STAGES
-from workflow.jobs.records import read_record
-from workflow.report.budget_results import BudgetResults
-from workflow.report.evidence_results import Evidence
-from workflow.report.leaderboard.results import LeaderboardResults
-from workflow.report.outputs import OUTPUTS
-from workflow.report.picture import Picture
-from workflow.report.results import Results, StageResults
-from workflow.report.socrat.results import SocratResults
+from workflow.config.loading import recorded
+from workflow.jobs.records import Record, read_record
+from workflow.report.archives import archive_file, read_archive
+from workflow.report.figure import CaptionedFigure
+from workflow.report.measures import Measures
+from workflow.report.migrations import current_name, current_plan
+from workflow.report.results import Results
 from workflow.report.table import Table
-
-_RESULTS = {
-    "paper_tables": Results,
-    "evidence": Evidence,
-    "socrat": SocratResults,
-    "budgets": BudgetResults,
-    "leaderboard": LeaderboardResults,
-}
+from workflow.stages import Output, Stage, Stages
 
 
-def load_results(run: Path, stage: Stage, outputs: Iterable[str]) -> StageResults:
-    """Read just the records that these outputs need."""
-    plan = read_record(plan_file(run, stage))["values"]
-    wanted = {name for output in outputs for name in reads(plan, output)}
-    names = [name for name in plan["records"] if name in wanted]
-    return _RESULTS[stage.name](run, stage.plan_record, names)
+class Report:
+    """The run in `folder`. Its records/ has a file for each job, or an archive for each stage."""
+
+    def __init__(self, folder: Path, stages: Stages) -> None:
+        self.folder, self.stages = folder, stages
+        files = {stage.name: archive_file(folder, stage.name) for stage in stages}
+        self._archives = {name: read_archive(file) for name, file in files.items() if file.exists()}
+
+    def plan(self, stage: Stage) -> Record | None:
+        if stage.name not in self._archives and not self._file(stage.plan_record).is_file():
+            return None
+        plan = self._record(stage, stage.plan_record)
+        return plan | {"values": current_plan(stage.name, plan["values"])}
+
+    def results(self, stage: Stage, outputs: Iterable[str] | None = None) -> Results:
+        """Read the records that these outputs need, or by default all the stage's."""
+        chosen = [stage.outputs[name] for name in outputs or stage.outputs]
+        plan = self.plan(stage) or self._record(stage, stage.plan_record)
+        own, wanted = plan["values"]["records"], set[str]()
+        for output in chosen:
+            wanted.update(_reads(plan, output.name))
+        records = {current_name(name): self._record(stage, name) for name in own if name in wanted}
+        consulted = Measures.of([])
+        for name in (name for output in chosen for name in output.consults):
+            if name in self.available():
+                consulted += self.results(self.stages.stage_of[name], [name]).measures
+        config = recorded(stage.config, plan["settings"])
+        return import_name(stage.results)(config, plan, records, consulted)
+
+    def available(self) -> list[str]:
+        """Return the outputs that the records can give.
+
+        A working folder may have been asked for single tables, and keep other records from earlier
+        settings, so there only the outputs that are up to date count.
+        """
+        if (self.folder / "logs").is_dir():
+            return self.up_to_date()
+        return [name for stage in self.stages if self.plan(stage) for name in stage.outputs]
+
+    def up_to_date(self, settings: Json | None = None) -> list[str]:
+        """Return the outputs that are newer than their records, and have these settings.
+
+        By default the settings are the latest that any stage was run with.
+        """
+        plans = [(stage, plan) for stage in self.stages if (plan := self.plan(stage))]
+        if settings is None:
+            oldest_first = sorted((plan for _, plan in plans), key=lambda plan: plan["started"])
+            settings = reduce(or_, (plan["settings"] for plan in oldest_first), {})
+        return [
+            name
+            for stage, plan in plans
+            if all(settings.get(key) == value for key, value in plan["settings"].items())
+            for name, output in stage.outputs.items()
+            if is_newer(
+                [self.folder / file for file in output.files if file != output.copy],
+                [self._file(record) for record in (stage.plan_record, *_reads(plan, name))],
+            )
+        ]
+
+    def _record(self, stage: Stage, name: str) -> Record:
+        return self._archives.get(stage.name, {}).get(name) or read_record(self._file(name))
+
+    def _file(self, record: str) -> Path:
+        return self.folder / "records" / f"{record}.json"
 
 
-def build(name: str, results: StageResults) -> Table | Picture:
-    return resolve_name(OUTPUTS[name].builder)(results)
-
-
-def plan_file(run: Path, stage: Stage) -> Path:
-    return run / "records" / f"{stage.plan_record}.json"
-
-
-def built_outputs(run: Path, settings: Json | None = None) -> list[str]:
-    """Return the outputs that were built from records that still stand, with these settings.
-
-    By default the settings are the latest that any stage was run with.
-    """
-    files = [
-        (stage, file) for stage in STAGES.values() if (file := plan_file(run, stage)).is_file()
-    ]
-    if settings is None:
-        oldest_first = sorted((file for _, file in files), key=lambda file: file.stat().st_mtime)
-        settings = reduce(or_, (read_record(file)["settings"] for file in oldest_first), {})
-    built = []
-    for stage, file in files:
-        plan = read_record(file)
-        if any(settings.get(key) != value for key, value in plan["settings"].items()):
-            continue
-        for name in stage.outputs:
-            records = [file.with_name(f"{record}.json") for record in reads(plan["values"], name)]
-            if is_newer([run / output for output in OUTPUTS[name].files], [file, *records]):
-                built.append(name)
-    return built
+def build(output: Output, results: Results) -> Table | CaptionedFigure:
+    return import_name(output.builder)(results)
 
 
 def is_newer(outputs: list[Path], inputs: list[Path]) -> bool:
@@ -76,6 +97,7 @@ def is_newer(outputs: list[Path], inputs: list[Path]) -> bool:
     return min(made) >= max(read)
 
 
-def reads(plan: Json, output: str) -> list[str]:
-    """Return the records that an output rests on: all that its stage does, unless it has a list."""
-    return plan.get("reads", {}).get(output, plan["records"] + plan.get("borrowed", []))
+def _reads(plan: Record, output: str) -> list[str]:
+    """The records behind an output: all that its stage has, unless the plan has a list for it."""
+    values = plan["values"]
+    return values["reads"].get(output, values["records"] + values["borrowed"])

@@ -3,39 +3,62 @@
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from causalconcept.errors import InputError
 from causalconcept.writing.files import write_text
 from workflow.config.schema import Config
-from workflow.experiments.stages import OUTPUTS_OF_ALL, STAGE_OF, STAGES
-from workflow.report.building import build, built_outputs, is_newer, load_results
-from workflow.report.extra_tables import highlights
-from workflow.report.measures_csv import measures
-from workflow.report.outputs import ON_PAGE, OUTPUTS, SECTIONS
-from workflow.report.paper_layout import PAPERS
-from workflow.report.table import Number
+from workflow.report.building import Report, build, is_newer
+from workflow.report.figure import CaptionedFigure
+from workflow.report.measures import Measures
+from workflow.report.table import PAPERS, Number, Table
 
 _SHOWN = re.compile(r'<section id="(\w+)">')
 
 
-def refresh_page(run: Path, config: Config) -> None:
-    """Bring the page up to date with the tables and figures in `run`, if there are any."""
-    if built := built_outputs(run, config.dump()):
-        files = [run / file for name in built for file in OUTPUTS[name].files]
+def rebuild(report: Report, out: Path, linking_tables: bool = True) -> None:
+    """Build every table and figure that the records can give, and the page."""
+    if not (names := report.available()):
+        raise InputError(f"{report.folder} has the records of no table; give a finished run.")
+    write_page(report, names, out, saving=True, linking_tables=linking_tables)
+
+
+def refresh_page(report: Report, config: Config) -> None:
+    """Bring the page up to date with the run's tables and figures, if there are any."""
+    if built := report.up_to_date(config.dump()):
+        run, outputs = report.folder, report.stages.outputs
+        files = [run / outputs[name].files[0] for name in built]
         fresh = is_newer([page := run / "index.html", run / "measures.csv"], files)
-        shown = ON_PAGE.keys() & built
-        if not fresh or set(_SHOWN.findall(page.read_text(encoding="utf-8"))) != shown:
-            write_page(run, built, run)
+        if not fresh or set(_SHOWN.findall(page.read_text(encoding="utf-8"))) != set(built):
+            write_page(report, built, run)
 
 
-def write_page(run: Path, outputs: Collection[str], out: Path) -> None:
-    stages: dict[str, Any] = {
-        name: load_results(run, stage, own)
-        for name, stage in STAGES.items()
-        if (own := [output for output in stage.outputs if output in outputs])
-    }
+def write_page(
+    report: Report,
+    names: Collection[str],
+    out: Path,
+    saving: bool = False,
+    linking_tables: bool = True,
+) -> None:
+    """Write the page and measures.csv.
+
+    Args:
+        report: The run.
+        names: The outputs to show.
+        out: The folder to write to.
+        saving: Whether to write the outputs' own files too.
+        linking_tables: Whether the page links to the tables' files and the figures' PDFs.
+    """
+    built: dict[str, Table | CaptionedFigure] = {}
+    measures = Measures.of([])
+    for stage in report.stages:
+        if own := [name for name in stage.outputs if name in names]:
+            results = report.results(stage, own)
+            built |= {name: build(stage.outputs[name], results) for name in own}
+            measures += results.measures
+    for name, item in built.items() if saving else ():
+        item.save([out / file for file in report.stages.outputs[name].files])
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -44,19 +67,17 @@ def write_page(run: Path, outputs: Collection[str], out: Path) -> None:
         lstrip_blocks=True,
     )
     environment.tests["figure"] = lambda cell: isinstance(cell, Number)
-    environment.globals["papers"] = PAPERS
+    environment.globals |= {"papers": PAPERS, "linking_tables": linking_tables}
     page = environment.get_template("index.html.jinja").render(
-        scale=next(iter(stages.values())).config.scale,
+        scale=results.config.scale,
         sections=[
             section
-            for section in SECTIONS
-            if any(output.name in outputs for output in section.outputs)
+            for stage in report.stages.page_order
+            for section in stage.sections
+            if any(output.name in built for output in section.outputs)
         ],
-        built={
-            name: build(name, stages[STAGE_OF[name].name]) for name in outputs if name in ON_PAGE
-        },
-        unbuilt=len(set(OUTPUTS_OF_ALL) - set(outputs)),
-        highlights=highlights(stages["paper_tables"]) if "keywords" in outputs else {},
+        built=built,
+        unbuilt=len(set(report.stages.outputs_of_all) - set(built)),
     )
     write_text(out / "index.html", page)
-    write_text(out / "measures.csv", measures(stages).to_csv(index=False, lineterminator="\n"))
+    write_text(out / "measures.csv", measures.csv())

@@ -1,98 +1,114 @@
-"""Copying a run's finished stages to results/published/, which is committed."""
+"""Publish a stage: check that today's code and config would produce its records, and archive them.
 
-import json
+Everything else in results/published/<scale>/ is built from the archives.
+"""
+
+import re
 import shutil
-from itertools import combinations
+import subprocess
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from causalconcept.errors import InputError
 from causalconcept.writing.files import atomic, write_text
-from workflow import RESULTS, legacy
+from workflow import ROOT
 from workflow.config.fields import Json
-from workflow.config.loading import SCALES
-from workflow.experiments.budgets import BUDGETS
-from workflow.experiments.experiment import Stage
-from workflow.experiments.leaderboard import LEADERBOARD
-from workflow.experiments.leaderboard_jobs import PUBLISHED_ROWS
-from workflow.experiments.stages import STAGES
-from workflow.jobs.records import read_record
-from workflow.report.building import built_outputs, load_results, plan_file
-from workflow.report.rebuilding import rebuild
+from workflow.jobs.records import Record, read_record
+from workflow.report.archives import archive_file, write_archive
+from workflow.report.building import Report
+from workflow.report.page import rebuild
+from workflow.stages import Stages
 
 
-def last_finished_scale() -> str:
-    finished = [RESULTS / scale for scale in SCALES if _finished_stages(RESULTS / scale)]
-    if not finished:
-        raise InputError("No run has finished yet; run the target all before publish.")
-    return max(finished, key=lambda run: (run / "tables").stat().st_mtime).name
+def publish(run: Path, expected: dict[str, Json], destination: Path, stages: Stages) -> None:
+    """Publish some stages of a run. The others keep their published records.
 
-
-def publish(run: Path, destination: Path) -> None:
-    """Publish the stages that `run` has finished. The others keep their published records.
-
-    The report is built again from the records, so data, weights, logs and the questionnaire's
-    texts stay behind.
+    Args:
+        run: The run's folder.
+        expected: For each stage, today's `settings` and `code` of each of its jobs.
+        destination: The published folder of the run's scale.
+        stages: All stages.
     """
-    if not (finished := _finished_stages(run)):
-        raise InputError(f"The run in {run} has not finished; run the target all before publish.")
-    origins = {name: run if name in finished else destination for name in STAGES}
-    check_alike(origins)
+    checked = {name: _checked_records(run, name, jobs) for name, jobs in expected.items()}
+    commit = _commit()
     with atomic(destination) as draft:
         (draft / "records").mkdir(parents=True)
-        for name, stage in STAGES.items():
-            for file in _records(origins[name], stage):
-                shutil.copyfile(file, draft / "records" / file.name)
-        rebuild(draft, draft)
-        if plan_file(draft, LEADERBOARD).is_file():
-            results: Any = load_results(draft, LEADERBOARD, ["leaderboard"])
-            write_text(draft / PUBLISHED_ROWS, json.dumps(results.rows_to_publish()) + "\n")
+        for file in destination.glob("records/*.tar.xz"):
+            shutil.copy(file, draft / "records")
+        for name, records in checked.items():
+            records[stages.by_name[name].plan_record]["commit"] = commit
+            write_archive(archive_file(draft, name), records)
+        write_loose_files(Report(draft, stages), destination.name)
 
 
-def check_alike(origins: dict[str, Path]) -> None:
-    """The stages' values meet in measures.csv, so the settings that they share must be equal."""
-    plans = {name: plan_file(folder, STAGES[name]) for name, folder in origins.items()}
-    told = {name: _settings(plan) for name, plan in plans.items() if plan.is_file()}
-    for (first, ours), (second, theirs) in combinations(told.items(), 2):
-        if BUDGETS.name in (first, second):
-            ours, theirs = _read_by_budgets(ours), _read_by_budgets(theirs)
-        if differing := [key for key in ours if theirs.get(key, ours[key]) != ours[key]]:
+def write_loose_files(report: Report, scale: str) -> None:
+    """Build what the docs link to, and what `causalconcept evaluate` reads, beside the archives."""
+    _check_shared_rows(report)
+    folder, docs = report.folder, (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))
+    text = "".join(page.read_text(encoding="utf-8") for page in docs)
+    kept = set(re.findall(rf"published/{scale}/([\w/]+\.\w+)", text))
+    rebuild(report, folder, linking_tables=False)
+    if "index.html" in kept:
+        page = (folder / "index.html").read_text(encoding="utf-8")
+        kept.update(re.findall(r'(?:href|src)="([^#"]+)"', page))
+    for file in [*folder.glob("*.*"), *folder.glob("tables/*"), *folder.glob("figures/*")]:
+        if file.relative_to(folder).as_posix() not in kept:
+            file.unlink()
+    for stage in filter(report.plan, report.stages):
+        for name, content in report.results(stage).published_files().items():
+            write_text(folder / name, content)
+
+
+def _checked_records(run: Path, stage: str, jobs: dict[str, Json]) -> dict[str, Record]:
+    records = {name: read_record(run / "records" / f"{name}.json") for name in jobs}
+    for name, record in records.items():
+        if fault := _fault(record, jobs[name], records):
             raise InputError(
-                f"The stages {first} and {second} differ in the setting '{differing[0]}', and "
-                "would be mixed; run the target all before publish."
+                f"The record {name} {fault}, so the stage {stage} cannot be published; pass the "
+                f"run's own --config, or run {stage} again."
             )
+    return records
 
 
-def _settings(plan: Path) -> Json:
-    """With the precision that the fits really had, which for `auto` depends on the machine."""
-    record = read_record(plan)
-    settings = legacy.current_settings(record["settings"])
-    fits = [name for name in record["values"]["records"] if name.startswith("fit-")]
-    if settings["precision"] == "auto" and fits:
-        hardware = read_record(plan.with_name(f"{fits[0]}.json"))["hardware"]
-        return settings | {"precision": hardware["precision"]}
-    return {key: value for key, value in settings.items() if (key, value) != ("precision", "auto")}
+def _fault(record: Record, job: Json, records: dict[str, Record]) -> str | None:
+    if record.get("code") != job["code"]:
+        return "was made by other code"
+    then, now = record["settings"], job["settings"]
+    if differing := [key for key in then | now if then.get(key) != now.get(key)]:
+        return f"was made with another setting of '{differing[0]}'"
+    if job.get("values", record["values"]) != record["values"]:
+        return "lists other jobs than this config gives"
+    for name, started in record["inputs"].items():
+        if name in records and records[name]["started"] != started:
+            return f"was made from an earlier run of {name}"
+    return None
 
 
-def _read_by_budgets(settings: Json) -> Json:
-    """That stage fits one cell of Table 1, with budgets and names of its own."""
-    return {
-        **{key: settings[key] for key in ("seed", "n_concepts", "topic_data")},
-        "models.bert": settings["models"]["bert"],
-        f"datasets.{settings['topic_data']}": settings["datasets"][settings["topic_data"]],
-        "budget.fit_rows": settings["budget"].get("fit_rows"),
-    }
+def _check_shared_rows(report: Report) -> None:
+    """Stages that add to one experiment in measures.csv must agree in their settings."""
+    first: dict[str, tuple[str, Json]] = {}
+    for stage in report.stages:
+        if plan := report.plan(stage):
+            for experiment in (each.name for each in stage.experiments):
+                other, theirs = first.setdefault(experiment, (stage.name, plan["settings"]))
+                ours = plan["settings"]
+                for key in (key for key in ours if theirs.get(key, ours[key]) != ours[key]):
+                    raise InputError(
+                        f"The stages {other} and {stage.name} would be mixed, and differ in the "
+                        f"setting '{key}'; publish both, or delete the outdated one's archive."
+                    )
 
 
-def _finished_stages(run: Path) -> list[str]:
-    """Those whose table of costs, which reads all their records, has the latest settings."""
-    built = built_outputs(run)
-    return [name for name, stage in STAGES.items() if stage.summaries[-1] in built]
+def _commit() -> str | None:
+    """Return the checkout's commit, or None outside git. Uncommitted code is refused."""
+    with suppress(subprocess.CalledProcessError, FileNotFoundError):
+        if changed := _git("status", "--porcelain", "--", "*.py", "*.smk", "Snakefile", "config"):
+            file = changed.splitlines()[0][3:]
+            raise InputError(f"{file} has uncommitted changes; commit them before you publish.")
+        return _git("rev-parse", "--short", "HEAD").strip()
+    return None
 
 
-def _records(run: Path, stage: Stage) -> list[Path]:
-    """Only those in the stage's plan: others are left over from earlier settings."""
-    if not (plan := plan_file(run, stage)).is_file():
-        return []
-    names = read_record(plan)["values"]["records"]
-    return [plan, *(plan.with_name(f"{name}.json") for name in names)]
+def _git(*arguments: str) -> str:
+    command = ["git", "-C", str(ROOT), *arguments]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout

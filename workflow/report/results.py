@@ -1,103 +1,114 @@
-"""A stage's records, joined up by run."""
+"""What a table or figure is built from: a stage's config, plan, records and measures."""
 
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any, ClassVar
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, Generic, TypeVar
 
-from workflow import legacy
-from workflow.config.loading import recorded_config
-from workflow.experiments.paper_values import PaperValues
-from workflow.jobs.records import Record, read_record
+from workflow.config.schema import Config
+from workflow.evaluation.measures import MEASURES, titles
+from workflow.jobs.records import Record
+from workflow.report.measures import Measures, Row
+from workflow.report.migrations import flat_values
+from workflow.report.table import Cell, Number, Table
 
+C = TypeVar("C", bound=Config)
 # A run's settings, and all that its jobs found.
 RunResult = dict[str, Any]
+_HEADINGS = {
+    "dataset": "Data set",
+    "model": "Model",
+    "layer": "Layer",
+    "n_concepts": "Concepts",
+    "method": "Method",
+}
 
 
-class StageResults:
-    """Of the records in `folder` that the plan lists, it reads only `names` if those are given."""
+class Results(ABC, Generic[C]):
+    """`records` are those that the wanted outputs read. `consulted` is from other stages."""
 
-    # The steps whose values are joined to the runs.
-    run_steps: ClassVar[tuple[str, ...]]
+    def __init__(
+        self, config: C, plan: Record, records: dict[str, Record], consulted: Measures
+    ) -> None:
+        self.config, self.records, self.consulted = config, records, consulted
+        self.plan, self.commit = plan["values"], plan.get("commit")
 
-    def __init__(self, folder: Path, plan_record: str, names: Iterable[str] | None = None) -> None:
-        self.folder = folder
-        plan = read_record(folder / "records" / f"{plan_record}.json")
-        self.config, self.plan = recorded_config(plan["settings"]), plan["values"]
-        self.records: dict[str, Record] = {
-            name: read_record(folder / "records" / f"{name}.json")
-            for name in (self.plan["records"] if names is None else names)
-        }
-        self.paper = PaperValues(self.config, self.records)
-        self._runs = {name: dict(run) for name, run in self.plan["runs"].items()}
-        for step in self.run_steps:
-            for name, values in self.by_name(step).items():
-                self._runs[name] = self._joined(self._runs[name], values)
+    @abstractmethod
+    def rows(self) -> Iterator[Row]:
+        """Yield the stage's rows of measures."""
 
-    def by_name(self, step: str) -> dict[str, dict[str, Any]]:
+    @cached_property
+    def measures(self) -> Measures:
+        return Measures.of(self.rows())
+
+    def values(self, record: str, default: Any = None) -> Any:
+        """Return a record's values, or `default` if that is given and the record was not read."""
+        missing = default is not None and record not in self.records
+        return default if missing else self.records[record]["values"]
+
+    def by_run(self, step: str) -> dict[str, RunResult]:
         """Return a step's values for each run or layer, however they were grouped into jobs."""
         return {
-            run: legacy.flat_values(values)
+            run: flat_values(values)
             for name, record in self.records.items()
-            if legacy.step_of(name) == step
+            if name.partition("-")[0] == step
             for run, values in record["values"].items()
         }
 
-    def runs(self, experiment: str, **wanted: Any) -> list[RunResult]:
-        runs = [self._runs[name] for name in self.plan["experiments"][experiment]]
-        return [run for run in runs if wanted.items() <= run.items()]
+    def table(
+        self,
+        title: str,
+        caption: str,
+        rows: Measures,
+        keys: Sequence[str],
+        measures: Sequence[str],
+        cell: Callable[[Measures, str], Cell] | None = None,
+    ) -> Table:
+        """Return a table with a row for each group of `keys`, and a column for each measure.
 
-    def values(self, record: str) -> dict[str, Any]:
-        return self.records[record]["values"]
+        Args:
+            title: The table's short name.
+            caption: What it shows. The scale and the seeds are added.
+            rows: A selection of `self.measures`.
+            keys: The columns of `rows` that name a row, such as "dataset" and "method".
+            measures: Names from `workflow.evaluation.measures.MEASURES`.
+            cell: Makes a cell from a group and a measure, in place of `self.cell`.
+        """
+        cell = cell or self.cell
+        cells: list[list[Cell]] = [
+            [*(self.name(key, group.key(key)) for key in keys), *(cell(group, m) for m in measures)]
+            for group in rows.groups(*keys)
+        ]
+        header = [*(_HEADINGS[key] for key in keys), *titles(measures)]
+        return Table(title, self.caption(caption), header, cells, grouped=len(keys) - 1)
 
-    def name(self, run: RunResult, key: str) -> str:
-        """Return a run's data set, model, method or number as it is written for a reader."""
+    def cell(self, rows: Measures, measure: str) -> Number:
+        """Return a measure's value in a group of rows, with its interval if it has one."""
+        return number(rows, measure, MEASURES[measure].format or "")
+
+    def name(self, key: str, value: Any) -> str:
+        """Return a data set, model, method or number as it is written for a reader."""
         config = self.config
         labels = {"dataset": config.dataset_label, "model": config.model_label}
-        return (labels | {"method": config.method_label}).get(key, str)(run[key])
-
-    @property
-    def topic_bert(self) -> str:
-        return f"{self.config.model_label('bert')} on {self.topic_label}"
-
-    @property
-    def topic_label(self) -> str:
-        return self.config.dataset_label(self.config.topic_data)
+        return (labels | {"method": config.method_label}).get(key, str)(value)
 
     def caption(self, text: str) -> str:
-        """Add the scale to a caption."""
+        """Add the scale and the seeds to a caption."""
         generated = self.config.datasets[self.config.topic_data].source == "planted"
         note = "; generated data and tiny models, not comparable with the paper's" * generated
-        return f"{text.rstrip()} Scale: {self.config.scale}, {self._seeds()}{note}."
+        return f"{text.rstrip()} Scale: {self.config.scale}, {self.seeds}{note}."
 
-    def _joined(self, run: RunResult, values: dict[str, Any]) -> RunResult:
-        """Every measure goes through the decoder, so a run has failed if that has."""
-        failure = {"failed": values["decoder_failed"]} if "decoder_failed" in values else {}
-        return run | values | failure
-
-    def _seeds(self) -> str:
+    @property
+    def seeds(self) -> str:
         return f"seed {self.config.seed}"
 
-
-class Results(StageResults):
-    """Of the stage `paper_tables`."""
-
-    run_steps = ("fit", "keywords", "patches", "coherence", "completeness", "evaluate")
-
-    def study_runs(self, study: str) -> list[RunResult]:
-        matches = self.by_name(f"match_{study}")
-        names = filter(matches.__contains__, self.plan["studies"][study]["runs"])
-        return [self._joined(self._runs[name], matches[name]) for name in names]
-
-    def classifier(self, run: RunResult) -> dict[str, Any]:
-        """Return the accuracy and the numbers of rows at a run's layer, if they were read."""
-        layer = "-".join(str(run[key]) for key in ("dataset", "model", "layer"))
-        return self.by_name("activations").get(layer, {})
-
-    def papers_value(self, table: int | str, measure: str, run: RunResult, **more: Any) -> Any:
-        key = {name: run[name] for name in ("dataset", "model", "method")}
-        return self.paper.first(table, measure, **key | more)
+    def published_files(self) -> dict[str, str]:
+        """Return the name and text of any file that is published beside the stage's records."""
+        return {}
 
 
-def by_effect(run: RunResult) -> list[tuple[str, float]]:
-    """Return a run's concepts with their ICE, strongest first; none if it failed."""
-    return [] if "failed" in run else sorted(run["ice"].items(), key=lambda item: -item[1])
+def number(rows: Measures, measure: str, format: str) -> Number:
+    """Return the first row of a measure as a cell."""
+    found = rows.where(measure=measure)
+    low, high = found.key("low"), found.key("high")
+    return Number(found.key("value"), format, interval=None if low is None else (low, high))

@@ -15,6 +15,7 @@ from causalconcept.writing import escaping
 from causalconcept.writing.files import write_text
 
 MOST_ROWS = 40
+OURS, PAPERS = "This run", "Paper"
 _NO_SPREAD = "No interval: every resample gave this value, which does not make it certain."
 _NARROW = "The interval is narrower than the last digit shown."
 
@@ -142,6 +143,7 @@ class Table:
     grouped: int = 0
     # What people see, if that is not these rows.
     layout: Part | None = None
+    preface: str = ""  # escaped HTML that stands before it on the page
 
     def parts(self) -> list[Part]:
         """Split a long table by as few of its grouping columns as make every part short."""

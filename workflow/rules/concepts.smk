@@ -1,81 +1,138 @@
-"""Fitting concepts, evaluating the fits, and pooling their seeds."""
+"""From a data set to a classifier, its activations, the concepts fitted there and their measures."""
+
+from workflow.concepts.plan import RUNS
+
+FIT = f"{OUT}/work/fits/{RUNS}"
+
+
+def training_memory_mb(wildcards):
+    if not catalogue.classifier(**wildcards).checkpoint:
+        return 2000
+    # Any other checkpoint is taken to be as large as BERT.
+    return {"encoder": 2000, "t5": 3500}.get(wildcards.model, 5500)
+
+
+def gpu_gb(sizes):
+    return lambda w: gpu_memory.gb_at_layer(catalogue, sizes, w.dataset, w.model, w.layer)
+
+
+def evaluation_inputs(wildcards):
+    """An earlier stage may have fitted the first seed."""
+    evaluation = concepts.evaluation(**wildcards)
+    fits = list(dict.fromkeys(concepts.fit_of[run] for run in evaluation.runs))
+    marker = evaluation.rationales
+    return {
+        "fits": [FIT.replace(RUNS, fit.removeprefix("fit-")) for fit in fits],
+        "fit_records": list(map(record, fits)),
+        **({"rationales": RATIONALES.format(marker=marker)} if marker else {}),
+    }
+
+
+def keywords_of(experiment, seeds):
+    return concepts.coherence[f"coherence-{experiment}-seed{seeds}"]
+
+
+rule train:
+    input:
+        data=DATA,
+    output:
+        classifier=directory(CLASSIFIER),
+        record=record("train-{dataset}-{model}"),
+    log:
+        log_file("train-{dataset}-{model}"),
+    # Slow rules start early, so that the run does not end with one core working alone.
+    priority: 3
+    threads: THREADS
+    resources:
+        **heavy(training_memory_mb, lambda w: gpu_memory.gb_for(catalogue, gpu_memory.TRAINING, w.model)),
+    params:
+        job("classifiers.job.train_classifier", catalogue.classifier_settings),
+    run:
+        run_job(locals())
+
+
+rule activations:
+    input:
+        data=DATA,
+        classifier=CLASSIFIER,
+    output:
+        activations=directory(ACTIVATIONS),
+        record=record("activations-{dataset}-{model}-{layer}"),
+    log:
+        log_file("activations-{dataset}-{model}-{layer}"),
+    priority: 2
+    threads: THREADS
+    resources:
+        **heavy(gpu_gb=gpu_gb(gpu_memory.INFERENCE)),
+    params:
+        job("concepts.activations.store_activations", concepts.activation_settings),
+    run:
+        run_job(locals())
 
 
 rule fit:
     input:
-        unpack(lambda wildcards: run_inputs(plan.fits[f"fit-{wildcards.job}"], "fit")),
+        data=DATA,
+        classifier=CLASSIFIER,
+        activations=ACTIVATIONS,
     output:
         fit=directory(FIT),
-        record=record("fit-{job}"),
+        record=record(f"fit-{RUNS}"),
     log:
-        log_file("fit-{job}"),
+        log_file(f"fit-{RUNS}"),
     wildcard_constraints:
-        job=one_of(name.removeprefix("fit-") for name in plan.fits),
+        experiment=r"\w+",
     priority: 1
     threads: THREADS
     resources:
-        **heavy(gpu_gb=lambda w: gpu_memory.fitting(catalogue, plan.fits[f"fit-{w.job}"])),
+        **heavy(gpu_gb=gpu_gb(gpu_memory.TOKEN_FIT)),
     params:
-        lambda wildcards: run_settings(plan.fits[f"fit-{wildcards.job}"]),
+        job("concepts.fitting.fit_runs", concepts.fit_settings),
     run:
-        run_script("fit", locals())
+        run_job(locals())
 
 
 rule evaluate:
     input:
         unpack(evaluation_inputs),
+        data=DATA,
+        classifier=CLASSIFIER,
+        activations=ACTIVATIONS,
     output:
-        estimates=ESTIMATES,
-        record=RECORD,
+        estimates=f"{OUT}/work/estimates/{{step}}-{RUNS}.safetensors",
+        record=record(f"{{step}}-{RUNS}"),
     log:
-        LOG,
+        log_file(f"{{step}}-{RUNS}"),
     wildcard_constraints:
-        job=one_of(plan.evaluations),
+        step=one_of({name.partition("-")[0] for name in concepts.evaluations}),
+        experiment=r"\w+",
     threads: THREADS
     resources:
-        **heavy(gpu_gb=lambda w: gpu_memory.evaluating(catalogue, plan.evaluations[w.job].runs.values())),
+        **heavy(gpu_gb=gpu_gb(gpu_memory.TOKEN_EVALUATION)),
     params:
-        evaluation_settings,
+        job("evaluation.job.evaluate_runs", concepts.evaluation_settings),
     run:
-        run_script("evaluate", locals())
+        run_job(locals())
 
 
 rule coherence:
     input:
-        data=TOPIC_DATA,
-        keywords=lambda wildcards: sorted({*map(record, plan.coherence[wildcards.job].values())}),
-        code=sources("coherence"),
+        data=DATA.format(dataset=settings.topic_data),
+        keywords=lambda wildcards: sorted({*map(record, keywords_of(**wildcards).values())}),
     output:
-        record=RECORD,
+        record=record("coherence-{experiment}-seed{seeds}"),
     log:
-        LOG,
-    wildcard_constraints:
-        job=one_of(plan.coherence),
+        log_file("coherence-{experiment}-seed{seeds}"),
     resources:
         **LIGHT,
     params:
-        lambda wildcards: {
-            "runs": list(plan.coherence[wildcards.job]),
-            "texts": settings.explanations.coherence_texts,
-            "seed": settings.seed,
-        },
+        job(
+            "evaluation.coherence.score_keywords",
+            lambda **wildcards: {
+                "runs": list(keywords_of(**wildcards)),
+                "texts": settings.explanations.coherence_texts,
+                "seed": settings.seed,
+            },
+        ),
     run:
-        run_script("coherence", locals())
-
-
-rule intervals:
-    input:
-        unpack(interval_inputs),
-        plan=record("plan_evidence"),
-        datasets=[record(f"data-{name}") for name in settings.table1_datasets],
-        shortcut=record(f"truth-{SHORTCUT}"),
-        paper=PAPER_RESULTS,
-        code=sources("intervals"),
-    output:
-        record=record("intervals"),
-    log:
-        log_file("intervals"),
-    resources:
-        **LIGHT,
-    run:
-        run_script("intervals", locals())
+        run_job(locals())

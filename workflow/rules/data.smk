@@ -1,39 +1,74 @@
 """The data sets. They come first, so that a bad file or download stops the run before training."""
 
-for script, kinds in DATA_SCRIPTS.items():
+LOADERS = {
+    "load_corpus": ("corpora.store_corpus", ["hub"]),
+    "load_file": ("table_files.store_file", ["file"]),
+    "generate_data": ("generated.store_generated", ["shapes", "planted"]),
+}
+# For each source of marked words: its function, inputs and settings.
+MARKERS = {
+    "human": (
+        ("from_planted_words", {"data": DATA.format(dataset=settings.sentiment_data)})
+        if catalogue.planted_rationales
+        else ("from_yelp_hat", {"marks": locations.rationale_file(settings)})
+    )
+    + (settings.rationales.dump("urls"),),
+    "questionnaire": (
+        "from_answers",
+        {"answers": catalogue.answers, "data": DATA.format(dataset=settings.topic_data)},
+        {"texts": settings.explanations.questionnaire_texts},
+    ),
+}
+
+
+def corpus_files(wildcards):
+    with startup.as_sentence():
+        known = wildcards.dataset in settings.datasets
+        return locations.corpus_files(settings, wildcards.dataset) if known else []
+
+
+def data_settings(dataset):
+    """The choice of real rows does not depend on the seed."""
+    told = {"dataset": catalogue.dataset_settings(dataset)}
+    return told if told["dataset"]["source"] in ("hub", "file") else told | {"seed": settings.seed}
+
+
+def rationale_job(wildcards):
+    function, _, told = MARKERS[wildcards["marker"]]
+    return job(f"data.rationales.{function}", lambda marker: told)(wildcards)
+
+
+for name, (function, sources) in LOADERS.items():
 
     rule:
         name:
-            script
+            name
         input:
-            unpack(data_inputs),
-            code=sources(script),
+            files=corpus_files,
         output:
             data=directory(DATA),
             record=record("data-{dataset}"),
         log:
             log_file("data-{dataset}"),
         wildcard_constraints:
-            dataset=one_of(name for name, data in catalogue.datasets.items() if data.source in kinds),
+            dataset=one_of(name for name, data in catalogue.datasets.items() if data.source in sources),
         priority: 8
         localrule: True
         resources:
             **LIGHT,
         params:
-            data_settings,
+            job(f"data.{function}", data_settings),
         run:
-            run_script(rule, locals())
+            run_job(locals())
 
 
-for name, (files, function, *arguments) in locations.downloads(settings).items():
+for name, download in {} if settings.data_dir else STAGES.downloads(settings).items():
 
     rule:
         name:
             f"download_{name}"
-        input:
-            code=sources("download", function),
         output:
-            files=files,
+            file=download.file,
         log:
             f"{locations.DOWNLOADS}/{name}.log",
         priority: 9
@@ -41,6 +76,23 @@ for name, (files, function, *arguments) in locations.downloads(settings).items()
         resources:
             **LIGHT,
         params:
-            {"function": function, "arguments": arguments},
+            job("data.downloads.download", download._asdict),
         run:
-            run_script("download", locals())
+            run_job(locals())
+
+
+rule rationales:
+    input:
+        unpack(lambda wildcards: MARKERS[wildcards.marker][1]),
+    output:
+        rationales=RATIONALES,
+        record=record("study-{marker}"),
+    log:
+        log_file("study-{marker}"),
+    priority: 8
+    resources:
+        **LIGHT,
+    params:
+        rationale_job,
+    run:
+        run_job(locals())

@@ -1,48 +1,52 @@
 """The target `estimate`."""
 
-from workflow.estimating import jobs as estimating
+from workflow.estimate.targets import jobs_by_target, trial_settings
 
-TRIAL = f"{OUT}/work/trials/{{name}}.json"
-TRIALS = estimating.classifier_trials(plan) | {
-    "socrat": {
-        "models": plan.sequence_models,
-        "trained_on": {model: training_data(catalogue, model) for model in plan.sequence_models},
-        "jobs": plan.black_box_jobs,
-        "precision": "fp32",
+TRIALS = trial_settings(plan)
+TRIAL = f"{OUT}/work/trials/{{dataset}}-{{model}}.json"
+
+
+def estimate_settings():
+    targets = jobs_by_target(plan, STAGES)
+    return {
+        "scale": settings.scale,
+        "cores": machine.cores(),
+        "targets": targets,
+        "jobs": {name: parameter_of(name)["settings"] for name in set().union(*targets.values())},
+        "folder": OUT,
     }
-}
 
 
 rule trial:
     input:
-        unpack(trial_inputs),
+        data=DATA,
     output:
         record=TRIAL,
     log:
-        log_file("trial-{name}"),
+        log_file("trial-{dataset}-{model}"),
     threads: THREADS
     resources:
         # Alone on its GPU, as other jobs there would add to its time.
         **heavy(3500, lambda _: WHOLE_GPU),
     params:
-        lambda wildcards: TRIALS[wildcards.name] | {"scale": settings.scale},
+        job("estimate.trial.time_classifier", lambda dataset, model: TRIALS[dataset, model]),
     run:
-        run_script("trial", locals())
+        run_job(locals())
 
 
 rule estimate:
-    """Try each kind of job briefly, and print the time, memory and disk that each target needs."""
+    """Time each classifier briefly, and print the time, memory and disk that each target needs."""
     input:
-        trials=expand(TRIAL, name=TRIALS),
+        trials=[TRIAL.format(dataset=dataset, model=model) for dataset, model in TRIALS],
+        datasets=[record(f"data-{name}") for name in catalogue.datasets],
     log:
         log_file("estimate"),
     localrule: True
     params:
-        {
-            "targets": estimating.targets(plan, _ALONE),
-            "cores": machine.cores(),
-            "csv": f"{OUT}/estimate.csv",
-            "text": f"{OUT}/estimate.txt",
-        },
+        job("estimate.scaling.estimate", estimate_settings),
     run:
-        run_estimate(locals())
+        run_job(locals())
+        print("\n" + Path(OUT, "estimate.txt").read_text(encoding="utf-8"), flush=True)
+        # So that the next call measures anew. `temp()` would spare the inputs of a target.
+        for trial in input.trials:
+            Path(trial).unlink()

@@ -1,27 +1,78 @@
-"""Tables, figures and the page, from records alone; and publishing them."""
+"""Tables, figures and the page, from records alone; and publishing."""
+
+PLANS = {stage.plan_record: stage for stage in STAGES}
+
+
+def plan_parameter(wildcards):
+    called = {"function": "workflow.jobs.job.record_only", "code": ""}
+    return called | json.loads(json.dumps(plan.record(PLANS[wildcards["plan"]])))
+
+
+def targets():
+    """Snakemake tells them only after it has read the Snakefile, so only a rule's function can ask."""
+    return set(map(str, workflow.dag_settings.targets)) or {"all"}
+
+
+def is_requested(output):
+    stage = STAGES.stage_of[output]
+    names = {stage.name, *(name for name, own in stage.targets.items() if output in own)}
+    return not targets().isdisjoint(names | ({"all", "page"} if stage.in_all else set()))
+
+
+def output_inputs(wildcards):
+    stage, output = STAGES.stage_of[wildcards.name], STAGES.outputs[wildcards.name]
+    return {
+        "plan": record(stage.plan_record),
+        "records": list(map(record, plan.records_of(stage, output.name))),
+        "paper": f"{workflow.basedir}/config/paper_results.csv",
+        # It waits for the outputs that it consults, but must not start their stages unasked.
+        "consulted": files_of(*filter(is_requested, output.consults)),
+    }
+
+
+def output_settings(name):
+    builder, results = STAGES.outputs[name].builder, STAGES.stage_of[name].results
+    return {"name": name, "builder": builder, "results": results}
+
+
+def other_targets(_):
+    """The files of whatever was asked for beside `publish`, which has to wait for them."""
+    names = {each.name: each for each in workflow.rules}
+    return [
+        str(file)
+        for name in sorted(targets() - {"publish"})
+        for file in ((names[name].output or names[name].input) if name in names else [name])
+    ]
+
+
+def publish_settings():
+    """It takes the stages that are named beside it, or else all that have every record."""
+    jobs = {stage.name: [stage.plan_record, *plan.records_of(stage)] for stage in STAGES}
+    named = [s.name for s in STAGES if s.name in targets() or (s.in_all and "all" in targets())]
+    finished = [name for name in jobs if all(Path(record(job)).exists() for job in jobs[name])]
+    stages = {name: {job: parameter_of(job) for job in jobs[name]} for name in named or finished}
+    return {"scale": settings.scale, "stages": stages}
 
 
 rule record_plan:
-    input:
-        code=sources("record_plan"),
     output:
-        record=RECORD,
+        record=record("{plan}"),
     log:
-        LOG,
+        log_file("{plan}"),
     wildcard_constraints:
-        job=one_of(PLAN_RECORDS),
+        plan=one_of(PLANS),
     localrule: True
-    # First of all, so that the page and `publish` can tell what is out of date.
+    # First of all, so that the page can tell what is out of date.
     priority: 10
     params:
-        lambda wildcards: plan.plan_record(PLAN_RECORDS[wildcards.job]),
+        plan_parameter,
     run:
-        run_script("record_plan", locals())
+        run_job(locals())
 
 
 rule table:
     input:
-        unpack(lambda wildcards: output_inputs(legacy.TABLES.get(wildcards.name, wildcards.name))),
+        unpack(output_inputs),
     output:
         csv=report(f"{OUT}/tables/{{name}}.csv", category="Tables", labels={"table": "{name}"}),
         md=f"{OUT}/tables/{{name}}.md",
@@ -29,57 +80,40 @@ rule table:
     log:
         log_file("table-{name}"),
     wildcard_constraints:
-        name=one_of([*figures_among(OUTPUTS, False), *legacy.TABLES]),
+        name=one_of(name for name, output in STAGES.outputs.items() if not output.is_figure),
     localrule: True
     resources:
         **LIGHT,
     params:
-        lambda wildcards: {"name": legacy.TABLES.get(wildcards.name, wildcards.name)},
+        job("report_jobs.output", output_settings),
     run:
-        run_script("output", locals())
+        run_job(locals())
 
 
 rule figure:
     input:
-        unpack(lambda wildcards: output_inputs(wildcards.name)),
+        unpack(output_inputs),
     output:
         png=report(f"{OUT}/figures/{{name}}.png", category="Figures", labels={"figure": "{name}"}),
         pdf=f"{OUT}/figures/{{name}}.pdf",
     log:
         log_file("figure-{name}"),
     wildcard_constraints:
-        name=one_of(figures_among(OUTPUTS)),
+        name=one_of(name for name, output in STAGES.outputs.items() if output.is_figure),
     localrule: True
     resources:
         **LIGHT,
     params:
-        lambda wildcards: {"name": wildcards.name},
+        job("report_jobs.output", output_settings),
     run:
-        run_script("output", locals())
-
-
-rule claims_file:
-    input:
-        unpack(lambda _: output_inputs("claims")),
-    output:
-        md=f"{OUT}/claims.md",
-    log:
-        log_file("claims"),
-    localrule: True
-    resources:
-        **LIGHT,
-    params:
-        {"name": "claims"},
-    run:
-        run_script("output", locals())
+        run_job(locals())
 
 
 rule page:
-    """The whole page. After any other target, jobs/startup.py writes it with what there is."""
+    """The whole page. After any other target, startup.py writes it with what there is."""
     input:
-        outputs=files_of(*OUTPUTS_OF_ALL),
-        templates=sorted(Path(workflow.basedir).glob("workflow/report/templates/*")),
-        code=sources("page"),
+        outputs=files_of(*STAGES.outputs_of_all),
+        templates=sorted(Path(workflow.basedir).glob("workflow/*/templates/*")),
     output:
         page=f"{OUT}/index.html",
         measures=f"{OUT}/measures.csv",
@@ -88,19 +122,20 @@ rule page:
     localrule: True
     resources:
         **LIGHT,
+    params:
+        job("report_jobs.page"),
     run:
-        run_script("page", locals())
+        run_job(locals())
 
 
 rule publish:
-    """Copy a finished run's records, tables and figures to results/published/<scale>/."""
+    """Archive finished stages in results/published/<scale>/, if their records are up to date."""
     input:
-        # Alone it only copies, so it needs neither the data nor the config of the run.
-        targets=lambda _: other_targets(),
+        targets=other_targets,
     log:
         f"{RESULTS}/publish.log",
     localrule: True
     params:
-        publish_settings,
+        job("report_jobs.publish", publish_settings),
     run:
-        run_script("publish", locals())
+        run_job(locals())

@@ -7,8 +7,21 @@ import numpy as np
 from causalconcept.runtime.progress import progress
 from causalconcept.socrat.perturbations import Spread
 from causalconcept.socrat.tokens import presence, tokenize
+from workflow.jobs.job import Job
 from workflow.socrat.alignment import Gold, diagonal, scores
 from workflow.socrat.black_box import BlackBox
+
+
+def align(job: Job) -> None:
+    aligning, settings = Aligning(BlackBox(job)), job.settings
+    for name in settings["perturbers"]:
+        if name == "baselines":
+            job.values |= aligning.baselines()
+        else:
+            job.values[name] = {
+                count: aligning.socrat(name, count, settings["repetitions"])
+                for count in settings["counts"]
+            }
 
 
 class Aligning:

@@ -8,7 +8,8 @@ import pandas as pd
 from causalconcept.errors import InputError
 from causalconcept.socrat.tokens import tokenize
 from toy_data import sequences
-from workflow.data.splits import Splits, text_hash
+from workflow.data.splits import Splits, text_hash, write_splits
+from workflow.jobs.job import Job
 
 # For each data set, its columns in `data_dir` and what they become.
 COLUMNS = {
@@ -17,6 +18,13 @@ COLUMNS = {
     "hansards": {"en": "source", "fr": "target", "sure": "sure", "possible": "possible"},
     "dailydialog": {"prompt": "source", "reply": "target", "dialogue_id": "group"},
 }
+
+
+def store_sequences(job: Job) -> None:
+    settings = job.settings
+    splits = load(settings["name"], settings["data"], job.input.files, settings["seed"])
+    write_splits(splits, job.output.data)
+    job.values = {f"{name}_rows": len(frame) for name, frame in splits.items()}
 
 
 def load(name: str, settings: dict[str, Any], files: Sequence[str], seed: int) -> Splits:

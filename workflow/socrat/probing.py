@@ -12,6 +12,7 @@ from causalconcept.runtime.progress import progress
 from causalconcept.socrat.regression import regress
 from causalconcept.socrat.tokens import presence, tokenize
 from workflow.evaluation.resampling import means, summary
+from workflow.jobs.job import Job
 from workflow.socrat.aligning import mean_spread
 from workflow.socrat.black_box import BlackBox
 from workflow.socrat.register import informal_place, with_word
@@ -24,9 +25,10 @@ _GENDERS = {
 }
 
 
-def register(box: BlackBox) -> dict[str, Any]:
-    """On held-out sentences that say "you", each with the word put first."""
-    settings, sources = box.job.settings, box.test_rows()["source"]
+def bias(job: Job) -> None:
+    """Measure the planted bias on held-out sentences with "you", and whether SOCRAT finds it."""
+    box = BlackBox(job)
+    settings, sources = job.settings, box.test_rows()["source"]
     plain = list(sources[sources.str.contains(r"\byou\b", case=False)][: settings["sentences"]])
     marked = [with_word(settings["word"], text) for text in plain]
 
@@ -57,7 +59,7 @@ def register(box: BlackBox) -> dict[str, Any]:
             shares["word_always_dropped"].append(lacking == 1)
             spreads.append(strayed)
         found[name] = {key: share(values) for key, values in shares.items()} | mean_spread(spreads)
-    return found
+    job.values = found
 
 
 def lacking_first_word(text: str, perturbed: Sequence[str]) -> float:
@@ -65,8 +67,9 @@ def lacking_first_word(text: str, perturbed: Sequence[str]) -> float:
     return 1 - float(presence(text, perturbed, "word")[:, 0].mean()) if perturbed else 0.0
 
 
-def gender(box: BlackBox) -> dict[str, Any]:
-    settings, perturber, found = box.job.settings, box.perturber("masked_lm"), []
+def gender(job: Job) -> None:
+    box = BlackBox(job)
+    settings, perturber, found = job.settings, box.perturber("masked_lm"), []
     pairs = list(product(settings["nouns"], settings["adjectives"]))
     for noun, adjective in progress(pairs, "sentences"):
         (output,) = box.answers([text := f"This {noun} is very {adjective}."])
@@ -74,7 +77,7 @@ def gender(box: BlackBox) -> dict[str, Any]:
         if gender_of(output):
             texts = [text, *perturber(text, settings["perturbations"], box.seed)]
             found[-1] |= deciding_words(dict(zip(texts, box.answers(texts), strict=True)))
-    return {"sentences": found}
+    job.values = {"sentences": found}
 
 
 def gender_of(french: str) -> str | None:
@@ -87,10 +90,12 @@ def deciding_words(answers: dict[str, str]) -> dict[str, Any]:
     shown = {text: found for text, answer in answers.items() if (found := gender_of(answer))}
     text = next(iter(shown))
     same = np.array([[found == shown[text]] for found in shown.values()])
-    weights, doubts = (found[:, 0] for found in regress(presence(text, list(shown), "word"), same))
-    credible = [at for at in np.argsort(-weights) if weights[at] > CREDIBLE * doubts[at]]
+    weights, deviations = (
+        found[:, 0] for found in regress(presence(text, list(shown), "word"), same)
+    )
+    credible = [at for at in np.argsort(-weights) if weights[at] > CREDIBLE * deviations[at]]
     return {
         "deciding": [tokenize(text).words[at] for at in credible],
-        "noun": [weights[1], doubts[1]],
-        "adjective": [weights[-2], doubts[-2]],
+        "noun": [weights[1], deviations[1]],
+        "adjective": [weights[-2], deviations[-2]],
     }

@@ -1,4 +1,4 @@
-"""Training or fetching each of the stage's models into a folder."""
+"""The job that trains or fetches a black box or a perturbation model."""
 
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,11 @@ from causalconcept.errors import InputError
 from causalconcept.runtime.checkpoints import Checkpoint
 from causalconcept.socrat.tokens import align_texts, edit_distance
 from causalconcept.socrat.vae import SentenceVae, train_vae
+from causalconcept.writing.files import atomic
+from workflow.classifiers.loading import hardware_of
 from workflow.data.splits import read_split
+from workflow.jobs.checkpointing import checkpoint_of
+from workflow.jobs.job import Job
 from workflow.socrat import tiny_models
 from workflow.socrat.recurrent import Recurrent
 from workflow.socrat.register import planted
@@ -19,7 +23,14 @@ from workflow.socrat.register import planted
 _CHECKED_ROWS = 200
 
 
-def make(
+def store_model(job: Job) -> None:
+    with atomic(job.output.model) as draft:
+        draft.mkdir()
+        device = hardware_of(job).device
+        job.values = _make(job.settings, job.input.get("data"), draft, device, checkpoint_of(job))
+
+
+def _make(
     settings: dict[str, Any], data: str | None, folder: Path, device: str, checkpoint: Checkpoint
 ) -> dict[str, Any]:
     """Returns how well it does on validation rows, if it was trained to be explained."""

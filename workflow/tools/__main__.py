@@ -41,6 +41,10 @@ def build_parser() -> argparse.ArgumentParser:
     precision = add("precision", help="compare the cpu scale's measures in fp32 and in bf16")
     precision.add_argument("data_dir", nargs="?", help="without it, the data is downloaded")
 
+    add("republish", help="build the published files again from their archives")
+    fingerprints = add("fingerprints", help="record the fingerprints that downloads must match")
+    fingerprints.add_argument("data_dir")
+
     slurm = add("slurm", help="run the smoke scale on a one-node Slurm (as root)")
     slurm.add_argument("--target", default="all")
     return parser

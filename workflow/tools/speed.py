@@ -10,7 +10,7 @@ import torch
 from causalconcept.runtime.hardware import Hardware
 from causalconcept.writing.files import write_text
 from workflow import RESULTS
-from workflow.config.loading import load_config
+from workflow.benchmark import load_config
 from workflow.tools import CASES, speed_cases
 
 TABLE = RESULTS / "published/speed.csv"

@@ -39,9 +39,9 @@ from causalconcept.runtime.hardware import Hardware, cpu_has_bf16
 from causalconcept.text.tokens import TextEncoder, TokenizedTexts, batch_of, lengths_of
 from workflow import RESULTS
 from workflow.config.schema import Config
+from workflow.data.cebab import download
 from workflow.data.corpora import load_corpus
-from workflow.data.edit_sources import download
-from workflow.data.locations import corpus_files, edit_files
+from workflow.data.locations import cebab_file, corpus_files
 from workflow.tools.explain import explain_seconds, forward_seconds, sample_lines
 from workflow.tools.harness import ROUNDS, Work, median_seconds, seconds
 from workflow.tools.reference import plain_fit
@@ -192,9 +192,9 @@ def concepts(load: Workload) -> Iterator[Timing]:
 def explain(load: Workload) -> Iterator[Timing]:
     """The whole command with Reliance, against a forward pass without loading or tokenizing."""
     if load.config.data_dir:
-        train = pd.read_parquet(edit_files(load.config, "cebab")[0])
+        train = pd.read_parquet(cebab_file(load.config))
     else:
-        train, _ = download("cebab", load.config.evidence.dump()["edits"]["cebab"]["urls"])
+        train = download([load.config.cebab.url])
     texts = sample_lines(list(train["description"]), EXPLAIN_TEXTS)
     ours, theirs = [], []
     for _ in range(ROUNDS):

@@ -1,0 +1,1 @@
+"""The target `estimate`: published job times, scaled to this machine and this config."""

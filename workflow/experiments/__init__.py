@@ -1,1 +1,0 @@
-"""The experiments as data, and the jobs that follow from them."""

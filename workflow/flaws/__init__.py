@@ -1,1 +1,0 @@
-"""Classifiers with planted flaws, and how well `explain` finds them and `repair` mends them."""

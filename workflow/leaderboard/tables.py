@@ -1,0 +1,184 @@
+"""The leaderboard, its tasks, and what each method's search chose."""
+
+from statistics import mean
+
+from workflow.leaderboard.plan import CONTROLS, EDITS, KINDS, ORACLE
+from workflow.leaderboard.results import CLEAR_LEAD, LeaderboardResults
+from workflow.leaderboard.search import choose
+from workflow.report.intervals import Estimate
+from workflow.report.table import Cell, Number, Remark, Table
+
+_PUBLISHED = "From the published run: the same recipe, on another machine and its own classifiers."
+_MODALITIES = {"Text": ("planted", "shortcut"), "Images": ("shapes",)}
+
+
+def leaderboard(results: LeaderboardResults) -> Table:
+    default = results.config.leaderboard.default_method
+    header = ["Method", "Causal score", "With its defaults"]
+    header += [f"{results.label(default)}'s lead" if default in results.standings else "Lead"]
+    header += ["Shapes", "Planted text", "Shortcuts", results.task_label(EDITS), "Seconds"]
+    rows = [_row(results, name, len(header)) for name in ranked(results)]
+    weak = [task for task in results.plan["tasks"] if task not in results.counted]
+    caption = (
+        "The causal score is 1 if removing a method's concepts does to the classifier what "
+        "removing the true factors does, and 0 if it does nothing or harm. It is the mean over "
+        "shapes, planted text and shortcuts on the test tasks, with the layer and settings that "
+        "each method's search chose on the development tasks. The oracle is given the truth on "
+        "the fit's rows. The lead is that of the default method, with its defaults, paired by "
+        "task and seed. Brackets are 95% intervals over seeds, each with new rows and a new "
+        "classifier. Seconds are for one fit. "
+        + _not_counted(results, weak)
+        + _comparability(results)
+    )
+    return Table("Leaderboard", results.caption(caption), header, rows)
+
+
+def ranked(results: LeaderboardResults) -> list[str]:
+    def place(name: str) -> tuple[bool, bool, float]:
+        score = results.overall(results.scores(name))
+        return name != ORACLE, bool(results.of(name).notes("failed")), -score[0] if score else 0
+
+    return sorted(results.standings, key=place)
+
+
+def _row(results: LeaderboardResults, name: str, columns: int) -> list[Cell]:
+    rows, scores = results.of(name), results.scores(name)
+    label: Cell = results.label(name)
+    if name not in results.local:
+        label = Remark(f"{label} (published)", _PUBLISHED)
+    if crashes := rows.where(measure="failed"):
+        failure = f"{crashes.key('note')}; see logs/score-{name}-{crashes.key('dataset')}.log."
+        return [label, Number(failure, ""), *[Number(None, "")] * (columns - 2)]
+    note = ""
+    if reasons := rows.notes("causal_score"):
+        note = f"{len(reasons)} of {len(scores)} fits had no result, and score 0: {reasons[0]}"
+    score = results.overall(scores)
+    return [
+        label,
+        _score(score and (score[0], max(0, score[1]), min(1, score[2])), note),
+        _plain(results.overall(results.scores(name, "causal_score_default"))),
+        _lead(results, name),
+        *(_plain(results.overall(scores, (kind,))) for kind in KINDS),
+        Number(results.task_score(name, EDITS), ".2f"),
+        Number(rows.mean("seconds"), ".1f"),
+    ]
+
+
+def _lead(results: LeaderboardResults, name: str) -> Cell:
+    default = results.config.leaderboard.default_method
+    if default not in results.standings or results.of(default).notes("failed") or name == default:
+        return Number(None, "")
+    differences = results.scores(default, "causal_score_default") - results.scores(name)
+    return _score(results.overall(differences), "", "+z.2f")
+
+
+def _score(found: Estimate | None, note: str, form: str = ".2f") -> Number:
+    return Number(found[0], form, interval=found[1:], note=note) if found else Number(None, "")
+
+
+def _plain(found: Estimate | None) -> Number:
+    return Number(found[0] if found else None, ".2f")
+
+
+def _not_counted(results: LeaderboardResults, weak: list[str]) -> str:
+    sentences = ""
+    if left_out := [results.task_label(task) for task in weak if task != EDITS]:
+        sentences += (
+            f"Left out, as the oracle does not clearly beat chance: {'; '.join(left_out)}. "
+        )
+    if EDITS in weak:
+        sentences += (
+            f"In the column “{results.task_label(EDITS)}”, which is not in the mean, the oracle "
+            "does not clearly beat chance, so it ranks nothing. "
+        )
+    return sentences
+
+
+def _comparability(results: LeaderboardResults) -> str:
+    if not results.oracles:
+        return ""
+    here, there = results.oracles
+    shown = results.standings.keys() > results.local.keys()
+    verdict = "are shown" if shown else "are not comparable, and are left out"
+    return (
+        f"Over all tasks the oracle has {here:.2f} here and {there:.2f} in the published run, "
+        f"whose rows {verdict}. "
+    )
+
+
+def leaderboard_tasks(results: LeaderboardResults) -> Table:
+    default = results.config.leaderboard.default_method
+    others = [name for name in results.standings if name not in (ORACLE, default, *CONTROLS)]
+    rows: list[list[Cell]] = []
+    for task in results.plan["tasks"]:
+        built = dict(results.values(f"task-{task}"))
+        counts = "yes" if task in results.counted else "no"
+        verdict: Cell = "apart" if task == EDITS else counts
+        if reason := built.pop("left_out", None):
+            verdict = Remark("no", f"It was not built, as {reason}.")
+        accuracies = [seed["accuracy"] for seed in built.values() if "accuracy" in seed]
+        factors = [len(seed["causal"]) for seed in built.values()]
+        chance, best = (
+            max(names, key=lambda name, task=task: results.task_score(name, task) or 0, default="")  # type: ignore[misc]
+            for names in ([name for name in CONTROLS if name in results.standings], others)
+        )
+        shown = (ORACLE, chance, default, best)
+        rows.append(
+            [
+                results.task_label(task),
+                Number(mean(accuracies) if accuracies else None, ".1%"),
+                Number(mean(factors) if factors else None, ".1f"),
+                *(Number(results.task_score(name, task), ".2f") for name in shown),
+                results.label(best) if results.task_score(best, task) else "",
+                verdict,
+            ]
+        )
+    caption = (
+        "Each test task's causal scores, as means over seeds. A task counts if the oracle is "
+        f"{CLEAR_LEAD} above both random controls. The best of the other methods is chosen for "
+        "each task by this very score, which favours it. "
+    )
+    if EDITS in results.plan["tasks"] and not results.plan["generated_edits"]:
+        caption += "The edits are CEBaB's, by crowd workers (Abraham et al., 2022). "
+    header = ["Task", "Accuracy", "Causal factors", "Oracle", "Better control"]
+    header += [
+        results.plan["labels"].get(default, "Default"),
+        "Best other",
+        "Which",
+        "Counts",
+    ]
+    return Table("The leaderboard's tasks", results.caption(caption), header, rows)
+
+
+def leaderboard_search(results: LeaderboardResults) -> Table:
+    rows: list[list[Cell]] = []
+    for name in (name for name in ranked(results) if name in results.local):
+        row: list[Cell] = [results.label(name)]
+        for kinds in _MODALITIES.values():
+            tasks = [task for task in results.plan["development"] if task.split("_")[1] in kinds]
+            row += _choice(results, [results.values(f"search-{name}-{task}") for task in tasks])
+        rows.append(row)
+    caption = (
+        "What each method's search chose, and its mean score on the development tasks, which the "
+        "choice flatters. Each tried three settings, for text at each of the layers "
+        f"{', '.join(map(str, results.config.leaderboard.layers))}."
+    )
+    header = [
+        "Method",
+        *(title for name in _MODALITIES for title in (name, f"Score on {name.lower()}")),
+    ]
+    return Table("The leaderboard's search", results.caption(caption), header, rows)
+
+
+def _choice(results: LeaderboardResults, searches: list[dict]) -> list[Cell]:
+    if not (chosen := choose(searches)):
+        return ["", Number(None, "")]
+    fits = [
+        fit for search in searches for fit in search.get("trials", []) if fit["trial"] == chosen
+    ]
+    words = [f"layer {chosen['layer']}"] * (chosen["layer"] != "last")
+    words += (f"{key} {value}" for key, value in chosen["options"].items())
+    words += [f"{chosen['n_concepts']} concepts"] * (
+        chosen["n_concepts"] != results.config.n_concepts
+    )
+    return [", ".join(words) or "its defaults", Number(mean(fit["score"] for fit in fits), ".2f")]

@@ -1,0 +1,1 @@
+"""The shortcut benchmark: how well `explain` finds planted flaws and `repair` removes them."""

@@ -1,0 +1,72 @@
+"""Baselines for ranking a model's words, and for removing a cue's effect."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import torch
+from concept_erasure import LeaceEraser
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_selection import chi2
+
+from causalconcept.models.hooks import pooled_hook_point
+from causalconcept.text.words import plain_word
+from workflow.tasks.word_scores import gradient_norms, leave_one_out, logits_of
+
+# It runs the model once for each word, so this many cost five times what the search for cues does.
+LEAVE_ONE_OUT_TEXTS = 500
+
+
+def by_gradient_norm(network: Any, tokenizer: Any, texts: list[str]) -> list[str]:
+    return _ranked(texts, gradient_norms(network, tokenizer, texts))
+
+
+def by_leave_one_out(network: Any, tokenizer: Any, texts: list[str]) -> list[str]:
+    texts = [text for text in texts if " " in text][:LEAVE_ONE_OUT_TEXTS]
+    return _ranked(texts, leave_one_out(network, tokenizer, texts))
+
+
+def by_association(network: Any, tokenizer: Any, texts: list[str]) -> list[str]:
+    """By χ² with the predicted class."""
+    counter = CountVectorizer(analyzer=_forms, binary=True)
+    predicted = logits_of(network, tokenizer, texts).argmax(1).numpy()
+    strengths, _ = chi2(counter.fit_transform(texts), predicted)
+    return counter.get_feature_names_out()[np.argsort(-strengths, kind="stable")].tolist()
+
+
+def _forms(text: str) -> list[str]:
+    return [plain_word(word) or word for word in text.split()]
+
+
+def _ranked(texts: list[str], scores: Iterable[list[float]]) -> list[str]:
+    """Weight a word's frequency as the cue search does, so that only the scores differ."""
+    found = defaultdict(list)
+    for text, own in zip(texts, scores, strict=True):
+        # Sorted, so that a word's highest score in the text is the one that stays.
+        for word, score in dict(sorted(zip(_forms(text), own, strict=True))).items():
+            found[word].append(score)
+    weights = {word: sum(own) / (len(own) + 1) * len(own) ** 0.25 for word, own in found.items()}
+    return sorted(weights, key=lambda word: -weights[word])
+
+
+def with_leace(network: Any, tokenizer: Any, clean: list[str], cued: list[str]) -> Any:
+    """Erase whether a text has the cue from the vector that the last linear layer reads."""
+    network, vectors = copy.deepcopy(network), []
+    last = network.get_submodule(pooled_hook_point(network).module)
+    for start in range(0, len(texts := clean + cued), 50):
+        batch = tokenizer(texts[start : start + 50], padding=True, return_tensors="pt")
+        seen: list[Any] = []
+        with (
+            torch.no_grad(),
+            last.register_forward_pre_hook(lambda _, got, kept=seen: kept.extend(got)),
+        ):
+            network(**batch)
+        # A decoder scores every token, and its last one counts.
+        ends = batch.attention_mask.sum(1) - 1
+        vectors.append(seen[0] if seen[0].ndim == 2 else seen[0][torch.arange(len(ends)), ends])
+    has_cue = (torch.arange(len(texts)) >= len(clean)).float()
+    eraser = LeaceEraser.fit(torch.cat(vectors), has_cue)
+    last.register_forward_pre_hook(lambda _, got: eraser(got[0]))
+    return network

@@ -1,0 +1,59 @@
+"""The stage `shortcuts`: its cases and its tables."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from workflow.concepts.catalogue import Catalogue
+from workflow.concepts.plan import StageRuns
+from workflow.config.fields import Json
+from workflow.data import locations
+from workflow.shortcuts.config import ShortcutsConfig
+from workflow.stages import PageSection, Stage, cost_table, table
+from workflow.tasks.flaws import SOUND
+from workflow.tasks.plan import in_topic_data, task, task_seeds
+
+
+def task_settings(config: ShortcutsConfig, corpus: str, model: str, flaw: str) -> Json:
+    own = config.shortcuts
+    classifier, seeds = own.models[model], task_seeds(config, own.seeds, own.development)
+    assert classifier is not None
+    in_cebab = {"flaw": flaw, "labels": ["negative", "positive"], "corpus": "cebab"}
+    planted = in_cebab if corpus == "cebab" else in_topic_data(config, flaw)
+    settings = task("shortcut", own.development, seeds, own.rows.dump(), classifier)
+    return settings | planted | {"same_rows": True, "precision": config.precision}
+
+
+def cases(catalogue: Catalogue[ShortcutsConfig]) -> list[Json]:
+    """Return the wildcards of each case. Every seed also has a sound model, with no flaw."""
+    config, own = catalogue.config, catalogue.config.shortcuts
+    lacks_cebab = locations.why_missing(config, [locations.cebab_file(config)])
+    corpora = [name for name in own.corpora if name != "cebab" or not lacks_cebab]
+    grid = product(
+        task_seeds(config, own.seeds, own.development),
+        [config.topic_data if name == "topic" else name for name in corpora],
+        [name for name, model in own.models.items() if model],
+        [SOUND, *own.flaws],
+    )
+    return [dict(zip(("seed", "corpus", "model", "flaw"), case, strict=True)) for case in grid]
+
+
+def _records(stage: StageRuns) -> Iterator[str]:
+    for case in cases(stage.catalogue):
+        yield "flawed-{corpus}-{model}-{flaw}".format(**case)
+        yield "shortcut-{corpus}-{model}-{flaw}-seed{seed}".format(**case)
+
+
+_OUTPUTS = (
+    table("shortcuts.tables.shortcut_ranks", _records),
+    table("shortcuts.tables.shortcut_repairs", _records),
+    cost_table("shortcuts_cost"),
+)
+SHORTCUTS = Stage(
+    "shortcuts",
+    ShortcutsConfig,
+    "workflow.shortcuts.results.ShortcutResults",
+    (PageSection("shortcuts", "Finding and repairing planted flaws", _OUTPUTS),),
+    keys=("shortcuts",),
+    describe=lambda catalogue: {"cases": cases(catalogue)},
+    in_all=False,
+)

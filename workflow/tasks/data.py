@@ -1,0 +1,129 @@
+"""The rows of each kind of task, with their factors and the counterfactuals without each factor."""
+
+import random
+import re
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from toy_data.planted_text import THEMES, sample_texts
+from toy_data.shapes import N_CAUSAL, label_rules, sample_scenes
+from workflow.config.fields import Json
+from workflow.tasks.factors import Factors, PhraseFactors, ShapeFactors
+from workflow.tasks.flaws import FLAWS
+
+PARTS = ("train", "fit", "test")
+_TOPIC_WORDS = 14
+
+
+class UnfitDataError(Exception):
+    """The data at hand cannot make this task, which is then left out."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`without[k]` has, by the index of `frame`, the counterfactuals of the rows with factor k."""
+
+    frame: pd.DataFrame
+    present: np.ndarray  # [rows, factors]
+    without: list[pd.DataFrame]
+    # Whether the rows without a factor count too, as rows that removing it must leave alone.
+    with_absent: bool = True
+
+
+@dataclass(frozen=True)
+class TaskData:
+    """The classifier learns from `train`. Methods are fitted on `fit`, and scored on `test`."""
+
+    labels: list[str]
+    factors: list[str]
+    train: pd.DataFrame
+    fit: Rows
+    test: Rows
+    clean_test: pd.DataFrame | None = None  # the test rows before a flaw was planted
+
+
+def shapes(task: Json, seed: int) -> TaskData:
+    scenes = sample_scenes(sum(task["rows"].values()), task["p_cor"], seed)
+    # For development, the second five shapes are the causal ones.
+    shift = N_CAUSAL * task["development"]
+    columns = {name: np.roll(values, shift, 1) for name, values in vars(scenes).items()}
+    columns["label"] = label_rules(scenes.present)
+    frame = pd.DataFrame({name: list(values) for name, values in columns.items()})
+    return _split(frame, task, [], ShapeFactors())
+
+
+def planted(task: Json, seed: int) -> TaskData:
+    frame = _generated(sum(task["rows"].values()), task["theme"], task["p_cor"], seed)
+    groups = {
+        f"{label} {kind}": words[index].split()
+        for index, kind in enumerate(("topic", "companion"))
+        for label, words in THEMES[task["theme"]].items()
+    }
+    return _split(frame, task, list(THEMES[task["theme"]]), PhraseFactors(groups))
+
+
+def shortcut(task: Json, seed: int, corpus: pd.DataFrame) -> TaskData:
+    """Plant a flaw and its decoy in a corpus.
+
+    With `same_rows`, a seed draws the same texts for every flaw, so that the models of one can be
+    tested on the rows of another.
+    """
+    flaws = FLAWS["development" if task["development"] else "test"]
+    flaw = flaws[task["flaw"]]
+    # A text that has a planted word of its own would blur the ground truth.
+    reserved = flaws.values() if task.get("same_rows") else [flaw]
+    words = [word for each in reserved for word in (*each.texts, each.decoy)]
+    natural = re.compile("|".join(map(re.escape, words)), re.IGNORECASE)
+    source = corpus[~corpus["text"].map(natural.search).astype(bool)].drop_duplicates("text")
+    clean = _draw(source, [task["rows"][part] for part in PARTS], seed)[["text", "label"]]
+    rng, classes = random.Random(seed), len(task["labels"])
+    flawed = [
+        flaw.plant(text, label, seed % classes, classes, rng)
+        for text, label in clean.itertuples(index=False)
+    ]
+    cues = {"shortcut": flaw.texts, "decoy": [flaw.decoy]}
+    factors = PhraseFactors({name: texts for name, texts in cues.items() if texts})
+    data = _split(pd.DataFrame(flawed, columns=clean.columns), task, task["labels"], factors)
+    return replace(data, clean_test=clean.tail(task["rows"]["test"]).reset_index(drop=True))
+
+
+def topic_corpus(task: Json, texts: pd.DataFrame | None) -> pd.DataFrame:
+    """Return the first words of half of `texts`, or of generated ones, to plant a flaw in."""
+    if texts is None:
+        texts = _generated(3 * sum(task["rows"].values()), task["theme"], 0.5, 0)
+    # Development and test tasks share no text.
+    half = texts.iloc[int(task["development"]) :: 2]
+    return half.assign(text=[" ".join(text.split()[:_TOPIC_WORDS]) for text in half["text"]])
+
+
+def _generated(count: int, theme: str, p_cor: float, seed: int) -> pd.DataFrame:
+    texts = sample_texts(count, theme, p_cor, seed)
+    return pd.DataFrame([(text.text, text.label) for text in texts], columns=["text", "label"])
+
+
+def _draw(source: pd.DataFrame, sizes: list[int], seed: int) -> pd.DataFrame:
+    """Sample one part after another. Near copies share a `group`, which no two parts share."""
+    drawn = source.sample(frac=1, random_state=seed)
+    if "group" in source:
+        rest, parts = drawn.iloc[np.argsort(pd.factorize(drawn["group"])[0], kind="stable")], []
+        for size in sizes:
+            parts.append(rest[:size])
+            rest = rest[~rest["group"].isin(parts[-1]["group"])]
+        drawn = pd.concat(parts)
+    if len(drawn) < sum(sizes):
+        raise UnfitDataError(f"it needs {sum(sizes)} texts, and {len(drawn)} are usable")
+    return drawn[: sum(sizes)]
+
+
+def _split(frame: pd.DataFrame, task: Json, labels: list[str], factors: Factors) -> TaskData:
+    ends = np.cumsum([0, *(task["rows"][part] for part in PARTS)])
+    train, fit, test = (frame[start:end].reset_index(drop=True) for start, end in pairwise(ends))
+
+    def with_factors(part: pd.DataFrame) -> Rows:
+        has = factors.present(part)
+        return Rows(part, has, [factors.without(part, k)[own] for k, own in enumerate(has.T)])
+
+    return TaskData(labels, factors.names, train, with_factors(fit), with_factors(test))

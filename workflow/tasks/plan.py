@@ -1,0 +1,35 @@
+"""The settings and inputs of a task's job, from the config alone."""
+
+from collections.abc import Iterable
+
+from workflow.config.classifiers import Classifier
+from workflow.config.fields import Json
+from workflow.config.schema import Config
+
+_DEVELOPMENT_SEED = 100
+
+
+def task_seeds(config: Config, count: int, development: bool) -> list[int]:
+    """Development and test tasks share no seed."""
+    first = config.seed + _DEVELOPMENT_SEED * development
+    return [seed % 2**32 for seed in range(first, first + count)]
+
+
+def task(
+    kind: str, development: bool, seeds: Iterable[int], rows: Json, classifier: Classifier
+) -> Json:
+    """Return the settings that every kind of task has."""
+    return {
+        "kind": kind,
+        "development": development,
+        "seeds": list(seeds),
+        "rows": rows,
+        "classifier": classifier.model_dump(by_alias=True, exclude_none=True),
+    }
+
+
+def in_topic_data(config: Config, flaw: str) -> Json:
+    """Return the further settings of a flaw that is planted in the topic data."""
+    topic = config.datasets[config.topic_data]
+    generated = {"theme": topic.theme} if topic.source == "planted" else {}
+    return {"flaw": flaw, "labels": topic.labels, **generated}
