@@ -169,10 +169,21 @@ def test_what_cannot_be_repaired_is_refused_with_its_cause(explainer, model_fold
         (model_folder, TEXTS, ["zebra"], "never occurs"),
         (model_folder, TEXTS[:30] * 9, ["week"], "30 different texts are too few"),
         (tiny_models.Bag(tokenizer.get_vocab()), TEXTS, ["week"], "plain Hugging Face folder"),
+        (lambda texts: [0.5] * len(texts), TEXTS, ["week"], "function cannot be fine-tuned"),
         (explainer.without([0]), TEXTS, sorted(CAUSES["positive"]), "has hooks"),
     ]:
         with pytest.raises(InputError, match=message):
             repair(model, texts, cues=cues, tokenizer=tokenizer)
+
+
+def test_a_new_model_that_cannot_be_split_is_returned_without_its_cues(model_folder, monkeypatch):
+    def refuse(*_, **__):
+        raise InputError("The model has no numbered layers.")
+
+    monkeypatch.setattr("causalconcept.models.wrapped.split_network", refuse)
+    with pytest.warns(UserWarning, match="not searched for other cues"):
+        found = repair(model_folder, TEXTS, cues=["week"])
+    assert found.passed and found.before and found.cues == []
 
 
 def test_a_model_that_is_too_large_is_refused_from_its_config(tmp_path):

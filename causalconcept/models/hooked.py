@@ -60,17 +60,14 @@ class HookedHead(Head):
         self.point.attach(self.network, self._patch)
         self._values: Tensor | None = None
 
+    @property
+    def blocks(self) -> Any:
+        return self.network.get_submodule(self.point.blocks or "")
+
     def skip_blocks(self) -> None:
         """Make the blocks below the hook point identities, keeping the others' indices."""
-        for block in self._blocks()[: self.point.below]:
+        for block in self.blocks[: self.point.below]:
             block.forward = _PassThrough(block.forward)
-
-    def remove_blocks(self, start: int) -> None:
-        """Delete the blocks from `start` up to the hook point."""
-        del self._blocks()[start : self.point.below]
-
-    def _blocks(self) -> Any:
-        return self.network.get_submodule(self.point.blocks or "")
 
     def logits(self, hidden: Hidden) -> Tensor:
         tokens = self._tokens(hidden)
@@ -148,12 +145,8 @@ class HookedModel(BatchedNetwork, SplitModel):
 
         If no route passes, or memory runs out, the model is left as it was.
         """
-        start, batching, head, agreed = (
-            self.route,
-            self.batching,
-            getattr(self, "head", None),
-            False,
-        )
+        start, batching, head = self.route, self.batching, getattr(self, "head", None)
+        agreed = False
         try:
             for number, route in list(enumerate(_routes(self)))[start:]:
                 if number > start or head is None:
@@ -221,7 +214,7 @@ def _without_lower_blocks(model: HookedModel) -> Head:
 def _with_first_block(model: HookedModel) -> Head:
     """Drop the lower blocks but the first, which in T5 computes the position bias for all."""
     head = _full_head(model)
-    head.remove_blocks(1)
+    del head.blocks[1 : model.point.below]
     return head
 
 

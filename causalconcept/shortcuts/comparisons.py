@@ -40,7 +40,7 @@ def swaps(old: Phrase, casing: Casing, controls: Controls, rng: random.Random) -
 
 def is_read(corpus: Corpus, edited: list[Parts]) -> list[bool]:
     """Whether each edit counts: it changes the text, leaves some of it, and is not truncated."""
-    texts = [row.parts for row in corpus.rows]
+    texts = corpus.texts
     is_truncated = corpus.predictor.edit_is_truncated(texts, edited) if texts else []
     return [
         not (truncated or new == old or is_empty(new))

@@ -11,7 +11,7 @@ from torch import Tensor
 from causalconcept.models.predictor import Predictions, Predictor
 from causalconcept.models.task import Task
 from causalconcept.reading.rows import Row
-from causalconcept.text.matching import Phrase, fold
+from causalconcept.text.matching import Parts, Phrase, fold
 from causalconcept.text.segmentation import unit_spans
 
 # Explanations keep six decimals, so log-odds mean nothing beyond this.
@@ -47,6 +47,14 @@ class Corpus:
         rows = [self.rows[index] for index in indices]
         return replace(self, rows=rows, predictions=self.predictions[indices])
 
+    def where(self, mask: Tensor, limit: int | None = None) -> "Corpus":
+        """The rows at which `mask` is true, or the first `limit` of them."""
+        return self.select(indices_where(mask)[:limit])
+
+    @property
+    def texts(self) -> list[Parts]:
+        return [row.parts for row in self.rows]
+
     @property
     def probabilities(self) -> Tensor:
         return self.predictions.probabilities
@@ -81,8 +89,7 @@ class Corpus:
 
     def containing(self, phrase: Phrase) -> Tensor:
         """A mask of the rows that contain the phrase."""
-        found = [phrase.occurs_in(row.parts) for row in self.rows]
-        return torch.tensor(found, dtype=torch.bool)
+        return torch.tensor(list(map(phrase.occurs_in, self.texts)), dtype=torch.bool)
 
     def ngrams(self, longest: int) -> dict[str, list[int]]:
         """Map each case-folded n-gram of up to `longest` words and marks to its row indices."""

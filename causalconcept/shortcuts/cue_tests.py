@@ -64,7 +64,7 @@ class CueTester:
         """Test replacing `old` by `new`."""
         corpus, phrase, rng = self._corpus, Phrase.to_swap(old), random.Random(self._seed)
         present = corpus.containing(phrase)
-        containing = corpus.select(indices_where(present))
+        containing = corpus.where(present)
         casing = Casing.of(phrase, new, [part for row in corpus.rows for part in row.parts])
         swapped = self._compare(present, comparisons.swaps(phrase, casing, self._controls, rng))
         toward = int(_gains(swapped).argmax())
@@ -84,13 +84,10 @@ class CueTester:
         """Refuse a cue or swap none of whose edits changed the model's input."""
         for measurement in self._measurements:
             if not any(texts for _, texts in measurement.evidence.values()):
-                text = (
-                    measurement.found.old
-                    if isinstance(measurement.found, Swap)
-                    else measurement.found.texts[0]
-                )
+                result = measurement.result
+                text = result.old if isinstance(result, Swap) else result.texts[0]
                 raise InputError(
-                    f"No edit of '{text}' changes what the model reads. If it stands only past "
+                    f"No edit of '{text}' changes what the model reads. If it occurs only past "
                     "the part of these texts that the model reads, raise --max-length."
                 )
 
@@ -100,7 +97,7 @@ class CueTester:
         return run_gate(self._measurements, self._corpus, self._max_flips)
 
     def _compare(self, rows: Tensor, edit: comparisons.Edit) -> Comparison:
-        return comparisons.compare(self._corpus.select(indices_where(rows)), edit, self._max_texts)
+        return comparisons.compare(self._corpus.where(rows), edit, self._max_texts)
 
 
 def _gains(comparison: Comparison) -> Tensor:

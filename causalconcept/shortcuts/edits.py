@@ -49,7 +49,7 @@ class Candidate:
         """Make a candidate from the phrases `texts`, and collect their placements in `corpus`."""
         phrases, found = tuple(map(Phrase, texts)), []
         for phrase in phrases:
-            placements = editing.placements_of(phrase, (row.parts for row in corpus.rows))
+            placements = editing.placements_of(phrase, corpus.texts)
             found.append(list(islice(placements, _MAX_PLACEMENTS)))
         return cls(phrases, tuple(found), together)
 

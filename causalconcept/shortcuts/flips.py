@@ -1,7 +1,7 @@
 """Counting the predictions that an edit flips, and testing that against its control edit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
@@ -57,7 +57,8 @@ class Trial:
         """The mean rise in one class's log-odds."""
         return float(self.shifts[:, toward].mean().nan_to_num())
 
-    def select(self, indices: list[int]) -> "Trial":
+    def where(self, mask: Tensor) -> "Trial":
+        indices = indices_where(mask)
         edited = [self.edited[index] for index in indices]
         return Trial(self.before.select(indices), edited, self.after[indices])
 
@@ -112,8 +113,7 @@ class Comparison:
     control: Trial
 
     def where(self, mask: Tensor) -> "Comparison":
-        indices = indices_where(mask)
-        return replace(self, edit=self.edit.select(indices), control=self.control.select(indices))
+        return Comparison(self.edit.where(mask), self.control.where(mask))
 
     def proof(self, toward: int, can_flip: Tensor | None = None) -> Proof:
         """Summarise the flips for each class, and pooled over the texts in `can_flip`, if any."""

@@ -34,7 +34,7 @@ def texts_needed(max_flips: float) -> int:
 class Measurement:
     """A tested cue or swap. `evidence` maps each class to its (flips, distinct texts)."""
 
-    found: Cue | Swap
+    result: Cue | Swap
     evidence: Mapping[str, tuple[int, int]]
 
 
@@ -54,7 +54,7 @@ def run_gate(measurements: Sequence[Measurement], corpus: Corpus, limit: float) 
     excess = [
         describe_flips(edit, worst)
         for measurement in measurements
-        for edit, proof in edits_of(measurement.found)
+        for edit, proof in edits_of(measurement.result)
         if (worst := worst_class(proof)) and worst.flips.rate > limit
     ]
     if (corpus.predicted == corpus.predicted[0]).all():
@@ -69,15 +69,15 @@ def run_gate(measurements: Sequence[Measurement], corpus: Corpus, limit: float) 
 
 def _missing(measurement: Measurement, limit: float) -> Iterator[str]:
     """Yield a sentence for each class whose sample is too small to pass."""
-    found, needed = measurement.found, texts_needed(limit)
-    name = quoted_name(found)
+    result, needed = measurement.result, texts_needed(limit)
+    name = quoted_name(result)
     few = [
         f"{count} text{'s' * (count != 1)} predicted {label}"
         for label, (_, count) in measurement.evidence.items()
         if count < needed
     ]
     if few:
-        having = f" that have '{found.old}'" if isinstance(found, Swap) else ""
+        having = f" that have '{result.old}'" if isinstance(result, Swap) else ""
         yield (
             f"{name} could be tried on only {', '.join(few)}; this limit needs {needed} "
             f"different texts of each class{having}."

@@ -6,7 +6,7 @@ from scipy.optimize import linear_sum_assignment
 
 from causalconcept.errors import InputError
 from causalconcept.models.task import Task
-from causalconcept.shortcuts.corpus import Corpus, indices_where
+from causalconcept.shortcuts.corpus import Corpus
 from causalconcept.shortcuts.edits import Candidate
 from causalconcept.shortcuts.flips import clearly_more
 from causalconcept.shortcuts.verdict import lacks_cues, with_cues_deleted
@@ -19,8 +19,8 @@ _ALTERNATIVE = "or repair without labels (--no-labels)"
 
 def check_labels(corpus: Corpus, candidates: Sequence[Candidate]) -> None:
     """Refuse labels that agree too little with the predictions on texts without the cues."""
-    corpus = corpus.select(indices_where(corpus.labelled))
-    clean = corpus.select(indices_where(lacks_cues(corpus, candidates)))
+    corpus = corpus.where(corpus.labelled)
+    clean = corpus.where(lacks_cues(corpus, candidates))
     # If the cue is in nearly all of a class, the other texts cannot tell the classes apart.
     lost = clean.labels.sum(0) < corpus.labels.sum(0).clamp(max=_FEW_TEXTS) / 2
     corpus = with_cues_deleted(corpus, candidates, keep_labels=True) if lost.any() else clean

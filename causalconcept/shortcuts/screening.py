@@ -37,6 +37,10 @@ class Screened:
     concept: int | None = None
 
     @property
+    def text(self) -> str:
+        return self.candidate.texts[0]
+
+    @property
     def weight(self) -> float:
         return weigh(self.gain, self.loss, float(self.present.float().mean()))
 
@@ -62,15 +66,11 @@ def screen(
 
     for candidate, toward in candidates:
         (present, absent), predicted = candidate.presence(corpus), corpus.predicted[:, toward]
-        without_cue, with_cue = (
-            short(absent & ~predicted, insertions),
-            short(present & predicted, _DELETIONS),
-        )
+        without_cue = short(absent & ~predicted, insertions)
+        with_cue = short(present & predicted, _DELETIONS)
         rng = random.Random(seed)
-        plans.append(
-            (without_cue, [insert_all(row.parts, candidate.draw(rng)) for row in without_cue.rows])
-        )
-        plans.append((with_cue, [candidate.remove(row.parts) for row in with_cue.rows]))
+        inserted = [insert_all(parts, candidate.draw(rng)) for parts in without_cue.texts]
+        plans += [(without_cue, inserted), (with_cue, list(map(candidate.remove, with_cue.texts)))]
         presences.append(present)
     trials = run_trials(plans, "trying cues")
     found = zip(candidates, presences, trials[::2], trials[1::2], strict=True)
@@ -105,18 +105,11 @@ def join_pairs(corpus: Corpus, results: Sequence[Screened], seed: int) -> list[S
     kept = list(results)
     for pair in _likely_pairs(corpus, results):
         if all(result in kept for result in pair):
-            both = Candidate.seen_in(
-                corpus, [result.candidate.texts[0] for result in pair], together=True
-            )
+            both = Candidate.seen_in(corpus, [member.text for member in pair], together=True)
             (joined,) = screen(corpus, [(both, pair[0].toward)], seed, _PAIR_INSERTIONS)
             # Test each alone on texts with neither, where it cannot complete the pair.
-            neither = corpus.select(indices_where(both.presence(corpus)[1]))
-            alone = screen(
-                neither,
-                [(member.candidate, member.toward) for member in pair],
-                seed,
-                _PAIR_INSERTIONS,
-            )
+            members = [(member.candidate, member.toward) for member in pair]
+            alone = screen(corpus.where(both.presence(corpus)[1]), members, seed, _PAIR_INSERTIONS)
             gains = [max(0, result.gain) for result in alone]
             if joined.gain > max(sum(gains), _SYNERGY * max(gains), 1):
                 kept = [joined, *(result for result in kept if result not in pair)]
@@ -131,9 +124,8 @@ def _likely_pairs(corpus: Corpus, results: Sequence[Screened]) -> list[tuple[Scr
         if first.toward == second.toward and both.sum() >= _PAIR_TEXTS:
             alone = [predicted[result.present & ~both].float() for result in (first, second)]
             rate = max((float(outcomes.mean()) for outcomes in alone if len(outcomes)), default=1)
-            surplus[first, second] = (
-                float(predicted[both].float().mean()) - rate
-            ) * both.sum() ** 0.5
+            joint_rate = float(predicted[both].float().mean())
+            surplus[first, second] = (joint_rate - rate) * both.sum() ** 0.5
     likely = sorted(surplus, key=lambda pair: -surplus[pair])[:_PAIRS_TRIED]
     return [pair for pair in likely if surplus[pair] > _PAIR_SURPLUS]
 
@@ -172,13 +164,11 @@ def join_families(
         # Members that are appended are visited too.
         for member in family if embeddings and head.candidate.kind == "word" else ():
             for result in [result for result in waiting if _acts_like(result, head)]:
-                if embeddings and embeddings.are_near(
-                    *member.candidate.texts, *result.candidate.texts
-                ):
+                if embeddings and embeddings.are_near(member.text, result.text):
                     family.append(result)
                     waiting.remove(result)
         if len(family) > 1:
-            candidate = Candidate.seen_in(corpus, [result.candidate.texts[0] for result in family])
+            candidate = Candidate.seen_in(corpus, [member.text for member in family])
             head = replace(head, candidate=candidate, present=candidate.presence(corpus)[0])
         found.append(head)
     return found

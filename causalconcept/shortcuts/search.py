@@ -11,12 +11,12 @@ from causalconcept.cue_results import Cue, Proof
 from causalconcept.models.precision import full_precision
 from causalconcept.models.predictor import Predictions, Predictor
 from causalconcept.reading.limits import MIN_TEXTS
-from causalconcept.reading.rows import Row
+from causalconcept.reading.rows import Parts, Row
 from causalconcept.results import Explanation
 from causalconcept.shortcuts import screening
 from causalconcept.shortcuts.candidates import find_candidates
 from causalconcept.shortcuts.comparisons import compare, deletions, insertions, is_read
-from causalconcept.shortcuts.corpus import COUNTED_CHARACTERS, Corpus, indices_where
+from causalconcept.shortcuts.corpus import COUNTED_CHARACTERS, Corpus
 from causalconcept.shortcuts.edits import Candidate, Controls, insert_all
 from causalconcept.shortcuts.embeddings import EmbeddingIndex
 from causalconcept.shortcuts.flips import run_trials, share_of
@@ -45,7 +45,7 @@ def find_cues(predictor: Predictor, explanations: Sequence[Explanation], seed: i
     Returns:
         The cues, strongest first; none if there are too few texts.
     """
-    distinct = list({(text.text, text.text_pair): text for text in explanations}.values())
+    distinct = list({_parts(text): text for text in explanations}.values())
     if len(distinct) < MIN_TEXTS:
         return []
     longest = max(COUNTED_CHARACTERS, _OUTLIER * median(map(_length, distinct)))
@@ -62,19 +62,16 @@ def find_cues(predictor: Predictor, explanations: Sequence[Explanation], seed: i
     return sorted((cue for cue in cues if _weight(cue) > 0), key=_weight, reverse=True)
 
 
+def _parts(text: Explanation) -> Parts:
+    return (text.text,) if text.text_pair is None else (text.text, text.text_pair)
+
+
 def _length(text: Explanation) -> int:
-    return len(text.text) + len(text.text_pair or "")
+    return sum(map(len, _parts(text)))
 
 
 def _corpus(predictor: Predictor, texts: Sequence[Explanation]) -> Corpus:
-    rows = [
-        Row(
-            item.row,
-            (item.text,) if item.text_pair is None else (item.text, item.text_pair),
-            item.label,
-        )
-        for item in texts
-    ]
+    rows = [Row(text.row, _parts(text), text.label) for text in texts]
     probabilities = torch.tensor([list(text.probabilities.values()) for text in texts])
     return Corpus(predictor, rows, Predictions.of(probabilities, predictor.task))
 
@@ -101,8 +98,8 @@ def _test_on_held_out(
     """Test a screened candidate, and its embedding neighbours, on the held-out texts."""
     candidate, predicted = result.candidate, held_out.predicted[:, result.toward]
     present, absent = candidate.presence(held_out)
-    without_cue = held_out.select(indices_where(absent & ~predicted)[:_INSERTIONS])
-    with_cue = held_out.select(indices_where(present & predicted)[:_DELETIONS])
+    without_cue = held_out.where(absent & ~predicted, _INSERTIONS)
+    with_cue = held_out.where(present & predicted, _DELETIONS)
     rng = random.Random(seed)
     added, removed = (
         compare(texts, edits(candidate, controls, rng), len(texts)).proof(result.toward)
@@ -114,10 +111,7 @@ def _test_on_held_out(
         return cue
     if not (words := embeddings.nearest(cue.texts, _SIMILAR_WORDS)):
         return cue
-    rng, without_cue = (
-        random.Random(seed),
-        without_cue.select(range(min(len(without_cue), _SIMILAR_INSERTIONS))),
-    )
+    rng, without_cue = random.Random(seed), held_out.where(absent & ~predicted, _SIMILAR_INSERTIONS)
     edited = [
         insert_all(row.parts, [replace(candidate.draw(rng)[0], form=words[index % len(words)])])
         for index, row in enumerate(without_cue.rows)

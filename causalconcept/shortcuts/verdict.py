@@ -11,7 +11,7 @@ from causalconcept.cue_results import Cue
 from causalconcept.models.task import Task
 from causalconcept.reading.rows import Row, is_empty
 from causalconcept.report.cue_views import describe_flips, edits_of
-from causalconcept.shortcuts.corpus import Corpus, indices_where
+from causalconcept.shortcuts.corpus import Corpus
 from causalconcept.shortcuts.cue_tests import CueTester
 from causalconcept.shortcuts.edits import Candidate
 from causalconcept.shortcuts.flips import Trial, clearly_more, share_of
@@ -72,18 +72,17 @@ class RepairEvaluator:
         else:
             verdict = WORKED if self.needed else NOT_NEEDED
         clean = lacks_cues(old, self._candidates)
-        changes = Trial(old, [row.parts for row in old.rows], new.predictions)
+        changes = Trial(old, old.texts, new.predictions)
         side_effects = {
-            name: _changes(changes.select(indices), new.select(indices))
+            name: _changes(changes.where(mask), new.where(mask))
             for name, mask in (("other_texts", clean), ("cued_texts", ~clean))
-            for indices in [indices_where(mask)]
         }
         return Outcome(verdict, reasons, after, held_out, side_effects)
 
     def _without_cues(self, corpus: Corpus) -> Corpus:
         """The texts without any cue or, if those are few, all texts with the cues deleted."""
-        if len(clean := indices_where(lacks_cues(corpus, self._candidates))) >= _FEW_TEXTS:
-            return corpus.select(clean)
+        if len(clean := corpus.where(lacks_cues(corpus, self._candidates))) >= _FEW_TEXTS:
+            return clean
         return with_cues_deleted(corpus, self._candidates, keep_labels=False)
 
     def _probe(self, corpus: Corpus) -> tuple[list[Cue], Gate]:
@@ -162,14 +161,12 @@ def _changes(trial: Trial, new: Corpus) -> dict[str, Any]:
         "texts": len(old),
         "agreement": asdict(share_of(~trial.flips)),
         "accuracy": {
-            name: asdict(share_of(corpus.correct[old.labelled])) for name, corpus in sides.items()
+            name: asdict(share_of(side.correct[old.labelled])) for name, side in sides.items()
         }
         if old.labelled.any()
         else None,
         "class_shares": {
-            label: {
-                name: share_of(corpus.predicted[:, index]).rate for name, corpus in sides.items()
-            }
+            label: {name: share_of(side.predicted[:, index]).rate for name, side in sides.items()}
             for index, label in enumerate(old.predictor.labels)
         },
         "worst_changes": [
