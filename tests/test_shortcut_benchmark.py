@@ -34,7 +34,9 @@ def test_the_published_tables_follow_from_their_rows():
 @pytest.mark.slow
 def test_the_target_finds_and_repairs_a_planted_word(tmp_path):
     snakemake(tmp_path, "shortcuts", "--config", "scale=smoke")
-    rows = pd.read_csv(tmp_path / "results/smoke/measures.csv").query("dataset.str.endswith('word')")
+    rows = pd.read_csv(tmp_path / "results/smoke/measures.csv").query(
+        "dataset.str.endswith('word')"
+    )
     value = rows.set_index(["method", "measure"])["value"]
     assert value["leave_one_out", "rank"] == 1 < value["random", "rank"]
     # In so small an embedding, the cue may be merged with a topic word that acts alike.

@@ -18,13 +18,13 @@ from workflow.concepts.runs import Run
 from workflow.data.splits import read_split
 from workflow.jobs.job import Job
 
-_ROWS, _MEASURED_ROWS = 256, 16
+_TRAIN_ROWS, _FIT_ROWS, _MEASURED_ROWS = 4096, 256, 16
 
 
 def time_classifier(job: Job) -> None:
     """Record the seconds for one example of each kind of work, and the MB that are stored."""
     settings, run = job.settings["classifier"], Run.model_validate(job.settings["run"])
-    rows = read_split(job.input.data, "train", 16 * _ROWS)
+    rows = read_split(job.input.data, "train", _TRAIN_ROWS)
     classifier, schedule = new_classifier(settings, job.settings["dataset"]), settings["schedule"]
     torch.manual_seed(0)
     classifier.create(rows)
@@ -35,13 +35,13 @@ def time_classifier(job: Job) -> None:
 
     job.values["train"] = _seconds_per_step(job, training) / schedule["batch_size"]
     job.values["weights_mb"] = sum(weights.nbytes for weights in model.parameters()) / 1e6
-    for layer in job.settings["layers"]:
-        few, folder = classifier.inputs(rows[:_MEASURED_ROWS]), job.scratch / str(layer)
-        stored = collect(frozen_split(job, classifier, layer), few, folder)
+    few, limits = classifier.inputs(rows[:_MEASURED_ROWS]), run.budget
+    # The run's own layer comes last, and its activations are repeated for the fit.
+    for layer in sorted(job.settings["layers"], key=lambda layer: layer == run.layer):
+        split = frozen_split(job, classifier, layer)
+        stored = collect(split, few)
         job.values[f"row_mb_{layer}"] = stored.values.nbytes / len(stored) / 1e6
-    split, limits = frozen_split(job, classifier, run.layer), run.budget
-    data = collect(split, classifier.inputs(rows[:_ROWS]), job.scratch / "fit")
-    data = data.to(split.hardware.device)
+    data = stored.select(torch.arange(_FIT_ROWS) % len(stored)).to(split.hardware.device)
 
     def fitting(steps: int) -> None:
         budget = Budget(steps, limits.batch_size, limits.learning_rate, engine=limits.engine)
@@ -56,8 +56,8 @@ def _seconds_per_step(job: Job, run: Callable[[int], None]) -> float:
     """Double the steps until set-up no longer matters. On a CPU it is processor time."""
     on_gpu, steps, seconds = job.hardware["device"] == "cuda", 1, 0.0
     clock = time.perf_counter if on_gpu else time.process_time
-    # The first two calls may still be warming up.
-    while steps < 8 or seconds < job.settings["seconds"]:
+    run(1)  # to warm up
+    while seconds < job.settings["seconds"]:
         steps, started = 2 * steps, clock()
         run(steps)
         if on_gpu:
