@@ -9,8 +9,8 @@ from causalconcept.models.network import NetworkPredictor
 from causalconcept.reading.rows import Row
 
 UNTRAINED = (
-    "The model's classification head is untrained, so its predictions and these concepts mean "
-    "nothing; explain a fine-tuned checkpoint."
+    "The model's classification head is untrained, so its predictions and any analysis of them "
+    "mean nothing; use a fine-tuned checkpoint."
 )
 UNKNOWN = (
     "Most tokens of these texts are unknown to the tokenizer, so the model hardly reads them; "

@@ -9,7 +9,7 @@ from causalconcept.reading.options import ReadOptions
 from causalconcept.reading.table import (
     PROSE_WORDS,
     TOP_ROWS,
-    Table,
+    RawTable,
     as_text,
     column_key,
     count_words,
@@ -39,7 +39,7 @@ def has_text_name(row: Sequence[str], options: ReadOptions | None = None) -> boo
     return bool(name_keys(row) & {*TEXT_NAMES, column_key(options and options.text_column)})
 
 
-def named_column(table: Table, name: str, source: str) -> int:
+def named_column(table: RawTable, name: str, source: str) -> int:
     """Return the index of the column with this name, or else with this number from 1."""
     indices = [index for index, heading in enumerate(table.header) if heading == name]
     indices = indices or _columns_named(table, name)
@@ -58,7 +58,7 @@ def named_column(table: Table, name: str, source: str) -> int:
     return indices[0]
 
 
-def guess_text_column(table: Table, source: str, taken: set[int]) -> int:
+def guess_text_column(table: RawTable, source: str, taken: set[int]) -> int:
     """Return the column called `text`, or else the only one with a common name or prose."""
     keys = list(map(column_key, table.header))
     free = [index for index, key in enumerate(keys) if index not in taken]
@@ -84,7 +84,7 @@ def guess_text_column(table: Table, source: str, taken: set[int]) -> int:
     return likely[0]
 
 
-def guess_label_column(table: Table, source: str, taken: set[int]) -> int | None:
+def guess_label_column(table: RawTable, source: str, taken: set[int]) -> int | None:
     """Return a column with a common label name or, without a header, the only categorical one."""
     for name in LABEL_NAMES:
         if set(_columns_named(table, name)) - taken:
@@ -111,7 +111,9 @@ def is_categorical(cells: Sequence[str]) -> bool:
     return len(short) > max(1, 0.8 * len(cells)) and len(set(short)) <= 0.7 * len(short)
 
 
-def _check_not_split(table: Table, chosen: int, others: list[int], source: str, kind: str) -> int:
+def _check_not_split(
+    table: RawTable, chosen: int, others: list[int], source: str, kind: str
+) -> int:
     """Return `chosen`, unless merged records have spread this field over two column names."""
     for other in set(others) - {chosen}:
         cells = zip(table.column(chosen), table.column(other), strict=True)
@@ -125,16 +127,16 @@ def _check_not_split(table: Table, chosen: int, others: list[int], source: str, 
     return chosen
 
 
-def _columns_named(table: Table, name: str) -> list[int]:
+def _columns_named(table: RawTable, name: str) -> list[int]:
     key = column_key(name)
     return [index for index, heading in enumerate(table.header) if column_key(heading) == key]
 
 
-def _first_cells(table: Table, index: int) -> list[str]:
+def _first_cells(table: RawTable, index: int) -> list[str]:
     return list(filter(None, map(as_text, table.column(index, TOP_ROWS))))
 
 
-def _mean_words(table: Table, index: int) -> float:
+def _mean_words(table: RawTable, index: int) -> float:
     """The mean number of words in a cell."""
     cells = (cell for cell in table.column(index) if isinstance(cell, str) and cell.strip())
     counts = list(map(count_words, islice(cells, TOP_ROWS)))

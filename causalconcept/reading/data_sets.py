@@ -14,14 +14,14 @@ from causalconcept.reading.decoding import read_text
 from causalconcept.reading.json_tables import table_of_records
 from causalconcept.reading.labels import NamedNumber
 from causalconcept.reading.options import ReadOptions
-from causalconcept.reading.table import Table, concatenate, listed
+from causalconcept.reading.table import RawTable, concatenate, listed
 
 _SPLITS = ("test", "validation", "train", "dev", "val", "valid")
 _SYSTEM_FILES = ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")
 _DATA_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".zip"}
 
 
-def read_class_folders(folder: Path, options: ReadOptions) -> Table | None:
+def read_class_folders(folder: Path, options: ReadOptions) -> RawTable | None:
     """Read each file as one text, labelled by its folder. Return None for any other layout."""
     folders, notes, parent = _folders(folder), list[str](), folder
     splits = [name for name in folders if name.lower() in _SPLITS]
@@ -50,10 +50,12 @@ def read_class_folders(folder: Path, options: ReadOptions) -> Table | None:
         rows.append([decoded.text, name])
         encodings[decoded.encoding.split()[0]] += 1
     encoding = " and ".join(dict(encodings.most_common(3)))
-    return Table(["text", "label"], rows, encoding=encoding, notes=tuple(notes))
+    return RawTable(["text", "label"], rows, encoding=encoding, notes=tuple(notes))
 
 
-def read_data_set(name: str, options: ReadOptions, read_file: Callable[[str], Table]) -> Table:
+def read_data_set(
+    name: str, options: ReadOptions, read_file: Callable[[str], RawTable]
+) -> RawTable:
     """Read one split of what the library `datasets` finds on the hub or in a folder.
 
     Args:

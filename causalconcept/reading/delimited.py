@@ -9,14 +9,14 @@ from causalconcept.reading.header_search import HEADER_ROWS, is_header_like
 from causalconcept.reading.headers import build_table
 from causalconcept.reading.options import ReadOptions
 from causalconcept.reading.quoting import PUNCTUATION, QUOTED_CELL, THOUSANDS, split_cells
-from causalconcept.reading.table import TOP_ROWS, Line, Table
+from causalconcept.reading.table import TOP_ROWS, Line, RawTable
 
 _DELIMITERS = "\t;|,"
 _EXCEL_HINT = re.compile(r'^"?sep=(.)"?[,;\t]*$', re.MULTILINE | re.IGNORECASE)
 _FASTTEXT = re.compile(r"((?:__label__\S+\s*)*)(.*)")
 
 
-def read_delimited(text: str, source: str, options: ReadOptions, plain: bool = False) -> Table:
+def read_delimited(text: str, source: str, options: ReadOptions, plain: bool = False) -> RawTable:
     """Read a table. A `plain` (.txt) file has one text per line, unless it is clearly a table."""
     delimiter = options.delimiter
     if hint := _EXCEL_HINT.match(text):
@@ -55,7 +55,7 @@ def _count_rows(lines: list[str], candidate: str, plain: bool) -> int:
     return sum(candidate in line for line in lines)
 
 
-def _read_plain(text: str, source: str, options: ReadOptions) -> Table:
+def _read_plain(text: str, source: str, options: ReadOptions) -> RawTable:
     numbered = enumerate(map(str.strip, text.split("\n")), 1)
     filled = (Line(number, [line]) for number, line in numbered if line)
     lines = list(islice(filled, limits.MAX_ROWS + TOP_ROWS))
@@ -64,5 +64,5 @@ def _read_plain(text: str, source: str, options: ReadOptions) -> Table:
     if lines and lines[0].cells[0].startswith("__label__"):
         found = (_FASTTEXT.findall(cells[0])[0] for _, cells in lines)
         rows = [[";".join(tags.replace("__label__", " ").split()), text] for tags, text in found]
-        return Table(["label", "text"], rows)
-    return Table(["text"], [line.cells for line in lines])
+        return RawTable(["label", "text"], rows)
+    return RawTable(["text"], [line.cells for line in lines])

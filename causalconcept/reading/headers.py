@@ -12,7 +12,7 @@ from causalconcept.reading.header_search import (
     is_header_like,
 )
 from causalconcept.reading.options import ReadOptions
-from causalconcept.reading.table import NUMBER, Line, Table, common_width, listed
+from causalconcept.reading.table import NUMBER, Line, RawTable, common_width, listed
 
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|итого|count|average|mean):?")
 _MAX_HEADERS = 3
@@ -20,7 +20,7 @@ _MAX_HEADERS = 3
 
 def build_table(
     lines: list[Line], source: str, options: ReadOptions, ragged: bool = False
-) -> Table:
+) -> RawTable:
     """Return a table of the data rows, with notes on the lines that were skipped.
 
     Args:
@@ -30,7 +30,7 @@ def build_table(
         ragged: Whether rows may differ in length, as a sheet's do.
     """
     if not (filled := [Line(number, _trim(cells)) for number, cells in lines if any(cells)]):
-        return Table([], [])
+        return RawTable([], [])
     values = find_values(filled)
     if (start := options.header_row) is None:
         start = find_header(filled, values, source, options)
@@ -57,7 +57,7 @@ def build_table(
         if shown := [", ".join(filter(None, line.cells)) for line in skipped]:
             notes.append(f"skipping the {kind} {listed(shown, ', ', 3)}")
     names = header or [str(index + 1) for index in range(width)]
-    return Table(names, rows, bool(header), [line.number for line in body], notes=tuple(notes))
+    return RawTable(names, rows, bool(header), [line.number for line in body], notes=tuple(notes))
 
 
 def _trim(cells: list[str]) -> list[str]:

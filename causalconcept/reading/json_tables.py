@@ -10,12 +10,12 @@ from typing import Any
 from causalconcept.errors import InputError
 from causalconcept.reading import limits
 from causalconcept.reading.columns import has_text_name
-from causalconcept.reading.table import Table, listed
+from causalconcept.reading.table import RawTable, listed
 
 _START = re.compile(r"[^\s\ufeff]")
 
 
-def read_json(text: str, source: str, split: str | None) -> Table:
+def read_json(text: str, source: str, split: str | None) -> RawTable:
     """Read one JSON document or a sequence of them. `split` is the key of the list to read."""
     # Numbers stay as they were written, in case they are texts.
     decoder = json.JSONDecoder(
@@ -36,10 +36,10 @@ def read_json(text: str, source: str, split: str | None) -> Table:
     return table_of_records(documents)
 
 
-def table_of_records(items: list[Any]) -> Table:
+def table_of_records(items: list[Any]) -> RawTable:
     records = [item if isinstance(item, dict) else {"text": item} for item in items]
     header = list(dict.fromkeys(key for record in records for key in record))
-    return Table(header, [[record.get(key) for key in header] for record in records])
+    return RawTable(header, [[record.get(key) for key in header] for record in records])
 
 
 def _object(source: str, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -53,18 +53,18 @@ def _object(source: str, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _table_of_document(document: Any, source: str, split: str | None) -> Table:
+def _table_of_document(document: Any, source: str, split: str | None) -> RawTable:
     """A list of records, or one of the ways in which pandas and APIs wrap one."""
     if not isinstance(document, dict):
         return table_of_records(document if isinstance(document, list) else [document])
     if all(isinstance(document.get(key), list) for key in ("columns", "data")):
-        return Table(list(map(str, document["columns"])), list(map(list, document["data"])))
+        return RawTable(list(map(str, document["columns"])), list(map(list, document["data"])))
     lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
     if not (split or any(isinstance(items[0], dict) for items in lists.values())):
         if has_text_name([key for key, value in document.items() if isinstance(value, str)]):
             return table_of_records([document])
         if len(set(map(len, lists.values()))) == 1:
-            return Table(list(lists), list(map(list, zip(*lists.values(), strict=True))))
+            return RawTable(list(lists), list(map(list, zip(*lists.values(), strict=True))))
     if lists:
         keys = [split] if split else list(lists)
         if len(keys) > 1 or keys[0] not in lists:
@@ -78,5 +78,5 @@ def _table_of_document(document: Any, source: str, split: str | None) -> Table:
         return table_of_records([document])
     inner = list(dict.fromkeys(key for value in values for key in value))
     if all(map(str.isdigit, inner)) or has_text_name(list(document)):
-        return Table(list(document), [[value.get(key) for value in values] for key in inner])
+        return RawTable(list(document), [[value.get(key) for value in values] for key in inner])
     return table_of_records(values)

@@ -7,7 +7,7 @@ from causalconcept.errors import InputError
 from causalconcept.reading.headers import build_table
 from causalconcept.reading.options import ReadOptions
 from causalconcept.reading.quoting import QUOTED_CELL
-from causalconcept.reading.table import Line, Table, listed
+from causalconcept.reading.table import Line, RawTable, listed
 
 _FENCE = re.compile(r" *(`{3,}|~{3,})( ?\{?\.?[\w-]+(\}| \w+=.*)?)?\s*")
 _SEPARATOR_ROW = re.compile(r" *\|?( *:?-+:? *\|)+( *:?-+:?)? *")
@@ -31,7 +31,7 @@ def strip_fence(text: str, source: str) -> tuple[str, tuple[str, ...]]:
     return "\n" * (start + 1) + "\n".join(inside), notes
 
 
-def read_pipe_table(text: str, source: str, options: ReadOptions) -> Table | None:
+def read_pipe_table(text: str, source: str, options: ReadOptions) -> RawTable | None:
     """Read a Markdown pipe table, or return None if there is none."""
     separators = _find_lines(_SEPARATOR_ROW, text) if "|" in text else []
     lines = text.split("\n") if separators else []

@@ -10,7 +10,7 @@ from causalconcept.reading import columns, data_sets, decoding, delimited, limit
 from causalconcept.reading.hub import HUB_ID
 from causalconcept.reading.json_tables import read_json
 from causalconcept.reading.options import ReadOptions
-from causalconcept.reading.table import Table, as_text
+from causalconcept.reading.table import RawTable, as_text
 from causalconcept.reading.workbooks import Uncalculated, read_workbook
 
 _JSON = (".jsonl", ".ndjson", ".json")
@@ -61,7 +61,7 @@ def read_dataset(source: str, options: ReadOptions) -> Dataset:
     )
 
 
-def _summary(table: Table, text: int, pair: int | None, label: int | None) -> str:
+def _summary(table: RawTable, text: int, pair: int | None, label: int | None) -> str:
     def column(index: int) -> str:
         name = table.header[index][:40]
         return f"'{name}'" if name and table.has_header else f"column {index + 1}"
@@ -84,7 +84,7 @@ def _check_calculated(cells: list[Any], source: str) -> None:
         )
 
 
-def _texts(table: Table, index: int, source: str) -> list[str]:
+def _texts(table: RawTable, index: int, source: str) -> list[str]:
     cells = table.column(index)
     for row, cell in enumerate(cells):
         if isinstance(cell, list | dict):
@@ -95,7 +95,7 @@ def _texts(table: Table, index: int, source: str) -> list[str]:
     return list(map(as_text, cells))
 
 
-def read_table(source: str, options: ReadOptions) -> Table:
+def read_table(source: str, options: ReadOptions) -> RawTable:
     """Read all the columns of a source.
 
     Args:
@@ -123,7 +123,7 @@ def read_table(source: str, options: ReadOptions) -> Table:
         ) from error
 
 
-def _read_file(path: Path, options: ReadOptions) -> Table:
+def _read_file(path: Path, options: ReadOptions) -> RawTable:
     if path.suffix.lower() == ".xlsx":
         return read_workbook(path, options)
     if path.suffix.lower() == ".parquet":
@@ -133,7 +133,7 @@ def _read_file(path: Path, options: ReadOptions) -> Table:
     text, encoding = decoding.read_text(path, options.encoding)
     # With --delimiter none, a fence is a line like any other.
     text, notes = (text, ()) if options.delimiter == "" else markdown.strip_fence(text, str(path))
-    table: Table | None
+    table: RawTable | None
     if suffix in _JSON:
         table = read_json(text, str(path), options.split)
     elif options.delimiter is not None or not (
@@ -143,7 +143,7 @@ def _read_file(path: Path, options: ReadOptions) -> Table:
     return replace(table, encoding=encoding, notes=table.notes + notes)
 
 
-def _read_parquet(path: Path) -> Table:
+def _read_parquet(path: Path) -> RawTable:
     from pyarrow import parquet
 
     with parquet.ParquetFile(path) as file:
@@ -152,4 +152,4 @@ def _read_parquet(path: Path) -> Table:
         limits.check_rows(file.metadata.num_rows, path)
         table = file.read()
     cells = (column.to_pylist() for column in table.columns)
-    return Table(table.column_names, list(map(list, zip(*cells, strict=True))))
+    return RawTable(table.column_names, list(map(list, zip(*cells, strict=True))))

@@ -28,7 +28,7 @@ class Line(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class RawTable:
     """Named columns. A row may be shorter than the header."""
 
     header: list[str]
@@ -42,7 +42,7 @@ class Table:
         return [row[index] if index < len(row) else None for row in self.rows[:limit]]
 
 
-def concatenate(tables: Mapping[str, Table]) -> Table:
+def concatenate(tables: Mapping[str, RawTable]) -> RawTable:
     """Concatenate tables with the same columns. The keys are their names for error messages."""
     (name, first), *others = tables.items()
     for other, table in others:

@@ -13,7 +13,7 @@ from causalconcept.reading.columns import COMMON_NAMES, name_keys
 from causalconcept.reading.header_search import HEADER_ROWS
 from causalconcept.reading.headers import build_table
 from causalconcept.reading.options import ReadOptions
-from causalconcept.reading.table import Line, Table, as_text, concatenate, has_prose, listed
+from causalconcept.reading.table import Line, RawTable, as_text, concatenate, has_prose, listed
 
 _NOTES = re.compile(
     r"(?i)\b(notes?|read ?me|about|info|instructions|legend|code ?book|summary|metadata)\b"
@@ -25,7 +25,7 @@ class Uncalculated(str):
     """The address of a formula without a cached value, as libraries such as openpyxl write them."""
 
 
-def read_workbook(path: Path, options: ReadOptions) -> Table:
+def read_workbook(path: Path, options: ReadOptions) -> RawTable:
     """Read the sheets that `options` names, or else the only one that holds texts."""
     with zipfile.ZipFile(path) as archive:
         limits.check_size(sum(member.file_size for member in archive.infolist()), path)

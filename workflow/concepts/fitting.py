@@ -20,7 +20,7 @@ from workflow.jobs.job import Job
 
 
 def fit_runs(job: Job) -> None:
-    classifier, stack = load_classifier(job), _Stack(job)
+    classifier, stack = load_classifier(job), _StackedFits(job)
 
     def fit(run: Run) -> dict[str, Any]:
         model, method = frozen_split(job, classifier, run.layer), method_of(run)
@@ -49,7 +49,7 @@ def method_of(run: Run) -> Any:
     return import_name(run.class_path)(**run.options)
 
 
-class _Stack:
+class _StackedFits:
     """Fits a run together with all the job's runs that it can be stacked with."""
 
     def __init__(self, job: Job) -> None:
