@@ -1,4 +1,4 @@
-"""The results of testing cues and swaps. docs/formats.md describes their JSON form."""
+"""The results of testing cues and swaps. docs/python.md describes their JSON form."""
 
 from dataclasses import dataclass
 

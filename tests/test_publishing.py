@@ -12,7 +12,6 @@ from workflow.benchmark import STAGES
 from workflow.jobs.records import write_record
 from workflow.report import publishing
 from workflow.report.archives import archive_file, read_archive, write_archive
-from workflow.report.building import Report
 
 JOB = {"code": "abc", "settings": {"seed": 0}}
 
@@ -34,16 +33,26 @@ def test_a_record_must_be_what_todays_job_would_write(tmp_path, change, fault):
         assert len(publishing._checked_records(tmp_path, "s", {"train": JOB, "fit": JOB})) == 2
 
 
-@pytest.mark.parametrize(("stage", "refused"), [("evidence", True), ("budgets", False)])
-def test_stages_that_share_an_experiment_must_agree_in_their_settings(tmp_path, stage, refused):
+@pytest.mark.parametrize(
+    ("stage", "change", "refused"),
+    [
+        ("evidence", {"started": "on another machine"}, False),
+        ("evidence", {"code": "abd"}, True),
+        ("evidence", {"settings": {"seed": 1}}, True),
+        ("evidence", {"hardware": {"precision": "fp32"}}, True),
+        ("budgets", {"code": "abd"}, False),
+    ],
+)
+def test_stages_that_share_an_experiment_must_build_on_alike_records(
+    tmp_path, stage, change, refused
+):
     (tmp_path / "records").mkdir()
-    for name in ("paper_tables", stage):
-        plan = STAGES.by_name[name].plan_record
-        record = read_archive(archive_file(ROOT / PUBLISHED / "cpu", name))[plan]
-        record["settings"]["budget"]["steps"] += name == stage
-        write_archive(archive_file(tmp_path, name), {plan: record})
-    with pytest.raises(InputError, match="setting 'budget'") if refused else nullcontext():
-        publishing._check_shared_rows(Report(tmp_path, STAGES))
+    train = JOB | {"format": 1, "hardware": {"precision": "bf16"}}
+    plan = {"format": 1, "values": {"borrowed": ["train"]}}
+    write_archive(archive_file(tmp_path, "paper_tables"), {"train": train})
+    write_archive(archive_file(tmp_path, stage), {f"plan_{stage}": plan, "train": train | change})
+    with pytest.raises(InputError, match="another train") if refused else nullcontext():
+        publishing._check_shared_rows(tmp_path, STAGES)
 
 
 def test_the_commit_is_recorded_only_if_the_code_is_committed(tmp_path, monkeypatch):
@@ -53,13 +62,13 @@ def test_the_commit_is_recorded_only_if_the_code_is_committed(tmp_path, monkeypa
 
     monkeypatch.setattr(publishing, "ROOT", tmp_path)
     assert publishing._commit() is None
-    (tmp_path / "method.py").write_text("")
+    (tmp_path / "Snakefile").write_text("")
     for command in (["init"], ["add", "."], ["commit", "-m", "Add"]):
         git(*command)
-    (tmp_path / "README.md").write_text("Only words.")
+    (tmp_path / "my_method.py").write_text("NO_PART_OF_IT = True")
     assert git("rev-parse", "HEAD").startswith(publishing._commit())
-    (tmp_path / "method.py").write_text("CHANGED = True")
-    with pytest.raises(InputError, match=r"method\.py has uncommitted changes"):
+    (tmp_path / "Snakefile").write_text("CHANGED = True")
+    with pytest.raises(InputError, match="Snakefile has uncommitted changes"):
         publishing._commit()
 
 

@@ -11,6 +11,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from causalconcept import InputError
 from tests.helpers import built, results_of
 from workflow import ROOT
 from workflow.benchmark import STAGES
@@ -44,6 +45,20 @@ def test_measures_are_selected_grouped_and_exported():
     assert measures.where(method="b", seed=[1, 2]).values("ace") == [0.25]
     assert (measures.where(method=None).value("ace"), measures.mean("racc")) == (9, None)
     assert pd.read_csv(io.StringIO(measures.csv()))["value"].tolist() == [0.5, 1, 0.25, 9]
+
+
+@pytest.mark.parametrize(
+    ("experiment", "measure", "cause"),
+    [
+        ("shapes", "rac", "no measure 'rac'; did you mean 'racc'"),
+        ("shape", "racc", "finds no rows; it has read main, ablation, shapes"),
+        ("shapes", "erased_effect", "add that to its `reads`"),
+    ],
+)
+def test_a_mistake_in_a_tables_query_is_named(stored_run, experiment, measure, cause):
+    results = results_of(stored_run, "paper_tables")
+    with pytest.raises(InputError, match=cause):
+        results.table("T", "", results.measures.where(experiment=experiment), ["method"], [measure])
 
 
 def test_the_docs_table_has_the_published_values():

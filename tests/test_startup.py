@@ -123,6 +123,9 @@ def test_a_job_depends_on_the_code_that_it_runs_and_no_other():
     assert not [module for module in training if any(part in module for part in unused)]
     fitting = sources.imported_modules(["workflow.concepts.fitting", "baselines.pca"])
     assert "baselines.pca" in fitting and "baselines.kmeans" not in fitting
+    # These come through the names of the library's top package.
+    measured = {"causalconcept.shortcuts.repairing", "causalconcept.concepts.knockout"}
+    assert measured <= {*modules("shortcuts.scoring")}
     lrp = "causalconcept.attribution.lrp"
     assert lrp in modules("evaluation.job", "evaluation.keywords")
     assert lrp in modules("evaluation.job", "evaluation.rationales")

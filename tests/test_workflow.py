@@ -38,7 +38,7 @@ def folder(tmp_path_factory):
     line = re.search(r"```yaml\n(  class_means.*?)```", guide, re.DOTALL)[1]
     for file, place, added in (
         ("config/paper.yaml", "\nmethods:\n", line),
-        ("workflow/paper/stages.py", "\n_METHODS = (\n", entry),
+        ("workflow/paper/stages.py", "\n_METHODS = (\n", entry.splitlines(keepends=True)[1]),
         ("workflow/paper/extra_tables.py", "import Cell, Number, Table\n", builder),
     ):
         (folder / file).write_text((folder / file).read_text().replace(place, place + added))
@@ -249,6 +249,14 @@ def test_asking_for_one_table_again_keeps_the_rest_on_the_page(folder, run):
     }
     assert (run / "index.html").stat().st_mtime >= (run / "tables/table3.md").stat().st_mtime
     assert (run / "index.html").read_text() == page
+
+
+def test_the_claims_are_judged_again_once_a_stage_that_they_consult_has_changed(folder, run):
+    snakemake(folder, "claims", *SMOKE)
+    assert "Nothing to be done" in snakemake(folder, "--dry-run", "claims", *SMOKE)
+    (run / "tables/leaderboard.csv").touch()
+    assert planned_jobs(snakemake(folder, "--dry-run", "claims", *SMOKE))["table"] == 1
+    assert planned_jobs(snakemake(folder, "all", *SMOKE))["claims_file"] == 1
 
 
 def test_the_evidence_is_out_of_date_once_a_classifier_of_the_papers_is_trained_again(

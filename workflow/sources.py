@@ -23,13 +23,12 @@ _PLUMBING = (
     "workflow.concepts.runs",
     "workflow.jobs.",
 )
-_TOP_PACKAGES = ("causalconcept", "workflow")
 
 
 def module_file(module: str) -> Path | None:
     """Return the file of a module or package, or None if it is from outside the project."""
     # In an installed package, the library is not beside the workflow.
-    root = _LIBRARY.parent if module.startswith("causalconcept.") else ROOT
+    root = _LIBRARY.parent if module.partition(".")[0] == "causalconcept" else ROOT
     stem = root / module.replace(".", "/")
     return next(filter(Path.is_file, (stem.with_suffix(".py"), stem / "__init__.py")), None)
 
@@ -40,7 +39,7 @@ def imported_modules(modules: Iterable[str]) -> list[str]:
     while waiting:
         module = waiting.pop()
         is_plumbing = module.startswith(_PLUMBING) or "config" in module.split(".")
-        if module not in found and module not in _TOP_PACKAGES and not is_plumbing and _has(module):
+        if module not in found and not is_plumbing and _has(module):
             found.add(module)
             waiting += (origin for _, origin, _ in _imports(module))
     return sorted(found)

@@ -1,1 +1,1 @@
-"""Reading and validating a user's texts and labels. docs/data.md has the formats and rules."""
+"""Reading and validating a user's texts and labels. docs/models.md has the formats and rules."""

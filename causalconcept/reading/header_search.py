@@ -1,4 +1,4 @@
-"""Finding a table's header among titles and data rows, by the rules in docs/data.md."""
+"""Finding a table's header among titles and data rows, by the rules in docs/models.md."""
 
 import re
 from collections import Counter

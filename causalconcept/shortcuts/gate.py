@@ -1,4 +1,4 @@
-"""The gate: whether the flip rates are shown to be within a limit. docs/cues.md has the rule."""
+"""The gate: whether the flip rates are shown to be within a limit. docs/methods.md has the rule."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""`probe`: testing suspected cues by editing texts. docs/cues.md describes it."""
+"""`probe`: testing suspected cues by editing texts. docs/methods.md describes it."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""`repair`: fine-tuning a model to ignore some cues. docs/cues.md describes it."""
+"""`repair`: fine-tuning a model to ignore some cues. docs/methods.md describes it."""
 
 import os
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""Searching for the cues that a model relies on most. docs/cues.md explains the steps."""
+"""Searching for the cues that a model relies on most. docs/methods.md explains the steps."""
 
 import random
 from collections.abc import Sequence

@@ -20,6 +20,7 @@ from workflow.evaluation.measures import (
     MEASURES,
     STEPS,
     Step,
+    check_measures,
 )
 
 # The wildcards in the name of a job that fits or evaluates.
@@ -37,6 +38,7 @@ class Experiment:
         self, *measures: str | Step, where: RunFilter = lambda config, run: True
     ) -> Callable[["StageRuns"], Iterator[str]]:
         """Declare that an output needs these measures, of the runs that pass `where`."""
+        check_measures(name for name in measures if isinstance(name, str))
         return lambda stage: stage.request(self, measures, where)
 
 

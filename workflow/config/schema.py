@@ -175,8 +175,8 @@ def check_options(chosen: Iterable[tuple[str, Options]], methods: dict[str, Meth
             raise InputError(unknown("method", name, methods))
         if (fields := class_fields(path := methods[name].class_path)) is None:
             raise InputError(
-                f"The class {path} of the method '{name}' is not in the project; name it as "
-                "baselines.FILE.CLASS."
+                f"The class {path} of the method '{name}' is not in the project; it must read "
+                "baselines.FILE.CLASS, for a class of that name in baselines/FILE.py."
             )
         for option in options.dump().keys() - fields:
             raise InputError(unknown(f"{name} option", option, fields))

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any
 
+from causalconcept.errors import InputError
 from workflow.config.fields import Json
+from workflow.config.messages import unknown
 
 
 @dataclass(frozen=True)
@@ -108,3 +110,8 @@ def measures_of(*steps: Step) -> tuple[str, ...]:
 
 def titles(names: Iterable[str]) -> list[str]:
     return [MEASURES[name].title for name in names]
+
+
+def check_measures(names: Iterable[str]) -> None:
+    for name in set(names) - MEASURES.keys():
+        raise InputError(unknown("measure", name, MEASURES))

@@ -27,9 +27,9 @@ def check(inputs: Iterable[Path]) -> None:
                 raise InputError(f"{name} is missing or damaged; delete {path} and run again.")
 
 
-def producers(inputs: Iterable[Path]) -> dict[str, str]:
+def producers(inputs: Iterable[Path], records: Path) -> dict[str, str]:
     """Return the jobs that wrote these inputs, each with the time at which it started."""
-    found = (read_record(p) if p.parent.name == "records" else _manifest(p) for p in inputs)
+    found = (read_record(p) if p.parent == records else _manifest(p) for p in inputs)
     return {made["job"]: made["started"] for made in found if made}
 
 

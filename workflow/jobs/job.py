@@ -50,8 +50,9 @@ class Job:
         self.values: dict[str, Any] = getattr(rule, "values", {})
         self.hardware = {"machine": platform.machine(), "threads": rule.threads}
         log = Path(rule.log)
+        self.run = log.parent.parent
         # It outlives a job that is stopped, and is removed when the job succeeds.
-        self.scratch = log.parent.parent / "work" / "unfinished" / log.stem
+        self.scratch = self.run / "work" / "unfinished" / log.stem
 
 
 def record_only(job: Job) -> None:
@@ -150,7 +151,7 @@ def _record(job: Job, name: str, started: str, seconds: float) -> dict[str, Any]
         "job": name,
         "settings": job.settings,
         "code": job.code,
-        "inputs": integrity.producers(_paths(job.input)),
+        "inputs": integrity.producers(_paths(job.input), job.run / "records"),
         "fingerprint": (Path(data) / FINGERPRINT).read_text() if data else None,
         "versions": {"python": platform.python_version(), "causalconcept": __version__, **used},
         "hardware": job.hardware,

@@ -10,7 +10,7 @@ from workflow.concepts.catalogue import Catalogue, confounded_name
 from workflow.config.fields import Json
 from workflow.data import locations
 from workflow.leaderboard.config import LeaderboardConfig, SearchSpace, Tasks
-from workflow.tasks.plan import in_topic_data, task, task_seeds
+from workflow.tasks.plan import data_records, in_topic_data, task, task_seeds
 
 ORACLE, CONTROLS = "oracle", ("random", "random_mixture")
 # The kinds of task that count equally in the score. People's edits stand apart.
@@ -88,6 +88,7 @@ class LeaderboardJobs:
     @property
     def records(self) -> list[str]:
         names = [f"task-{task}" for task in self.tasks]
+        names += (name for own in self.tasks.values() for name in data_records(self.config, own))
         names += (f"search-{m}-{task}" for m, task in product(self.methods, self.development))
         return names + [f"score-{m}-{task}" for m, task in product(self.methods, self.test)]
 

@@ -12,7 +12,7 @@ def entry_files(wildcards):
 
 rule leaderboard_task:
     input:
-        unpack(lambda wildcards: corpus_of(board.tasks[wildcards.task])),
+        unpack(lambda wildcards: task_inputs(board.tasks[wildcards.task])),
     output:
         task=directory(TASK["task"]),
         record=TASK["task_record"],

@@ -15,7 +15,10 @@ def _audits(stage: StageRuns) -> list[str]:
 
 
 def _word_scores(stage: StageRuns) -> list[str]:
-    return [] if jobs_of(stage.catalogue).no_word_scores else [WORD_SCORES, f"task-{EDITS}"]
+    if jobs_of(stage.catalogue).no_word_scores:
+        return []
+    planted = [f"data-{stage.config.sentiment_data}"] * stage.catalogue.planted_rationales
+    return [WORD_SCORES, f"task-{EDITS}", "study-human", *planted]
 
 
 _OUTPUTS = (

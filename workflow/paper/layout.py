@@ -18,8 +18,8 @@ def as_in_the_paper(table: Table, keys: int, compared: Collection[str], across: 
     for _, group in groupby(table.rows, lambda row: row[:keys]):
         rows = list(group)
         blocks.append((OURS, [list(map(_ours, row)) for row in rows]))
-        if any(has_papers_value(row) for row in rows):
-            blocks.append((PAPERS, [list(map(_papers, row)) for row in rows]))
+        if reported := list(filter(has_papers_value, rows)):
+            blocks.append((PAPERS, [list(map(_papers, row)) for row in reported]))
     for _, rows in blocks:
         if across:
             for row in rows:

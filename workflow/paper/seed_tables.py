@@ -31,7 +31,8 @@ def seeds_table4(evidence: EvidenceResults) -> Table:
     limit, reason = evidence.config.evidence.word_texts, evidence.plan["no_rationales"]
     caption = f"CI against the marked words of up to {limit or 'all'} of Table 4's texts."
     if reason:
-        caption = f"Not measured, because {reason}."
+        caption = evidence.caption(f"Not measured, because {reason}.")
+        return Table("Table 4 over seeds", caption, ["Method"], [])
     rows = evidence.measures.where(experiment="human_seeds")
     measures = ("ci", "ci_other", "average_precision")
     return _table(evidence, "Table 4 over seeds", caption, rows, ["method"], measures)

@@ -7,17 +7,21 @@ import re
 import shutil
 import subprocess
 from contextlib import suppress
+from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 from causalconcept.errors import InputError
 from causalconcept.writing.files import atomic, write_text
 from workflow import ROOT
 from workflow.config.fields import Json
 from workflow.jobs.records import Record, read_record
-from workflow.report.archives import archive_file, write_archive
+from workflow.report.archives import archive_file, read_archive, write_archive
 from workflow.report.building import Report
 from workflow.report.page import rebuild
 from workflow.stages import Stages
+
+_SOURCE = ("Snakefile", "baselines", "causalconcept", "config", "toy_data", "workflow")
 
 
 def publish(run: Path, expected: dict[str, Json], destination: Path, stages: Stages) -> None:
@@ -43,7 +47,7 @@ def publish(run: Path, expected: dict[str, Json], destination: Path, stages: Sta
 
 def write_loose_files(report: Report, scale: str) -> None:
     """Build what the docs link to, and what `causalconcept evaluate` reads, beside the archives."""
-    _check_shared_rows(report)
+    _check_shared_rows(report.folder, report.stages)
     folder, docs = report.folder, (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))
     text = "".join(page.read_text(encoding="utf-8") for page in docs)
     kept = set(re.findall(rf"published/{scale}/([\w/]+\.\w+)", text))
@@ -60,7 +64,10 @@ def write_loose_files(report: Report, scale: str) -> None:
 
 
 def _checked_records(run: Path, stage: str, jobs: dict[str, Json]) -> dict[str, Record]:
-    records = {name: read_record(run / "records" / f"{name}.json") for name in jobs}
+    files = {name: run / "records" / f"{name}.json" for name in jobs}
+    if lacking := [name for name, file in files.items() if not file.exists()]:
+        raise InputError(f"The stage {stage} lacks {lacking[0]}; run all of it before publish.")
+    records = {name: read_record(file) for name, file in files.items()}
     for name, record in records.items():
         if fault := _fault(record, jobs[name], records):
             raise InputError(
@@ -79,30 +86,36 @@ def _fault(record: Record, job: Json, records: dict[str, Record]) -> str | None:
     if job.get("values", record["values"]) != record["values"]:
         return "lists other jobs than this config gives"
     for name, started in record["inputs"].items():
-        if name in records and records[name]["started"] != started:
+        if records.get(name, {}).get("started") != started:
             return f"was made from an earlier run of {name}"
     return None
 
 
-def _check_shared_rows(report: Report) -> None:
-    """Stages that add to one experiment in measures.csv must agree in their settings."""
-    first: dict[str, tuple[str, Json]] = {}
-    for stage in report.stages:
-        if plan := report.plan(stage):
-            for experiment in (each.name for each in stage.experiments):
-                other, theirs = first.setdefault(experiment, (stage.name, plan["settings"]))
-                ours = plan["settings"]
-                for key in (key for key in ours if theirs.get(key, ours[key]) != ours[key]):
+def _check_shared_rows(folder: Path, stages: Stages) -> None:
+    """Two stages that add to one experiment in measures.csv must build on alike records."""
+    files = [(stage, archive_file(folder, stage.name)) for stage in stages]
+    published = [(stage, read_archive(file)) for stage, file in files if file.exists()]
+    for (first, theirs), (second, ours) in combinations(published, 2):
+        if {each.name for each in first.experiments} & {each.name for each in second.experiments}:
+            for name in ours[second.plan_record]["values"]["borrowed"]:
+                if name not in theirs or _recipe(theirs[name]) != _recipe(
+                    ours.get(name, theirs[name])
+                ):
                     raise InputError(
-                        f"The stages {other} and {stage.name} would be mixed, and differ in the "
-                        f"setting '{key}'; publish both, or delete the outdated one's archive."
+                        f"The stage {second.name} builds on another {name} than {first.name} has, "
+                        "by its code, settings or precision; publish both, or delete the outdated "
+                        "one's archive."
                     )
+
+
+def _recipe(record: Record) -> tuple[Any, ...]:
+    return record.get("code"), record["settings"], record["hardware"].get("precision")
 
 
 def _commit() -> str | None:
     """Return the checkout's commit, or None outside git. Uncommitted code is refused."""
     with suppress(subprocess.CalledProcessError, FileNotFoundError):
-        if changed := _git("status", "--porcelain", "--", "*.py", "*.smk", "Snakefile", "config"):
+        if changed := _git("status", "--porcelain", "--", *_SOURCE):
             file = changed.splitlines()[0][3:]
             raise InputError(f"{file} has uncommitted changes; commit them before you publish.")
         return _git("rev-parse", "--short", "HEAD").strip()

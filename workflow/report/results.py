@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+from causalconcept.errors import InputError
 from workflow.config.schema import Config
-from workflow.evaluation.measures import MEASURES, titles
+from workflow.evaluation.measures import MEASURES, check_measures, titles
 from workflow.jobs.records import Record
 from workflow.report.measures import Measures, Row
 from workflow.report.migrations import flat_values
@@ -74,6 +75,7 @@ class Results(ABC, Generic[C]):
             measures: Names from `workflow.evaluation.measures.MEASURES`.
             cell: Makes a cell from a group and a measure, in place of `self.cell`.
         """
+        self._check_query(title, rows, measures)
         cell = cell or self.cell
         cells: list[list[Cell]] = [
             [*(self.name(key, group.key(key)) for key in keys), *(cell(group, m) for m in measures)]
@@ -81,6 +83,17 @@ class Results(ABC, Generic[C]):
         ]
         header = [*(_HEADINGS[key] for key in keys), *titles(measures)]
         return Table(title, self.caption(caption), header, cells, grouped=len(keys) - 1)
+
+    def _check_query(self, title: str, rows: Measures, measures: Sequence[str]) -> None:
+        check_measures(measures)
+        if not rows:
+            known = ", ".join(self.measures.frame["experiment"].unique())
+            raise InputError(
+                f"The query of '{title}' finds no rows; it has read {known or 'none'}."
+            )
+        read = self.plan["measures"].get(experiment := rows.key("experiment"), measures)
+        for name in (name for name in measures if MEASURES[name].step and name not in read):
+            raise InputError(f"'{title}' shows {name} of {experiment}; add that to its `reads`.")
 
     def cell(self, rows: Measures, measure: str) -> Number:
         """Return a measure's value in a group of rows, with its interval if it has one."""

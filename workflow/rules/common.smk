@@ -13,6 +13,7 @@ from workflow.jobs import machine
 from workflow.jobs.fork_server import run_job
 from workflow.jobs.gpu_sharing import WHOLE_GPU, planned_gb, shared_gpus
 from workflow.sources import code_digest
+from workflow.tasks.plan import corpus_of
 
 settings, catalogue, concepts = plan.config, plan.catalogue, plan.concepts
 OUT = f"{RESULTS}/{settings.scale}"
@@ -80,10 +81,9 @@ def files_of(*outputs):
     return [f"{OUT}/{file}" for name in outputs for file in STAGES.outputs[name].files]
 
 
-def corpus_of(task):
-    """The real texts that a task is made of, if any."""
-    if "theme" in task or task["kind"] == "shapes":
-        return {}
-    if task["kind"] == "edits" or task.get("corpus") == "cebab":
-        return {"reviews": locations.cebab_file(settings)}
-    return {"corpus": DATA.format(dataset=settings.topic_data)}
+def task_inputs(task):
+    return {
+        None: {},
+        "cebab": {"reviews": locations.cebab_file(settings)},
+        "topic": {"corpus": DATA.format(dataset=settings.topic_data)},
+    }[corpus_of(task)]

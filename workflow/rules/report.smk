@@ -1,5 +1,7 @@
 """Tables, figures and the page, from records alone; and publishing."""
 
+from itertools import filterfalse
+
 PLANS = {stage.plan_record: stage for stage in STAGES}
 
 
@@ -13,10 +15,14 @@ def targets():
     return set(map(str, workflow.dag_settings.targets)) or {"all"}
 
 
+def requested_outputs(stage):
+    if stage.name in targets() or (stage.in_all and targets() & {"all", "page"}):
+        return set(stage.outputs)
+    return {output for name in targets() & stage.targets.keys() for output in stage.targets[name]}
+
+
 def is_requested(output):
-    stage = STAGES.stage_of[output]
-    names = {stage.name, *(name for name, own in stage.targets.items() if output in own)}
-    return not targets().isdisjoint(names | ({"all", "page"} if stage.in_all else set()))
+    return output in requested_outputs(STAGES.stage_of[output])
 
 
 def output_inputs(wildcards):
@@ -32,7 +38,10 @@ def output_inputs(wildcards):
 
 def output_settings(name):
     builder, results = STAGES.outputs[name].builder, STAGES.stage_of[name].results
-    return {"name": name, "builder": builder, "results": results}
+    # One that it consults and that was not asked for is no input, so its age is a setting.
+    unasked = files_of(*filterfalse(is_requested, STAGES.outputs[name].consults))
+    ages = [file.stat().st_mtime for file in map(Path, unasked) if file.exists()]
+    return {"name": name, "builder": builder, "results": results, "consulted": ages}
 
 
 def other_targets(_):
@@ -46,9 +55,9 @@ def other_targets(_):
 
 
 def publish_settings():
-    """It takes the stages that are named beside it, or else all that have every record."""
+    """It takes the stages of the targets beside it, or else all that have every record."""
     jobs = {stage.name: [stage.plan_record, *plan.records_of(stage)] for stage in STAGES}
-    named = [s.name for s in STAGES if s.name in targets() or (s.in_all and "all" in targets())]
+    named = [stage.name for stage in STAGES if requested_outputs(stage)]
     finished = [name for name in jobs if all(Path(record(job)).exists() for job in jobs[name])]
     stages = {name: {job: parameter_of(job) for job in jobs[name]} for name in named or finished}
     return {"scale": settings.scale, "stages": stages}

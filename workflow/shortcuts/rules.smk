@@ -7,7 +7,7 @@ FLAWED = f"{OUT}/work/flawed/{{corpus}}-{{model}}-{{flaw}}"
 
 rule shortcut_task:
     input:
-        unpack(lambda wildcards: corpus_of(task_settings(settings, **wildcards))),
+        unpack(lambda wildcards: task_inputs(task_settings(settings, **wildcards))),
     output:
         task=directory(FLAWED),
         record=record("flawed-{corpus}-{model}-{flaw}"),

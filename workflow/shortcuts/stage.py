@@ -10,7 +10,7 @@ from workflow.data import locations
 from workflow.shortcuts.config import ShortcutsConfig
 from workflow.stages import PageSection, Stage, cost_table, table
 from workflow.tasks.flaws import SOUND
-from workflow.tasks.plan import in_topic_data, task, task_seeds
+from workflow.tasks.plan import data_records, in_topic_data, task, task_seeds
 
 
 def task_settings(config: ShortcutsConfig, corpus: str, model: str, flaw: str) -> Json:
@@ -39,6 +39,8 @@ def cases(catalogue: Catalogue[ShortcutsConfig]) -> list[Json]:
 
 def _records(stage: StageRuns) -> Iterator[str]:
     for case in cases(stage.catalogue):
+        settings = task_settings(stage.config, case["corpus"], case["model"], case["flaw"])
+        yield from data_records(stage.config, settings)
         yield "flawed-{corpus}-{model}-{flaw}".format(**case)
         yield "shortcut-{corpus}-{model}-{flaw}-seed{seed}".format(**case)
 

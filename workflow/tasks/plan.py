@@ -33,3 +33,14 @@ def in_topic_data(config: Config, flaw: str) -> Json:
     topic = config.datasets[config.topic_data]
     generated = {"theme": topic.theme} if topic.source == "planted" else {}
     return {"flaw": flaw, "labels": topic.labels, **generated}
+
+
+def corpus_of(task: Json) -> str | None:
+    """Return the real texts that a task is made of: "cebab", "topic" or None."""
+    if "theme" in task or task["kind"] == "shapes":
+        return None
+    return "cebab" if task["kind"] == "edits" else task.get("corpus", "topic")
+
+
+def data_records(config: Config, task: Json) -> list[str]:
+    return [f"data-{config.topic_data}"] * (corpus_of(task) == "topic")
