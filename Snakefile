@@ -14,6 +14,7 @@ import_path = list(sys.path)
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/functions.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/concepts.smk"
 include: "workflow/paper/rules.smk"

@@ -1,8 +1,8 @@
 """Concept methods that run out of GPU memory."""
 
-import sys
 from dataclasses import dataclass
 
+import psutil
 import torch
 
 from baselines.pca import Pca
@@ -13,6 +13,7 @@ class Greedy(Pca):
     gb: int = 0
 
     def fit(self, *given):
-        if sys.modules["__main__"].snakemake.resources["real_gpu_gb"] < self.gb:
+        # A job holds one lock file for each GB.
+        if sum("/gpu-0-" in file.path for file in psutil.Process().open_files()) < self.gb:
             raise torch.OutOfMemoryError("CUDA out of memory.")
         return super().fit(*given)

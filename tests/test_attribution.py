@@ -205,6 +205,7 @@ def test_a_text_gets_the_same_scores_alone_as_among_longer_ones(name, layer, dev
     assert causal_importance(model, concepts, together, row).scores == approx(alone.scores)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "layer"), TEXT_SITES[:3])
 def test_a_trained_classifiers_relevance_falls_on_the_planted_words(name, layer, tmp_path):
     classifier, _ = untrained(name)

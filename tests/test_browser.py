@@ -11,7 +11,10 @@ from causalconcept.shortcuts import finetuning
 from tests.tiny_models import LABELS, TEXTS
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not (CHROMIUM or os.getenv("FULL_TESTS")), reason="no Chromium")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not (CHROMIUM or os.getenv("FULL_TESTS")), reason="no Chromium"),
+]
 HOSTILE = "superb </script><img src=x onerror=alert(1)> <!-- &amp; {{7*7}} 很好吃 " + "x" * 300
 COPIES = 42
 

@@ -55,6 +55,7 @@ def test_a_faulty_config_is_refused(change, message):
         load_config("smoke", {"budgets": change})
 
 
+@pytest.mark.slow
 def test_the_causal_loss_changes_the_second_stage_alone(run):
     measures = pd.read_csv(run / "measures.csv").query("experiment == 'causal_weight'")
     values = measures.pivot(index=["measure", "seed"], columns="method", values="value")
@@ -64,6 +65,7 @@ def test_the_causal_loss_changes_the_second_stage_alone(run):
     assert (values["causalconcept_w7.2"] != values["causalconcept_w0"])["erased_effect"].all()
 
 
+@pytest.mark.slow
 def test_the_page_has_the_stage_and_all_leaves_it_out(run, tmp_path):
     page = (run / "index.html").read_text()
     assert all(f'<section id="{name}"' in page for name in ("steps", "causal_weight"))
@@ -71,11 +73,13 @@ def test_the_page_has_the_stage_and_all_leaves_it_out(run, tmp_path):
     assert dry_run(run.parent.parent, "paper_tables", *SMOKE)["train"] == 8
 
 
+@pytest.mark.slow
 def test_the_claims_wait_for_the_steps_if_both_are_asked_for(tmp_path):
     output = snakemake(tmp_path, "--dry-run", "claims", "steps", "--quiet", "host", *SMOKE)
     assert re.search(r"input: [^\n]*steps_claims[^\n]*\s+output: \S+/claims.csv", output)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ours", "verdict"),
     [

@@ -53,6 +53,7 @@ def test_a_replaced_head_is_refused_and_not_called_untrained(tmp_path):
     assert_gives(fit(model).explanations, own(model))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("kind", "keys"),

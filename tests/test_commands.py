@@ -166,6 +166,7 @@ def test_a_models_own_code_is_not_run_unasked(folder, capsys):
     assert not (folder / "ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("step", "calls"), [("fsync", 3), ("replace", 5)])
 def test_an_earlier_result_survives_a_full_disk(folder, capsys, monkeypatch, step, calls):
     main(["explain", "model", "reviews.csv", *QUICK])

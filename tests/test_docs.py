@@ -32,6 +32,7 @@ def blocks(tmp_path, monkeypatch, model_folder):
     return read
 
 
+@pytest.mark.slow
 def test_the_python_examples_run(blocks, tmp_path):
     names = {}
     for block in blocks("docs/python.md", "python"):
@@ -49,6 +50,7 @@ def test_socrats_examples_run(blocks, tmp_path):
     assert (tmp_path / "why/explanation.json").is_file()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["README.md", "docs/commands.md"])
 def test_the_commands_run(blocks, tmp_path, page):
     for line in re.findall(r"^causalconcept (.*)", "".join(blocks(page, "sh")), re.MULTILINE):

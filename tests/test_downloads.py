@@ -12,7 +12,10 @@ import pytest
 
 from workflow import ROOT
 
-pytestmark = pytest.mark.skipif(not os.getenv("FULL_TESTS"), reason="downloads models")
+pytestmark = [
+    pytest.mark.network,
+    pytest.mark.skipif(not os.getenv("FULL_TESTS"), reason="downloads models"),
+]
 
 
 def python(folder, *arguments):

@@ -40,6 +40,7 @@ def evaluate(site, folder):
     return run
 
 
+@pytest.mark.slow
 def test_the_guides_method_gets_a_row_beside_the_others(evaluate, folder):
     table, done = evaluate(CODE)
     scores = table["Causal score"]
@@ -56,6 +57,7 @@ def test_the_guides_method_gets_a_row_beside_the_others(evaluate, folder):
     )
 
 
+@pytest.mark.slow
 def test_the_class_of_the_first_release_works_and_an_edit_reruns_only_its_own_fits(evaluate):
     before, _ = evaluate(CODE)
     table, done = evaluate((ROOT / "tests/stored/71700db/class_means.py.txt").read_text())
@@ -65,6 +67,7 @@ def test_the_class_of_the_first_release_works_and_an_edit_reruns_only_its_own_fi
     assert 0 <= table["Causal score"]["ClassMeans"] <= 1
 
 
+@pytest.mark.slow
 def test_a_method_that_gives_nan_gets_a_failed_row_and_a_log(evaluate, folder):
     table, done = evaluate(CODE.replace("+ self.mean", "+ self.mean * torch.nan"), status=1)
     reason = table["Causal score"]["ClassMeans"]

@@ -321,6 +321,7 @@ def test_any_ordinary_table_is_read(tmp_path, name):
         assert read(tmp_path, name, SAVERS[name](rng.choice(TITLES) + grid)).texts == texts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAVERS)
 def test_any_two_joined_tables_are_read_whole_or_refused(tmp_path, name):
     rng, outcomes = random.Random(0), []

@@ -61,6 +61,7 @@ def test_empty_texts_are_skipped_and_long_ones_truncated_with_a_count(explainer)
     assert (found.skipped, found.cut, len(found[2].words), found[2].text) == (2, 1, 64, NEW[4])
 
 
+@pytest.mark.slow
 def test_results_do_not_depend_on_the_batch_size(model_folder, monkeypatch):
     # So that most texts lie outside the sample.
     monkeypatch.setattr("causalconcept.attribution.sample.SAMPLE_TOKENS", 1)
@@ -71,6 +72,7 @@ def test_results_do_not_depend_on_the_batch_size(model_folder, monkeypatch):
     assert_alike(one.explanations, one.explain(TEXTS, batch_size=7))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", fitting.METHODS)
 def test_a_saved_explainer_gives_the_same_explanations(model_folder, tmp_path, method, monkeypatch):
     monkeypatch.setattr(fitting, "BUDGET", replace(fitting.BUDGET, steps=10, warmup_steps=30))
@@ -114,6 +116,7 @@ def test_a_damaged_explainer_is_refused(explainer, tmp_path, name, damage, messa
         Explainer.load(tmp_path)
 
 
+@pytest.mark.slow
 @torch.no_grad()
 @pytest.mark.parametrize(
     ("method", "least"),

@@ -15,6 +15,7 @@ from causalconcept.models.tensor_layouts import TensorLayout, find_layout
 from tests.reference_outputs import LONGER, SHORT, WORDS, assert_erases, assert_gives, fit, own
 from tests.tiny_models import family, network, tokenizer
 
+pytestmark = pytest.mark.slow
 MIXED = {"sliding_window": 8, "layer_types": ["sliding_attention", "full_attention"] * 2}
 FAMILIES = {
     **{name: {} for name in ("albert", "bart", "bert", "big_bird", "bloom", "canine", "convbert")},

@@ -85,6 +85,7 @@ def sentence(output):
     return next(line for line in output.splitlines() if line.startswith("Error: "))
 
 
+@pytest.mark.slow
 def test_a_full_disk_and_then_a_truncated_file_each_get_a_sentence_and_can_be_mended(tmp_path):
     # No file may grow beyond this many blocks, which the data fits in and the weights do not.
     full = ["sh", "-c", 'ulimit -f 200; exec "$@"', "sh"]

@@ -14,6 +14,7 @@ from tests.running import snakemake
 from workflow.benchmark import STAGES
 from workflow.jobs.records import read_record
 
+pytestmark = pytest.mark.slow
 FAKE_GPU = "from tests.fake_gpu import fake_gpu\n(held := fake_gpu()).__enter__()"
 METHODS = {
     name: {"label": name, "class": "tests.greedy_methods.Greedy", "options": {"gb": gb}}
@@ -78,5 +79,6 @@ def test_at_the_papers_scale_few_jobs_need_a_12_gb_card_to_themselves(tmp_path, 
     asked = Counter(int(gb) for gb in re.findall(r"real_gpu_gb=(\d+)", output))
     print(f"Jobs by the GB that they ask for: {sorted(asked.items())}")
     # Of the 10 GB that are shared out.
-    assert asked[10] == 11 and sum(count for gb, count in asked.items() if 0 < gb <= 5) > 850
+    small = sum(count for gb, count in asked.items() if 0 < gb <= 5)
+    assert asked[10] == 11 and small > 0.92 * asked.total()
     assert asked[0] == len(ON_CPU)

@@ -80,6 +80,7 @@ def test_overlapping_gates_are_ablated_once():
     assert_close(ablate(torch.eye(2)), torch.tensor([[0.0, 0], [0, 1]]))
 
 
+@pytest.mark.slow
 def test_it_is_the_default_and_works_on_the_embeddings(flawed_folder, tmp_path):
     found = {}
     for name, options in (("default", {}), ("reliance", {"method": "reliance"})):

@@ -41,6 +41,7 @@ def fitted(name, device):
     return METHODS[name].fit(train, head, N_CONCEPTS, BUDGET, 0)
 
 
+@pytest.mark.slow
 @each_method
 def test_shapes_and_positions_are_independent(name, device):
     concepts, values = fitted(name, device), clusters(1, device)[0].batch(torch.arange(5)).values
@@ -171,6 +172,7 @@ def test_the_second_stage_moves_only_the_concept_vectors():
     assert not torch.allclose(causal.decoder.output_weight, start.decoder.output_weight)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("masking", ["random", "max", "all"])
 def test_a_large_causal_loss_weight_raises_ace(masking, device):
     train, head, _ = clusters(0, device)

@@ -293,6 +293,7 @@ def precision_settings():
     return chosen, torch.get_default_dtype(), backends.cudnn.enabled, torch.is_grad_enabled()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "choose",
     [

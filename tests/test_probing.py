@@ -126,6 +126,7 @@ def test_probe_does_not_split_the_network(flawed_folder, monkeypatch):
     assert probe(flawed_folder, TAGGED_TEXTS, cues=[TAG]).flip_rate > 0.9
 
 
+@pytest.mark.slow
 def test_loading_a_predictor_imports_no_split_model():
     program = "import sys, causalconcept.models.loading; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()

@@ -138,6 +138,7 @@ def test_a_prompted_classifier_gets_each_special_token_once(prompt):
     assert_predicts(model, words, prompt, torch.cat(logits).softmax(1), label_words=None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["bert", "distilbert", "roberta", "deberta-v2", "mobilebert"])
 def test_a_masked_model_is_read_at_its_mask_from_a_folder_too(name, tmp_path):
     sizes = {"embedding_size": 16, "intra_bottleneck_size": 16, "true_hidden_size": 16}

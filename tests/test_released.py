@@ -52,6 +52,7 @@ def test_its_records_give_the_measures_that_it_wrote(tmp_path):
     assert len(pd.read_csv(io.StringIO(wanted))) > 7000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fixture", ["stored_run", "released_run"])
 def test_records_of_real_data_give_the_measures_that_were_published(fixture, request, tmp_path):
     run = request.getfixturevalue(fixture)
@@ -67,6 +68,7 @@ def test_the_method_that_it_taught_still_fits():
     assert measure_effects(concepts, head, data).racc == 1
 
 
+@pytest.mark.slow
 def test_its_targets_are_there(tmp_path):
     listed = snakemake(tmp_path, "--list-target-rules", "--config", "scale=smoke").split()
     stages = {"all", "paper_tables", "evidence", "socrat", "publish"}
@@ -75,6 +77,7 @@ def test_its_targets_are_there(tmp_path):
     assert stages | steps | later <= set(listed)
 
 
+@pytest.mark.slow
 def test_a_profile_may_still_name_rules_that_are_gone(tmp_path):
     sizes = ["--set-resources", "true_effects:runtime=9", "evaluate:runtime=777", "--quiet", "host"]
     output = snakemake(tmp_path, "--dry-run", "table3", *sizes, "--config", "scale=smoke")

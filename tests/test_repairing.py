@@ -66,6 +66,7 @@ def test_the_folder_gives_the_same_logits_in_plain_transformers(repaired, tmp_pa
     )
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_model_and_the_original_stays(flawed_folder, few_steps):
     model, tokenizer = loaded(flawed_folder)
     before = logits(model, tokenizer)
@@ -77,6 +78,7 @@ def test_the_same_seed_gives_the_same_model_and_the_original_stays(flawed_folder
     assert torch.equal(logits(model, tokenizer), before) and not torch.equal(first, before)
 
 
+@pytest.mark.slow
 def test_labels_that_the_tag_has_set_are_left_out(flawed_folder, tmp_path):
     found = repair(flawed_folder, TAGGED_TEXTS, TAGGED_LABELS, cues=[TAG])
     saved = json.loads(found.write(tmp_path).with_suffix(".json").read_bytes())
@@ -128,6 +130,7 @@ def test_repair_and_probe_agree(repaired, flawed_folder):
     assert after.cues[0].added.classes == repaired.after[0].added.classes
 
 
+@pytest.mark.slow
 def test_too_few_texts_prove_no_repair(flawed_folder):
     with pytest.warns(UserWarning, match="likely to be unproven"):
         found = repair(flawed_folder, TAGGED_TEXTS[:80], cues=[TAG], max_flips=0.06)
@@ -224,6 +227,7 @@ def test_the_command_replaces_no_other_model(command, tmp_path, capsys):
         assert contents(tmp_path / out / "model") == original
 
 
+@pytest.mark.slow
 def test_a_failed_repair_exits_with_3_and_leaves_the_model(command, tmp_path, monkeypatch, capsys):
     out = tmp_path / "fixed"
     with monkeypatch.context() as patch:

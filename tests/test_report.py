@@ -24,6 +24,7 @@ from workflow.report.table import MOST_ROWS, Number, Table
 PUBLISHED = ROOT / "results" / "published" / "cpu"
 
 
+@pytest.mark.slow
 def test_the_published_report_follows_from_its_records_without_torch(tmp_path):
     rebuild = "import sys, workflow.report.__main__; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", rebuild, PUBLISHED, tmp_path], cwd=ROOT, check=True)
@@ -89,6 +90,7 @@ def edited(stored_run, tmp_path):
     return load
 
 
+@pytest.mark.slow
 def test_the_report_is_built_even_if_every_method_failed(edited, tmp_path):
     def fail(values):
         values.update({run: {"failed": "it gave NaN"} for run in values})

@@ -83,6 +83,7 @@ def test_both_engines_take_the_same_batches_ablations_and_steps(name, kind):
 
 
 # On AMD, a small product of an odd width rounds by where its operands lie in memory.
+@pytest.mark.slow
 @pytest.mark.parametrize(("width", "tolerance"), [(24, 0), (23, 1e-5)])
 @pytest.mark.parametrize("kind", HEADS)
 def test_a_fit_does_not_depend_on_what_it_is_stacked_with(kind, width, tolerance):

@@ -16,6 +16,7 @@ from workflow.benchmark import STAGES
 from workflow.report.building import Report
 from workflow.report.page import rebuild
 
+pytestmark = pytest.mark.slow
 CPU = ["--config", "scale=cpu"]
 
 

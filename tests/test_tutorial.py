@@ -14,9 +14,12 @@ import pytest
 from workflow import ROOT
 
 DATA_DIR = os.getenv("TEST_DATA_DIR")
-pytestmark = pytest.mark.skipif(
-    not (DATA_DIR and os.getenv("FULL_TESTS")), reason="needs the real data and a download"
-)
+pytestmark = [
+    pytest.mark.network,
+    pytest.mark.skipif(
+        not (DATA_DIR and os.getenv("FULL_TESTS")), reason="needs the real data and a download"
+    ),
+]
 
 
 def steps_with_local_data(folder):

@@ -66,6 +66,7 @@ def unusable(cause):
     return f"from tests.fake_gpu import *\n(held := unusable_gpu({cause!r})).__enter__()"
 
 
+@pytest.mark.slow
 def test_the_workflow_runs_on_the_cpu_and_says_once_what_to_install(tmp_path):
     record = "results/smoke/records/model-dialogue.json"
     environment = machine_with(tmp_path / "bin", unusable(OLD_DRIVER))

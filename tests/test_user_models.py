@@ -159,6 +159,7 @@ def test_the_model_is_left_as_it_was_handed_in_even_after_an_error(options):
     assert state() == before
 
 
+@pytest.mark.slow
 def test_an_untrained_head_is_warned_of(tmp_path):
     network("gpt2").transformer.save_pretrained(tmp_path)
     BARE.save_pretrained(tmp_path)
@@ -273,6 +274,7 @@ def test_a_token_with_a_huge_activation_does_not_swamp_the_rest(place):
     assert (whole - fixed).abs().mean() == approx(explainer.concepts[0].effect.mean, abs=1e-4)
 
 
+@pytest.mark.slow
 @torch.no_grad()
 @pytest.mark.parametrize("kind", ["gpt2_lm", "t5"])
 @pytest.mark.parametrize(

@@ -90,6 +90,7 @@ def test_a_long_text_is_truncated_as_by_its_tokenizer(texts, side):
         assert found[6].words == (every[-5:] if side == "left" else every[:6])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["bert", "xlnet", "gpt2"])
 @pytest.mark.parametrize("given", [["token_type_ids"], []])
 def test_token_types_are_passed_if_the_tokenizer_is_told_to_give_them(name, given):
@@ -129,6 +130,7 @@ def test_a_bare_tokenizers_fixed_padding_comes_with_its_mask_and_stays(direction
     torch.testing.assert_close(found, model(*rows.unbind(1)).softmax(1), atol=1e-4, rtol=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["slow", "fast", "unigram"])
 def test_out_of_vocabulary_texts_give_a_warning(kind, slow_and_fast, recwarn):
     words = slow_and_fast[kind == "fast"]

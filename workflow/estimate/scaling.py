@@ -51,6 +51,9 @@ def estimate(job: Job) -> None:
     write_text(Path(settings["folder"], "estimate.csv"), jobs.to_csv())
     text = summary(jobs, settings["targets"], trials[0]["hardware"], settings["cores"])
     write_text(Path(settings["folder"], "estimate.txt"), text)
+    # So that the next call measures anew. `temp()` would spare the inputs of a target.
+    for file in job.input.trials:
+        Path(file).unlink()
 
 
 def needs(

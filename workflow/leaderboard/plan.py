@@ -92,6 +92,10 @@ class LeaderboardJobs:
         names += (f"search-{m}-{task}" for m, task in product(self.methods, self.development))
         return names + [f"score-{m}-{task}" for m, task in product(self.methods, self.test)]
 
+    def entry_files(self, method: str) -> list[str]:
+        """Return the files of a user's method, which are no part of a job's code digest."""
+        return self.config.entry.files if self.config.entry and method == self.entry else []
+
     def trial_settings(self, method: str, task: str) -> Json:
         told = {key: value for key, value in self.methods[method].items() if key != "label"}
         return self.protocol(task) | {"method": told}

@@ -6,10 +6,6 @@ board = jobs_of(catalogue)
 TASK = {"task": f"{OUT}/work/tasks/{{task}}", "task_record": record("task-{task}")}
 
 
-def entry_files(wildcards):
-    return settings.entry.files if wildcards.method == board.entry else []
-
-
 rule leaderboard_task:
     input:
         unpack(lambda wildcards: task_inputs(board.tasks[wildcards.task])),
@@ -33,7 +29,7 @@ rule leaderboard_task:
 rule leaderboard_search:
     input:
         **TASK,
-        entry=entry_files,
+        entry=lambda wildcards: board.entry_files(wildcards.method),
     output:
         record=record("search-{method}-{task}"),
     log:
@@ -53,7 +49,7 @@ rule leaderboard_search:
 rule leaderboard_score:
     input:
         **TASK,
-        entry=entry_files,
+        entry=lambda wildcards: board.entry_files(wildcards.method),
         searches=lambda wildcards: list(map(record, board.searches(**wildcards))),
     output:
         record=record("score-{method}-{task}"),

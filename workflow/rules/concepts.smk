@@ -5,33 +5,6 @@ from workflow.concepts.plan import RUNS
 FIT = f"{OUT}/work/fits/{RUNS}"
 
 
-def training_memory_mb(wildcards):
-    if not catalogue.classifier(**wildcards).checkpoint:
-        return 2000
-    # Any other checkpoint is taken to be as large as BERT.
-    return {"encoder": 2000, "t5": 3500}.get(wildcards.model, 5500)
-
-
-def gpu_gb(sizes):
-    return lambda w: gpu_memory.gb_at_layer(catalogue, sizes, w.dataset, w.model, w.layer)
-
-
-def evaluation_inputs(wildcards):
-    """An earlier stage may have fitted the first seed."""
-    evaluation = concepts.evaluation(**wildcards)
-    fits = list(dict.fromkeys(concepts.fit_of[run] for run in evaluation.runs))
-    marker = evaluation.rationales
-    return {
-        "fits": [FIT.replace(RUNS, fit.removeprefix("fit-")) for fit in fits],
-        "fit_records": list(map(record, fits)),
-        **({"rationales": RATIONALES.format(marker=marker)} if marker else {}),
-    }
-
-
-def keywords_of(experiment, seeds):
-    return concepts.coherence[f"coherence-{experiment}-seed{seeds}"]
-
-
 rule train:
     input:
         data=DATA,

@@ -21,23 +21,6 @@ MARKERS = {
 }
 
 
-def corpus_files(wildcards):
-    with startup.as_sentence():
-        known = wildcards.dataset in settings.datasets
-        return locations.corpus_files(settings, wildcards.dataset) if known else []
-
-
-def data_settings(dataset):
-    """The choice of real rows does not depend on the seed."""
-    told = {"dataset": catalogue.dataset_settings(dataset)}
-    return told if told["dataset"]["source"] in ("hub", "file") else told | {"seed": settings.seed}
-
-
-def rationale_job(wildcards):
-    function, _, told = MARKERS[wildcards["marker"]]
-    return job(f"data.rationales.{function}", lambda marker: told)(wildcards)
-
-
 for name, (function, sources) in LOADERS.items():
 
     rule:

@@ -6,17 +6,6 @@ TRIALS = trial_settings(plan)
 TRIAL = f"{OUT}/work/trials/{{dataset}}-{{model}}.json"
 
 
-def estimate_settings():
-    targets = jobs_by_target(plan, STAGES)
-    return {
-        "scale": settings.scale,
-        "cores": machine.cores(),
-        "targets": targets,
-        "jobs": {name: parameter_of(name)["settings"] for name in set().union(*targets.values())},
-        "folder": OUT,
-    }
-
-
 rule trial:
     input:
         data=DATA,
@@ -46,7 +35,4 @@ rule estimate:
         job("estimate.scaling.estimate", estimate_settings),
     run:
         run_job(locals())
-        print("\n" + Path(OUT, "estimate.txt").read_text(encoding="utf-8"), flush=True)
-        # So that the next call measures anew. `temp()` would spare the inputs of a target.
-        for trial in input.trials:
-            Path(trial).unlink()
+        print(Path(OUT, "estimate.txt").read_text(encoding="utf-8"), flush=True)

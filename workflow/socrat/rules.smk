@@ -7,6 +7,7 @@ SEQUENCES = f"{OUT}/work/sequences/{{dataset}}"
 SEQUENCE_MODEL = f"{OUT}/work/sequence_models/{{model}}"
 # These are only downloaded, or else are tiny and trained on the CPU.
 CPU_MODELS = ("t5_translator", "masked_lm")
+T5_GB = gpu_memory.gb_for(catalogue, gpu_memory.INFERENCE, "t5")
 FUNCTIONS = {
     "align": "aligning.align",
     "bias": "probing.bias",
@@ -14,24 +15,6 @@ FUNCTIONS = {
     "examples": "examples.examples",
     "samples": "examples.samples",
 }
-
-
-def training_sequences(wildcards):
-    data = socrat.training_data(wildcards.model)
-    return {"data": SEQUENCES.format(dataset=data)} if data else {}
-
-
-def black_box_inputs(wildcards):
-    told = socrat.experiment(**wildcards)
-    return {
-        **{key: SEQUENCES.format(dataset=name) for key, name in told["datasets"].items()},
-        **{key: SEQUENCE_MODEL.format(model=name) for key, name in told["models"].items()},
-    }
-
-
-def black_box_gb(wildcards):
-    model = "t5" if wildcards.model == "t5_translator" else "transformer"
-    return gpu_memory.gb_for(catalogue, gpu_memory.INFERENCE, model)
 
 
 rule sequence_data:
@@ -53,7 +36,7 @@ rule sequence_data:
 
 rule sequence_model:
     input:
-        unpack(training_sequences),
+        unpack(lambda w: {"data": SEQUENCES.format(dataset=data)} if (data := socrat.training_data(w.model)) else {}),
     output:
         model=directory(SEQUENCE_MODEL),
         record=record("model-{model}"),
@@ -80,7 +63,8 @@ use rule sequence_model as cpu_sequence_model with:
 
 rule socrat_experiment:
     input:
-        unpack(black_box_inputs),
+        unpack(lambda w: {key: SEQUENCES.format(dataset=name) for key, name in socrat.experiment(**w)["datasets"].items()}),
+        unpack(lambda w: {key: SEQUENCE_MODEL.format(model=name) for key, name in socrat.experiment(**w)["models"].items()}),
     output:
         record=record("{experiment}-{model}-{perturber}"),
     log:
@@ -89,7 +73,7 @@ rule socrat_experiment:
         experiment=one_of(FUNCTIONS),
     threads: THREADS
     resources:
-        **heavy(gpu_gb=black_box_gb),
+        **heavy(gpu_gb=lambda w: T5_GB if w.model == "t5_translator" else gpu_memory.SMALL),
     params:
         lambda w: job(f"socrat.{FUNCTIONS[w['experiment']]}", socrat.experiment)(w),
     run:
