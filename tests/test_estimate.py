@@ -61,8 +61,8 @@ def test_a_target_adds_up_time_and_disk_and_takes_the_largest_memory():
     rows = {"train-a": [3600, 5000, 400], "evaluate-a": [7200, 1000, 100]}
     jobs = pd.DataFrame(rows, ["seconds", "memory_mb", "disk_mb"]).T
     hardware = {"device": "cpu", "name": "Chip", "precision": "fp32"}
-    text = " ".join(summary(jobs, {"all": [*rows, "data-a"]}, hardware, 2).split())
-    assert "all 3 3.00 1.50 5.00 0.50" in text and "data jobs." in text
+    text = " ".join(summary(jobs, {"all": [*rows], "new": [*rows, "new-a"]}, hardware, 2).split())
+    assert "all 2 3.00 1.50 5.00 0.50 new 3 n/a n/a n/a n/a" in text
 
 
 @pytest.mark.slow

@@ -86,27 +86,23 @@ def needs(
 
 
 def summary(jobs: pd.DataFrame, targets: dict[str, list[str]], hardware: Json, cores: int) -> str:
+    """A target has no figures if one of its jobs has none."""
     rows = {}
     for target, names in targets.items():
-        own = jobs[jobs.index.isin(names)]
-        hours = own["seconds"].sum() / 3600
+        own = jobs.reindex(names)
+        hours = own["seconds"].sum(skipna=False) / 3600
         on_cpu = {"Processor hours": hours, f"Hours on {cores} cores": hours / cores}
         rows[target] = {
             "Jobs": len(names),
             **({"Hours, one job at a time": hours} if hardware["device"] == "cuda" else on_cpu),
-            "Largest job (GB)": max([0, *own["memory_mb"]]) / 1000,
-            "Disk (GB)": own["disk_mb"].sum() / 1000,
+            "Largest job (GB)": own["memory_mb"].max(skipna=False) / 1000,
+            "Disk (GB)": own["disk_mb"].sum(skipna=False) / 1000,
         }
-    unknown = {name.partition("-")[0] for own in targets.values() for name in own} - {
-        name.partition("-")[0] for name in jobs.index
-    }
-    table = pd.DataFrame.from_dict(rows, orient="index").to_string(float_format="{:,.2f}".format)
-    left_out = ", ".join(
-        ["downloads", "tables", "figures", *(f"{s} jobs" for s in sorted(unknown))]
-    )
+    table = pd.DataFrame.from_dict(rows, orient="index")
     return (
         f"Estimates for {hardware['name']} in {hardware['precision']}, each target from nothing:"
-        f"\n\n{table}\n\nLeft out: {left_out}.\n"
+        f"\n\n{table.to_string(float_format='{:,.2f}'.format, na_rep='n/a')}\n\n"
+        "Downloads, tables and figures are left out. n/a means that no such job is published.\n"
     )
 
 

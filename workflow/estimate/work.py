@@ -7,7 +7,7 @@ from workflow.config.fields import Json
 
 def kind_of(name: str, settings: Json) -> tuple[str, ...]:
     """Return what jobs of the same speed have in common, the most important first."""
-    step, *rest = name.split("-")
+    step, *rest = name.replace("match_questionnaire", "match_human").split("-")
     if "classifier" not in settings or "runs" not in settings:
         return (
             step,
