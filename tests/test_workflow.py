@@ -279,12 +279,12 @@ def test_a_stage_is_published_alone_with_what_the_docs_link_to_and_no_paths(fold
     links = ("measures.csv", "tables/leaderboard.md")
     (folder / "README.md").write_text(" ".join(f"[](results/published/smoke/{to})" for to in links))
     snakemake(folder, "leaderboard", "publish", *SMOKE)
-    assert files() == {"records/leaderboard.tar.xz", "leaderboard.json", *links}
+    assert files() == {"records/leaderboard.tar.xz", *links}
     first = (published / "records/leaderboard.tar.xz").read_bytes()
     # Without a scale it takes the last run, and without a stage all that are finished.
     snakemake(folder, "publish", "--config", SMOKE[-1])
     archives = {f"records/{stage.name}.tar.xz" for stage in STAGES if stage.in_all}
-    assert files() == {*archives, "leaderboard.json", *links}
+    assert files() == {*archives, *links}
     assert (published / "records/leaderboard.tar.xz").read_bytes() == first
     assert (published / "measures.csv").read_text() == (run / "measures.csv").read_text()
     records = json.dumps([read_archive(published / name) for name in archives])

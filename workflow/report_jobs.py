@@ -28,4 +28,4 @@ def publish(job: Job) -> None:
     if not stages:
         raise InputError(f"No run has finished a stage at scale={scale}; run one before publish.")
     publishing.publish(RESULTS / scale, stages, PUBLISHED / scale, STAGES)
-    logger.info("published %s in %s", " and ".join(stages), PUBLISHED / scale)
+    logger.info("published %s in %s", ", ".join(stages), PUBLISHED / scale)

@@ -129,6 +129,8 @@ class LeaderboardResults(Results[LeaderboardConfig]):
 
     def published_files(self) -> dict[str, str]:
         """The standings that `causalconcept evaluate` shows beside a user's method."""
+        if self.config.scale == "smoke":
+            return {}  # there it runs every method, as a check of the install
 
         def brief(value: Json) -> Json:
             if "score" not in value:
