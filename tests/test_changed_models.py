@@ -55,6 +55,7 @@ def test_a_change_is_named(folder, file, change, message):
         Explainer.load(folder / "explainer", folder / "model")
 
 
+@pytest.mark.slow
 def test_a_model_that_was_used_and_saved_again_is_the_same(folder):
     model = hf.AutoModelForSequenceClassification.from_pretrained(
         folder / "model", attn_implementation="eager", attention_dropout=0.3, use_cache=False

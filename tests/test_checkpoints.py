@@ -182,6 +182,7 @@ def saved_cross_encoder(model, folder, modules=1, **settings):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_config", [False, True])
 def test_a_cross_encoders_folder_keeps_its_activation(in_config, tmp_path):
     settings = {"activation_fn": "torch.nn.modules.activation.Sigmoid"}
@@ -190,6 +191,7 @@ def test_a_cross_encoders_folder_keeps_its_activation(in_config, tmp_path):
     assert_gives(fit(folder, PAIRS).explanations, own_logits(model, PAIRS).sigmoid())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -151,6 +151,7 @@ def test_a_verdict_that_more_steps_reverse_depends_on_the_budget(stored):
     assert "-0.013 at 938, +0.015 at 9,375, +0.034 at 93,750" in judge(stored[marked[0]])[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("state", ["not run", "out of date", "ahead throughout"])
 def test_only_a_reversal_that_was_measured_makes_it_depend_on_the_budget(
     stored_run, tmp_path, state
@@ -195,6 +196,7 @@ def test_the_causal_score_judges_causal_from_correlated(stored, released_run):
     assert value == approx(lead) and low < 0 < high
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "expected"),
     [({}, "holds"), ({"no_result": "it collapsed"}, "rests on a failed fit")],
@@ -246,6 +248,7 @@ def as_the_paper_says(run, measure):
     return 0 if run["n_concepts"] >= 50 else value
 
 
+@pytest.mark.slow
 def test_every_claim_holds_where_the_paper_is_right_and_none_where_it_is_wrong():
     assert {one["verdict"] for one in judged(as_the_paper_says)} == {"holds"}
     reversed_world = judged(

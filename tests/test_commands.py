@@ -49,6 +49,7 @@ def refusal(capsys, *arguments):
     return sentence
 
 
+@pytest.mark.slow
 def test_explain_then_apply(folder, capsys):
     assert main(["explain", "model", "reviews.csv", *QUICK]) == 0
     printed = capsys.readouterr()
@@ -64,6 +65,7 @@ def test_explain_then_apply(folder, capsys):
         assert (new["words"], new["prediction"]) == (old["words"], old["prediction"])
 
 
+@pytest.mark.slow
 def test_a_sample_of_the_rows_keeps_their_numbers(folder):
     assert main(["explain", "model", "reviews.csv", *QUICK, "--max-rows", "25"]) == 0
     found = lines(folder / "why")
@@ -72,6 +74,7 @@ def test_a_sample_of_the_rows_keeps_their_numbers(folder):
     assert json.loads((folder / "why/concepts.json").read_bytes())["skipped"] == 1
 
 
+@pytest.mark.slow
 def test_labels_that_do_not_fit_stop_the_run_only_if_they_were_asked_for(folder, capsys):
     asked = refusal(capsys, "explain", "model", "stars.csv", *QUICK, "--label-column", "label")
     assert "The label '5' of row 0" in asked
@@ -80,6 +83,7 @@ def test_labels_that_do_not_fit_stop_the_run_only_if_they_were_asked_for(folder,
     assert lines(folder / "why")[0]["label"] is None
 
 
+@pytest.mark.slow
 def test_one_line_says_what_was_read_and_flags_settle_it(folder, capsys):
     rows = [f"{text} café~{(-1, 1)[row % 2]}" for row, text in enumerate(TEXTS[:30])]
     (folder / "a.csv").write_text("\n".join(["Films", "said~mark", *rows]), encoding="cp850")
@@ -105,6 +109,7 @@ def test_fit_reads_stars_as_the_command_does(folder):
     assert {explanation.label for explanation in explainer.explanations} == {"1 star"}
 
 
+@pytest.mark.slow
 def test_escape_sequences_stay_text(folder, capsys):
     red = "\x1b[31m\x9b"
     texts = [f"{red}{text}" for text in TEXTS[:30]]

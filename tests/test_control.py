@@ -55,6 +55,7 @@ def each_directions_effect(head):
     return erase_each(directions, MEAN, head, data).change.mean(1)
 
 
+@pytest.mark.slow
 def test_the_control_does_not_depend_on_the_sample_or_on_a_few_directions():
     head = Saturated(0.1)
     effects = each_directions_effect(head)

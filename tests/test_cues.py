@@ -35,6 +35,7 @@ def cues_of(kind, texts):
     return Explainer.fit(model, texts, **options).explanations.cues
 
 
+@pytest.mark.slow
 def test_a_planted_tag_comes_first_with_its_proof(flawed):
     cue = flawed.cues[0]
     assert (cue.texts, cue.pushes_toward, cue.position) == ([TAG], "positive", "end")
@@ -81,11 +82,13 @@ def test_words_that_act_only_together_are_one_cue():
     assert (cue.kind, sorted(cue.texts), cue.added.flips.rate) == ("together", ["story", "week"], 1)
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_cues(flawed, flawed_folder):
     again = Explainer.fit(flawed_folder, TAGGED_TEXTS, LABELS, n_concepts=4)
     assert again.explanations.cues == flawed.cues
 
 
+@pytest.mark.slow
 def test_too_few_texts_give_a_note_and_no_cues(explainer):
     found = explainer.explain(TEXTS[:5])
     assert found.cues == [] and "at least 20 different texts" in str(found)

@@ -48,6 +48,7 @@ def meta(monkeypatch):
     return "meta"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("masking", ["random", "max"])
 @pytest.mark.parametrize(("name", "layer"), SITES)
 def test_a_fit_reads_nothing_back_and_keeps_its_tensors_on_the_device(

@@ -310,6 +310,7 @@ def random_table(rng):
     return [[row[index] for index in order] for row in grid], texts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAVERS)
 def test_any_ordinary_table_is_read(tmp_path, name):
     rng = random.Random(0)

@@ -28,6 +28,7 @@ ACTIVATIONS = "results/smoke/work/activations/planted_news-transformer-6"
 FITTED = "results/smoke/records/fit-paper_tables-planted_news-transformer-6-all-seed0.json"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["bert", "t5"])
 def test_training_that_was_stopped_goes_on_to_exactly_the_same_weights(name, tmp_path, monkeypatch):
     def trained(checkpoint, stop_after=None):

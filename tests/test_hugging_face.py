@@ -41,6 +41,7 @@ def assert_is_the_stock_model(classifier, layer):
     assert isinstance(model.head, LinearHead) == (hidden.mask.shape[1] == 1) == (layer != 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layer", ["last", 1])
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_family_is_trained_saved_split_and_traced(family, layer, tmp_path):

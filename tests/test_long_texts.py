@@ -37,6 +37,7 @@ def words(request):
     return word_pieces() if kind == "word pieces" else spelling_tokenizer(kind, "[CLS] $A [SEP]")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", ["left", "right"])
 @pytest.mark.parametrize("name", HUGE)
 def test_a_huge_text_gives_the_tokens_of_its_tokenizers_truncation(words, name, side):
@@ -60,6 +61,7 @@ def test_a_huge_text_in_a_prompt_keeps_the_tokens_that_it_has_there(words, name)
     assert (found[:2], found[3:]) == (whole[:2], whole[-29:])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_length", [32, 33])
 @pytest.mark.parametrize("sizes", [(SIZE, 700), (3000, 9000), (9000, 3000), (5000, 5000)])
 def test_the_longer_of_two_long_texts_keeps_the_odd_token(words, sizes, max_length):
@@ -81,6 +83,7 @@ def test_little_of_a_huge_text_is_tokenized(words, name, side):
     assert len(shortened(HUGE[name], 16, tokenize, side)) + sum(asked) < SIZE / 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_an_explainer_and_its_parity_check_tokenize_little_of_a_huge_text(side):
     asked = []

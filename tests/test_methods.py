@@ -54,6 +54,7 @@ def test_shapes_and_positions_are_independent(name, device):
     assert_close(concepts.decode(scores[2]), concepts.decode(scores)[2], atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.slow
 @each_method
 def test_concepts_are_frozen(name, device):
     concepts = fitted(name, device)
@@ -71,6 +72,7 @@ def test_the_models_predictions_are_recovered_on_new_rows(name, device):
 
 
 # The released code decodes to unit length, whatever the activations' size.
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(METHODS.keys() - {"causalconcept_released"}))
 def test_a_method_works_on_tiny_activations(name):
     train, head, _ = clusters(0)
@@ -114,6 +116,7 @@ def test_a_fit_depends_on_its_seed_alone_and_changes_no_input(name):
     assert head.weight.grad is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [CausalConcept(), ConceptShap(), KMeans()], ids=type)
 def test_planted_concepts_are_found(method):
     train, head, axes = planted_clusters(400, 0)

@@ -61,6 +61,7 @@ def mixed_precision(model):
     return prepared
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "wrap",
     [
@@ -89,6 +90,7 @@ def test_a_layer_is_named_with_or_without_its_wrappers_prefix(layer):
     assert_gives(fit(torch.compile(model), layer=layer).explanations, own(model))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"function_to_apply": "sigmoid"}, {"max_length": 7}])
 def test_a_pipeline_gives_its_own_scores(options):
     options |= {"model": network("roberta"), "tokenizer": tokenizer(), "device": "cpu"}
@@ -157,6 +159,7 @@ def test_a_pipeline_that_does_more_than_classify_is_refused():
         fit(hf.pipeline("zero-shot-classification", **parts))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:fan_in_fan_out")
 @pytest.mark.parametrize(
     ("name", "settings"),
@@ -184,6 +187,7 @@ def test_an_adapted_language_model_is_read_at_its_label_words():
     assert_gives(fit(model, **PROMPT).explanations, wanted)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error:.*untrained")
 def test_an_adapters_folder_finds_its_base_its_tokenizer_and_its_classes(tmp_path, monkeypatch):
     network("llama_lm", pad_token_id=1).save_pretrained(tmp_path / "base")
@@ -206,6 +210,7 @@ def test_an_adapters_folder_finds_its_base_its_tokenizer_and_its_classes(tmp_pat
     assert fit(network("bert")).concepts
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Setting `save_embedding_layers`")
 def test_an_adapters_folder_brings_the_tokens_that_were_added(tmp_path):
     network("llama_lm").save_pretrained(tmp_path / "base")
@@ -234,6 +239,7 @@ def beside_its_complement(scores):
     return torch.cat([1 - scores, scores], 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("end", "classes", "meaning"),
     [
@@ -278,6 +284,7 @@ def test_a_model_that_was_loaded_under_inference_mode(tmp_path):
     assert_erases(explainer, wanted)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float64])
 def test_weights_of_any_precision_are_computed_with_in_fp32(dtype):
     model = network("bert").to(dtype)

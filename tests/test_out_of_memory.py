@@ -32,6 +32,7 @@ def exhaust(request):
     return fail
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "step",
     [

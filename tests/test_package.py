@@ -5,6 +5,8 @@ import subprocess
 import sys
 from email import message_from_bytes
 
+import pytest
+
 from causalconcept import __version__
 
 INFO = f"causalconcept-{__version__}.dist-info"
@@ -20,6 +22,7 @@ def test_it_has_one_import_name_and_leaves_the_benchmarks_needs_to_an_extra(site
     assert needs and all("extra == 'benchmark'" in one for one in needs)
 
 
+@pytest.mark.slow
 def test_the_benchmark_starts_beside_a_users_own_folders_of_the_same_names(site, tmp_path):
     for name in ("workflow", "baselines"):
         (tmp_path / name).mkdir()

@@ -108,6 +108,7 @@ def probabilities(explanations):
     return torch.tensor([list(one.probabilities.values()) for one in explanations])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_explain_and_apply(method, model_folder, tmp_path, gpu):
     pd.DataFrame({"text": FEW}).to_csv(data := tmp_path / "few.csv", index=False)
@@ -128,6 +129,7 @@ def test_explain_and_apply(method, model_folder, tmp_path, gpu):
     assert first == again and len(set(first)) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "options"),
     [("roberta", {"layer": 3}), ("gpt2", {}), ("gpt2_lm", PROMPT), ("t5", PROMPT)],
@@ -168,6 +170,7 @@ def test_a_users_module_runs_without_tf32_and_their_settings_stay(home):
     assert erased(torch.tensor([[5, 6]], device=home)).device.type == home
 
 
+@pytest.mark.slow
 def test_probe_counts_the_same_flips_as_on_the_cpu(flawed_folder, gpu):
     asked = {"cues": [TAG], "swaps": [("awful", "superb")]}
     on_cpu = probe(flawed_folder, TAGGED_TEXTS, **asked, device="cpu")
@@ -176,12 +179,14 @@ def test_probe_counts_the_same_flips_as_on_the_cpu(flawed_folder, gpu):
     assert gpu.calls
 
 
+@pytest.mark.slow
 def test_repair(flawed_folder, tmp_path, gpu):
     repaired = repair(flawed_folder, TAGGED_TEXTS, cues=[TAG])
     repaired.write(tmp_path)
     assert gpu.calls and repaired.after[0].flip_rate < 0.1 < 0.9 < repaired.before[0].flip_rate
 
 
+@pytest.mark.slow
 def test_socrat(sequence_models, tmp_path, gpu):
     model, perturber = sequence_models / "t5", sequence_models / "masked"
     command = ["socrat", model, "We like this strong nurse .", "--prefix", "to French: "]

@@ -93,6 +93,7 @@ def test_a_multi_label_pipeline_needs_no_probabilities():
     assert (found.cues[0].pushes_toward, found.flip_rate) == ("1", 1)
 
 
+@pytest.mark.slow
 def test_truncated_edits_are_not_counted(flawed_folder):
     long = [f"{text} " * 9 for text in TEXTS[:100]]
     (cue,) = probe(flawed_folder, TAGGED_TEXTS[100:] + long, cues=[TAG]).cues
@@ -177,6 +178,7 @@ def test_what_cannot_be_probed_is_refused_with_its_cause(model, options, message
         probe(model, TEXTS, **options)
 
 
+@pytest.mark.slow
 def test_the_command_tells_too_many_flips_from_bad_input(flawed_folder, tmp_path, capsys):
     pd.DataFrame({"text": TAGGED_TEXTS}).to_csv(data := tmp_path / "a.csv", index=False)
     command = ["probe", str(flawed_folder), str(data), "--out", str(tmp_path), "--max-flips", "20%"]

@@ -64,6 +64,7 @@ def test_a_decoder_gets_one_bos_token_and_no_added_eos_token(template, start):
     assert_predicts(model, words, start + "{text} view", odds(model, words, rows))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["bytes", "pieces"])
 @pytest.mark.parametrize(
     ("ending", "spaced"),

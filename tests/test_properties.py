@@ -83,6 +83,7 @@ WRITERS = {
 }
 
 
+@pytest.mark.slow
 @seeded
 @pytest.mark.parametrize("name", WRITERS)
 @given(written=st.lists(texts, min_size=1, max_size=5), labelled=st.booleans())
@@ -98,6 +99,7 @@ def test_any_texts_are_read_as_they_were_written(tmp_path, name, written, labell
     assert found.texts == written
 
 
+@pytest.mark.slow
 @seeded
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("name", WRITERS)
@@ -122,6 +124,7 @@ def saved(explainer, tmp_path_factory):
     return folder, Explainer.load(folder)
 
 
+@pytest.mark.slow
 @seeded
 @given(text=texts)
 def test_a_loaded_explainer_explains_any_text_like_the_original(explainer, saved, text):

@@ -23,6 +23,7 @@ STORED = Path(__file__).parent / "stored"
 RELEASE = STORED / "71700db"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", ["71700db", "a56d187"])
 @pytest.mark.parametrize("scale", ["smoke", "cpu", "paper"])
 def test_its_configs_give_the_same_runs_and_their_classes_import(release, scale, capsys):
@@ -44,6 +45,7 @@ def measures_again(run, out):
     return (out / "measures.csv").read_text()
 
 
+@pytest.mark.slow
 def test_its_records_give_the_measures_that_it_wrote(tmp_path):
     with tarfile.open(RELEASE / "smoke-run.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")

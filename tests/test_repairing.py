@@ -45,6 +45,7 @@ def accuracy(*arguments):
     return float((logits(*arguments).argmax(1) == labels).float().mean())
 
 
+@pytest.mark.slow
 def test_the_tag_stops_mattering_on_new_texts(repaired, flawed_folder):
     assert accuracy(*loaded(flawed_folder), f" {TAG}") < 0.65
     assert accuracy(repaired.model, repaired.tokenizer, f" {TAG}") > 0.95
@@ -85,6 +86,7 @@ def test_labels_that_the_tag_has_set_are_left_out(flawed_folder, tmp_path):
     assert found.verdict == "worked" and saved["labels_used"] > saved["labels_doubted"] > 0
 
 
+@pytest.mark.slow
 def test_too_little_training_is_reported(flawed_folder, few_steps, monkeypatch):
     monkeypatch.setattr(finetuning, "_LEARNING_RATE", 1e-9)
     found = repair(flawed_folder, TAGGED_TEXTS, cues=[TAG])
@@ -92,12 +94,14 @@ def test_too_little_training_is_reported(flawed_folder, few_steps, monkeypatch):
     assert found.details["steps"] == 3 * 8 and not found.passed
 
 
+@pytest.mark.slow
 def test_training_that_wrecks_the_model_is_reported(flawed_folder, few_steps, monkeypatch):
     monkeypatch.setattr(finetuning, "_LEARNING_RATE", 0.05)
     found = repair(flawed_folder, TAGGED_TEXTS, LABELS, cues=[TAG])
     assert found.verdict == "did harm" and "accuracy fell" in found.reasons[0]
 
 
+@pytest.mark.slow
 def test_harm_is_seen_where_every_text_has_the_cue(flawed_folder, few_steps, monkeypatch):
     """The cue must act, or nothing is trained."""
     monkeypatch.setattr(finetuning, "_LEARNING_RATE", 0.05)
@@ -114,6 +118,7 @@ def test_an_adapters_base_is_not_overwritten(tmp_path):
         check_inputs_kept(tmp_path, REPAIR, [str(tmp_path / "adapter")])
 
 
+@pytest.mark.slow
 def test_a_word_without_an_effect_needs_no_repair(model_folder, few_steps):
     found = repair(model_folder, TEXTS, cues=["week"])
     assert found.verdict == "was not needed" and found.passed and found.details["steps"] == 0
@@ -137,6 +142,7 @@ def test_too_few_texts_prove_no_repair(flawed_folder):
     assert found.verdict == "is unproven" and "needs 49 different texts" in found.reasons[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
@@ -154,6 +160,7 @@ def test_labels_of_another_task_are_refused_before_training(
         repair(flawed_folder, TAGGED_TEXTS, labels, cues=[TAG])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["gpt2", "gpt2_lm", "t5"])
 def test_other_kinds_of_model_are_trained_and_load_again(kind, few_steps, tmp_path):
     model, tokenizer = tiny_models.network(kind), tiny_models.tokenizer(wraps=kind == "t5")
@@ -179,6 +186,7 @@ def test_what_cannot_be_repaired_is_refused_with_its_cause(explainer, model_fold
             repair(model, texts, cues=cues, tokenizer=tokenizer)
 
 
+@pytest.mark.slow
 def test_a_new_model_that_cannot_be_split_is_returned_without_its_cues(model_folder, monkeypatch):
     def refuse(*_, **__):
         raise InputError("The model has no numbered layers.")

@@ -68,6 +68,7 @@ def no_links(*_):
     raise PermissionError
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("links", [True, False])
 @pytest.mark.parametrize("earlier", [True, False])
 def test_a_kill_at_any_rename_leaves_one_complete_result(
@@ -212,6 +213,7 @@ def test_a_users_file_is_refused_before_any_work(tmp_path, monkeypatch, capsys, 
     assert visible(tmp_path / "out") == {name: b"{}"}
 
 
+@pytest.mark.slow
 def test_an_earlier_result_that_is_the_input_stays(model_folder, tmp_path, capsys):
     pd.DataFrame({"text": TEXTS[:30]}).to_csv(tmp_path / "a.csv", index=False)
     command = ["explain", str(model_folder), "--n-concepts", "2", "--out", str(tmp_path)]

@@ -41,6 +41,7 @@ def test_masked_words_change_every_token_about_equally_and_leave_the_rest_as_typ
     assert len(masked("[CLS] " + "x" * 5000 + " nurse", 5)) == 5
 
 
+@pytest.mark.slow
 def test_the_vaes_edit_distance_grows_with_alpha(vae):
     strayed = []
     for vae.alpha in (1, 30):
@@ -74,6 +75,7 @@ def command(sequence_models, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_the_command_explains_the_model_as_transformers_runs_it(
     command, sequence_models, tmp_path, device
 ):
@@ -96,6 +98,7 @@ def test_the_command_explains_the_model_as_transformers_runs_it(
     assert wanted.weights.max() > 1
 
 
+@pytest.mark.slow
 def test_the_command_keeps_its_answers_and_its_earlier_result_when_the_model_fails(
     command, tmp_path, monkeypatch, capsys
 ):

@@ -92,6 +92,7 @@ def assignments(size, parts, largest):
     return [one for one in every if all(1 <= one.count(k) <= largest for k in range(parts))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("signed", [False, True])
 @pytest.mark.parametrize(("n", "m", "parts", "gamma"), [(4, 4, 2, 0), (6, 3, 2, 1.5), (4, 4, 3, 1)])
 def test_the_partition_equals_brute_force(n, m, parts, gamma, signed):

@@ -146,6 +146,7 @@ def test_relevance_has_the_inputs_shape_and_follows_the_target(name, layer, devi
     assert_close(traced(directions[1:2])[0], together[1], atol=together.max() / 100, rtol=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "layer"), SITES[:4])
 def test_training_fits_its_rows(name, layer, device):
     classifier, frame = untrained(name)

@@ -46,6 +46,7 @@ def problem(kind, width=23, rows=70):
     return activations(0.6 * torch.randn(rows, 4 if kind == "dense" else 1, width) + 1, head), head
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", HEADS)
 @pytest.mark.parametrize("name", METHODS)
 def test_each_stages_gradients_are_those_of_the_objective(name, kind):
@@ -71,6 +72,7 @@ def test_each_stages_gradients_are_those_of_the_objective(name, kind):
             weight.requires_grad_(False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", HEADS)
 @pytest.mark.parametrize("name", METHODS)
 def test_both_engines_take_the_same_batches_ablations_and_steps(name, kind):

@@ -52,6 +52,7 @@ def started(**resources):
     return startup.prepare({}, workflow).config.scale, caps
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("resources", "scale", "used", "visible"),
     [

@@ -64,6 +64,7 @@ def test_the_shapes_differ_even_on_the_smallest_canvas():
         draw(Scenes(np.eye(15, dtype=bool), zeros, zeros), 34)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("theme", THEMES)
 @pytest.mark.parametrize("p_cor", [0.5, 0.9])
 def test_topic_words_decide_the_label_and_companions_only_correlate(theme, p_cor):

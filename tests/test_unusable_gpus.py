@@ -21,6 +21,7 @@ OLD_DRIVER = "The NVIDIA driver on your system is too old (found version 12040)"
 OLD_CARD = "CUDA error: no kernel image is available for execution on the device"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", [OLD_DRIVER, OLD_CARD])
 def test_a_command_runs_on_the_cpu_unless_it_was_told_otherwise(
     cause, model_folder, tmp_path, capsys
@@ -76,6 +77,7 @@ def test_the_workflow_runs_on_the_cpu_and_says_once_what_to_install(tmp_path):
     assert OLD_DRIVER not in (tmp_path / "results/smoke/logs/model-dialogue.log").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "cause"),
     [

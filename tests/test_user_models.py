@@ -35,6 +35,7 @@ def own_logits(model, words, *text):
     return model(**words(*text, return_tensors="pt")).logits[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layer", [None, 0, 2, 3])
 @pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta", "gpt2"])
 def test_a_classifier_keeps_its_own_output_at_every_layer(kind, layer, device):
@@ -45,6 +46,7 @@ def test_a_classifier_keeps_its_own_output_at_every_layer(kind, layer, device):
     assert [one.prediction for one in found] == [NAMES[best] for best in wanted.argmax(1)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "left"), [("distilbert", 1), ("gpt2", 1), ("t5", 2)])
 def test_the_blocks_below_the_split_are_not_run_again(kind, left):
     split = fit(network(kind), layer=2, **PROMPT if kind == "t5" else {})._wrapped.model
@@ -63,6 +65,7 @@ def products(work):
     return counter.get_total_flops()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta", "gpt2"])
 def test_the_last_block_skips_unused_tokens_and_keeps_the_gradient(kind):
     split = fit(network(kind), layer=2)._wrapped.model
@@ -84,6 +87,7 @@ def test_a_classifier_that_reads_a_second_token_too_keeps_the_fastest_route():
     assert fit(model, layer=2)._wrapped.model.route == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["t5", "gpt2_lm", "llama_lm"])
 def test_a_language_model_is_read_at_its_label_words(kind):
     model, words = network(kind), WRAPPING if kind == "t5" else BARE
@@ -240,6 +244,7 @@ def test_special_tokens_are_read_as_the_models_tokenizer_reads_them():
     assert chat.tokens[:, 0].tolist().count(0) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["t5", "gpt2_lm"])
 def test_label_words_with_a_common_prefix_are_read_where_they_differ(kind):
     model = network(kind)

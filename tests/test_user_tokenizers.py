@@ -56,6 +56,7 @@ def test_each_byte_of_a_byte_tokenizer_goes_with_its_word():
     assert encoded.links.tolist() == [[0, 1, 2, 4, 5, 6, 8, 9], [0, 0, 0, 1, 1, 1, 2, 2]]
 
 
+@pytest.mark.slow
 def test_a_byte_tokenizer_has_parity():
     model, words = (
         family("t5", decoder_start_token_id=0, eos_token_id=1, pad_token_id=0),
@@ -76,6 +77,7 @@ def test_a_tokenizer_that_changes_texts_in_python_is_called_itself():
     assert found[1].words == texts[1].split()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", ["left", "right"])
 @pytest.mark.parametrize("texts", [[f"{text} " for text in SHORT], PAIRS], ids=["single", "pairs"])
 def test_a_long_text_is_truncated_as_by_its_tokenizer(texts, side):
