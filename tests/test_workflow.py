@@ -79,7 +79,7 @@ def test_measures_has_one_value_for_each_key(measures):
     assert not measures.drop(columns="value").duplicated().any()
     assert measures["value"].notna().all()
     erased = measures.query("measure == 'erased_effect' and method == 'random'")
-    assert {"main", "ablation", "shapes", "layers"} <= {*erased["experiment"]}
+    assert {"main", "ablation", "shapes", "masking", "concept_count"} <= {*erased["experiment"]}
     assert set(erased["seed"]) == {0, 1}
 
 
@@ -124,7 +124,8 @@ def test_a_table_added_as_the_guide_says_has_the_measures(run, measures):
     table = pd.read_csv(run / "tables/erased_effects.csv").query("Method == 'PCA'")
     rows = measures.query("experiment == 'main' and method == 'pca' and seed == 0")
     expected = rows.query("measure == 'erased_effect'")["value"]
-    assert len(table) == 6 and table["Erased effect"].tolist() == approx(expected.tolist())
+    assert len(table) == 6
+    assert table["Erased effect"].astype(float).tolist() == approx(expected.tolist())
 
 
 def test_the_causal_score_is_the_mean_over_the_kinds_of_task_that_count(run, measures):
