@@ -16,6 +16,8 @@ from tests.helpers import planned, planted_clusters
 from tests.running import snakemake
 from workflow.benchmark import STAGES
 from workflow.config.fields import merge
+from workflow.config.loading import recorded
+from workflow.jobs.records import read_record
 from workflow.report.building import Report
 from workflow.report.page import write_page
 
@@ -60,6 +62,13 @@ def test_records_of_real_data_give_the_measures_that_were_published(fixture, req
     run = request.getfixturevalue(fixture)
     assert measures_again(run, tmp_path) == (run / "measures.csv").read_text()
     assert {"f1", "edit_r2"} <= {*pd.read_csv(tmp_path / "measures.csv")["measure"]}
+
+
+def test_records_that_name_the_removed_engine_open(released_run):
+    settings = read_record(released_run / "records/plan_budgets.json")["settings"]
+    settings["budget"]["engine"] = settings["budgets"]["engine"] = "cuda_graph"
+    config = recorded(STAGES.by_name["budgets"].config, settings)
+    assert config.budget.engine == config.budgets.engine == "stacked"
 
 
 def test_the_method_that_it_taught_still_fits():

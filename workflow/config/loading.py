@@ -1,5 +1,6 @@
 """Load a config: paper.yaml, then the scale's file, then the user's overrides."""
 
+import json
 import sys
 from copy import deepcopy
 from functools import cache
@@ -41,6 +42,8 @@ def recorded(schema: type[C], settings: Json) -> C:
     """Return the config in a stage's plan, which leaves out the keys of other stages."""
     whole = _read("paper") | deepcopy(settings)
     _pop_retired(whole)
+    # That engine was the stacked one, replayed as a CUDA graph.
+    whole = json.loads(json.dumps(whole).replace('"engine": "cuda_graph"', '"engine": "stacked"'))
     return _validate(schema, {key: whole[key] for key in whole if key in schema.model_fields})
 
 
