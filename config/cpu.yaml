@@ -42,6 +42,16 @@ models:
     schedule: {epochs: 2, batch_size: 32, learning_rate: 1.5e-3, epoch_decay: null}
   encoder:
     schedule: {epochs: 1}
+  minilm:
+    label: MiniLM-L12
+    only_if_named: true
+    class: workflow.classifiers.bert.BertClassifier
+    layer: 12
+    max_length: 144
+    checkpoint: sentence-transformers/all-MiniLM-L12-v2
+    revision: a50ef00143b4d5391434df20ae11632588ac25be
+    train_rows: 3200
+    schedule: {epochs: 1, batch_size: 16, learning_rate: 1.0e-4}
 
 # The paper has 48,000 shapes and 37,500 reviews, against 120,000 rows of AG News.
 shapes:

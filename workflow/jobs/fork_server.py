@@ -86,6 +86,8 @@ def _work(job: SimpleNamespace) -> None:
     import torch
     from threadpoolctl import threadpool_limits
 
+    from causalconcept.runtime.matmuls import fast_matmuls
+
     threading.Thread(target=_end_with_snakemake, daemon=True).start()
     threadpool_limits(job.threads)
     torch.set_num_threads(job.threads)
@@ -94,7 +96,8 @@ def _work(job: SimpleNamespace) -> None:
     if os.environ.get(DETERMINISTIC_VARIABLE) == "1":
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True)
-    execute(job)
+    with fast_matmuls():
+        execute(job)
 
 
 def _end_with_snakemake() -> None:
