@@ -6,14 +6,16 @@
 budget: {steps: 9375, learning_rate: 3.0e-3, fit_rows: 1600}
 methods:
   beta_tcvae: {options: {max_gradient_norm: 1}}
-# At a middle layer every step runs BERT's upper layers forward and backward.
+# At a middle layer every step runs the upper layers forward and backward, so a narrower encoder
+# stands in for BERT.
+layer_model: minilm
 layer_budget:
   epochs: 100
-  steps: 150
+  steps: 750
   warmup_steps: 1500
-  batch_size: 4
+  batch_size: 8
   learning_rate: 2.0e-3
-  fit_rows: 600
+  fit_rows: 1600
   judge_rows: 120
   test_rows: 200
 shapley_rows: 200
@@ -79,7 +81,7 @@ datasets:
 
 evidence:
   seeds: 3
-  effect_rows: {t5: 300, layers: 24}
+  effect_rows: {t5: 300, layers: null}
   word_texts: 20
 
 socrat:

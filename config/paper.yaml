@@ -11,6 +11,7 @@ sentiment_data: imdb
 topic_data: ag_news
 p_cor: [0.50, 0.65, 0.75]
 n_concepts: 10
+layer_model: bert
 layers: [3, 6, 9, 12]
 concept_counts: [3, 5, 10, 50, 100]
 

@@ -46,6 +46,10 @@ class Catalogue(Generic[C]):
         return [(self.config.topic_data, "bert")]
 
     @property
+    def layer_cell(self) -> list[Cell]:
+        return [(self.config.topic_data, self.config.layer_model)]
+
+    @property
     def sentiment_bert(self) -> list[Cell]:
         """The cell that explains the marked reviews, if those are available."""
         return [] if self.missing_rationales else [(self.config.sentiment_data, "bert")]

@@ -71,6 +71,7 @@ class Config(Section):
     topic_data: str
     p_cor: Sweep[Probability]
     n_concepts: TwoOrMore
+    layer_model: str
     layers: Sweep[Count]
     concept_counts: Sweep[TwoOrMore]
     methods: dict[Name, Method]
@@ -148,11 +149,13 @@ class Config(Section):
                 )
         if self.models["bert"].only_if_named:
             raise InputError("Most tables are about BERT, so it cannot be left out.")
-        if (depth := self.models["bert"].layer) == "last":
-            raise InputError("The layers of models.bert are compared; give its own as a number.")
+        if (name := self.layer_model) not in self.models:
+            raise InputError(unknown("model", name, self.models))
+        if (depth := self.models[name].layer) == "last":
+            raise InputError(f"The layers of models.{name} are compared; give its own as a number.")
         if (layer := max(self.layers)) > depth:
             raise InputError(
-                f"{self.model_label('bert')} has no layer {layer}; give layers from 1 to {depth}."
+                f"{self.model_label(name)} has no layer {layer}; give layers from 1 to {depth}."
             )
 
     def _check_methods(self) -> None:

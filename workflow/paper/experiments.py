@@ -37,7 +37,7 @@ def shapes(catalogue: Paper) -> list[Run]:
 
 
 def layers(catalogue: Paper, *controls: str, seeds: int = 1) -> list[Run]:
-    cells, methods = catalogue.topic_bert, ["causalconcept", *controls]
+    cells, methods = catalogue.layer_cell, ["causalconcept", *controls]
     chosen = sorted(catalogue.config.layers)
     return [run for layer in chosen for run in catalogue.grid(cells, methods, seeds, layer=layer)]
 

@@ -24,7 +24,7 @@ def training_memory_mb(wildcards):
     if not catalogue.classifier(**wildcards).checkpoint:
         return 2000
     # Any other checkpoint is taken to be as large as BERT.
-    return {"encoder": 2000, "t5": 3500}.get(wildcards.model, 5500)
+    return {"encoder": 2000, "minilm": 2000, "t5": 3500}.get(wildcards.model, 5500)
 
 
 def gpu_gb(sizes):
