@@ -33,15 +33,14 @@ onstart:
     startup.on_start(workflow)
 
 
-for stage in STAGES:
-    for target, outputs in {stage.name: stage.outputs, **stage.targets}.items():
+for target, outputs in STAGES.targets.items():
 
-        rule:
-            name:
-                target
-            input:
-                files_of(*outputs),
-                [f"{OUT}/{file}" for file in stage.further_files if target == stage.name],
+    rule:
+        name:
+            target
+        input:
+            files_of(*outputs),
+            [f"{OUT}/{file}" for stage in STAGES if target == stage.name for file in stage.further_files],
 
 
 rule all:

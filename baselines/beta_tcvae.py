@@ -1,19 +1,21 @@
-"""β-TCVAE (Chen et al., 2018), with pythae's model and loss. Its trainer would write pickles."""
+"""β-TCVAE (Chen et al., 2018), on the loss of pythae's model, with its seeds trained together."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
 from pythae.models import BetaTCVAE, BetaTCVAEConfig
-from pythae.models.base.base_utils import ModelOutput
 from pythae.models.nn import BaseDecoder, BaseEncoder
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.adam import minimize
-from causalconcept.concepts.contract import Budget, ConceptMethod, Concepts, upward_signs
+from causalconcept.concepts.contract import Budget, Concepts, upward_signs
 from causalconcept.concepts.mlp import HIDDEN_UNITS, Mlp, mean_and_scale
+from causalconcept.concepts.stacked_layers import StackedMlp, stacks_of
+from causalconcept.concepts.stacked_seeds import SeedStackingMethod, minimize_stack
 from causalconcept.errors import MethodFailedError
-from causalconcept.models.split import Head
+from causalconcept.runtime.matmuls import fast_matmuls
 
 SLOPE_SAMPLE = 4096
 # The loss is quadratic in the batch size, so a batch of tokens is capped.
@@ -41,29 +43,41 @@ class Latents(Concepts):
         return self.slopes
 
 
-class _Encoder(BaseEncoder):
-    def __init__(self, network: Mlp) -> None:
-        super().__init__()
-        self.network = network
+class _Model(BetaTCVAE):
+    """pythae's model, with its density rearranged to pass half as often over a batch's pairs."""
 
-    def forward(self, values: Tensor) -> ModelOutput:
-        mean, log_variance = self.network(values).chunk(2, -1)
-        return ModelOutput(embedding=mean, log_covariance=log_variance)
+    def _compute_log_gauss_density(self, z: Tensor, mu: Tensor, log_var: Tensor) -> Tensor:
+        peak, scaled = (log_var + math.log(2 * math.pi)) / -2, (z - mu) * (log_var / -2).exp()
+        return torch.addcmul(peak, scaled, scaled, value=-0.5)
 
 
-class _Decoder(BaseDecoder):
-    """A decoder without pythae's final sigmoid, which cannot output negative activations."""
+def stacked_losses(
+    model: BetaTCVAE,
+    encoder: StackedMlp,
+    decoder: StackedMlp,
+    batch: Tensor,
+    noise: Tensor,
+    rows: int,
+) -> Tensor:
+    """Return each fit's loss, as the model's own forward pass would with these networks.
 
-    def __init__(self, network: Mlp) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, latent: Tensor) -> ModelOutput:
-        return ModelOutput(reconstruction=self.network(latent))
+    Args:
+        model: Supplies the loss.
+        encoder: Outputs the means, then the log variances.
+        decoder: Has no final sigmoid, unlike pythae's, as activations can be negative.
+        batch: `[fits, batch, width]`.
+        noise: Standard normal, `[fits, concepts, batch]`.
+        rows: The size of the data set.
+    """
+    # With the batch as the innermost axis in memory, the loss's pairwise densities vectorize.
+    mean, log_variance = encoder(batch).mT.contiguous().chunk(2, 1)
+    latents = (mean + (log_variance / 2).exp() * noise).mT
+    losses = torch.vmap(model.loss_function, in_dims=(0, 0, 0, 0, 0, None))
+    return losses(decoder(latents.contiguous()), batch, mean.mT, log_variance.mT, latents, rows)[0]
 
 
 @dataclass(frozen=True)
-class BetaTcvae(ConceptMethod):
+class BetaTcvae(SeedStackingMethod):
     """A β-TCVAE on the activations, with one latent per concept.
 
     Args:
@@ -78,37 +92,51 @@ class BetaTcvae(ConceptMethod):
     hidden_units: int = HIDDEN_UNITS
     max_gradient_norm: float | None = None
 
-    def fit(
-        self, train: Activations, head: Head, n_concepts: int, budget: Budget, seed: int
-    ) -> Latents:
-        sample = budget.sample(train, seed)
+    def fit_seeds(
+        self, train: Activations, n_concepts: int, budget: Budget, seeds: Sequence[int]
+    ) -> list[Latents]:
+        # All seeds share the sample, which may take 400 MB.
+        sample = budget.sample(train, seed=0)
         mean, scale = mean_and_scale(sample)
         if min(len(sample), budget.batch_size) < 2 or scale == 0:
             raise MethodFailedError("it needs batches of two or more different activations")
-        generator = torch.Generator().manual_seed(seed)
-        width, hidden = train.width, self.hidden_units
-        encoder = Mlp.random(width, hidden, 2 * n_concepts, generator, train.device)
-        decoder = Mlp.random(n_concepts, hidden, width, generator, train.device)
-        config = BetaTCVAEConfig(input_dim=(width,), latent_dim=n_concepts, beta=self.beta)
-        model = BetaTCVAE(config, _Encoder(encoder), _Decoder(decoder))
-        parameters = [*encoder.parameters, *decoder.parameters]
         size = max(budget.batch_size, min(budget.batch_positions(train), LARGE_BATCH))
         data, budget = (sample - mean) / scale, replace(budget, batch_size=size)
+        fits = [
+            Latents(mean, scale, *networks, slopes=torch.empty(0))
+            # A step touches about three times the memory of a bottleneck's.
+            for stack in stacks_of(seeds, 3 * size, train.device)
+            for networks in self._train(data, n_concepts, budget, stack)
+        ]
+        for latents in fits if train.lengths.max() > 1 else ():
+            signs = upward_signs(latents.encode(sample))
+            latents.encoder.output_weight[:n_concepts] *= signs[:, None]
+            latents.encoder.output_bias[:n_concepts] *= signs
+            latents.decoder.hidden_weight.mul_(signs)
+        return [replace(fit, slopes=_mean_slopes(fit, sample[:SLOPE_SAMPLE])) for fit in fits]
+
+    def _train(
+        self, data: Tensor, n_concepts: int, budget: Budget, seeds: Sequence[int]
+    ) -> list[tuple[Mlp, Mlp]]:
+        width, generators = data.shape[1], [torch.Generator().manual_seed(seed) for seed in seeds]
+        encoder, decoder = (
+            StackedMlp(
+                [Mlp.random(ins, self.hidden_units, outs, g, data.device) for g in generators]
+            )
+            for ins, outs in ((width, 2 * n_concepts), (n_concepts, width))
+        )
+        config = BetaTCVAEConfig(input_dim=(width,), latent_dim=n_concepts, beta=self.beta)
+        model = _Model(config, BaseEncoder(), BaseDecoder())
 
         def loss(batch: Tensor) -> Tensor:
-            return model({"data": batch}, dataset_size=len(data)).loss
+            noise = [torch.randn(n_concepts, batch.shape[1], generator=g) for g in generators]
+            stacked = torch.stack(noise).to(data.device, non_blocking=True)
+            return stacked_losses(model, encoder, decoder, batch, stacked, len(data))
 
-        # pythae draws its noise from the global RNG.
-        with torch.random.fork_rng([data.device] if data.is_cuda else []):
-            torch.manual_seed(seed)
-            minimize(loss, parameters, data, budget, generator, self.max_gradient_norm)
-        latents = Latents(mean, scale, encoder, decoder, slopes=torch.empty(0))
-        if train.lengths.max() > 1:
-            signs = upward_signs(latents.encode(sample))
-            encoder.output_weight[:n_concepts] *= signs[:, None]
-            encoder.output_bias[:n_concepts] *= signs
-            decoder.hidden_weight.mul_(signs)
-        return replace(latents, slopes=_mean_slopes(latents, sample[:SLOPE_SAMPLE]))
+        weights = [*encoder.weights, *decoder.weights]
+        with fast_matmuls(budget.batch_size * width):
+            minimize_stack(loss, weights, data, budget, generators, self.max_gradient_norm)
+        return list(zip(encoder.unstacked(), decoder.unstacked(), strict=True))
 
 
 def _mean_slopes(latents: Latents, sample: Tensor) -> Tensor:

@@ -80,8 +80,7 @@ datasets:
       t5: {train_rows: 3200, schedule: {learning_rate: 5.0e-4}}
 
 evidence:
-  seeds: 3
-  effect_rows: {t5: 300, layers: null}
+  effect_rows: {t5: 300}
   word_texts: 20
 
 socrat:
@@ -106,8 +105,8 @@ budgets:
   steps:
     - {steps: 938, learning_rate: 3.0e-3, seeds: 3}
     - {steps: 9375, learning_rate: 3.0e-3, seeds: 2}
-    # For cost: these two cannot be stacked, and would take about an hour.
-    - {steps: 93750, learning_rate: 3.0e-4, seeds: 1, without: [beta_tcvae, causalconcept_released]}
+    # For cost: these three would take longer than all the rest.
+    - {steps: 93750, learning_rate: 3.0e-4, seeds: 5, without: [beta_tcvae, sae, causalconcept_released]}
 
 leaderboard:
   seeds: 3

@@ -175,9 +175,12 @@ datasets:
 
 # The stage that tests the paper's claims. docs/methods.md describes it.
 evidence:
-  seeds: 5
-  other_seeds: 3
+  seeds: 10  # of the fits behind a verdict
+  other_seeds: 3  # of the rest, and of the layer plot
+  longer_layer_fits: 3
   resamples: 1000
+  # A score of 0 is out of distribution for their decoders, so resample ablation judges their claims.
+  resampled_models: [t5]
   extra_p_cor: [0.9]
   methods:
     reliance: {label: Reliance, class: causalconcept.concepts.reliance.Reliance}

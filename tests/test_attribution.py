@@ -15,7 +15,6 @@ from causalconcept.attribution.attention import (
 from causalconcept.attribution.bert_lrp import BertRelevance
 from causalconcept.attribution.gradcam import grad_cam
 from causalconcept.attribution.keywords import traced_keywords
-from causalconcept.attribution.patches import hottest_patch
 from causalconcept.attribution.rules import relevance
 from causalconcept.attribution.tracing import top_activating_rows
 from causalconcept.attribution.words import causal_importance, scaled_word_scores
@@ -27,6 +26,7 @@ from workflow.classifiers.base import labels_of
 from workflow.classifiers.cnn import Cnn
 from workflow.classifiers.training import Schedule, train
 from workflow.data.generated import generate
+from workflow.evaluation.patches import DIMMED, hottest_shape
 
 T = torch.tensor
 TEXT_SITES = [("transformer", 6), ("t5", 2), ("bert", 12), ("bert", 5)]
@@ -106,13 +106,17 @@ def test_the_cnns_heat_map_peaks_at_the_causal_region(size, pools, padding):
     image, (row, column) = torch.zeros(1, 3, size, size), (size // 3, 2 * size // 3)
     image[..., row, column] = 1
     heat = relevance(model, Batch(image, None), Targets(torch.ones(1, 1), None))[0]
-    assert hottest_patch(image[0], heat, pools[0] * pools[1] + 2).sum() == 3
+    peak = torch.tensor(divmod(int(heat.argmax()), size))
+    assert (peak - torch.tensor([row, column])).abs().max() <= pools[0] * pools[1] // 2 + 1
 
 
-def test_a_patch_at_the_edge_keeps_its_size():
-    heat = torch.zeros(6, 6)
-    heat[0, 5] = 1
-    assert hottest_patch(torch.arange(36).view(1, 6, 6), heat, 2).tolist() == [[[4, 5], [10, 11]]]
+def test_a_patch_is_the_hottest_whole_shape_and_dim_if_the_canvas_is_much_hotter():
+    image, heat = torch.zeros(3, 11, 11), torch.zeros(11, 11)
+    image[0, 2:4, 4:6], image[1, 8:10, 0:2] = 1, 1
+    heat[3, 5], heat[8, 0] = 2, 1
+    assert torch.equal(hottest_shape(image, heat, 2), image[:, 2:4, 4:6])
+    heat[0, 0] = 5
+    assert torch.equal(hottest_shape(image, heat, 2), DIMMED * image[:, 2:4, 4:6])
 
 
 def corpus(texts, max_length, prompt=None):

@@ -4,19 +4,27 @@ from dataclasses import dataclass, replace
 
 import pytest
 import torch
+from pythae.models import BetaTCVAE, BetaTCVAEConfig
+from pythae.models.base.base_utils import ModelOutput
+from pythae.models.nn import BaseDecoder, BaseEncoder
 from torch import nn
 
+from baselines.beta_tcvae import BetaTcvae
 from baselines.conceptshap import ConceptShap
 from baselines.random_directions import RandomDirections
-from causalconcept.concepts import stacked
+from causalconcept.concepts import dead_units, stacked
 from causalconcept.concepts.adam import Adam
 from causalconcept.concepts.causal import CausalConcept
 from causalconcept.concepts.contract import Budget
+from causalconcept.concepts.mlp import Mlp, mean_and_scale
 from causalconcept.concepts.stacked_gradients import Examples, StackedGradients
+from causalconcept.concepts.stacked_layers import affine
 from causalconcept.concepts.staged import can_stack, fit_many
 from causalconcept.errors import InputError
 from causalconcept.models.split import DenseHead, LinearHead, Task
 from causalconcept.models.t5 import LabelWordHead
+from causalconcept.runtime.batching import shuffled_batches
+from causalconcept.runtime.matmuls import fast_matmuls
 from tests.helpers import SumHead, activations
 
 COUNT = 6
@@ -97,6 +105,106 @@ def test_a_fit_does_not_depend_on_what_it_is_stacked_with(kind, width, tolerance
         alone = method.fit(data, head, COUNT, BUDGET, seed).parameters
         for before, theirs, own in zip(start, alone, ours.parameters, strict=True):
             assert (own - theirs).norm() <= tolerance * (theirs - before).norm(), (method, seed)
+
+
+@pytest.fixture
+def in_double_precision():
+    torch.set_default_dtype(torch.float64)
+    yield
+    torch.set_default_dtype(torch.float32)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["causal", "random"])
+def test_skipping_dead_units_changes_no_weight(name, monkeypatch, in_double_precision):
+    (data, head), method = problem("linear"), METHODS[name]
+    budget, run, spans = Budget(1700, 16, 3e-3, engine="stacked"), stacked._run, []
+
+    def noted(fits, *others):
+        spans.append(len(fits[0][0].units().dead))
+        return run(fits, *others)
+
+    # Without spare units, one that was left out soon fires again.
+    monkeypatch.setattr(dead_units, "_SPARE", 0)
+    monkeypatch.setattr(dead_units, "_MULTIPLE", 1)
+    monkeypatch.setattr(stacked, "_run", noted)
+    skipping = method.fit(data, head, COUNT, budget, 0).parameters
+    assert max(spans) > 5
+    monkeypatch.setattr(stacked, "SPAN_STEPS", budget.steps)
+    whole = method.fit(data, head, COUNT, budget, 0).parameters
+    for ours, theirs in zip(skipping, whole, strict=True):
+        assert (ours - theirs).norm() < 1e-7 * theirs.norm()
+
+
+def test_a_span_is_repeated_if_a_unit_that_was_left_out_fires(monkeypatch):
+    (data, head), method, live = problem("linear"), METHODS["wide"], []
+    run = stacked._run
+
+    def with_all_units_taken_for_dead(fits, *others):
+        live.append(len(fits[0][0].units().live))
+        (after,) = run(fits, *others)
+        return [replace(after, peaks=-after.peaks.abs()) if len(live) == 1 else after]
+
+    budget = replace(BUDGET, steps=4, warmup_steps=0)
+    whole = method.fit(data, head, COUNT, budget, 0).parameters
+    monkeypatch.setattr(stacked, "SPAN_STEPS", 1)
+    monkeypatch.setattr(stacked, "SPAN_EPOCHS", 0)
+    monkeypatch.setattr(stacked, "_run", with_all_units_taken_for_dead)
+    repeated = method.fit(data, head, COUNT, budget, 0).parameters
+    assert live[:3] == [64, 32, 64]
+    for ours, theirs in zip(repeated, whole, strict=True):
+        assert torch.allclose(ours, theirs, atol=1e-6)
+
+
+@pytest.mark.parametrize("limit", [None, 1])
+def test_stacked_seeds_of_the_vae_take_the_steps_of_pythaes_own_model(limit):
+    data, _ = problem("linear")
+    budget, method = Budget(3, 16, 1e-3), BetaTcvae(hidden_units=37, max_gradient_norm=limit)
+    sample = budget.sample(data, 0)
+    mean, scale = mean_and_scale(sample)
+    for seed, ours in enumerate(method.fit_seeds(data, COUNT, budget, range(2))):
+        rng = torch.Generator().manual_seed(seed)
+        encode = Mlp.random(23, 37, 2 * COUNT, rng, data.device)
+        decode = Mlp.random(COUNT, 37, 23, rng, data.device)
+        config = BetaTCVAEConfig(input_dim=(23,), latent_dim=COUNT, beta=6)
+        model = BetaTCVAE(config, BaseEncoder(), BaseDecoder())
+        model.encoder.forward = lambda x, net=encode: ModelOutput(
+            embedding=net(x)[:, :COUNT], log_covariance=net(x)[:, COUNT:]
+        )
+        model.decoder.forward = lambda z, net=decode: ModelOutput(reconstruction=net(z))
+        model._sample_gauss = lambda mu, std, rng=rng: (
+            mu + std * torch.randn(COUNT, 16, generator=rng).T,
+            None,
+        )
+        weights = [part.requires_grad_() for part in (*encode.parameters, *decode.parameters)]
+        start, optimizer = [part.detach().clone() for part in weights], Adam(weights, 1e-3)
+        batches = shuffled_batches(torch.ones(len(sample)), 16, rng)
+        for _ in range(budget.steps):
+            optimizer.zero_grad()
+            batch = (sample[next(batches)] - mean) / scale
+            model({"data": batch}, dataset_size=len(sample)).loss.backward()
+            nn.utils.clip_grad_norm_(weights, limit or torch.inf)
+            optimizer.step()
+        found = (*ours.encoder.parameters, *ours.decoder.parameters)
+        for before, theirs, own in zip(start, weights, found, strict=True):
+            assert (own - theirs).norm() < 1e-4 * (theirs - before).norm()
+
+
+@pytest.mark.parametrize("rows", [8, 400])
+def test_a_wide_layer_has_autograds_gradients(rows):
+    shapes = ((2, rows, 96), (2, 96, 64), (2, 1, 64))
+    inputs, weight, bias = parts = [torch.randn(shape, requires_grad=True) for shape in shapes]
+    outputs = affine((weight, bias), inputs), inputs @ weight + bias
+    ours, theirs = (torch.autograd.grad(output.square().sum(), parts) for output in outputs)
+    for own, wanted in zip(ours, theirs, strict=True):
+        assert (own - wanted).norm() < 1e-5 * wanted.norm()
+
+
+def test_fast_matmuls_stay_in_fp32_and_restore_torchs_setting():
+    left, right = torch.randn(2, 200, 200, generator=torch.manual_seed(0))
+    with fast_matmuls():
+        assert (left @ right - left.double() @ right.double()).abs().max() < 1e-4
+    assert torch.get_float32_matmul_precision() == "highest"
 
 
 def test_runs_that_differ_only_in_the_causal_loss_share_their_first_stage(monkeypatch):

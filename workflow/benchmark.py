@@ -5,7 +5,7 @@ from workflow.config.loading import load
 from workflow.leaderboard.config import LeaderboardConfig
 from workflow.leaderboard.stage import LEADERBOARD
 from workflow.paper.config import PaperConfig
-from workflow.paper.stages import BUDGETS, EVIDENCE, PAPER_TABLES
+from workflow.paper.stages import BUDGETS, EVIDENCE_STAGES, PAPER_TABLES
 from workflow.shortcuts.config import ShortcutsConfig
 from workflow.shortcuts.stage import SHORTCUTS
 from workflow.socrat.config import SocratConfig
@@ -14,8 +14,8 @@ from workflow.stages import Stages
 
 STAGES = Stages(
     # A job that two stages need belongs to the earlier.
-    (PAPER_TABLES, EVIDENCE, SOCRAT, BUDGETS, LEADERBOARD, SHORTCUTS),
-    page_order=(LEADERBOARD, EVIDENCE, BUDGETS, PAPER_TABLES, SHORTCUTS, SOCRAT),
+    (PAPER_TABLES, *EVIDENCE_STAGES, SOCRAT, BUDGETS, LEADERBOARD, SHORTCUTS),
+    page_order=(PAPER_TABLES, *EVIDENCE_STAGES, BUDGETS, LEADERBOARD, SHORTCUTS, SOCRAT),
 )
 
 

@@ -3,6 +3,7 @@
 Builders are named and not imported, so that the Snakefile loads neither pandas nor torch.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -29,6 +30,8 @@ class Output:
     # Outputs of other stages. Their measures are added to this one's if they have been built.
     consults: tuple[str, ...] = ()
     copy: str | None = None  # a further place for its Markdown
+    # Part of the name of a record that it reads. A run from before that job existed leaves it out.
+    needs: str = ""
 
     @property
     def files(self) -> list[str]:
@@ -43,13 +46,13 @@ def table(builder: str, *reads: Reads, **options: Any) -> Output:
     return Output(builder.rpartition(".")[2], f"workflow.{builder}", reads, False, **options)
 
 
-def figure(builder: str, *reads: Reads) -> Output:
+def figure(builder: str, *reads: Reads, **options: Any) -> Output:
     """Declare a figure, as `table` does a table."""
-    return Output(builder.rpartition(".")[2], f"workflow.{builder}", reads, True)
+    return Output(builder.rpartition(".")[2], f"workflow.{builder}", reads, True, **options)
 
 
-def cost_table(name: str, folded: bool = True) -> Output:
-    return Output(name, "workflow.report.cost.cost", (), False, folded)
+def cost_table(name: str, folded: bool = True, needs: str = "") -> Output:
+    return Output(name, "workflow.report.cost.cost", (), False, folded, needs=needs)
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class PageSection:
     heading: str
     outputs: tuple[Output, ...]
     introduction: str = ""
+    opens_page: bool = False
 
 
 @dataclass(frozen=True)
@@ -76,8 +80,10 @@ class Stage:
     further_files: tuple[str, ...] = ()  # that its target builds
     describe: Callable[[Any], Json] = lambda catalogue: {}  # further values for its plan
     downloads: Callable[[Any], dict[str, Download]] = lambda config: {}
-    # Whether it has seeds and resamples, which the record `intervals` pools for all its outputs.
-    with_intervals: bool = False
+    # The record that pools its seeds and resamples for all its outputs, if it has intervals.
+    intervals: str | None = None
+    # The stage that ran its experiments up to release a56d187, and whose stored records have them.
+    split_from: str | None = None
     in_all: bool = True
 
     @property
@@ -102,6 +108,11 @@ class Stages:
         self.page_order = tuple(page_order)
         self.stage_of = {name: stage for stage in self for name in stage.outputs}
         self.outputs = {name: stage.outputs[name] for name, stage in self.stage_of.items()}
+        # Several stages may add to one target.
+        self.targets: dict[str, list[str]] = defaultdict(list)
+        for stage in self:
+            for target, outputs in ((stage.name, stage.outputs), *stage.targets.items()):
+                self.targets[target] += outputs
         self.outputs_of_all = [name for name, stage in self.stage_of.items() if stage.in_all]
 
     def __iter__(self) -> Iterator[Stage]:
@@ -143,16 +154,16 @@ class Plan:
         return {"settings": stage.settings(self.config), "values": values}
 
     def _add(self, stage: Stage) -> None:
-        runs = StageRuns(self.concepts, stage.name, stage.experiments, stage.with_intervals)
+        runs = StageRuns(self.concepts, stage.name, stage.experiments, bool(stage.intervals))
         reads = {
             name: sorted({record for read in output.reads for record in read(runs)})
             for name, output in stage.outputs.items()
             if output.reads
         }
-        used = set[str]().union(*reads.values(), ["intervals"] * stage.with_intervals)
+        used = set[str]().union(*reads.values(), filter(None, [stage.intervals]))
         earlier = {name for records in self.records.values() for name in records}
         self.runs[stage.name] = runs
         self.records[stage.name] = sorted(used - earlier)
         self.borrowed[stage.name] = sorted(used & earlier)
-        if not stage.with_intervals:
+        if not stage.intervals:
             self.reads |= reads

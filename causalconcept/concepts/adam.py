@@ -46,7 +46,6 @@ def minimize(
     data: Tensor,
     budget: Budget,
     generator: torch.Generator,
-    max_gradient_norm: float | None = None,
 ) -> None:
     """Train `parameters` in place with Adam, on a loss that does not need ψ.
 
@@ -56,15 +55,12 @@ def minimize(
         data: The training activations, `[positions, width]`.
         budget: The steps, warm-up included, the learning rate and the batch size in positions.
         generator: Shuffles the batches.
-        max_gradient_norm: The limit for gradient clipping, or None.
     """
     optimizer = Adam([parameter.requires_grad_() for parameter in parameters], budget.learning_rate)
     batches = shuffled_batches(torch.ones(len(data)), budget.batch_size, generator)
     steps = budget.steps + budget.warmup_steps
     for rows in progress(islice(batches, steps), "training", steps):
         loss(data[rows]).backward()
-        if max_gradient_norm:
-            torch.nn.utils.clip_grad_norm_(parameters, max_gradient_norm)
         optimizer.step()
         optimizer.zero_grad()
     for parameter in parameters:

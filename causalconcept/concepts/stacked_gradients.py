@@ -1,4 +1,4 @@
-"""Hand-derived gradients of Eq. 7 for many fits at once, with static shapes and no GPU sync.
+"""Hand-derived gradients of Eq. 7 for many fits at once, with no GPU sync.
 
 `Objective.loss` is the reference, and the tests compare the two. The first axis of every tensor is
 the fit, and nothing is reduced over that axis.
@@ -14,15 +14,17 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from causalconcept.concepts.bottleneck import Bottleneck, TrainingStage
-from causalconcept.concepts.mlp import Mlp
+from causalconcept.concepts.dead_units import UnitWatch
+from causalconcept.concepts.stacked_layers import Affine, affine, from_transposed, transposed
 from causalconcept.models.split import Head, Hidden, PooledHead, Task
 
-# Ablations are padded to their expected number plus this many standard deviations. Any beyond
-# that, in fewer than one step of a million, are dropped.
+# On a GPU, ablations are padded to their expected number plus this many standard deviations. Any
+# beyond that, in fewer than one step of a million, are dropped.
 _SPARE_ABLATIONS = 6
+# On a CPU they are padded to a multiple of this, as oneDNN compiles a kernel for each shape.
+_ABLATION_BLOCK = 32
 # A tensor and the loss's gradient with respect to it, from which autograd backpropagates.
 Root = tuple[Tensor, Tensor]
-Affine = tuple[Tensor, Tensor]
 
 
 @dataclass(frozen=True)
@@ -39,14 +41,12 @@ class Examples:
 
 def stacked_form(concepts: Bottleneck) -> list[Tensor]:
     """Return a fit's parameters, with the decoder transposed so that `bmm` needs no copy."""
-    return [concepts.vectors, *(torch.atleast_2d(part.t()) for part in concepts.decoder.parameters)]
+    return [concepts.vectors, *transposed(concepts.decoder)]
 
 
 def from_stacked_form(concepts: Bottleneck, weights: Sequence[Tensor]) -> Bottleneck:
     """Invert `stacked_form`."""
-    vectors, first, first_bias, second, second_bias = (part.clone() for part in weights)
-    decoder = Mlp(first.T.contiguous(), first_bias[0], second.T.contiguous(), second_bias[0])
-    return replace(concepts, vectors=vectors, decoder=decoder)
+    return replace(concepts, vectors=weights[0].clone(), decoder=from_transposed(weights[1:]))
 
 
 class StackedGradients:
@@ -58,8 +58,9 @@ class StackedGradients:
         stages: Sequence[TrainingStage],
         heads: Sequence[Head],
         examples: Examples,
+        watch: UnitWatch | None = None,
     ) -> None:
-        first, frozen, self.examples = members[0], stages[0].frozen, examples
+        first, frozen, self.examples, self.watch = members[0], stages[0].frozen, examples, watch
         self.objective, self.head = stages[0].objective, heads[0]
         self.scores, self.n_ablatable = first.scores, len(first.explained)
         self.weights = list(map(torch.stack, zip(*map(stacked_form, members), strict=True)))
@@ -96,7 +97,7 @@ class StackedGradients:
         cosines = torch.bmm(unit, values.mT) / norms.mT
         scores, decoded = self.scores(cosines.mT), None
         layer = self.first * self.scale, self.first_bias * self.scale
-        features = _apply(layer, scores).relu_()
+        features = self._features(layer, scores)
         roots = self._regularizer(unit, cosines, rows.shape[1])
         if objective.autoencoding:
             decoded = None if self.gram else self._decode(features)
@@ -109,6 +110,12 @@ class StackedGradients:
                 roots.append(self._causal(layer, scores, probabilities, chosen))
         outputs, gradients = zip(*roots, strict=True)
         return torch.autograd.grad(outputs, self.trained, gradients, allow_unused=True)
+
+    def _features(self, layer: Affine, scores: Tensor) -> Tensor:
+        inputs = affine(layer, scores)
+        if self.watch:
+            self.watch.see(scores.detach(), inputs.detach())
+        return inputs.relu_()
 
     def _reconstruction(self, logits: Tensor, probabilities: Tensor, rows: Tensor) -> Root:
         """Gradient of Eq. 3 at the logits: (q − p) / the number of terms in its mean."""
@@ -142,37 +149,39 @@ class StackedGradients:
         """Gradient of Eq. 6 at the change in probability: −λ_c sign(change) / number of terms."""
         (fits, size, classes), count = probabilities.shape, scores.shape[-1]
         scores = scores.reshape(fits, size, -1, count)
-        rows, removed, used = self._ablations(scores, chosen)
+        if self.objective.masking == "max":
+            strongest = scores[..., : self.n_ablatable].amax(2).argmax(-1, keepdim=True)
+            chosen = strongest == torch.arange(self.n_ablatable, device=scores.device)
+        # Ablating a concept that is absent changes nothing, and counts only in the denominator.
+        rows, removed = self._ablations(chosen & scores[..., : self.n_ablatable].ne(0).any(2))
         kept = torch.arange(count, device=rows.device) != removed[..., None, None]
         ablated = (_batched_take(scores, rows) * kept).flatten(1, 2)
-        without = self._probabilities(self._logits(_apply(layer, ablated).relu_()))
+        without = self._probabilities(self._logits(self._features(layer, ablated)))
         change = without - _batched_take(probabilities, rows)
-        weight = self.causality * used / (-classes * used.sum(1, keepdim=True).clamp(min=1))
-        return change, change.detach().sign() * weight[..., None]
+        weight = self.causality * (removed >= 0) / chosen.sum((1, 2))[:, None].clamp(min=1)
+        return change, change.detach().sign() * (weight[..., None] / -classes)
 
-    def _ablations(self, scores: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Return each ablation's example and concept, and a mask that is False at padding."""
-        objective, device = self.objective, scores.device
-        if objective.masking == "max":
-            strongest = scores[..., : self.n_ablatable].amax(2).argmax(-1)
-            rows = torch.arange(scores.shape[1], device=device).expand_as(strongest)
-            return rows, strongest, torch.ones_like(strongest)
-        pairs, probability = chosen[0].numel(), objective.ablation_probability
-        capacity = (
-            pairs * probability
-            + _SPARE_ABLATIONS * math.sqrt(pairs * probability * (1 - probability))
-            + 2
-        )
-        ranks = torch.arange(min(pairs, math.ceil(capacity)), device=device).repeat(len(chosen), 1)
-        index = torch.searchsorted(chosen.flatten(1).cumsum(1), ranks, right=True)
-        used, index = index < pairs, index.clamp(max=pairs - 1)
-        return index // self.n_ablatable, index % self.n_ablatable, used
+    def _ablations(self, chosen: Tensor) -> tuple[Tensor, Tensor]:
+        """Return each ablation's example and concept. The concept is −1 at padding."""
+        pairs, counts = chosen[0].numel(), chosen.flatten(1).cumsum(1)
+        if chosen.is_cpu:
+            capacity = _ABLATION_BLOCK * max(1, math.ceil(counts[:, -1].max() / _ABLATION_BLOCK))
+        elif self.objective.masking == "max":
+            capacity = chosen.shape[1]
+        else:
+            expected = pairs * (probability := self.objective.ablation_probability)
+            spare = _SPARE_ABLATIONS * math.sqrt(expected * (1 - probability)) + 2
+            capacity = min(pairs, math.ceil(expected + spare))
+        ranks = torch.arange(capacity, device=chosen.device).repeat(len(chosen), 1)
+        index = torch.searchsorted(counts, ranks, right=True)
+        removed = (index % self.n_ablatable).where(index < pairs, -1)
+        return index.clamp(max=pairs - 1) // self.n_ablatable, removed
 
     def _offset(self) -> Tensor:
         return self.second_bias * self.scale + self.mean
 
     def _decode(self, features: Tensor) -> Tensor:
-        return _apply((self.second, self._offset()), features)
+        return affine((self.second, self._offset()), features)
 
     def _fold(self, weight: Tensor, bias: Tensor) -> Affine:
         """Fuse the decoder's output layer and the head's first layer into one affine map."""
@@ -186,10 +195,10 @@ class StackedGradients:
             each = values.unflatten(1, (-1, self.examples.values.shape[1]))
             return torch.stack([head.logits(Hidden.unpadded(part)) for part in each])
         if decoded is None and (self.folded or linear[0].shape[1] < features.shape[1]):
-            outputs = _apply(self.folded or self._fold(*linear), features)
+            outputs = affine(self.folded or self._fold(*linear), features)
         else:
             values = self._decode(features) if decoded is None else decoded
-            outputs = _apply((linear[0].mT, linear[1]), values)
+            outputs = affine((linear[0].mT, linear[1]), values)
         return head.after_linear(outputs.flatten(0, 1)).unflatten(0, (len(outputs), -1))
 
     def _probabilities(self, logits: Tensor) -> Tensor:
@@ -216,10 +225,6 @@ class _Gram:
 
     def gradient(self, features: Tensor, rows: Tensor) -> Tensor:
         return _take(self.products, self.starts + rows).baddbmm_(features, self.matrices, beta=-1)
-
-
-def _apply(layer: Affine, inputs: Tensor) -> Tensor:
-    return torch.baddbmm(layer[1], inputs, layer[0])
 
 
 def _take(table: Tensor, rows: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.contract import Concepts, Pruned, zero_ablate
+from causalconcept.concepts.contract import Concepts, Pruned
 from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import Head, Hidden
 
@@ -55,7 +55,11 @@ class Effects:
 
 @torch.no_grad()
 def surrogate_probabilities(
-    concepts: Concepts, head: Head, data: Activations, removals: Sequence[list[int]]
+    concepts: Concepts,
+    head: Head,
+    data: Activations,
+    removals: Sequence[list[int]],
+    donors: Activations | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Run the surrogate with all concepts, and under each of several ablations.
 
@@ -64,6 +68,7 @@ def surrogate_probabilities(
         head: ψ.
         data: The activations.
         removals: For each ablation, the indices of the concepts to set to 0.
+        donors: One other example for each in `data`, whose scores take the place of the 0.
 
     Returns:
         The probabilities `[examples, classes]` and `[ablations, examples, classes]`.
@@ -74,15 +79,21 @@ def surrogate_probabilities(
     whole = torch.empty_like(data.probabilities)
     without = whole.new_empty(len(removals), *whole.shape)
 
-    def ablate_all(_: Tensor, hidden: Hidden) -> Tensor:
+    def ablate_all(rows: Tensor, hidden: Hidden) -> Tensor:
         scores, mask = concepts.encode(hidden.values), hidden.mask
+        others = (
+            concepts.encode(_aligned(donors, rows, mask)) if donors else torch.zeros_like(scores)
+        )
         outputs = head(Hidden(concepts.decode(scores), mask)).repeat(1 + len(removals), 1, 1)
         for index, removed in enumerate(removals, 1):
-            # Where the concepts are absent nothing changes, and a rerun would add rounding noise.
-            present = (scores[..., removed].ne(0).any(-1) & mask).any(-1).cpu()
-            if present.any():
-                decoded = concepts.decode(zero_ablate(scores[present], removed))
-                outputs[index, present] = head(Hidden(decoded, mask[present]))
+            ablated = scores.clone()
+            ablated[..., removed] = others[..., removed]
+            # Where no score changes, a rerun would only add rounding noise.
+            changed = (ablated.ne(scores).any(-1) & mask).any(-1).cpu()
+            if changed.any():
+                outputs[index, changed] = head(
+                    Hidden(concepts.decode(ablated[changed]), mask[changed])
+                )
         return outputs
 
     for rows, outputs in data.map("ablating concepts", ablate_all):
@@ -92,18 +103,29 @@ def surrogate_probabilities(
     return whole, without
 
 
-def measure_effects(concepts: Concepts, head: Head, data: Activations) -> Effects:
+def _aligned(donors: Activations, rows: Tensor, mask: Tensor) -> Tensor:
+    """Return the donors' activations, each repeated or cut to the length of the batch."""
+    values = donors.batch(rows).values
+    positions = (torch.arange(mask.shape[1]) % donors.lengths[rows, None]).to(values.device)
+    return values.take_along_dim(positions[..., None], 1)
+
+
+def measure_effects(
+    concepts: Concepts, head: Head, data: Activations, donors: Activations | None = None
+) -> Effects:
     """Ablate each explained concept in turn, for RAcc, ICE, ACE and ΔAcc.
 
     Args:
         concepts: The fitted concepts.
         head: ψ.
         data: The test activations.
+        donors: For resample ablation, one other example for each in `data`. A concept's score is
+            then replaced by the donor's, which the decoder has seen, and not by 0.
 
     Raises:
         MethodFailedError: If the surrogate's prediction is constant and the model's is not.
     """
-    whole, without = _ablate_each(concepts, head, data, concepts.explained)
+    whole, without = _ablate_each(concepts, head, data, concepts.explained, donors)
     predicted, wanted = head.task.predict(whole), head.task.predict(data.probabilities)
     if (predicted == predicted[0]).all() and (wanted != wanted[0]).any():
         raise MethodFailedError("it collapsed to one prediction for every input")
@@ -142,9 +164,13 @@ def drop_unused(concepts: Concepts, head: Head, train: Activations) -> Pruned:
 
 
 def _ablate_each(
-    concepts: Concepts, head: Head, data: Activations, chosen: list[int]
+    concepts: Concepts,
+    head: Head,
+    data: Activations,
+    chosen: list[int],
+    donors: Activations | None = None,
 ) -> tuple[Tensor, Tensor]:
-    return surrogate_probabilities(concepts, head, data, [[concept] for concept in chosen])
+    return surrogate_probabilities(concepts, head, data, [[concept] for concept in chosen], donors)
 
 
 def _treatment_effects(concepts: Concepts, whole: Tensor, without: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """Fast fp32 matmuls on AMD processors, where PyTorch's default library, MKL, runs at half speed."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -7,11 +8,18 @@ from typing import Any
 
 import torch
 
+# With smaller inputs, oneDNN's overhead outweighs its speed.
+_LEAST_INPUT = 4096
+
 
 @contextmanager
-def fast_matmuls() -> Iterator[None]:
-    """Compute the CPU's fp32 matmuls with oneDNN where that is faster. They stay fp32."""
-    if _onednn_is_faster_and_exact():
+def fast_matmuls(input_size: float = math.inf) -> Iterator[None]:
+    """Compute the CPU's fp32 matmuls with oneDNN where that is faster. They stay fp32.
+
+    Args:
+        input_size: The number of values in a batch of activations, if that is known.
+    """
+    if input_size >= _LEAST_INPUT and _onednn_is_faster_and_exact():
         with _through_onednn():
             yield
     else:

@@ -1,12 +1,14 @@
 """The job `fit`: fit concept methods and drop their unused concepts, on training rows alone."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 
 from causalconcept.activations import Activations
 from causalconcept.concepts.contract import Budget, Concepts
+from causalconcept.concepts.stacked_seeds import SeedStackingMethod
 from causalconcept.concepts.staged import can_stack, fit_many
 from causalconcept.concepts.storage import save_concepts
 from causalconcept.measures.effects import drop_unused
@@ -31,6 +33,8 @@ def fit_runs(job: Job) -> None:
         if can_stack(method, model.head, budget):
             concepts, seconds = stack.fit(run, train, model.head, budget)
             method.check(concepts, train, budget, run.seed)
+        elif isinstance(method, SeedStackingMethod) and budget.engine == "stacked":
+            concepts, seconds = stack.fit(run, train, model.head, budget)
         else:
             started = time.perf_counter()
             concepts = method.fit(train, model.head, run.n_concepts, budget, run.seed)
@@ -59,14 +63,21 @@ class _StackedFits:
     def fit(self, run: Run, train: Activations, head: Head, budget: Budget) -> tuple[Any, float]:
         """Return the run's concepts, and its share of the stack's seconds."""
         if run.name not in self._fitted:
-            alike = [
-                other
-                for other in self._runs
-                if (other.n_concepts, other.budget) == (run.n_concepts, run.budget)
-                and can_stack(method_of(other), head, budget)
-            ]
-            fits, started = [(method_of(other), other.seed) for other in alike], time.perf_counter()
-            found = fit_many(fits, train, head, run.n_concepts, budget)
+            method, started = method_of(run), time.perf_counter()
+            found: Sequence[Concepts]
+            if isinstance(method, SeedStackingMethod):
+                alike = [other for other in self._runs if other.seeds_name == run.seeds_name]
+                seeds = [other.seed for other in alike]
+                found = method.fit_seeds(train, run.n_concepts, budget, seeds)
+            else:
+                alike = [
+                    other
+                    for other in self._runs
+                    if (other.n_concepts, other.budget) == (run.n_concepts, run.budget)
+                    and can_stack(method_of(other), head, budget)
+                ]
+                fits = [(method_of(other), other.seed) for other in alike]
+                found = fit_many(fits, train, head, run.n_concepts, budget)
             share = _seconds_since(started, train) / len(alike)
             for other, concepts in zip(alike, found, strict=True):
                 self._fitted[other.name] = concepts, share

@@ -104,6 +104,11 @@ class Config(Section):
     def table1_models(self) -> list[str]:
         return [name for name, model in self.models.items() if not model.only_if_named]
 
+    @property
+    def last_layer(self) -> int:
+        """That of the layer plot's model, whose activations are pooled."""
+        return int(self.models[self.layer_model].layer)
+
     def method_label(self, name: str) -> str:
         return (self.variants.get(name) or self.all_methods[name]).label
 

@@ -40,6 +40,7 @@ class Measure:
 _HERE = "workflow.evaluation"
 ACTIVATIONS, FIT = Step("activations"), Step("fit")
 DECODER = Step("evaluate", f"{_HERE}.decoder.effects")
+RESAMPLING = Step("evaluate", f"{_HERE}.decoder.resampled_effects")
 DROPPING = Step("evaluate", f"{_HERE}.decoder.dropping")
 ERASURE = Step("evaluate", f"{_HERE}.erasure.erased_effects")
 STABILITY = Step("evaluate", f"{_HERE}.erasure.stability_over_seeds")
@@ -79,6 +80,8 @@ MEASURES = {
     "ace": Measure(DECODER, "ACE", ".3f"),
     "delta_acc": Measure(DECODER, "ΔAcc", ".1%"),
     "ace_off_data": Measure(DECODER, "Share of ACE out of distribution", ".0%"),
+    "ace_resampled": Measure(RESAMPLING, "ACE, resampled", ".3f"),
+    "delta_acc_resampled": Measure(RESAMPLING, "ΔAcc, resampled", ".1%"),
     "racc_from_dropping": Measure(DROPPING, "RAcc gained by dropping", "+z.1%", _SIGNED),
     "concepts_left": Measure(DECODER, "Concepts left", "d", _COUNT),
     "completeness": Measure(COMPLETENESS, "Completeness", ".3f", _ANY),
@@ -98,6 +101,9 @@ MEASURES = {
     # Paired differences over seeds
     "ace_less_causalconcept": Measure(None, "ACE minus CausalConcept's", "+z.3f", _SIGNED),
     "delta_acc_less_causalconcept": Measure(None, "ΔAcc minus CausalConcept's", "+z.1%", _SIGNED),
+    "ace_resampled_less_causalconcept": Measure(
+        None, "Resampled ACE minus CausalConcept's", "+z.3f", _SIGNED
+    ),
     "top_three_less_control": Measure(None, "Top three minus control's", "+z.3f", _SIGNED),
 }
 # In the order in which a job calls their functions.

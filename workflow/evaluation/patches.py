@@ -1,4 +1,4 @@
-"""Where Grad-CAM finds each concept, in the training images that show it most."""
+"""The shape on which Grad-CAM finds each concept, in the training images that show it most."""
 
 import base64
 import io
@@ -7,29 +7,39 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from causalconcept.attribution.patches import hottest_patch
 from causalconcept.attribution.tracing import example, top_activating_rows, trace
 from toy_data.shapes import GRID
 from workflow.evaluation.fit import Evaluation, Values
 
-PATCH_CELLS = 1.5
-GAP = 1
+GAP, DIMMED = 1, 0.4
 
 
 def patches(fit: Evaluation, count: int) -> Values:
     dataset, images = fit.job.settings["dataset"], fit.classifier.inputs(fit.rows("train"))
-    side = round(PATCH_CELLS * (dataset["size"] - dataset["margin"]) / GRID)
+    side = (dataset["size"] - dataset["margin"]) // GRID
     strips = {}
     for concept, rows in top_activating_rows(fit.pruned, fit.train, count).items():
         batches = [example(fit.model, images, row) for row in rows]
         heats = [trace(fit.model, fit.pruned, batch, [concept])[0] for batch in batches]
         if cut := [
-            hottest_patch(batch.inputs[0], heat, side)
+            hottest_shape(batch.inputs[0], heat, side)
             for batch, heat in zip(batches, heats, strict=True)
             if heat.any()
         ]:
             strips[concept] = _png(cut)
     return {"patches": strips}
+
+
+def hottest_shape(image: Tensor, heat: Tensor, side: int) -> Tensor:
+    """Return the grid cell whose shape has most heat, dimmed if an empty cell has twice as much."""
+
+    def cells(pixels: Tensor) -> Tensor:
+        grid = pixels[:, : GRID * side, : GRID * side].unfold(1, side, side).unfold(2, side, side)
+        return grid.flatten(1, 2).transpose(0, 1)
+
+    shapes, warmth = cells(image.cpu()), cells(heat[None]).sum((1, 2, 3))
+    best = warmth.where(shapes.flatten(1).any(1), -1).argmax()
+    return shapes[best] * (1 if 2 * warmth[best] >= warmth.max() else DIMMED)
 
 
 def _png(images: list[Tensor]) -> str:

@@ -47,8 +47,8 @@ def run_job(rule: Mapping[str, Any]) -> None:
     os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
     # glibc would otherwise hand each large tensor back to the system, and fault it in again.
     os.environ |= {"MALLOC_MMAP_THRESHOLD_": str(32 * 10**6), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
-    # In bf16 a kernel is kept for each shape of batch, so memory would grow with the rows.
-    os.environ |= dict.fromkeys(("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), "64")
+    # With huge pages, fewer addresses miss the TLB, which is costly in a virtual machine.
+    os.environ.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
     if (status := _exit_status(job)) == RETRY_ALONE:
         job.gpu_gb = planned_gb(WHOLE_GPU)
         status = _exit_status(job)
@@ -88,6 +88,10 @@ def _work(job: SimpleNamespace) -> None:
 
     from causalconcept.runtime.matmuls import fast_matmuls
 
+    # oneDNN compiles a kernel for each shape. A fit meets the same shapes again and again, but in
+    # other jobs the cache would only grow with the rows.
+    kernels = "1024" if job.function.endswith(".fit_runs") else "64"
+    os.environ |= dict.fromkeys(("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), kernels)
     threading.Thread(target=_end_with_snakemake, daemon=True).start()
     threadpool_limits(job.threads)
     torch.set_num_threads(job.threads)

@@ -12,6 +12,7 @@ from workflow.paper.budget_sweeps import Sweep, lead_at, sweep_of
 from workflow.paper.experiments import PAPER_BASELINES, WEIGHTED
 from workflow.paper.results import BudgetResults
 from workflow.report.figure import CaptionedFigure
+from workflow.report.intervals import Estimate
 from workflow.report.table import Cell, Number, Table
 
 _SHOWN = ("racc", "ace", "delta_acc", "erased_effect", "largest_cosine")
@@ -48,18 +49,23 @@ def steps_claims(results: BudgetResults) -> Table:
     rows: list[list[Cell]] = []
     for claim, (measure, rivals) in claims.items():
         leads = [lead_at(sweep, budget, measure, rivals) for budget in budgets]
-        ahead = {lead > 0 for lead in leads if lead is not None}
+        ahead = {lead[0] > 0 for lead in leads if lead}
         where = "wherever measured" if None in leads else "at each budget"
         verdict = {(True,): f"yes, {where}", (False,): f"no, {where}", (): "n/a"}.get(tuple(ahead))
-        numbers = [Number(lead, "+z.3f") for lead in leads]
+        numbers = list(map(_lead, leads))
         rows.append([f"CausalConcept {claim}", verdict or "depends on the budget", *numbers])
     caption = (
-        f"CausalConcept's lead over the best of its rivals, for {results.topic_bert}, from the "
-        "means over seeds. Only the sign is judged, as there are too few seeds for an interval. "
-        f"Where all seeds of a method failed, there is no lead. {_efforts(results)}"
+        f"CausalConcept's lead over the best of its rivals, for {results.topic_bert}, paired by "
+        "seed, with 95% intervals over seeds. This table's verdict is on the sign of the mean "
+        f"alone. Where all seeds of a method failed, there is no lead. {_efforts(results)}"
     )
     header = ["Claim", "Verdict", *(f"{budget:,} steps" for budget in budgets)]
     return Table("Claims by budget", results.caption(caption), header, rows)
+
+
+def _lead(lead: Estimate | None) -> Number:
+    value, low, high = lead or (None, 0, 0)
+    return Number(value, "+z.3f", interval=(low, high) if low < high else None)
 
 
 def causal_weight(results: BudgetResults) -> CaptionedFigure:

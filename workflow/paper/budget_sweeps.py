@@ -3,6 +3,7 @@
 from collections import defaultdict
 from statistics import fmean
 
+from workflow.report.intervals import Estimate, stratified_mean
 from workflow.report.measures import Measures
 
 # For each method, the rows of its seeds at each value.
@@ -22,12 +23,19 @@ def mean_of(rows: Measures, measure: str) -> float | None:
     return fmean(values) if (values := rows.values(measure)) else None
 
 
-def lead_at(sweep: Sweep, steps: float, measure: str, rivals: tuple[str, ...]) -> float | None:
-    """Return CausalConcept's lead, or None where a fit failed, which is no lead for either side."""
+def lead_at(sweep: Sweep, steps: float, measure: str, rivals: tuple[str, ...]) -> Estimate | None:
+    """Return CausalConcept's lead over the best rival, with its interval, paired by seed.
+
+    It is None if all seeds of a method failed, which is no lead for either side.
+    """
     fitted = {
-        name: mean_of(points[steps], measure) for name, points in sweep.items() if steps in points
+        name: points[steps].where(measure=measure).by("seed")
+        for name, points in sweep.items()
+        if steps in points
     }
-    ours, theirs = fitted.get("causalconcept"), [fitted[name] for name in rivals if name in fitted]
-    if ours is None or not theirs or None in theirs:
+    if "causalconcept" not in fitted:
         return None
-    return ours - max(mean or 0 for mean in theirs)
+    leads = [(fitted["causalconcept"] - fitted[name]).dropna() for name in rivals if name in fitted]
+    if not leads or any(lead.empty for lead in leads):
+        return None
+    return min(stratified_mean([(1, lead.tolist())]) for lead in leads)

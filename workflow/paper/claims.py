@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from workflow.concepts.catalogue import confounded_name
+from workflow.evaluation.measures import MEASURES
 from workflow.paper.config import PaperConfig
-from workflow.paper.experiments import CONTROL, PAPER_BASELINES, PAPER_TEXT_MODELS
+from workflow.paper.experiments import PAPER_BASELINES, PAPER_TEXT_MODELS, RANDOM
 
 # Takes an experiment, a measure and the values that pick out its runs.
 Lookup = Callable[..., Any]
@@ -30,6 +31,18 @@ class Claim:
     by_construction: str = ""  # why any method would pass, if that is so
     predicts_failure: bool = False  # so a failed fit is evidence for it
 
+    def reads(self) -> list[tuple[str, str, dict[str, Any]]]:
+        """Return the experiment, measure and runs of each value that it looks up."""
+        asked = []
+
+        def note(experiment: str, measure: str, zero_if_failed: bool = False, **wanted: Any) -> int:
+            asked.append((experiment, measure, wanted))
+            return 1
+
+        if self.compute:
+            self.compute(note)
+        return asked
+
 
 def _best(values: Iterable[Any]) -> Any:
     """A competitor that failed, or that the paper has no figure for, is left out."""
@@ -46,12 +59,20 @@ def _lead(get: Lookup, experiment: str, measure: str, rivals: Iterable[str], **w
     return value(method="causalconcept") - _best(value(method=rival) for rival in rivals)
 
 
+def _judged_by(config: PaperConfig, measure: str, models: Iterable[str]) -> tuple[str, str]:
+    """Return the measure that judges a claim about these models, and its name in a sentence."""
+    title = MEASURES[measure].title
+    if set(models) & set(config.evidence.resampled_models):
+        return f"{measure}_resampled", f"resampled {title}"
+    return measure, title
+
+
 def claims(config: PaperConfig) -> list[Claim]:
     return [
         *_of_tables(config),
         *_of_losses(config),
         *_of_sweeps(config),
-        *_of_causality(),
+        *_of_causality(config),
     ]
 
 
@@ -65,22 +86,25 @@ def _of_tables(config: PaperConfig) -> Iterator[Claim]:
             where = (
                 f"{config.model_label(cell['model'])} on {config.dataset_label(cell['dataset'])}"
             )
+            judged, shown = _judged_by(config, measure, [cell["model"]])
             yield Claim(
                 f"best_{measure}",
                 f"CausalConcept has the best {name} for {where}",
-                f"its {name} minus the best of the paper's four baselines",
-                partial(_lead, experiment="main", measure=measure, rivals=PAPER_BASELINES, **cell),
+                f"its {shown} minus the best of the paper's four baselines",
+                partial(_lead, experiment="main", measure=judged, rivals=PAPER_BASELINES, **cell),
             )
 
+    # In ACE, the paper's own table does not show this.
+    gain, shown = _judged_by(config, "delta_acc", PAPER_TEXT_MODELS)
+
     def lead(get: Lookup, *models: str) -> Any:
-        # In ACE, the paper's own table does not show this.
         chosen = (cell for cell in cells if cell["model"] in models)
-        return _mean(_lead(get, "main", "delta_acc", PAPER_BASELINES, **cell) for cell in chosen)
+        return _mean(_lead(get, "main", gain, PAPER_BASELINES, **cell) for cell in chosen)
 
     yield Claim(
         "pretrained_gain_most",
         "Pretrained models gain most",
-        "the mean lead in ΔAcc for BERT and T5 minus that for the Transformer",
+        f"the mean lead in {shown} for BERT and T5 minus that for the Transformer",
         lambda get: lead(get, "bert", "t5") - lead(get, "transformer"),
     )
     yield Claim(
@@ -131,8 +155,8 @@ def _of_losses(config: PaperConfig) -> Iterator[Claim]:
 
 
 def _of_sweeps(config: PaperConfig) -> Iterator[Claim]:
-    layers, last = sorted(config.layers), int(config.models["bert"].layer)
-    half = len(layers) // 2
+    layers, last = sorted(config.layers), config.last_layer
+    half, model = len(layers) // 2, config.model_label(config.layer_model)
 
     def by_layer(get: Lookup, measure: str, chosen: Iterable[int]) -> Any:
         return _mean(
@@ -142,7 +166,7 @@ def _of_sweeps(config: PaperConfig) -> Iterator[Claim]:
     yield Claim(
         "middle_layers_have_more_effect",
         "Middle layers have more effect than the last",
-        f"their mean ACE minus that of layer {last}",
+        f"their mean ACE minus that of layer {last}, for {model}",
         lambda get: (
             by_layer(get, "ace", [layer for layer in layers if layer < last])
             - by_layer(get, "ace", [last])
@@ -151,7 +175,7 @@ def _of_sweeps(config: PaperConfig) -> Iterator[Claim]:
     yield Claim(
         "later_layers_are_more_coherent",
         "Later layers are more coherent",
-        "mean c_npmi of the later half of the layers minus that of the earlier half; "
+        f"the mean c_npmi of the later half of {model}'s layers minus that of the earlier half; "
         "the interval is over seeds alone",
         lambda get: by_layer(get, "c_npmi", layers[half:]) - by_layer(get, "c_npmi", layers[:half]),
     )
@@ -185,7 +209,7 @@ def _of_sweeps(config: PaperConfig) -> Iterator[Claim]:
     )
 
 
-def _of_causality() -> Iterator[Claim]:
+def _of_causality(config: PaperConfig) -> Iterator[Claim]:
     yield Claim(
         "twice_the_ci",
         "Words that people marked get twice ConceptSHAP's CI",
@@ -203,11 +227,12 @@ def _of_causality() -> Iterator[Claim]:
         "variance-matched control's, paired by task and seed",
         compute=None,
     )
+    measure, shown = _judged_by(config, "ace", config.table1_models)
     yield Claim(
         "ace_beats_random",
         "(Implied) Its ACE comes from the directions that it learns",
-        "its mean ACE in Table 1 minus that of the better frozen random control",
-        lambda get: _lead(get, OVERALL, "ace", ["random", CONTROL]),
+        f"its mean {shown} in Table 1 minus that of the better frozen random control",
+        lambda get: _lead(get, OVERALL, measure, RANDOM),
     )
 
 

@@ -32,6 +32,9 @@ class Evidence(SharedEvidence):
     seeds: TwoOrMore
     other_seeds: TwoOrMore
     thresholds: Thresholds
+    # Records up to release a56d187 lack these two.
+    resampled_models: tuple[Name, ...] = ()
+    longer_layer_fits: TwoOrMore = 2
 
 
 class Effort(Section):
@@ -63,6 +66,8 @@ class PaperConfig(Config):
 
     def check(self) -> None:
         super().check()
+        for name in set(self.evidence.resampled_models) - self.models.keys():
+            raise InputError(unknown("model", name, self.models))
         efforts = self.budgets.steps
         left_out = (name for effort in efforts for name in effort.without)
         for name in {*self.budgets.methods, *left_out} - self.all_methods.keys():

@@ -17,7 +17,8 @@ ONLY_IN_TABLE_1 = ("beta_tcvae", "kmeans", "pca")
 PAPER_BASELINES = (*ONLY_IN_TABLE_1, "conceptshap")
 PAPER_TEXT_MODELS = ("transformer", "bert", "t5")
 CONTROL = "random_mixture"
-CONTROLS = ("random", CONTROL, "causalconcept_released")
+RANDOM = ("random", CONTROL)
+CONTROLS = (*RANDOM, "causalconcept_released")
 # The methods whose λ_c is varied.
 WEIGHTED = ("causalconcept", "random")
 
@@ -42,14 +43,13 @@ def layers(catalogue: Paper, *controls: str, seeds: int = 1) -> list[Run]:
     return [run for layer in chosen for run in catalogue.grid(cells, methods, seeds, layer=layer)]
 
 
-def concept_count(catalogue: Paper, *controls: str, seeds: int = 1) -> list[Run]:
-    cells, methods = catalogue.topic_bert, ["causalconcept", *controls]
-    counts = sorted(catalogue.config.concept_counts)
-    return [run for count in counts for run in catalogue.grid(cells, methods, seeds, count)]
+def concept_count(catalogue: Paper) -> list[Run]:
+    counts, cells = sorted(catalogue.config.concept_counts), catalogue.topic_bert
+    return [run for count in counts for run in catalogue.grid(cells, ["causalconcept"], 1, count)]
 
 
 def human(catalogue: Paper) -> list[Run]:
-    return catalogue.grid(catalogue.sentiment_bert, catalogue.config.methods)
+    return catalogue.grid(catalogue.sentiment_bert, [*catalogue.config.methods, "random"])
 
 
 def questionnaire(catalogue: Paper) -> list[Run]:
@@ -58,18 +58,19 @@ def questionnaire(catalogue: Paper) -> list[Run]:
 
 
 def main_seeds(catalogue: Paper) -> list[Run]:
-    return _every_method(catalogue, catalogue.table1_cells)
+    config = catalogue.config
+    methods = [*config.methods, *config.evidence.methods]
+    return _over_seeds(catalogue, catalogue.table1_cells, methods, [*config.methods, *RANDOM])
 
 
 def ablation_seeds(catalogue: Paper) -> list[Run]:
-    methods = ["causalconcept", *catalogue.config.ablations, *CONTROLS]
-    return catalogue.grid(catalogue.topic_bert, methods, catalogue.config.evidence.seeds)
+    judged = ["causalconcept", *catalogue.config.ablations]
+    return _over_seeds(catalogue, catalogue.topic_bert, [*judged, *CONTROLS], [*judged, *RANDOM])
 
 
 def masking_seeds(catalogue: Paper) -> list[Run]:
-    evidence = catalogue.config.evidence
-    methods = ["causalconcept", *evidence.maskings, *CONTROLS]
-    return catalogue.grid(catalogue.topic_bert, methods, evidence.other_seeds)
+    judged = ["causalconcept", *catalogue.config.evidence.maskings]
+    return _over_seeds(catalogue, catalogue.topic_bert, [*judged, *CONTROLS], [*judged, *RANDOM])
 
 
 def released_pca_seeds(catalogue: Paper) -> list[Run]:
@@ -79,8 +80,8 @@ def released_pca_seeds(catalogue: Paper) -> list[Run]:
 
 
 def human_seeds(catalogue: Paper) -> list[Run]:
-    methods = ["conceptshap", "causalconcept", *CONTROLS]
-    return catalogue.grid(catalogue.sentiment_bert, methods, catalogue.config.evidence.other_seeds)
+    judged = ["conceptshap", "causalconcept"]
+    return _over_seeds(catalogue, catalogue.sentiment_bert, [*judged, *CONTROLS], judged)
 
 
 def layers_seeds(catalogue: Paper) -> list[Run]:
@@ -88,12 +89,37 @@ def layers_seeds(catalogue: Paper) -> list[Run]:
     return layers(catalogue, CONTROL, seeds=catalogue.config.evidence.other_seeds)
 
 
+def layer_steps(catalogue: Paper) -> list[Run]:
+    """The layer plot's two highest layers, which cost least, trained several times as long."""
+    evidence, runs = catalogue.config.evidence, []
+    highest, factor = sorted(catalogue.config.layers)[-2:], evidence.longer_layer_fits
+    for run in layers(catalogue, seeds=evidence.other_seeds):
+        if run.layer in highest:
+            steps, epochs = run.budget.steps, run.budget.epochs
+            longer = {"steps": steps and steps * factor, "epochs": epochs * factor}
+            changes = {"name": f"{run.name}-longer", "budget": run.budget.model_copy(update=longer)}
+            runs.append(run.model_copy(update=changes))
+    return runs
+
+
 def concept_count_seeds(catalogue: Paper) -> list[Run]:
-    return concept_count(catalogue, *CONTROLS, seeds=catalogue.config.evidence.other_seeds)
+    cells, methods = catalogue.topic_bert, ["causalconcept", *CONTROLS]
+    return [
+        run
+        for count in sorted(catalogue.config.concept_counts)
+        for run in _over_seeds(catalogue, cells, methods, ["causalconcept"], count)
+    ]
 
 
 def shapes_seeds(catalogue: Paper) -> list[Run]:
-    return _every_method(catalogue, [(name, "cnn") for name in catalogue.shapes])
+    config, in_table_5 = catalogue.config, shapes(catalogue)
+    methods = [*config.methods, *config.evidence.methods]
+    return [
+        run
+        for name in catalogue.shapes
+        for judged in [[run.method for run in in_table_5 if run.dataset == name]]
+        for run in _over_seeds(catalogue, [(name, "cnn")], methods, judged)
+    ]
 
 
 def steps(catalogue: Paper) -> list[Run]:
@@ -117,9 +143,22 @@ def causal_weight(catalogue: Paper) -> list[Run]:
     ]
 
 
-def _every_method(catalogue: Paper, cells: list[Cell]) -> list[Run]:
-    config = catalogue.config
-    return catalogue.grid(cells, [*config.methods, *config.evidence.methods], config.evidence.seeds)
+def _over_seeds(
+    catalogue: Paper,
+    cells: list[Cell],
+    methods: list[str],
+    judged: list[str],
+    n_concepts: int | None = None,
+) -> list[Run]:
+    """The methods in `judged` are behind a verdict, and get more seeds than the others."""
+    evidence = catalogue.config.evidence
+    return [
+        run
+        for cell in cells
+        for method in methods
+        for seeds in [evidence.seeds if method in judged else evidence.other_seeds]
+        for run in catalogue.grid([cell], [method], seeds, n_concepts)
+    ]
 
 
 def _at_budget(

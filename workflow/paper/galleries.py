@@ -35,18 +35,18 @@ def wordclouds_layers(results: PaperResults) -> CaptionedFigure:
     runs = {f"Layer {run['layer']}": run for run in results.runs("layers")}
     caption = results.caption(
         f"Keywords of CausalConcept's {CLOUDS_SHOWN} strongest concepts at each layer, for "
-        f"{results.topic_bert}: from token scores, and at layer "
-        f"{results.config.models['bert'].layer} from LRP-based relevance."
+        f"{results.layer_classifier}: from token scores, and at layer "
+        f"{results.config.last_layer} from LRP-based relevance."
     )
     return CaptionedFigure(caption, lambda: _clouds(runs))
 
 
 def patches(results: PaperResults) -> CaptionedFigure:
     caption = results.caption(
-        "Where Grad-CAM finds each concept in the training images that show it most, strongest "
-        "concept first. The labels depend only on the disc, plus, upward triangle, frame and "
-        "cross. The images' black canvas is shown in grey. Some concepts are strongest where "
-        "there is no shape."
+        "Each method's strongest concepts. In each of the training images that show a concept "
+        "most, this is the shape with most Grad-CAM heat. It is dimmed where the concept is much "
+        "stronger on the empty canvas, which is shown in grey. The labels depend only on the "
+        "disc, plus, upward triangle, frame and cross."
     )
     return CaptionedFigure(caption, lambda: _patches(results))
 
@@ -76,7 +76,7 @@ def _clouds(runs: dict[str, RunResult]) -> Figure:
 
 def _patches(results: PaperResults) -> Figure:
     runs = results.runs("shapes")
-    depth = max(1, *(len(run.get("patches", {})) for run in runs))
+    depth = min((len(run["patches"]) for run in runs if run.get("patches")), default=1)
     figure = Figure((max(11, 2 * len(runs)), 0.6 + 0.52 * depth), layout="constrained")
     for column, run in zip(figure.subplots(depth, len(runs), squeeze=False).T, runs, strict=True):
         _start_strip(column, run)
@@ -95,22 +95,9 @@ def _patches(results: PaperResults) -> Figure:
 
 def _show_patches(axes: Axes, png: str) -> None:
     strip = np.array(Image.open(io.BytesIO(base64.b64decode(png))))
-    drawn = np.asarray(strip.any(2))
-    # White lines, which run the strip's whole height or width, set the patches apart.
-    empty = np.array_equal(drawn, drawn.all(0) | drawn.all(1, keepdims=True))
     # A shape's edge is a blend with the canvas, so it takes its share of the grey.
     strip += (CANVAS_GREY * (1 - strip.max(2, keepdims=True) / 255)).astype(np.uint8)
-    axes.imshow(strip, interpolation="nearest", alpha=0.25 if empty else 1)
-    if empty:
-        axes.text(
-            0.5,
-            0.5,
-            "only empty canvas",
-            ha="center",
-            va="center",
-            fontsize=9,
-            transform=axes.transAxes,
-        )
+    axes.imshow(strip, interpolation="nearest")
 
 
 def _start_strip(strip: Iterable[Axes], run: RunResult) -> None:

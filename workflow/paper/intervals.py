@@ -1,5 +1,7 @@
 """The job `intervals`: pool the seeds into means, paired differences and each claim's figure."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ from workflow.config.loading import recorded
 from workflow.evaluation.resampling import load_estimates, summary
 from workflow.jobs.job import Job
 from workflow.jobs.records import read_record
-from workflow.paper.claims import OVERALL, Lookup, claims
+from workflow.paper.claims import OVERALL, Claim, Lookup, claims
 from workflow.paper.config import PaperConfig
 from workflow.paper.experiments import CONTROL
 from workflow.paper.paper_values import PaperValues
@@ -20,6 +22,7 @@ GROUP = ("dataset", "model", "layer", "n_concepts", "method")
 DIFFERENCES = {
     "ace_less_causalconcept": ("ace", "causalconcept"),
     "delta_acc_less_causalconcept": ("delta_acc", "causalconcept"),
+    "ace_resampled_less_causalconcept": ("ace_resampled", "causalconcept"),
     "top_three_less_control": ("erased_top_three", CONTROL),
 }
 _PAPER_TABLES = {"main": "1", "ablation": "3", "human": "4", "shapes": "5", "layers": "layers"}
@@ -42,25 +45,38 @@ def pool_seeds(job: Job) -> None:
 
 
 def summarise(samples: Samples, config: PaperConfig, paper: PaperValues) -> dict[str, Any]:
-    def get(experiment: str, measure: str, **wanted: Any) -> np.ndarray:
-        if experiment == OVERALL:
-            return samples.over_cells("main", measure, **wanted)
-        return samples.get(experiment, measure, **wanted)
-
-    papers, unmeasured = _paper_lookup(paper), np.zeros(1 + samples.resamples)
+    """Return each group's means, and the figures of the claims about these experiments."""
+    at_hand = {*samples.experiments, *([OVERALL] if "main" in samples.experiments else [])}
     return {
         "groups": {name: _groups(samples, name) for name in samples.experiments},
         "claims": [
-            {
-                "kind": claim.kind,
-                "text": claim.text,
-                "statistic": claim.statistic,
-                "paper": None if np.isnan(figure := claim.compute(papers)) else float(figure),
-                "ours": summary(unmeasured + claim.compute(get)),
-            }
+            _figures(claim, claim.compute, samples, paper)
             for claim in claims(config)
-            if claim.compute
+            if claim.compute and {experiment for experiment, *_ in claim.reads()} <= at_hand
         ],
+    }
+
+
+def _figures(
+    claim: Claim, compute: Callable[[Lookup], Any], samples: Samples, paper: PaperValues
+) -> dict[str, Any]:
+    def estimate(of: Samples) -> np.ndarray:
+        def get(experiment: str, measure: str, **wanted: Any) -> np.ndarray:
+            if experiment == OVERALL:
+                return of.over_cells("main", measure, **wanted)
+            return of.get(experiment, measure, **wanted)
+
+        return np.zeros(1 + of.resamples) + compute(get)
+
+    ours, by_rows = estimate(samples), estimate(replace(samples, resampling_seeds=False))
+    varies = np.isfinite(ours[0]) and np.nanvar(ours) > 0
+    return {
+        "kind": claim.kind,
+        "text": claim.text,
+        "statistic": claim.statistic,
+        "paper": None if np.isnan(figure := compute(_paper_lookup(paper))) else float(figure),
+        "ours": summary(ours),
+        "share_of_rows": round(min(1, np.nanvar(by_rows) / np.nanvar(ours)), 3) if varies else 0,
     }
 
 
@@ -86,6 +102,8 @@ def _paper_lookup(paper: PaperValues) -> Lookup:
     def get(experiment: str, measure: str, zero_if_failed: bool = False, **wanted: Any) -> float:
         model = "cnn" if experiment == "shapes" else "bert"
         wanted = {"dataset": paper.config.topic_data, "model": model} | wanted
-        return next(iter(paper.all(_PAPER_TABLES.get(experiment, ""), measure, **wanted)), np.nan)
+        # The paper has only one kind of removal.
+        table, measure = _PAPER_TABLES.get(experiment, ""), measure.removesuffix("_resampled")
+        return next(iter(paper.all(table, measure, **wanted)), np.nan)
 
     return get

@@ -1,6 +1,6 @@
 """The records of the paper's stages, joined by run and turned into measures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -89,6 +89,17 @@ class PaperResults(Results[PaperConfig]):
         return f"{self.config.model_label('bert')} on {self.topic_label}"
 
     @property
+    def layer_classifier(self) -> str:
+        model = self.config.layer_model
+        stand_in = "" if model == "bert" else ", which stands in for the paper's BERT"
+        return f"{self.config.model_label(model)} on {self.topic_label}{stand_in}"
+
+    def measured(self, experiment: str, names: Iterable[str]) -> list[str]:
+        """Leave out the resampled measures if the run, of an earlier release, lacks them."""
+        has_them = "ace_resampled" in self.plan["measures"][experiment]
+        return [name for name in names if has_them or "resampled" not in name]
+
+    @property
     def topic_label(self) -> str:
         return self.config.dataset_label(self.config.topic_data)
 
@@ -112,6 +123,11 @@ class EvidenceResults(PaperResults):
     steps = ("keywords", "coherence", "evaluate")
     needs_decoder = False
 
+    @property
+    def pooled(self) -> dict[str, Any]:
+        """The values of the stage's job `intervals`."""
+        return next(self.values(name) for name in self.records if name.startswith("intervals"))
+
     def rows(self) -> Iterator[Row]:
         limits = {
             run: rows
@@ -125,7 +141,7 @@ class EvidenceResults(PaperResults):
                 yield from _of_run(key, run, self.plan["measures"][name])
                 if rows := limits.get(run["name"]):
                     yield key | {"measure": "effect_rows", "value": rows, "exported": False}
-            for group in self.values("intervals")["groups"].get(name, ()):
+            for group in self.pooled["groups"].get(name, ()):
                 key = {column: group[column] for column in GROUP} | {"experiment": experiment}
                 for measure, estimate in group["measures"].items():
                     yield key | {"measure": measure, "exported": False} | with_interval(estimate)

@@ -1,21 +1,51 @@
-"""What the paper's study adds to the shared rules: intervals, claims.md and the questionnaire."""
+"""What the paper's study adds to the shared rules: checks, intervals, claims.md, the questionnaire."""
 
 from workflow.paper.paper_values import PAPER_RESULTS
 
 TOPIC_BERT = {"dataset": settings.topic_data, "model": "bert"}
+POOLED = {stage.intervals: stage for stage in STAGES if stage.intervals}
+POOLED_BY = {
+    name: {
+        "estimates": [f"{OUT}/work/estimates/{job}.safetensors" for job in plan.records[stage.name] if job in concepts.evaluations],
+        "coherence": [record(job) for job in plan.records[stage.name] if job in concepts.coherence],
+        "plan": record(stage.plan_record),
+    }
+    for name, stage in POOLED.items()
+}
+
+
+rule known_concepts:
+    input:
+        data=DATA,
+        classifier=CLASSIFIER.replace("{model}", "bert"),
+        activations=lambda w: ACTIVATIONS.format(**w, model="bert", layer=catalogue.classifier(w.dataset, "bert").layer),
+    output:
+        record=record("known_concepts-{dataset}"),
+    log:
+        log_file("known_concepts-{dataset}"),
+    threads: THREADS
+    resources:
+        **heavy(gpu_gb=lambda _: gpu_memory.gb_for(catalogue, gpu_memory.INFERENCE, "bert")),
+    params:
+        job(
+            "paper.known_concepts.check_rule",
+            lambda dataset: catalogue.classifier_settings(dataset, "bert") | {"resamples": settings.evidence.resamples},
+        ),
+    run:
+        run_job(locals())
 
 
 rule intervals:
     input:
-        estimates=[f"{OUT}/work/estimates/{name}.safetensors" for name in plan.records["evidence"] if name in concepts.evaluations],
-        coherence=[record(name) for name in plan.records["evidence"] if name in concepts.coherence],
+        unpack(lambda wildcards: POOLED_BY[wildcards.pooled]),
         datasets=[record(f"data-{name}") for name in settings.table1_datasets],
-        plan=record("plan_evidence"),
         paper=PAPER_RESULTS,
     output:
-        record=record("intervals"),
+        record=record("{pooled}"),
     log:
-        log_file("intervals"),
+        log_file("{pooled}"),
+    wildcard_constraints:
+        pooled=one_of(POOLED),
     resources:
         **LIGHT,
     params:

@@ -1,5 +1,6 @@
 """The estimates of all runs, looked up by experiment and combined over seeds."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,14 @@ import numpy as np
 from workflow.evaluation.resampling import Estimates, over_seeds
 
 
+@dataclass(frozen=True)
 class Samples:
     """`experiments` holds each experiment's runs. A run lacks the estimates that it failed at."""
 
-    def __init__(
-        self, experiments: dict[str, list[dict[str, Any]]], estimates: Estimates, resamples: int
-    ) -> None:
-        self.experiments, self.estimates, self.resamples = experiments, estimates, resamples
+    experiments: dict[str, list[dict[str, Any]]]
+    estimates: Estimates
+    resamples: int
+    resampling_seeds: bool = True  # if not, only the test rows vary
 
     def get(
         self, experiment: str, measure: str, zero_if_failed: bool = False, **wanted: Any
@@ -30,7 +32,8 @@ class Samples:
         # A measure that has no rows to resample is stored as one value.
         size = 1 + self.resamples
         found = found or [np.full(1, np.nan)]
-        return over_seeds(np.stack([np.broadcast_to(row, size) for row in found]))
+        seeds = np.stack([np.broadcast_to(row, size) for row in found])
+        return over_seeds(seeds) if self.resampling_seeds else seeds.mean(0)
 
     def over_cells(self, experiment: str, measure: str, method: str) -> np.ndarray:
         """Return a method's mean over an experiment's data sets and models."""

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from workflow.evaluation.measures import titles
 from workflow.paper.results import FAILURES, EvidenceResults
 from workflow.report.measures import Measures
-from workflow.report.table import Number, Table
+from workflow.report.table import Cell, Number, Table
 
 INTERVALS = "Square brackets hold 95% intervals"
 _PAIRED = ("racc", "ace", "delta_acc", "ace_less_causalconcept", "delta_acc_less_causalconcept")
@@ -15,7 +16,9 @@ _CELL = ("dataset", "model", "method")
 def seeds_table1(evidence: EvidenceResults) -> Table:
     caption = "Every method and control in each cell, measured through its decoder."
     rows = evidence.measures.where(experiment="main")
-    return _table(evidence, "Table 1 over seeds", caption, rows, _CELL, _PAIRED)
+    resampled = ("ace_resampled", "delta_acc_resampled", "ace_resampled_less_causalconcept")
+    measures = evidence.measured("main", (*_PAIRED, *resampled))
+    return _table(evidence, "Table 1 over seeds", caption, rows, _CELL, measures)
 
 
 def seeds_table3(evidence: EvidenceResults) -> Table:
@@ -45,10 +48,55 @@ def seeds_table5(evidence: EvidenceResults) -> Table:
 
 
 def seeds_layers(evidence: EvidenceResults) -> Table:
-    caption = f"The layer plot's fits and a control, for {evidence.topic_bert}."
+    caption = f"The layer plot's fits and a control, for {evidence.layer_classifier}."
     measures = ("racc", "ace", "delta_acc", "erased_effect", "largest_cosine", "c_npmi")
     rows = evidence.measures.where(experiment="layers")
     return _table(evidence, "Layers over seeds", caption, rows, ("layer", "method"), measures)
+
+
+def layer_steps(evidence: EvidenceResults) -> Table:
+    factor, measures = evidence.config.evidence.longer_layer_fits, ("racc", "ace", "erased_effect")
+    rows: list[list[Cell]] = []
+    for longer in evidence.measures.where(experiment="layer_steps").groups("layer"):
+        layer = longer.key("layer")
+        usual = evidence.measures.where(experiment="layers", method="causalconcept", layer=layer)
+        for steps, group in (("The plot's", usual), (f"{factor} times as many", longer)):
+            cells = (evidence.cell(group, measure) for measure in measures)
+            rows.append([str(layer), steps, *cells, _seeds(group)])
+    caption = (
+        f"CausalConcept with more steps than the layer plot has, for {evidence.layer_classifier}. "
+        f"{INTERVALS} over test rows and seeds."
+    )
+    header = ["Layer", "Steps", *titles(measures), "Seeds"]
+    return Table("Layers with more steps", evidence.caption(caption), header, rows, grouped=1)
+
+
+def known_concepts(evidence: EvidenceResults) -> Table:
+    rows: list[list[Cell]] = []
+    for name in (evidence.config.sentiment_data, evidence.config.topic_data):
+        found = evidence.values(f"known_concepts-{name}")
+        shares = (found[key] for key in ("own", "other", "random", "told_apart"))
+        cells = (Number(value, ".0%", interval=(low, high)) for value, low, high in shares)
+        first = Number(found["first_component"], ".0%")
+        rows.append([evidence.name("dataset", name), *cells, first])
+    caption = (
+        f"Whether Table 4's relevance rule follows its concept, for BERT. Each of {found['pairs']} "
+        f"inputs joins the last {found['words']} words of two test texts of different classes. "
+        "The first three figures are the first text's share of the word scores, for the mean "
+        "direction of its own class, for that of the other text's class, and for a random "
+        "direction. A rule that ignored its concept would give the same share for all, and tell no "
+        "input apart. The last column is the share of the activations' variance that lies along "
+        f"one direction. {INTERVALS} over the inputs."
+    )
+    header = [
+        "Data set",
+        "Own class",
+        "Other class",
+        "Random",
+        "Own above other",
+        "First component",
+    ]
+    return Table("Concepts with known words", evidence.caption(caption), header, rows)
 
 
 def seeds_concept_count(evidence: EvidenceResults) -> Table:
@@ -74,6 +122,14 @@ def released_pca(evidence: EvidenceResults) -> Table:
 
 
 def erasure(evidence: EvidenceResults) -> Table:
+    return _erasure(evidence, "Effects on the real model", "main")
+
+
+def erasure_shapes(evidence: EvidenceResults) -> Table:
+    return _erasure(evidence, "Effects on the real CNN", "shapes")
+
+
+def _erasure(evidence: EvidenceResults, title: str, experiment: str) -> Table:
     caption = (
         "What the real model does when a concept's direction is erased, as a mean over concepts: "
         "the change in probability and the share of flipped predictions, on test rows and on "
@@ -90,8 +146,8 @@ def erasure(evidence: EvidenceResults) -> Table:
         "largest_cosine",
         "stability",
     )
-    rows = evidence.measures.where(experiment=["main", "shapes"])
-    return _table(evidence, "Effects on the real model", caption, rows, _CELL, measures)
+    rows = evidence.measures.where(experiment=experiment)
+    return _table(evidence, title, caption, rows, _CELL, measures)
 
 
 def _table(

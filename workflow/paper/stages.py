@@ -1,6 +1,8 @@
-"""The stages `paper_tables`, `evidence` and `budgets`: each table and figure, and what it reads."""
+"""The stages of the paper's study: each table and figure, and what it reads."""
 
-from workflow.concepts.plan import Experiment
+from collections.abc import Iterator
+
+from workflow.concepts.plan import Experiment, StageRuns
 from workflow.concepts.runs import Run
 from workflow.config.schema import Config
 from workflow.evaluation import measures
@@ -11,6 +13,7 @@ from workflow.stages import Output, PageSection, Reads, Stage, cost_table, figur
 
 FITTED = measures_of(measures.DECODER, measures.FIT)
 COHERENCE, CI = measures_of(measures.COHERENCE), measures_of(measures.RATIONALES)
+RESAMPLED = measures_of(measures.RESAMPLING)
 DESCRIBED = ("ice", "keywords")
 ERASED = measures_of(measures.DECODER, measures.ERASURE)
 EFFECTS = (*ERASED, *measures_of(measures.DROPPING, measures.STABILITY))
@@ -18,7 +21,8 @@ _GLOSSARY = (
     "RAcc is how often the concepts, decoded again, give the model's own prediction. ICE is how "
     "far the probabilities move when one concept's score is set to 0, and ACE is its mean over "
     "concepts. ΔAcc is how far RAcc moves then. All are measured through each method's decoder, "
-    "so they do not show what the real model does without a concept."
+    "so they do not show what the real model does without a concept. A resampled "
+    "measure replaces the score by its value in another example, and not by 0."
 )
 
 
@@ -48,7 +52,7 @@ MAIN, ABLATION, SHAPES, LAYERS, COUNTS, HUMAN, ANSWERS = _WITH_ONE_SEED = (
     Experiment("questionnaire", experiments.questionnaire, rationales="questionnaire"),
 )
 _METHODS = (
-    table("paper.tables.table1", MAIN.reads("accuracy", *FITTED)),
+    table("paper.tables.table1", MAIN.reads("accuracy", *FITTED, *RESAMPLED)),
     table("paper.tables.table3", ABLATION.reads(*FITTED)),
     table(
         "paper.extra_tables.completeness",
@@ -67,9 +71,13 @@ _SHAPES = (
     figure("paper.galleries.patches", SHAPES.reads("ice", "patches")),
 )
 _SWEEPS = (
-    figure("paper.sweeps.layers", LAYERS.reads(*FITTED, *COHERENCE)),
+    figure("paper.sweeps.layers", LAYERS.reads(*FITTED, *COHERENCE), consults=("seeds_layers",)),
     figure("paper.galleries.wordclouds_layers", LAYERS.reads(*DESCRIBED)),
-    figure("paper.sweeps.concept_count", COUNTS.reads(*FITTED, *COHERENCE)),
+    figure(
+        "paper.sweeps.concept_count",
+        COUNTS.reads(*FITTED, *COHERENCE),
+        consults=("seeds_concept_count",),
+    ),
 )
 _RUN = (
     table("paper.tables.table6", MAIN.reads(), SHAPES.reads()),
@@ -117,45 +125,88 @@ _OVER_SEEDS = {
     "released_pca": Experiment("released_pca", experiments.released_pca_seeds),
     "human": Experiment("human", experiments.human_seeds, rationales="human"),
     "layers": Experiment("layers", experiments.layers_seeds),
+    "layer_steps": Experiment("layer_steps", experiments.layer_steps),
     "concept_count": Experiment("concept_count", experiments.concept_count_seeds),
     "shapes": Experiment("shapes", experiments.shapes_seeds),
 }
 
 
-def _seed_table(name: str, *of: str, also: tuple[Reads, ...] = ()) -> Output:
+def _seed_table(name: str, *of: str, also: tuple[Reads, ...] = (), needs: str = "") -> Output:
     reads = (_OVER_SEEDS[experiment].reads(*EFFECTS) for experiment in of)
-    return table(f"paper.seed_tables.{name}", *reads, *also, folded=True)
+    return table(f"paper.seed_tables.{name}", *reads, *also, folded=True, needs=needs)
 
 
+def _known_concepts(stage: StageRuns) -> Iterator[str]:
+    for name in (stage.config.sentiment_data, stage.config.topic_data):
+        yield f"known_concepts-{name}"
+
+
+def _part_of_evidence(name: str, heading: str, of: tuple[str, ...], *outputs: Output) -> Stage:
+    """Return a stage that the target `evidence` includes, but that can run by itself."""
+    outputs = (*outputs, cost_table(f"evidence_{name}_cost", needs=f"intervals_{name}"))
+    return Stage(
+        f"evidence_{name}",
+        PaperConfig,
+        "workflow.paper.results.EvidenceResults",
+        (PageSection(f"seeds_{name}_section", heading, outputs),),
+        keys=("evidence",),
+        experiments=tuple(_OVER_SEEDS[experiment] for experiment in of),
+        targets={target: [output.name for output in outputs] for target in ("evidence", "claims")},
+        intervals=f"intervals_{name}",
+        split_from="evidence",
+    )
+
+
+_JUDGES = ("steps_claims", "leaderboard", "seeds_table5", "seeds_layers")
+_CLAIMS = (
+    figure("paper.claims_figure.claims_figure", consults=_JUDGES),
+    table("paper.claims_table.claims", consults=_JUDGES, copy="claims.md", folded=True),
+)
+_SEEDS = (
+    _seed_table("seeds_table1", "main", also=(_OVER_SEEDS["main"].reads(*RESAMPLED),)),
+    _seed_table("seeds_table3", "ablation", "masking"),
+    _seed_table("seeds_table4", also=(_OVER_SEEDS["human"].reads(*CI),)),
+    _seed_table("known_concepts", also=(_known_concepts,), needs="known_concepts"),
+    _seed_table("seeds_concept_count", "concept_count"),
+    _seed_table("released_pca", "released_pca"),
+    _seed_table("erasure", "main"),
+    cost_table("evidence_cost"),
+)
+_OF_TEXTS = ("main", "ablation", "masking", "released_pca", "human", "concept_count")
 _COHERENT = _OVER_SEEDS["layers"].reads(
     *COHERENCE, where=lambda _, run: run.method == "causalconcept"
 )
-_CLAIMS = table(
-    "paper.claims_table.claims", consults=("steps_claims", "leaderboard"), copy="claims.md"
-)
-_SEEDS = (
-    _seed_table("seeds_table1", "main"),
-    _seed_table("seeds_table3", "ablation", "masking"),
-    _seed_table("seeds_table4", also=(_OVER_SEEDS["human"].reads(*CI),)),
-    _seed_table("seeds_table5", "shapes"),
-    _seed_table("seeds_layers", "layers", also=(_COHERENT,)),
-    _seed_table("seeds_concept_count", "concept_count"),
-    _seed_table("released_pca", "released_pca"),
-    _seed_table("erasure", "main", "shapes"),
-    cost_table("evidence_cost"),
-)
-EVIDENCE = Stage(
-    "evidence",
-    PaperConfig,
-    "workflow.paper.results.EvidenceResults",
-    (
-        PageSection("verdicts", "Which claims hold", (_CLAIMS,), _GLOSSARY),
-        PageSection("seeds", "Seeds and controls", _SEEDS),
+EVIDENCE_STAGES = (
+    Stage(
+        "evidence",
+        PaperConfig,
+        "workflow.paper.results.EvidenceResults",
+        (
+            PageSection("verdicts", "Which of the paper's claims hold", _CLAIMS, opens_page=True),
+            PageSection("seeds", "Seeds and controls", _SEEDS),
+        ),
+        keys=("evidence",),
+        experiments=tuple(_OVER_SEEDS[name] for name in _OF_TEXTS),
+        targets={
+            target: [output.name for output in (*_CLAIMS, *_SEEDS)]
+            for target in ("claims", "evidence_texts")
+        },
+        intervals="intervals",
     ),
-    keys=("evidence",),
-    experiments=tuple(_OVER_SEEDS.values()),
-    targets={"claims": [output.name for output in (_CLAIMS, *_SEEDS)]},
-    with_intervals=True,
+    _part_of_evidence(
+        "shapes",
+        "Shapes over seeds",
+        ("shapes",),
+        _seed_table("seeds_table5", "shapes"),
+        _seed_table("erasure_shapes", "shapes"),
+    ),
+    _part_of_evidence(
+        "layers",
+        "Layers over seeds",
+        ("layers", "layer_steps"),
+        _seed_table("seeds_layers", "layers", also=(_COHERENT,)),
+        _seed_table("layer_steps", "layer_steps", needs="layer_steps"),
+    ),
 )
 
 STEPS = Experiment("steps", experiments.steps)

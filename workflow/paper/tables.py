@@ -16,6 +16,7 @@ from workflow.report.table import Cell, Number, Table
 KEYWORDS_SHOWN = 10
 _FITTED = ("racc", "ace", "delta_acc", "concepts_left")
 _COMPARED = ("ace", "delta_acc", "racc")  # in the order of the paper's Table 1
+_PRINTED = ("ace", "ace_resampled", "delta_acc", "racc")
 _BOLD = "The highest value is in bold."
 _MATCHES = measures_of(RATIONALES)
 
@@ -55,17 +56,18 @@ def table1(results: PaperResults) -> Table:
         start: list[Cell] = [results.name(key, classifier.key(key)) for key in ("dataset", "model")]
         start.append(results.cell(classifier, "accuracy", table=1))
         by_measure = {}
-        for measure in _FITTED:
+        for measure in results.measured("main", (*_FITTED, "ace_resampled")):
             cells = [results.cell(run, measure, table=1) for run in runs]
-            if measure in BY_REMOVAL:
+            if measure in (*BY_REMOVAL, "ace_resampled"):
                 cells = list(map(_with_dropped, cells, runs))
             by_measure[measure] = [*start, MEASURES[measure].title, *cells]
         rows += by_measure.values()
-        printed += (by_measure[measure] for measure in _COMPARED)
+        printed += (by_measure[measure] for measure in results.measured("main", _PRINTED))
     caption = (
         f"Faithfulness (RAcc) and effect (ACE, ΔAcc) of {results.config.n_concepts} concepts "
         "on test rows, each measured through the method's own decoder. CausalConcept's context "
-        f"concept is not counted. {_BOLD} {_data_limits(results)}"
+        "concept is not counted. The resampled ACE, which is not in the paper, replaces a score "
+        f"by its value in another example, and not by 0. {_BOLD} {_data_limits(results)}"
     )
     header = ["Data set", "Model", "Accuracy", "Measure", *_methods(results)]
     table = Table("Table 1", results.caption(caption), header, rows, grouped=3)
@@ -125,8 +127,8 @@ def table4(results: PaperResults) -> Table:
         rows.append([*start, "Every word lit", *chance])
     caption = (
         "Causal importance (CI) of words for BERT, from LRP-based relevance, against marked words. "
-        f"{_marked_by(results)} The last row gives every word a CI of 1, so its average precision "
-        "is that of chance."
+        f"{_marked_by(results)} Random concepts are the control. The last row gives every word a "
+        "CI of 1, so its average precision is that of chance."
     )
     header = ["Texts", "Count", "Cohen's κ", "Method", *titles(_MATCHES)]
     return _table(results, 4, caption, header, rows, grouped=3)

@@ -11,7 +11,6 @@ from workflow.config.loading import recorded
 from workflow.jobs.records import Record, read_record
 from workflow.report.archives import archive_file, read_archive
 from workflow.report.figure import CaptionedFigure
-from workflow.report.measures import Measures
 from workflow.report.migrations import current_name, current_plan
 from workflow.report.results import Results
 from workflow.report.table import Table
@@ -27,7 +26,8 @@ class Report:
         self._archives = {name: read_archive(file) for name, file in files.items() if file.exists()}
 
     def plan(self, stage: Stage) -> Record | None:
-        if stage.name not in self._archives and not self._file(stage.plan_record).is_file():
+        stage = self._recorded_as(stage)
+        if not self._has_plan(stage):
             return None
         plan = self._record(stage, stage.plan_record)
         return plan | {"values": current_plan(stage.name, plan["values"])}
@@ -39,11 +39,13 @@ class Report:
         own, wanted = plan["values"]["records"], set[str]()
         for output in chosen:
             wanted.update(_reads(plan, output.name))
-        records = {current_name(name): self._record(stage, name) for name in own if name in wanted}
-        consulted = Measures.of([])
-        for name in (name for output in chosen for name in output.consults):
-            if name in self.available():
-                consulted += self.results(self.stages.stage_of[name], [name]).measures
+        home = self._recorded_as(stage)
+        records = {current_name(name): self._record(home, name) for name in own if name in wanted}
+        others = dict.fromkeys(name for output in chosen for name in output.consults)
+        available = self.available() if others else []
+        consulted = [
+            self.results(self.stages.stage_of[name], [name]) for name in others if name in available
+        ]
         config = recorded(stage.config, plan["settings"])
         return import_name(stage.results)(config, plan, records, consulted)
 
@@ -55,7 +57,13 @@ class Report:
         """
         if (self.folder / "logs").is_dir():
             return self.up_to_date()
-        return [name for stage in self.stages if self.plan(stage) for name in stage.outputs]
+        return [
+            name
+            for stage in self.stages
+            if (plan := self.plan(stage))
+            for name, output in stage.outputs.items()
+            if any(output.needs in record for record in _reads(plan, name) or [""])
+        ]
 
     def up_to_date(self, settings: Json | None = None) -> list[str]:
         """Return the outputs that are newer than their records, and have these settings.
@@ -76,6 +84,18 @@ class Report:
                 [self._file(record) for record in (stage.plan_record, *_reads(plan, name))],
             )
         ]
+
+    def _has_plan(self, stage: Stage) -> bool:
+        return stage.name in self._archives or self._file(stage.plan_record).is_file()
+
+    def _recorded_as(self, stage: Stage) -> Stage:
+        """Return the stage, or in a run from before it was split off, the one that has its jobs."""
+        if stage.split_from and not self._has_plan(stage):
+            whole = self.stages.by_name[stage.split_from]
+            plan = self.plan(whole)
+            if plan and stage.experiments[0].name in plan["values"]["experiments"]:
+                return whole
+        return stage
 
     def _record(self, stage: Stage, name: str) -> Record:
         return self._archives.get(stage.name, {}).get(name) or read_record(self._file(name))

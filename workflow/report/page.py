@@ -68,14 +68,15 @@ def write_page(
     )
     environment.tests["figure"] = lambda cell: isinstance(cell, Number)
     environment.globals |= {"papers": PAPERS, "linking_tables": linking_tables}
+    sections = [
+        section
+        for stage in report.stages.page_order
+        for section in stage.sections
+        if any(output.name in built for output in section.outputs)
+    ]
     page = environment.get_template("index.html.jinja").render(
         scale=results.config.scale,
-        sections=[
-            section
-            for stage in report.stages.page_order
-            for section in stage.sections
-            if any(output.name in built for output in section.outputs)
-        ],
+        sections=sorted(sections, key=lambda section: not section.opens_page),
         built=built,
         unbuilt=len(set(report.stages.outputs_of_all) - set(built)),
     )

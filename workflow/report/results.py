@@ -26,12 +26,12 @@ _HEADINGS = {
 
 
 class Results(ABC, Generic[C]):
-    """`records` are those that the wanted outputs read. `consulted` is from other stages."""
+    """`records` are those that the wanted outputs read. `others` are the consulted stages'."""
 
     def __init__(
-        self, config: C, plan: Record, records: dict[str, Record], consulted: Measures
+        self, config: C, plan: Record, records: dict[str, Record], others: Sequence["Results"]
     ) -> None:
-        self.config, self.records, self.consulted = config, records, consulted
+        self.config, self.records, self.others = config, records, others
         self.plan, self.commit = plan["values"], plan.get("commit")
 
     @abstractmethod
@@ -41,6 +41,10 @@ class Results(ABC, Generic[C]):
     @cached_property
     def measures(self) -> Measures:
         return Measures.of(self.rows())
+
+    @cached_property
+    def consulted(self) -> Measures:
+        return sum((other.measures for other in self.others), Measures.of([]))
 
     def values(self, record: str, default: Any = None) -> Any:
         """Return a record's values, or `default` if that is given and the record was not read."""
