@@ -46,8 +46,10 @@ def _draw(claims: list[tuple[Finding, str, str]]) -> Figure:
                 axes.axhspan(y - 0.5, y + 0.5, color="0.95", linewidth=0, zorder=0)
             _draw_row(axes, y, found)
     marks = [Line2D([], [], **style) for style in (OURS, PAPER)]  # type: ignore[arg-type]
-    place = {"loc": "center", "bbox_to_anchor": (0, 0), "bbox_transform": axes.transData}
-    axes.legend(marks, ["This run", "The paper"], ncols=2, frameon=False, fontsize=9, **place)
+    place = {"bbox_to_anchor": (0, 0), "bbox_transform": axes.transData}
+    axes.legend(
+        marks, ["This run", "The paper"], loc="center", ncols=2, frameon=False, fontsize=9, **place
+    )
     return figure
 
 
@@ -59,7 +61,7 @@ def _draw_row(axes: Axes, y: float, found: Finding) -> None:
         value, low, high = ((each - found.threshold) / scale for each in ours)
         axes.plot([low, high], [y, y], color=OURS["color"], linewidth=2)
         axes.plot(value, y, markersize=5, **OURS)  # type: ignore[arg-type]
-        texts[_OURS] = "{:+z.3f} [{:+z.3f}, {:+z.3f}]".format(*ours)
+        texts[_OURS] = f"{ours[0]:+z.3f} [{ours[1]:+z.3f}, {ours[2]:+z.3f}]"
     for paper in papers:
         axes.plot((paper - found.threshold) / scale, y, markersize=6, **PAPER)  # type: ignore[arg-type]
         texts[_PAPERS] = f"{paper:+z.3f}"

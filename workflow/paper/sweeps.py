@@ -37,9 +37,9 @@ def layers(results: PaperResults) -> CaptionedFigure:
     length = f"{budget.steps:,} steps" if budget.steps else f"{budget.epochs:g} epochs"
     warmup = f" after a warm-up of {budget.warmup_steps:,}" if budget.warmup_steps else ""
     caption = (
-        f"CausalConcept by layer, for {results.layer_classifier}. Layer {last} is the pooled vector and "
-        f"the others are tokens. Every layer gets {length} of {budget.batch_size} texts{warmup}, "
-        f"on {budget.fit_rows or 'all'} training rows, and is measured on "
+        f"CausalConcept by layer, for {results.layer_classifier}. Layer {last} is the pooled "
+        f"vector and the others are tokens. Every layer gets {length} of {budget.batch_size} "
+        f"texts{warmup}, on {budget.fit_rows or 'all'} training rows, and is measured on "
         f"{budget.test_rows or 'all'} test rows; layer {last} is fitted anew on that budget."
     )
     caption = _caption(results, caption, "The paper gives its middle layers' ACE only roughly.")
