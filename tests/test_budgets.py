@@ -38,7 +38,9 @@ def test_runs_that_can_share_a_first_stage_share_a_job():
     assert {"causalconcept_w0", "causalconcept_w7.2", "random_w7.2"} <= {r.method for r in sweep}
     assert len({plan.concepts.fit_of[run.name] for run in sweep}) == 2
     assert (
-        len({plan.concepts.fit_of[run.name] for run in plan.runs["evidence"].runs["masking"][3:9]})
+        len(
+            {plan.concepts.fit_of[run.name] for run in plan.runs["evidence"].runs["masking"][10:30]}
+        )
         == 1
     )
 

@@ -13,12 +13,15 @@ from tests.helpers import SMOKE, planned, results_of
 from workflow.benchmark import load_config
 from workflow.evaluation.resampling import means, over_seeds, summary
 from workflow.paper.claims import claims
+from workflow.paper.deciding import what_would_decide
 from workflow.paper.experiments import CONTROLS
+from workflow.paper.findings import findings
 from workflow.paper.intervals import summarise
 from workflow.paper.paper_values import PaperValues
 from workflow.paper.results import GROUP
 from workflow.paper.samples import Samples
-from workflow.paper.verdicts import count_verdicts, findings, judge, verdict
+from workflow.paper.stages import EVIDENCE_STAGES
+from workflow.paper.verdicts import count_verdicts, judge, verdict
 from workflow.report.measures import Measures
 
 RESAMPLES = 400
@@ -52,6 +55,19 @@ def test_a_difference_is_paired_by_row():
 )
 def test_the_rule_for_a_verdict(interval, expected):
     assert verdict(interval, 0.1) == expected
+
+
+@pytest.mark.parametrize(
+    ("interval", "paper", "expected"),
+    [
+        ([0.01, -0.01, 0.03], 0.031, "too small"),
+        ([0.01, -0.01, 0.03], 0.03, "inconclusive"),
+        ([0.01, -0.01, 0.03], None, "inconclusive"),
+        ([-0.02, -0.03, 0], 0.1, "does not hold"),
+    ],
+)
+def test_an_interval_that_ends_below_the_papers_figure_is_too_small(interval, paper, expected):
+    assert verdict(interval, 0, paper) == expected
 
 
 def findings_in(run):
@@ -143,32 +159,70 @@ def test_a_claim_that_any_method_would_pass_is_marked(stored):
         assert bool(claim.by_construction) == marked
 
 
-def test_a_verdict_that_more_steps_reverse_depends_on_the_budget(stored):
-    marked = [text for text, found in stored.items() if judge(found)[0].startswith("depends")]
-    assert marked == [
-        f"CausalConcept has the best {name} for BERT on AG News" for name in ("ACE", "ΔAcc")
-    ]
-    assert "-0.013 at 938, +0.015 at 9,375, +0.034 at 93,750" in judge(stored[marked[0]])[1]
+BERT_ACE = "CausalConcept has the best ACE for BERT on AG News"
+
+
+def with_more_seeds_of_the_longest_fits(folder, leads):
+    """Give the stored stage budgets a seed for each lead over ConceptSHAP, at its most steps."""
+    plan = json.loads((file := folder / "records/plan_budgets.json").read_text())
+    values = plan["values"]
+    longest = [name for name in values["experiments"]["steps"] if "_s93750-" in name]
+    for name in longest:
+        for seed in range(1, len(leads)):
+            values["runs"][f"{name}+{seed}"] = values["runs"][name] | {
+                "name": f"{name}+{seed}",
+                "seed": seed,
+            }
+            values["experiments"]["steps"].append(f"{name}+{seed}")
+    file.write_text(json.dumps(plan))
+    for file in folder.glob("records/evaluate-*"):
+        record = json.loads(file.read_text())
+        for name in record["values"].keys() & longest:
+            for seed, lead in enumerate(leads):
+                ace = 0.2 + lead if "-causalconcept_s" in name else 0.2 * ("conceptshap" in name)
+                record["values"][f"{name}+{seed}" if seed else name] = record["values"][name] | {
+                    "ace": ace
+                }
+        file.write_text(json.dumps(record))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("state", ["not run", "out of date", "ahead throughout"])
-def test_only_a_reversal_that_was_measured_makes_it_depend_on_the_budget(
-    stored_run, tmp_path, state
+@pytest.mark.parametrize(
+    ("leads", "expected"), [([0.02, 0.03, 0.04], "holds"), ([-0.02, -0.03, -0.04], "does not hold")]
+)
+def test_the_stage_budgets_judges_its_cell_at_the_papers_steps(
+    stored, stored_run, tmp_path, leads, expected
 ):
-    records = shutil.copytree(stored_run / "records", tmp_path / "records")
-    if state == "not run":
-        (records / "plan_budgets.json").unlink()
-    elif state == "out of date":
-        (tmp_path / "logs").mkdir()
-    else:
-        for file in records.glob("evaluate-*-causalconcept_s938-*"):
-            record = json.loads(file.read_text())
-            for values in record["values"].values():
-                values |= {"ace": 0.9, "delta_acc": 0.9}
-            file.write_text(json.dumps(record))
-    verdicts = [judge(found)[0] for found in findings_in(tmp_path).values()]
-    assert len(verdicts) == 27 and "depends on the budget" not in verdicts
+    shutil.copytree(stored_run / "records", tmp_path / "records")
+    with_more_seeds_of_the_longest_fits(tmp_path, leads)
+    now = findings_in(tmp_path)
+    assert now[BERT_ACE].ours == approx(
+        [leads[1], leads[1] - 0.02484, leads[1] + 0.02484], abs=1e-5
+    )
+    assert judge(now[BERT_ACE])[0] == expected
+    assert "after 93,750 steps; the interval is over 3 seeds" in now[BERT_ACE].claim.statistic
+    changed = [text for text in now if now[text].ours != stored[text].ours]
+    assert changed == [BERT_ACE, BERT_ACE.replace("ACE", "ΔAcc")]
+
+
+def test_one_seed_at_the_papers_steps_judges_nothing(stored):
+    assert len(stored) == 27 and "steps" not in stored[BERT_ACE].claim.statistic
+
+
+@pytest.mark.parametrize(
+    ("ours", "paper", "of_rows", "expected"),
+    [
+        ([0.01, -0.01, 0.03], None, 0, "about 45 seeds would show that its sign is the paper's"),
+        ([-0.01, -0.03, 0.01], None, 0.1, "about 65 seeds would show that it does not hold"),
+        ([0.01, -0.01, 0.03], 0.028, 0, "about 15 seeds would show that it is too small"),
+        ([0.01, -0.015, 0.035], None, 0.5, "about 65 seeds and 7 times the test rows"),
+        ([0.0001, -0.02, 0.02], None, 0, "too near a tie"),
+    ],
+)
+def test_an_open_claim_says_what_would_decide_it(stored, ours, paper, of_rows, expected):
+    found = replace(stored[BERT_ACE], ours=ours, paper=paper, seeds=10, share_of_rows=of_rows)
+    assert expected in what_would_decide(found, "inconclusive")
+    assert not what_would_decide(found, "too small")
 
 
 def test_verdicts_are_counted_in_words():
@@ -214,7 +268,10 @@ def test_a_higher_causal_score_wins_that_claim(released_run, tmp_path, change, e
 
 
 def evidence_runs(config):
-    experiments = planned(config.scale).runs["evidence"].runs
+    stages = planned(config.scale).runs
+    experiments = {
+        name: runs for stage in EVIDENCE_STAGES for name, runs in stages[stage.name].runs.items()
+    }
     return {name: [run.dump() for run in runs] for name, runs in experiments.items()}
 
 
@@ -222,6 +279,7 @@ def judged(value_of, scale="cpu"):
     """Each claim's figures and verdict in a world where `value_of(run, measure)` is measured."""
     experiments = evidence_runs(config := load_config(scale, {}))
     measures = ("ace", "delta_acc", "racc", "racc_from_dropping", "c_npmi", "ci")
+    measures += ("ace_resampled", "delta_acc_resampled")
     estimates = {
         run["name"]: {measure: np.array([value_of(run, measure)]) for measure in measures}
         for runs in experiments.values()
@@ -261,6 +319,18 @@ def test_every_claim_holds_where_the_paper_is_right_and_none_where_it_is_wrong()
     assert {one["verdict"] for one in reversed_world} == {"does not hold"}
 
 
+def test_every_claim_about_t5_is_judged_by_resample_ablation():
+    def only_by_zeroing(run, measure):
+        return 0.1 if measure.endswith("_resampled") else as_the_paper_says(run, measure)
+
+    lost = [one["text"] for one in judged(only_by_zeroing) if one["verdict"] != "holds"]
+    assert [text for text in lost if "T5" not in text] == [
+        "Pretrained models gain most",
+        "(Implied) Its ACE comes from the directions that it learns",
+    ]
+    assert len(lost) == 6
+
+
 def test_the_papers_figures_come_from_its_tables():
     paper = {one["text"]: one["paper"] for one in judged(as_the_paper_says)}
     assert paper["CausalConcept has the best ACE for BERT on AG News"] == approx(0.058 - 0.044)
@@ -284,7 +354,11 @@ def test_every_kind_of_claim_has_a_threshold_and_no_threshold_is_spare():
 def test_the_real_scales_have_their_seeds_and_controls(scale):
     experiments = evidence_runs(load_config(scale, {}))
     for experiment, runs in experiments.items():
-        five = scale == "paper" and experiment in ("main", "ablation", "shapes")
-        assert {run["seed"] for run in runs} == set(range(5 if five else 3))
-        if experiment not in ("layers", "released_pca"):
+        assert {run["seed"] for run in runs} >= {0, 1, 2}
+        if experiment not in ("layers", "layer_steps", "released_pca"):
             assert set(CONTROLS) <= {run["method"] for run in runs}
+    for claim in claims(load_config(scale, {})):
+        for experiment, _, wanted in claim.reads():
+            runs = experiments["main" if experiment == "overall" else experiment]
+            seeds = {run["seed"] for run in runs if wanted.items() <= run.items()}
+            assert seeds == set(range(3 if experiment == "layers" else 10)), claim.text

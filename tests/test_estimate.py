@@ -52,9 +52,9 @@ def test_every_stage_is_estimated_and_every_classifier_has_a_trial(scale):
     assert list(targets)[-len(STAGE_NAMES) - 1 :] == [*STAGE_NAMES, "all"]
     assert set(targets["table3"]) < set(targets["paper_tables"]) < set(targets["all"])
     assert set(targets["leaderboard"]) < set(targets["all"])
-    assert [model for _, model in trial_settings(plan)] == ["transformer", "bert", "t5"] * 2 + [
-        "cnn"
-    ]
+    assert set(targets["evidence_layers"]) < set(targets["evidence"])
+    models = ["transformer", "bert", "t5"] * 2 + ["minilm"] * (scale == "cpu") + ["cnn"]
+    assert [model for _, model in trial_settings(plan)] == models
 
 
 def test_a_target_adds_up_time_and_disk_and_takes_the_largest_memory():

@@ -52,7 +52,7 @@ def test_every_kind_of_job_keeps_its_tensors_on_the_gpu(records):
     devices = {name: record["hardware"].get("device") for name, record in records.items()}
     assert {name for name, device in devices.items() if device == "cpu"} == {*ON_CPU}
     assert {name.partition("-")[0] for name, device in devices.items() if device == "cuda"} == {
-        *("train", "activations", "fit", "evaluate", "completeness"),
+        *("train", "activations", "fit", "evaluate", "completeness", "known_concepts"),
         *("keywords", "patches", "match_human", "short", "task", "search", "score", "audit"),
         *("model", "align", "bias", "gender", "examples", "samples", "words", "trial"),
     }

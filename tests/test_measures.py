@@ -65,6 +65,31 @@ def test_the_out_of_distribution_share_of_ace_is_defined_by_the_training_rows():
     assert decoder.effects(fit)["ace_off_data"] == [0]
 
 
+def test_resample_ablation_takes_each_score_from_the_donor():
+    # The surrogate says .75, .25, .9, .75. Every donor has the odds 3 and 3.
+    donors = DATA.select(T([2, 2, 2, 2]))
+    effects = measure_effects(Axes(torch.eye(4)[:2]), HEAD, DATA, donors)
+    first, second = [0.25, 0.65, 0, 0], [27 / 28 - 0.75, 0, 0, 0.15]
+    assert effects.ice == approx({0: sum(first) / 4, 1: sum(second) / 4})
+
+
+def test_a_concept_with_a_constant_score_has_no_resampled_effect():
+    head, rows = SumHead(T([[0.0, 0], [1, 1]])), T([[[2.0, -4]], [[2, 1]]])
+    data, concepts = activations(rows, head), Axes(torch.eye(2))
+    assert measure_effects(concepts, head, data).ice[0] > 0.1
+    resampled = measure_effects(concepts, head, data, data.select(T([1, 0]))).ice
+    assert resampled[0] == 0 < resampled[1]
+
+
+def test_a_shorter_donor_is_repeated_over_the_positions():
+    head = SumHead(T([[0.0], [1]]))
+    data = activations([T([[1.0], [1], [1]]), T([[-1.0]])], head)
+    donors = activations([T([[2.0], [-3]]), T([[0.0], [5], [5], [5]])], head)
+    change = measure_effects(Axes(torch.eye(1)), head, data, donors).change[0]
+    before, after = T([3.0, -1]).sigmoid(), T([2.0 - 3 + 2, 0]).sigmoid()
+    assert change.tolist() == approx((after - before).abs().tolist())
+
+
 def test_several_labels_are_averaged():
     head = SumHead(torch.eye(2), Task.MULTI_LABEL)
     data = activations(T([[3, 3], [1 / 3, 1 / 3]]).log()[:, None], head)

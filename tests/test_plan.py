@@ -112,15 +112,24 @@ def test_only_the_evidence_limits_the_rows_of_effects(plan):
     def limits(job):
         return set(evaluation(plan, f"evaluate {job}")["effect_rows"].values())
 
-    assert limits("main imdb t5 6 pca 0to2") == {300}
-    assert limits("layers ag_news bert 3 causalconcept 0to2") == {24}
-    assert limits("main imdb bert 12 pca 0to2") == {None}
+    assert limits("main imdb t5 6 pca 0to9") == {300}
+    assert limits("layers ag_news minilm 3 causalconcept 0to2") == {None}
+    assert limits("main imdb bert 12 pca 0to9") == {None}
     assert limits("main imdb t5 6 pca 0") == set()
+
+
+def test_the_layer_plot_has_enough_examples_and_a_check_with_more(plan):
+    runs = plan.runs["evidence_layers"].runs
+    assert {run.budget.steps * run.budget.batch_size for run in runs["layers"]} == {6000}
+    assert {(run.layer, run.budget.steps) for run in runs["layer_steps"]} == {(9, 2250), (12, 2250)}
+    few = planned("cpu", {"evidence": {"effect_rows": {"layers": 24}}})
+    job = evaluation(few, "evaluate layers ag_news minilm 3 causalconcept 0to2")
+    assert set(job["effect_rows"].values()) == {24}
 
 
 def test_a_data_sets_name_does_not_decide_whether_its_rows_are_resampled():
     plan = planned("cpu", {"datasets": {"keywords": MINE}})
-    assert evaluation(plan, "evaluate main keywords bert 12 pca 0to2")["resamples"] == 1000
+    assert evaluation(plan, "evaluate main keywords bert 12 pca 0to9")["resamples"] == 1000
 
 
 def test_a_new_data_set_joins_table_1_and_a_replaced_one_leaves_it():

@@ -224,10 +224,9 @@ def test_out_of_distribution_effects_are_marked_for_one_seed_and_for_many(stored
     assert not evidence.cell(group, "racc").footnote
 
 
-def test_patches_without_a_shape_say_so_and_none_is_black(stored_run):
+def test_the_patches_leave_no_row_blank_and_none_is_black(stored_run):
     figure = built("patches", results_of(stored_run, "paper_tables")).draw()
-    empty = [axes.get_xlabel() for axes in figure.axes if axes.texts]
-    assert empty == ["Concept 2, ICE 0.121", "Concept 8, ICE 0.080", "Concept 0, ICE 0.009"]
+    assert len(figure.axes) >= 6 * 5 and all(axes.images for axes in figure.axes)
     assert all(image.get_array().any(2).all() for axes in figure.axes for image in axes.images)
 
 

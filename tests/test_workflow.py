@@ -14,7 +14,7 @@ from sklearn.metrics import cohen_kappa_score
 from tests.running import planned_jobs, snakemake
 from workflow import ROOT
 from workflow.benchmark import STAGES
-from workflow.paper.verdicts import OBJECTIONS
+from workflow.paper.verdicts import OBJECTIONS, UNDECIDED
 from workflow.report.archives import read_archive
 from workflow.report.building import Report
 
@@ -62,7 +62,9 @@ def test_every_table_and_figure_is_built_and_on_the_page(run):
         assert "Scale: smoke" in (run / "tables" / f"{name}.md").read_text()
         assert len(pd.read_csv(run / "tables" / f"{name}.csv")) > 0
     in_order = [name for stage in STAGES.page_order if stage.in_all for name in stage.outputs]
+    in_order.sort(key=lambda name: not name.startswith("claims"))
     in_order.insert(in_order.index("table1"), "erased_effects")
+    assert in_order[:2] == ["claims_figure", "claims"]
     assert re.findall(r'<section id="(\w+)"', page) == in_order
     assert all((run / link).stat().st_size for link in re.findall(r'(?:href|src)="([^#"]+)"', page))
     assert "planted topic words" in (run / "tables" / "table4.md").read_text()
@@ -92,10 +94,26 @@ def test_a_claims_figure_and_verdict_follow_from_the_measures(run, measures):
     assert needed["Ours (low)"] < needed["Ours"] < needed["Ours (high)"]
     above = (claims["Threshold"] < claims[["Ours (low)", "Ours (high)"]].T).sum()
     verdicts = above.map({0: "does not hold", 1: "inconclusive", 2: "holds"}) + " at smoke scale"
-    overruled = [f"{objection.verdict} at smoke scale" for objection in OBJECTIONS]
+    verdicts[(above == 1) & (claims["Ours (high)"] < claims["Paper"])] = "too small at smoke scale"
+    overruled = [f"{verdict} at smoke scale" for verdict in OBJECTIONS]
     by_interval = claims["Verdict"].replace(overruled, "holds at smoke scale")
-    assert verdicts.nunique() == 3 and verdicts.tolist() == by_interval.tolist()
+    assert verdicts.nunique() >= 3 and verdicts.tolist() == by_interval.tolist()
+    is_open = claims["Verdict"].str.startswith(UNDECIDED)
+    assert claims["To decide it"].notna().tolist() == is_open.tolist()
     assert (run / "claims.md").read_text() == (run / "tables/claims.md").read_text()
+
+
+def test_every_method_has_a_resampled_ace_and_table_4_a_random_row(measures):
+    main = measures.query("experiment == 'main'")
+    zeroed, resampled = (main[main["measure"] == name] for name in ("ace", "ace_resampled"))
+    assert {"random", "pca", "causalconcept_released"} <= {*resampled["method"]}
+    assert len(zeroed) == len(resampled) and (resampled["value"] > 0).all()
+    assert len(measures.query("experiment == 'human' and method == 'random'")) == 3
+
+
+def test_the_relevance_rule_finds_the_words_of_a_known_concept(run):
+    found = json.loads((run / "records/known_concepts-planted_news.json").read_text())["values"]
+    assert found["own"][0] > found["other"][0]
 
 
 def test_both_stages_measure_the_same_for_the_first_seed(run):
@@ -210,25 +228,25 @@ def rerun(folder, *changes):
         ("explanations={patches: 2}", {"patches"}),
         ("p_cor=[0.5, 0.75]", set()),
         ("shapley_rows=5", {"completeness"}),
-        ("evidence={resamples: 50}", {"evaluate", "match_human"}),
+        ("evidence={resamples: 50}", {"evaluate", "match_human", "known_concepts"}),
         ("socrat={alphas: [3]}", {"samples"}),
     ],
 )
 def test_a_changed_setting_reruns_only_what_depends_on_it(folder, change, steps):
     made, jobs = rerun(folder, change)
-    assert made - {"intervals"} == steps
+    assert made - {"intervals", "intervals_shapes", "intervals_layers"} == steps
     assert "page" in jobs
 
 
 @pytest.mark.parametrize(
     ("source", "steps", "rules"),
     [
-        ("workflow/paper/sweeps.py", set(), {"figure": 2, "page": 1}),
+        ("workflow/paper/sweeps.py", set(), {"figure": 3, "page": 1}),
         ("causalconcept/measures/completeness.py", {"completeness"}, {}),
         ("causalconcept/socrat/local_search.py", {"examples", "samples"}, {}),
         (
             "baselines/ica.py",
-            {"fit", "evaluate", "keywords", "match_human", "coherence", "intervals"}
+            {"fit", "evaluate", "match_human", "intervals", "intervals_shapes"}
             | {"search", "score"},
             {},
         ),

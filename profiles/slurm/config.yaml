@@ -14,6 +14,7 @@ set-threads:
   activations: 2
   fit: 2
   evaluate: 2
+  known_concepts: 2
   sequence_model: 2
   cpu_sequence_model: 2
   socrat_experiment: 2
@@ -34,6 +35,7 @@ set-resources:
   activations: &model {mem_mb: 16000, runtime: 240, gpu: 1}
   fit: {mem_mb: 16000, runtime: 1440, gpu: 1}
   evaluate: *model
+  known_concepts: *model
   sequence_model: &small {mem_mb: 8000, runtime: 240, gpu: 1}
   cpu_sequence_model: &cpu {mem_mb: 8000, runtime: 240}
   socrat_experiment: *small

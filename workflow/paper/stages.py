@@ -205,7 +205,7 @@ EVIDENCE_STAGES = (
         "Layers over seeds",
         ("layers", "layer_steps"),
         _seed_table("seeds_layers", "layers", also=(_COHERENT,)),
-        _seed_table("layer_steps", "layer_steps", needs="layer_steps"),
+        _seed_table("layer_steps", "layer_steps", needs="intervals_layers"),
     ),
 )
 
