@@ -43,7 +43,7 @@ def test_the_plan_lists_exactly_the_records_that_snakemake_would_make(tmp_path, 
         ("table1", {"evaluate"}, 6, 30),
         ("table2", {"evaluate", "keywords"}, 1, 2),
         ("table3", {"evaluate"}, 1, 2),  # the four ablations share a job
-        ("table4", {"evaluate", "study", "match_human"}, 1, 5),
+        ("table4", {"evaluate", "study", "match_human"}, 1, 6),
         ("table5", {"evaluate"}, 3, 6),
         ("table6", set(), 0, 0),
         ("table7", set(), 2, 10),

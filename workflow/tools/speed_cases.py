@@ -36,6 +36,7 @@ from causalconcept.models.splitting import split_classifier
 from causalconcept.models.wrapped import WrappedModel, wrap_model
 from causalconcept.runtime.batching import sorted_batches
 from causalconcept.runtime.hardware import Hardware, cpu_has_bf16
+from causalconcept.runtime.matmuls import fast_matmuls
 from causalconcept.text.tokens import TextEncoder, TokenizedTexts, batch_of, lengths_of
 from workflow import RESULTS
 from workflow.config.schema import Config
@@ -118,7 +119,7 @@ def fit(load: Workload) -> Iterator[Timing]:
     budget, head = Budget(FIT_STEPS, engine="stacked"), load.split("last").head
     ours = partial(CausalConcept().fit, load.train, head, CONCEPTS, budget, 0)
     baseline = "plain autograd with a DataLoader and default Adam"
-    yield _compare(baseline, ours, partial(_plain_fits, load, budget, [1]), ROUNDS)
+    yield from _with_each_library(baseline, ours, partial(_plain_fits, load, budget, [1]))
 
 
 def fit_many(load: Workload) -> Iterator[Timing]:
@@ -127,7 +128,7 @@ def fit_many(load: Workload) -> Iterator[Timing]:
     fits = [(CausalConcept(causality=w), seed) for seed in range(5) for w in (0.5, 1, 3, 7.2)]
     ours = partial(staged.fit_many, fits, load.train, head, CONCEPTS, budget)
     theirs = partial(_plain_fits, load, budget, [method.causality for method, _ in fits])
-    yield _compare(f"{len(fits)} fits by plain autograd", ours, theirs, ROUNDS)
+    yield from _with_each_library(f"{len(fits)} fits by plain autograd", ours, theirs)
 
 
 def activations(load: Workload) -> Iterator[Timing]:
@@ -214,6 +215,12 @@ def _matmul_share(work: Work) -> float:
         total = seconds(work)
     events = (event for event in profiler.key_averages() if event.key in _MATMULS)
     return sum(event.cpu_time_total for event in events) / 1e6 / total
+
+
+def _with_each_library(baseline: str, ours: Work, theirs: Work) -> Iterator[Timing]:
+    """On AMD, part of our lead is the choice of oneDNN, so the baseline is also timed with that."""
+    yield _compare(baseline, ours, theirs, ROUNDS)
+    yield _compare(f"{baseline}, with our matmul library", ours, fast_matmuls()(theirs), ROUNDS)
 
 
 def _plain_fits(load: Workload, budget: Budget, causal_weights: list[float]) -> None:
