@@ -31,14 +31,19 @@ class DeviceFault(BaseException):
     """No `Exception`, so that no fallback in the code under test can hide it."""
 
 
+def _storage(tensor):
+    """Under `vmap`, that of the whole batch."""
+    return torch.func.debug_unwrap(tensor).untyped_storage()
+
+
 def on_gpu(tensor):
     with torch._C.DisableTorchFunction():
-        return tensor.layout == torch.strided and hasattr(tensor.untyped_storage(), "on_gpu")
+        return tensor.layout == torch.strided and hasattr(_storage(tensor), "on_gpu")
 
 
 def _labelled(result):
     for tensor in _tensors(result):
-        tensor.untyped_storage().on_gpu = True
+        _storage(tensor).on_gpu = True
     return result
 
 

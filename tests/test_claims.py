@@ -227,7 +227,7 @@ def test_an_open_claim_says_what_would_decide_it(stored, ours, paper, of_rows, e
 
 def test_verdicts_are_counted_in_words():
     assert count_verdicts(["holds", *["rests on a failed fit"] * 2]) == (
-        "Of 3 claims, 1 holds, 2 rest on a failed fit, 0 do not hold and 0 are inconclusive."
+        "Of 3 claims, 1 holds, 0 do not hold, 2 rest on a failed fit and 0 are inconclusive."
     )
 
 

@@ -3,15 +3,6 @@
 from workflow.paper.paper_values import PAPER_RESULTS
 
 TOPIC_BERT = {"dataset": settings.topic_data, "model": "bert"}
-POOLED = {stage.intervals: stage for stage in STAGES if stage.intervals}
-POOLED_BY = {
-    name: {
-        "estimates": [f"{OUT}/work/estimates/{job}.safetensors" for job in plan.records[stage.name] if job in concepts.evaluations],
-        "coherence": [record(job) for job in plan.records[stage.name] if job in concepts.coherence],
-        "plan": record(stage.plan_record),
-    }
-    for name, stage in POOLED.items()
-}
 
 
 rule known_concepts:
@@ -35,23 +26,27 @@ rule known_concepts:
         run_job(locals())
 
 
-rule intervals:
-    input:
-        unpack(lambda wildcards: POOLED_BY[wildcards.pooled]),
-        datasets=[record(f"data-{name}") for name in settings.table1_datasets],
-        paper=PAPER_RESULTS,
-    output:
-        record=record("{pooled}"),
-    log:
-        log_file("{pooled}"),
-    wildcard_constraints:
-        pooled=one_of(POOLED),
-    resources:
-        **LIGHT,
-    params:
-        job("paper.intervals.pool_seeds"),
-    run:
-        run_job(locals())
+for stage in (stage for stage in STAGES if stage.intervals):
+
+    rule:
+        name:
+            stage.intervals
+        input:
+            estimates=[f"{OUT}/work/estimates/{name}.safetensors" for name in plan.records[stage.name] if name in concepts.evaluations],
+            coherence=[record(name) for name in plan.records[stage.name] if name in concepts.coherence],
+            datasets=[record(f"data-{name}") for name in settings.table1_datasets],
+            plan=record(stage.plan_record),
+            paper=PAPER_RESULTS,
+        output:
+            record=record(stage.intervals),
+        log:
+            log_file(stage.intervals),
+        resources:
+            **LIGHT,
+        params:
+            job("paper.intervals.pool_seeds"),
+        run:
+            run_job(locals())
 
 
 rule claims_file:
