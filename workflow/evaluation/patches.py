@@ -2,6 +2,7 @@
 
 import base64
 import io
+from itertools import islice
 
 import torch
 from PIL import Image
@@ -18,8 +19,10 @@ def patches(fit: Evaluation, count: int) -> Values:
     dataset, images = fit.job.settings["dataset"], fit.classifier.inputs(fit.rows("train"))
     side = (dataset["size"] - dataset["margin"]) // GRID
     strips = {}
-    for concept, rows in top_activating_rows(fit.pruned, fit.train, count).items():
-        batches = [example(fit.model, images, row) for row in rows]
+    for concept, rows in top_activating_rows(fit.pruned, fit.train, len(fit.train)).items():
+        # A concept of the empty canvas is strongest in images that have no shape at all.
+        drawn = (example(fit.model, images, row) for row in rows)
+        batches = list(islice((batch for batch in drawn if batch.inputs.any()), count))
         heats = [trace(fit.model, fit.pruned, batch, [concept])[0] for batch in batches]
         if cut := [
             hottest_shape(batch.inputs[0], heat, side)

@@ -18,7 +18,7 @@ def as_in_the_paper(table: Table, keys: int, compared: Collection[str], across: 
     for _, group in groupby(table.rows, lambda row: row[:keys]):
         rows = list(group)
         blocks.append((OURS, [list(map(_ours, row)) for row in rows]))
-        if reported := list(filter(has_papers_value, rows)):
+        if reported := [row for row in rows if has_papers_value([row[at] for at in places])]:
             blocks.append((PAPERS, [list(map(_papers, row)) for row in reported]))
     for _, rows in blocks:
         if across:

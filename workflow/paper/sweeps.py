@@ -36,10 +36,11 @@ def layers(results: PaperResults) -> CaptionedFigure:
     budget, last = results.config.layer_budget, results.config.last_layer
     length = f"{budget.steps:,} steps" if budget.steps else f"{budget.epochs:g} epochs"
     warmup = f" after a warm-up of {budget.warmup_steps:,}" if budget.warmup_steps else ""
+    rows = f"{budget.fit_rows:,}" if budget.fit_rows else "all"
     caption = (
         f"CausalConcept by layer, for {results.layer_classifier}. Layer {last} is the pooled "
         f"vector and the others are tokens. Every layer gets {length} of {budget.batch_size} "
-        f"texts{warmup}, on {budget.fit_rows or 'all'} training rows, and is measured on "
+        f"texts{warmup}, on {rows} training rows, and is measured on "
         f"{budget.test_rows or 'all'} test rows; layer {last} is fitted anew on that budget."
     )
     caption = _caption(results, caption, "The paper gives its middle layers' ACE only roughly.")
