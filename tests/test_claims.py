@@ -212,9 +212,24 @@ def test_one_seed_at_the_papers_steps_judges_nothing(stored):
 @pytest.mark.parametrize(
     ("ours", "paper", "of_rows", "expected"),
     [
-        ([0.01, -0.01, 0.03], None, 0, "about 45 seeds would show that its sign is the paper's"),
-        ([-0.01, -0.03, 0.01], None, 0.1, "about 65 seeds would show that it does not hold"),
-        ([0.01, -0.01, 0.03], 0.028, 0, "about 15 seeds would show that it is too small"),
+        (
+            [0.01, -0.01, 0.03],
+            None,
+            0,
+            "about 45 seeds would be enough to show that its sign is the paper's",
+        ),
+        (
+            [-0.01, -0.03, 0.01],
+            None,
+            0.1,
+            "about 65 seeds would be enough to show that it does not hold",
+        ),
+        (
+            [0.01, -0.01, 0.03],
+            0.028,
+            0,
+            "about 15 seeds would be enough to show that it is too small",
+        ),
         ([0.01, -0.015, 0.035], None, 0.5, "about 65 seeds and 7 times the test rows"),
         ([0.0001, -0.02, 0.02], None, 0, "too near a tie"),
     ],

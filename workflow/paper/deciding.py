@@ -43,7 +43,8 @@ def _more_data(found: Finding, value: float, low: float, high: float) -> str:
         needed = (
             f"{_rounded_up(found.seeds * factor)} seeds and {math.ceil(factor)} times the test rows"
         )
-    return f"If the mean stays, about {needed} would show that {outcome}; it has {found.seeds}."
+    shown = f"about {needed} would be enough to show that {outcome}"
+    return f"If the mean stays, {shown}; it has {found.seeds}."
 
 
 def _rounded_up(count: float) -> int:

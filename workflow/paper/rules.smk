@@ -34,7 +34,7 @@ for stage in (stage for stage in STAGES if stage.intervals):
         input:
             estimates=[f"{OUT}/work/estimates/{name}.safetensors" for name in plan.records[stage.name] if name in concepts.evaluations],
             coherence=[record(name) for name in plan.records[stage.name] if name in concepts.coherence],
-            datasets=[record(f"data-{name}") for name in settings.table1_datasets],
+            datasets=[record(name) for name in plan.records_of(stage) if name.startswith("data-")],
             plan=record(stage.plan_record),
             paper=PAPER_RESULTS,
         output:
