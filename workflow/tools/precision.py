@@ -16,7 +16,7 @@ _METHODS = ("causalconcept", "conceptshap", "reliance")
 COMPARED = [
     *product(["main"], ["bert"], ["12"], _METHODS, MEASURES),
     *product(["main"], ["t5"], ["6"], _METHODS, MEASURES),
-    *product(["layers"], ["bert"], ["9"], ["causalconcept"], MEASURES),
+    *product(["layers"], ["minilm"], ["9"], ["causalconcept"], MEASURES),
 ]
 
 
