@@ -80,5 +80,5 @@ def test_at_the_papers_scale_few_jobs_need_a_12_gb_card_to_themselves(tmp_path, 
     print(f"Jobs by the GB that they ask for: {sorted(asked.items())}")
     # Of the 10 GB that are shared out.
     small = sum(count for gb, count in asked.items() if 0 < gb <= 5)
-    assert asked[10] == 11 and small > 0.92 * asked.total()
+    assert asked[10] == 12 and small > 0.92 * asked.total()
     assert asked[0] == len(ON_CPU)

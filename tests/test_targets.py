@@ -40,7 +40,7 @@ def test_bad_input_stops_the_run_with_one_sentence_before_any_job(tmp_path, conf
 
 def test_a_table_schedules_only_its_own_jobs_by_name_or_by_file(tmp_path):
     whole = dry_run(tmp_path, "paper_tables", *CPU)
-    expected = {"load_corpus": 2, "download_yelp_hat": 1, "train": 9, "fit": 42}
+    expected = {"load_corpus": 2, "download_yelp_hat": 1, "train": 10, "fit": 43}
     assert expected.items() <= whole.items()
     for table, counts in (("table3", (1, 2, 2)), ("table5", (3, 6, 6))):
         jobs = dry_run(tmp_path, table, *CPU)

@@ -3,6 +3,17 @@
 from workflow.paper.paper_values import PAPER_RESULTS
 
 TOPIC_BERT = {"dataset": settings.topic_data, "model": "bert"}
+POOLED = {
+    stage.name: {
+        "estimates": [f"{OUT}/work/estimates/{name}.safetensors" for name in plan.records[stage.name] if name in concepts.evaluations],
+        "coherence": [record(name) for name in plan.records[stage.name] if name in concepts.coherence],
+        "datasets": [record(name) for name in plan.records_of(stage) if name.startswith("data-")],
+        "plan": record(stage.plan_record),
+        "paper": PAPER_RESULTS,
+    }
+    for stage in STAGES
+    if stage.intervals
+}
 
 
 rule known_concepts:
@@ -26,27 +37,37 @@ rule known_concepts:
         run_job(locals())
 
 
-for stage in (stage for stage in STAGES if stage.intervals):
+rule intervals:
+    input:
+        **POOLED["evidence"],
+    output:
+        record=record("intervals"),
+    log:
+        log_file("intervals"),
+    resources:
+        **LIGHT,
+    params:
+        job("paper.intervals.pool_seeds"),
+    run:
+        run_job(locals())
 
-    rule:
-        name:
-            stage.intervals
-        input:
-            estimates=[f"{OUT}/work/estimates/{name}.safetensors" for name in plan.records[stage.name] if name in concepts.evaluations],
-            coherence=[record(name) for name in plan.records[stage.name] if name in concepts.coherence],
-            datasets=[record(name) for name in plan.records_of(stage) if name.startswith("data-")],
-            plan=record(stage.plan_record),
-            paper=PAPER_RESULTS,
-        output:
-            record=record(stage.intervals),
-        log:
-            log_file(stage.intervals),
-        resources:
-            **LIGHT,
-        params:
-            job("paper.intervals.pool_seeds"),
-        run:
-            run_job(locals())
+
+use rule intervals as intervals_shapes with:
+    input:
+        **POOLED["evidence_shapes"],
+    output:
+        record=record("intervals_shapes"),
+    log:
+        log_file("intervals_shapes"),
+
+
+use rule intervals as intervals_layers with:
+    input:
+        **POOLED["evidence_layers"],
+    output:
+        record=record("intervals_layers"),
+    log:
+        log_file("intervals_layers"),
 
 
 rule claims_file:
