@@ -109,7 +109,8 @@ def _at_the_papers_budget(found: Finding) -> Finding:
     fitted = [name for name in ("causalconcept", *PAPER_BASELINES) if steps in sweep.get(name, ())]
     seeds = len(list(sweep["causalconcept"][steps].groups("seed")))
     if seeds < 2 or not (lead := lead_at(sweep, steps, measure, PAPER_BASELINES)):
-        return found
+        caveat = "; longer fits may change it, but the stage budgets lacks the seeds to judge"
+        return replace(found, claim=replace(found.claim, statistic=found.claim.statistic + caveat))
     rows = [Measures(sweep[name][steps].frame.assign(method=name)) for name in fitted]
     rivals = ", ".join(map(config.method_label, fitted[1:]))
     statistic = (
