@@ -157,6 +157,10 @@ def _part_of_evidence(name: str, heading: str, of: tuple[str, ...], *outputs: Ou
     )
 
 
+_TERMS = (
+    "CausalConcept is the paper's method. ACE and ΔAcc say how far predictions move when a concept "
+    "is removed, RAcc how well the concepts reproduce the model, and CI how important a word is."
+)
 _JUDGES = ("steps_claims", "leaderboard", "seeds_table5", "seeds_layers")
 _CLAIMS = (
     figure("paper.claims_figure.claims_figure", consults=_JUDGES),
@@ -182,7 +186,9 @@ EVIDENCE_STAGES = (
         PaperConfig,
         "workflow.paper.results.EvidenceResults",
         (
-            PageSection("verdicts", "Which of the paper's claims hold", _CLAIMS, opens_page=True),
+            PageSection(
+                "verdicts", "Which of the paper's claims hold", _CLAIMS, _TERMS, opens_page=True
+            ),
             PageSection("seeds", "Seeds and controls", _SEEDS),
         ),
         keys=("evidence",),

@@ -147,18 +147,17 @@ class Table:
 
     def parts(self) -> list[Part]:
         """Split a long table by as few of its grouping columns as make every part short."""
-        if self.layout:
-            return [self.layout]
-        for size in range(self.grouped + 1):
-            groups = [list(rows) for _, rows in groupby(self.rows, itemgetter(slice(size)))]
+        whole = self.layout or Part("", self.header, self.rows, self.grouped)
+        for size in range(whole.grouped + 1):
+            groups = [list(rows) for _, rows in groupby(whole.rows, itemgetter(slice(size)))]
             if all(len(rows) <= MOST_ROWS for rows in groups):
                 break
         return [
             Part(
                 ", ".join(map(str, rows[0][:size])),
-                self.header[size:],
+                whole.header[size:],
                 [row[size:] for row in rows],
-                self.grouped - size,
+                whole.grouped - size,
             )
             for rows in groups
         ] or [Part("", self.header, [], 0)]
