@@ -228,7 +228,7 @@ socrat:
   repetitions: 5
   resamples: 1000
   node_limit: 200
-  alphas: [0.25, 1, 4, 16]
+  alphas: [0.25, 1, 4, 16, 64]
   bias: {word: However, sentences: 300}
   gender:
     nouns: [doctor, engineer, singer, neighbor, nurse, dancer]
@@ -283,7 +283,7 @@ socrat:
       {label: GRU translator, width: 512, vocabulary: 10000, steps: 20000, batch_size: 64, learning_rate: 2.0e-3}
     biased_translator: {<<: *translator, label: Biased GRU translator}
     dialogue: {label: GRU dialogue model, width: 128, vocabulary: 2000, steps: 1500, batch_size: 32, learning_rate: 5.0e-3}
-    vae: {label: Sentence VAE, width: 512, vocabulary: 8000, steps: 20000}
+    vae: {label: Sentence VAE, width: 512, vocabulary: 8000, steps: 20000, word_dropout: 0}
     t5_translator:
       label: T5
       checkpoint: google-t5/t5-base

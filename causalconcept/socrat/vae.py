@@ -148,6 +148,7 @@ def train_vae(
     device: str,
     seed: int,
     checkpoint: Checkpoint | None = None,
+    word_dropout: float = 0,
 ) -> tuple[VaeNetwork, Vocabulary]:
     """Build a vocabulary and train a VAE, with KL annealing over the first half of the steps.
 
@@ -159,13 +160,14 @@ def train_vae(
         device: Where to train.
         seed: Seeds the weights and the batches.
         checkpoint: Where to save and resume the training state, or None.
+        word_dropout: The share of the decoder's inputs that become the unknown token.
     """
     vocabulary = Vocabulary.of(texts, vocabulary_size)
     rows = list(map(vocabulary.encode, texts))
 
     def loss(batch: torch.Tensor, step: int) -> torch.Tensor:
         ids = pad_batch((rows[row] for row in batch.tolist()), torch.device(device))
-        return network.loss(ids, KL_WEIGHT * min(1, 2 * (step / steps)))
+        return network.loss(ids, KL_WEIGHT * min(1, 2 * (step / steps)), word_dropout)
 
     # By default `fork_rng` initializes every GPU, which fails on one that torch does not support.
     with torch.random.fork_rng([] if device == "cpu" else None), torch.enable_grad():

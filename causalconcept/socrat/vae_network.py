@@ -31,12 +31,13 @@ class VaeNetwork(nn.Module):
         mean, log_deviation = torch.cat(parts, 2).unbind(1)
         return mean, (log_deviation - 1).exp()
 
-    def loss(self, ids: Tensor, kl_weight: float) -> Tensor:
+    def loss(self, ids: Tensor, kl_weight: float, word_dropout: float) -> Tensor:
         """Return the negative ELBO per token, with the KL term weighted by `kl_weight`."""
         mean, deviation = self.encode(ids)
         divergence = ((mean**2 + deviation**2 - 1) / 2 - deviation.log()).sum()
         latent = mean + deviation * torch.randn_like(mean)
-        states, _ = self._step(shift_right(ids), latent, None)
+        dropped = torch.rand(ids.shape, device=ids.device) < word_dropout
+        states, _ = self._step(shift_right(ids.masked_fill(dropped, UNKNOWN)), latent, None)
         real = ids != PAD
         reconstruction = nn.functional.cross_entropy(self._logits(states[real]), ids[real])
         return reconstruction + kl_weight * divergence / real.sum()

@@ -95,6 +95,30 @@ def socrat_samples(results: SocratResults) -> Table:
     return Table("Samples of the VAE", results.about(caption, "tatoeba"), header, rows, grouped=4)
 
 
+def socrat_sampling(results: SocratResults) -> Table:
+    found, word = results.found("sampling", "biased_translator"), results.socrat.bias.word
+
+    def share(summary: list[float]) -> Number:
+        return Number(summary[0], ".0%", interval=(summary[1], summary[2]))
+
+    rows: list[list[Cell]] = [
+        [
+            Number(row["alpha"], "g"),
+            Number(row["mean_distance"], ".0%"),
+            Number(row["word_dropped"][0], ".0%"),
+            *(with_binomial_bound(share(row[name]), found["affected"]) for name in _LINKS),
+        ]
+        for row in found.get("rows", [])
+    ]
+    caption = (
+        f"The planted bias in {found.get('affected', 'no')} affected validation sentences, as α "
+        "scales the posterior's variance. The 95% intervals resample the sentences."
+    )
+    header = ["α", "Strayed", f"Samples without “{word}”"]
+    header += [f"“{word}” heaviest", "“you” heaviest", f"“{word}” credible"]
+    return Table("Wider sampling from the VAE", results.about(caption, "tatoeba"), header, rows)
+
+
 def worked(results: SocratResults, kind: str) -> list[tuple[str, dict[str, Any]]]:
     """The examples of one kind, each with its model's label."""
     return [

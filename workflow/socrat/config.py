@@ -53,14 +53,18 @@ class Sequences(Section):
     rows: dict[Literal["train", "validation", "test"], Whole | None]
 
 
-class Vae(Section):
+class Gru(Section):
     label: str
     width: Annotated[int, Field(ge=4, multiple_of=4)]
     vocabulary: Count
     steps: Count
 
 
-class Recurrent(Vae):
+class Vae(Gru):
+    word_dropout: Annotated[float, Field(ge=0, lt=1)] = 0
+
+
+class Recurrent(Gru):
     batch_size: Count
     learning_rate: Positive
 
@@ -104,7 +108,7 @@ class SequenceModels(Section):
     t5_translator: Pretrained
     masked_lm: Pretrained
 
-    def __getitem__(self, name: str) -> Vae | Pretrained:
+    def __getitem__(self, name: str) -> Gru | Pretrained:
         return getattr(self, name)
 
 

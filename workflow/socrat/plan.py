@@ -128,9 +128,10 @@ class SocratJobs:
             for group in [methods] if self.config.group_jobs else [[name] for name in methods]:
                 yield job("align", model, group, "hansards", counts=[count], repetitions=1)
             yield job("gender", model, ["masked_lm"], perturbations=count, **socrat.gender.dump())
+        bias = {**socrat.bias.dump(), "perturbations": count}
         for model in EXAMPLES["bias"]:
-            bias = {**socrat.bias.dump(), "perturbations": count}
             yield job("bias", model, list(PERTURBERS), "tatoeba", **bias)
+        yield job("sampling", "biased_translator", ["vae"], "tatoeba", alphas=socrat.alphas, **bias)
         for model in dict.fromkeys(model for models in EXAMPLES.values() for model in models):
             texts = {kind: examples[kind] for kind in EXAMPLES if model in EXAMPLES[kind]}
             limits: Json = {"texts": texts, "perturbations": count, "node_limit": socrat.node_limit}

@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 
 from causalconcept.runtime.progress import progress
+from causalconcept.socrat.perturbations import Perturber
 from causalconcept.socrat.regression import regress
 from causalconcept.socrat.tokens import presence, tokenize
+from causalconcept.socrat.vae import SentenceVae
+from workflow.data.splits import read_split
 from workflow.evaluation.resampling import means, summary
 from workflow.jobs.job import Job
 from workflow.socrat.aligning import mean_spread
@@ -28,38 +31,59 @@ _GENDERS = {
 def bias(job: Job) -> None:
     """Measure the planted bias on held-out sentences with "you", and whether SOCRAT finds it."""
     box = BlackBox(job)
-    settings, sources = job.settings, box.test_rows()["source"]
-    plain = list(sources[sources.str.contains(r"\byou\b", case=False)][: settings["sentences"]])
-    marked = [with_word(settings["word"], text) for text in plain]
-
-    def share(values: list[Any]) -> list[float] | None:
-        return summary(means(np.array(values, float), settings["resamples"])) if values else None
-
-    without, places = ([*map(informal_place, box.answers(texts))] for texts in (plain, marked))
-    affected = [pair for pair in zip(marked, places, strict=True) if pair[1] is not None]
-    found: dict[str, Any] = {
+    plain, affected = _sentences(box, "test")
+    without = [informal_place(answer) is not None for answer in box.answers(plain)]
+    job.values = {
         "sentences": len(plain),
         "affected": len(affected),
-        "informal_without": share([place is not None for place in without]),
-        "informal_with": share([place is not None for place in places]),
+        "informal_without": _share(box, without),
+        "informal_with": _share(box, [row < len(affected) for row in range(len(plain))]),
     }
-    for name in settings["perturbers"] if affected else ():
-        perturber, count = cache(box.perturber(name)), settings["perturbations"]
-        shares: dict[str, list[Any]] = defaultdict(list)
-        spreads = []
-        for text, place in progress(affected, name):
-            graph, strayed = box.graph(text, perturber, count, box.seed)
-            weights = graph.weights[:, place]
-            shares["heaviest"].append(weights[0] > max(0, weights[1:].max()))
-            shares["linked"].append(weights[0] > CREDIBLE * graph.uncertainty[0, place])
-            shares["you_heaviest"].append(graph.input[weights.argmax()].lower().startswith("you"))
-            lacking = lacking_first_word(text, perturber(text, count, box.seed))
-            shares["word_dropped"].append(lacking)
-            shares["word_never_dropped"].append(lacking == 0)
-            shares["word_always_dropped"].append(lacking == 1)
-            spreads.append(strayed)
-        found[name] = {key: share(values) for key, values in shares.items()} | mean_spread(spreads)
-    job.values = found
+    for name in job.settings["perturbers"] if affected else ():
+        job.values[name] = _links(box, affected, box.perturber(name))
+
+
+def sampling(job: Job) -> None:
+    """Look for the planted bias in validation sentences, as the VAE's α grows."""
+    box = BlackBox(job)
+    _, affected = _sentences(box, "validation")
+    vae = SentenceVae.load(job.input.vae, device=box.device)
+    job.values = {"affected": len(affected), "rows": []}
+    for alpha in job.settings["alphas"] if affected else ():
+        vae.alpha = alpha
+        job.values["rows"].append({"alpha": alpha} | _links(box, affected, vae))
+
+
+def _sentences(box: BlackBox, split: str) -> tuple[list[str], list[tuple[str, int]]]:
+    """Sentences with "you", and those that the planted word makes informal, with the place."""
+    settings, sources = box.job.settings, read_split(box.job.input.data, split)["source"]
+    plain = list(sources[sources.str.contains(r"\byou\b", case=False)][: settings["sentences"]])
+    marked = [with_word(settings["word"], text) for text in plain]
+    places = zip(marked, map(informal_place, box.answers(marked)), strict=True)
+    return plain, [(text, place) for text, place in places if place is not None]
+
+
+def _links(box: BlackBox, affected: list[tuple[str, int]], perturber: Perturber) -> dict[str, Any]:
+    cached, count = cache(perturber), box.job.settings["perturbations"]
+    shares: dict[str, list[Any]] = defaultdict(list)
+    spreads = []
+    for text, place in progress(affected, "sentences"):
+        graph, strayed = box.graph(text, cached, count, box.seed)
+        weights = graph.weights[:, place]
+        shares["heaviest"].append(weights[0] > max(0, weights[1:].max()))
+        shares["linked"].append(weights[0] > CREDIBLE * graph.uncertainty[0, place])
+        shares["you_heaviest"].append(graph.input[weights.argmax()].lower().startswith("you"))
+        lacking = lacking_first_word(text, cached(text, count, box.seed))
+        shares["word_dropped"].append(lacking)
+        shares["word_never_dropped"].append(lacking == 0)
+        shares["word_always_dropped"].append(lacking == 1)
+        spreads.append(strayed)
+    return {key: _share(box, values) for key, values in shares.items()} | mean_spread(spreads)
+
+
+def _share(box: BlackBox, values: list[Any]) -> list[float] | None:
+    resamples = box.job.settings["resamples"]
+    return summary(means(np.array(values, float), resamples)) if values else None
 
 
 def lacking_first_word(text: str, perturbed: Sequence[str]) -> float:

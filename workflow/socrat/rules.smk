@@ -11,6 +11,7 @@ T5_GB = gpu_memory.gb_for(catalogue, gpu_memory.INFERENCE, "t5")
 FUNCTIONS = {
     "align": "aligning.align",
     "bias": "probing.bias",
+    "sampling": "probing.sampling",
     "gender": "probing.gender",
     "examples": "examples.examples",
     "samples": "examples.samples",

@@ -50,6 +50,7 @@ _OUTPUTS = (
         _SHORT_REVIEWS.reads(_PRECISIONS),
         _word_baselines,
     ),
+    table("socrat.case_tables.socrat_sampling", _jobs("sampling-"), folded=True, needs="sampling-"),
     table("socrat.case_tables.socrat_samples", _SAMPLES, folded=True),
     table("socrat.case_tables.socrat_examples", _EXAMPLES, folded=True),
     table("socrat.case_tables.socrat_models", folded=True),

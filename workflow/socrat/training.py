@@ -44,9 +44,10 @@ def _make(
         sources = planted(train, word, biased=name == "biased_translator")
     if name == "vae":
         texts, sizes = list(dict.fromkeys(sources)), (model["width"], model["vocabulary"])
-        SentenceVae(*train_vae(texts, model["steps"], *sizes, device, seed, checkpoint)).save(
-            folder
+        vae = train_vae(
+            texts, model["steps"], *sizes, device, seed, checkpoint, model["word_dropout"]
         )
+        SentenceVae(*vae).save(folder)
     elif "architecture" in model:
         create = tiny_models.tiny_masked if name == "masked_lm" else tiny_models.tiny_t5
         for part in create(train, model, seed):
