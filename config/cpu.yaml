@@ -111,7 +111,11 @@ budgets:
 leaderboard:
   seeds: 3
   audit_seeds: 1
+  # As in the published run, whose rows `causalconcept evaluate` shows.
+  references: []
+  test: {shortcuts: [word, tag, phrase, family], contexts: []}
+  development: {contexts: []}
   rows: {match: 128, test: 400}
-  train_rows: {shapes: 32000, planted: 800, shortcut: 3200, edits: 3200}
+  train_rows: {shapes: 32000, planted: 800, shortcut: 3200, context: 6400, edits: 3200}
   encoder: {layer: 3, schedule: {learning_rate: 4.0e-4}}
   layers: [0, 1, 2]

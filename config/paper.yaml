@@ -320,6 +320,7 @@ leaderboard:
   methods:
     knockout: {label: Knockout, class: causalconcept.concepts.knockout.Knockout}
   without: [causalconcept_released]
+  references: [das, lookup]
   # The options and layers of Knockout, Reliance and CausalConcept are those of `explain`.
   contenders:
     knockout: {layer: 0, search: [{leaves: 64}, {relied: 0.35}]}
@@ -332,11 +333,14 @@ leaderboard:
     random: {options: {relative_autoencoding: true}}
     random_mixture: {options: {relative_autoencoding: true}}
 
-  test: {p_cor: [0.5, 0.75, 0.9], shortcuts: [word, tag, phrase, family]}
-  development: {p_cor: [0.75], shortcuts: [word, family]}
+  test:
+    p_cor: [0.5, 0.75, 0.9]
+    shortcuts: [word, tag, phrase, mark, pair, family]
+    contexts: [order, negation, position]
+  development: {p_cor: [0.75], shortcuts: [word, family], contexts: [order, negation]}
   edits: cebab
   rows: {fit: 1000, match: 512, test: 2000}
-  train_rows: {shapes: 48000, planted: 1600, shortcut: 8000, edits: 6400}
+  train_rows: {shapes: 48000, planted: 1600, shortcut: 8000, context: 12800, edits: 6400}
   canvas: {size: 48, margin: 0}
   cnn:
     class: workflow.classifiers.cnn.CnnClassifier

@@ -148,8 +148,8 @@ leaderboard:
   audit_seeds: 1
   contenders:
     knockout: {options: {max_positions: 3000}}
-  test: {p_cor: [0.75], shortcuts: [word]}
-  development: {shortcuts: [word]}
+  test: {p_cor: [0.75], shortcuts: [word], contexts: []}
+  development: {shortcuts: [word], contexts: []}
   edits: generated
   rows: {fit: 150, match: 32, test: 100}
   # The CNN learns too little here for the shapes to count.

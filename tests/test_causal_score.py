@@ -1,9 +1,11 @@
 """The causal score, on a model whose factors are known exactly."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
+from sklearn.metrics import roc_auc_score
 from torch import nn
 
 from causalconcept.activations import Activations
@@ -11,8 +13,9 @@ from causalconcept.concepts.contract import Budget
 from causalconcept.concepts.gates import Gates
 from causalconcept.models.split import DenseHead, Hidden, Task
 from workflow.leaderboard.corruption import corrupted
+from workflow.leaderboard.das import Das
 from workflow.leaderboard.oracle import Oracle
-from workflow.leaderboard.score import NotFiniteError, agreement, causal_score
+from workflow.leaderboard.score import NotFiniteError, agreement, causal_score, detection
 from workflow.tasks.stored import Layer
 from workflow.tasks.truth import Truth
 
@@ -95,8 +98,25 @@ def test_corruption_lowers_the_score_and_cheating_does_not_raise_it():
     assert max(found["repeated"] + found["inflated"]) <= whole + 1e-6
 
 
-def test_the_oracle_learns_the_factors_from_the_truth():
-    assert score(Oracle(FIT_TRUTH).fit(FIT, HEAD, 10, Budget(100, 16), 0)).value > 0.9
+@pytest.mark.parametrize("reference", [Oracle, Das])
+def test_the_references_learn_the_factors_from_the_truth(reference):
+    method = reference(SimpleNamespace(fit_truth=FIT_TRUTH))
+    found = score(method.fit(FIT, HEAD, 10, Budget(100, 16), 0))
+    assert found.value > 0.9 and min(found.detections) > 0.95
+
+
+def test_detection_is_the_auc_with_ties():
+    scores = torch.randint(4, (FACTORS, ROWS), generator=torch.Generator().manual_seed(0))
+    scores += TEST_TRUTH.present
+    expected = list(map(roc_auc_score, TEST_TRUTH.present, scores))
+    assert detection(scores, TEST_TRUTH.present).tolist() == pytest.approx(expected)
+
+
+def test_a_concept_can_have_the_effect_of_a_factor_that_it_does_not_detect():
+    assert score(PERFECT).detections == [1, 1, 1]
+    blind = score(replace(PERFECT, biases=torch.full((FACTORS,), -1e3)))
+    assert blind.value > 0 and blind.detections == [0.5] * FACTORS
+    assert score(PERFECT.select([1])).detections == [0.5, 1, 0.5]
 
 
 def test_nan_is_an_error_and_not_a_score():

@@ -17,7 +17,7 @@ from workflow import ROOT
 from workflow.benchmark import load_config
 from workflow.leaderboard.config import ALTERNATIVES
 from workflow.leaderboard.figure import audit_scores
-from workflow.leaderboard.plan import KINDS, PUBLISHED_ROWS, jobs_of
+from workflow.leaderboard.plan import PUBLISHED_ROWS, jobs_of
 from workflow.leaderboard.search import choose, default_trial, trials
 from workflow.leaderboard.stage import LEADERBOARD
 from workflow.leaderboard.tables import leaderboard
@@ -59,6 +59,13 @@ def test_the_search_takes_the_best_mean_and_of_equals_the_default():
     assert choose([search(0.9, 0.5, 0), search(0, 0.5, 0.9), {}]) == 1
     assert choose([search(0, 0, 0)]) == 0
     assert choose([{}]) is None
+
+
+def test_the_word_list_runs_on_the_embeddings_of_text_tasks_alone():
+    board = jobs("paper")
+    assert board.trial_settings("lookup", "dev_context_order")["layers"] == [0]
+    own = {name.split("-")[2].removeprefix("dev_") for name in board.records if "-lookup-" in name}
+    assert "context_negation" in own and not any(name.startswith("shapes") for name in own)
 
 
 def test_no_choice_reads_a_test_task():
@@ -142,8 +149,30 @@ def test_published_rows_are_marked_and_shown_only_if_the_oracles_agree(
     )
 
 
+@pytest.mark.parametrize(
+    ("accuracy", "oracle", "lookup", "counts"),
+    [
+        (0.95, 0.9, 0.2, True),
+        (0.85, 0.9, 0.2, False),
+        (0.95, 0.7, 0, False),
+        (0.95, 0.9, 0.3, False),
+    ],
+)
+def test_a_context_task_counts_if_it_is_learned_and_solved_but_not_by_a_list(
+    published, accuracy, oracle, lookup, counts
+):
+    published.plan["tasks"] = {"context_order": "context"}
+    published.plan["labels"] = {"oracle": "Oracle", "lookup": "Word list"}
+    published.records["task-context_order"] = {"values": {"0": {"factor_accuracy": accuracy}}}
+    for method, score in (("oracle", oracle), ("lookup", lookup)):
+        fits = {"searched": {"score": score}, "default": {"score": score}}
+        published.records[f"score-{method}-context_order"] = {"values": {"0": fits}}
+    assert ("context_order" in published.counted) == counts
+
+
 def test_the_published_audit_says_what_the_docs_do(published):
-    for kind in KINDS:
+    assert published.kinds()
+    for kind in published.kinds():
         scores = audit_scores(published, kind)
         whole = scores["none", 0]
         assert max(scores.values()) < whole + 0.01

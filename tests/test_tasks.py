@@ -14,7 +14,8 @@ from tests.tiny_models import LABELS, TEXTS
 from toy_data.planted_text import THEMES
 from workflow.data.cebab import download, read_reviews
 from workflow.tasks.cebab import edits, review_corpus
-from workflow.tasks.data import UnfitDataError, planted, shapes, shortcut, topic_corpus
+from workflow.tasks.contexts import CONTEXTS
+from workflow.tasks.data import UnfitDataError, context, planted, shapes, shortcut, topic_corpus
 from workflow.tasks.factors import PhraseFactors, ShapeFactors
 from workflow.tasks.flaws import FLAWS, SOUND
 from workflow.tasks.truth import Truth
@@ -41,6 +42,23 @@ def test_an_input_without_one_factor_keeps_all_the_others(kind):
     for factor, counterfactuals in enumerate(rows.without):
         expected = rows.present & (np.arange(len(factors.names)) != factor)
         assert (factors.present(counterfactuals) == expected[counterfactuals.index]).all()
+
+
+@pytest.mark.parametrize("development", [True, False])
+@pytest.mark.parametrize("rule", CONTEXTS["test"])
+def test_a_context_factor_sets_the_class_and_leaves_no_trace_in_the_words(rule, development):
+    task = FLAWED | {"rule": rule, "development": development, "theme": "news"}
+    rows = context(task, 0, topic_corpus(task, None)).fit
+    assert rows.present.mean(0) == pytest.approx([0.2, 0.2], abs=0.08)
+    labels = []
+    for has, counterfactuals in zip(rows.present.T, rows.without, strict=True):
+        (label,) = set(rows.frame["label"][has])
+        labels.append(label)
+        for text, other in zip(rows.frame["text"][has], counterfactuals["text"], strict=True):
+            assert text != other and sorted(text.split()) == sorted(other.split())
+    assert sorted(labels) == [0, 1]
+    marker = CONTEXTS["development" if development else "test"][rule].markers[0]
+    assert {text.split().count(marker) for text in rows.frame["text"]} == {1}
 
 
 def test_a_causal_factor_has_a_tenth_of_the_largest_effect():

@@ -159,6 +159,13 @@ def test_the_causal_score_is_the_mean_over_the_kinds_of_task_that_count(run, mea
     assert (words["Average precision"].drop("Random") > words["Average precision"]["Random"]).all()
 
 
+def test_a_word_list_solves_a_shortcut_of_one_word(measures):
+    rows = measures.query("method == 'lookup'")
+    assert "shapes_0.75" not in {*rows["dataset"]}
+    found = rows.query("dataset == 'shortcut_word'").groupby("measure")["value"].min()
+    assert found["causal_score"] > 0.9 and found["detection"] > 0.9
+
+
 def test_socrat_beats_the_diagonal_and_finds_the_bias_only_where_it_was_planted(measures):
     def value(query):
         return measures.query(query)["value"].item()

@@ -40,8 +40,9 @@ socrat:
     hansards: {rows: {test: 2}}
   models: {speller: *brief, translator: *brief, biased_translator: *brief, dialogue: *brief, vae: *brief, t5_translator: *brief, masked_lm: *brief}
 leaderboard:
+  test: {contexts: [position]}
   rows: {fit: 40, match: 8, test: 16}
-  train_rows: {shapes: 32, planted: 64, shortcut: 64, edits: 64}
+  train_rows: {shapes: 32, planted: 64, shortcut: 64, context: 64, edits: 64}
   layers: [0]
   text_budget: {steps: 2, warmup_steps: 2}
   image_budget: {steps: 2, batch_size: 4}

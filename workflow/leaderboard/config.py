@@ -10,6 +10,7 @@ from workflow.config.fields import Count, Name, Probability, Section, Sweep, Two
 from workflow.config.messages import unknown
 from workflow.config.methods import FitBudget, Method, Options
 from workflow.config.schema import Config, check_options
+from workflow.tasks.contexts import ContextKind
 from workflow.tasks.flaws import FlawKind
 
 # How many settings a method may try beside its own.
@@ -19,6 +20,7 @@ ALTERNATIVES = 2
 class Tasks(Section):
     p_cor: Sweep[Probability]
     shortcuts: Sweep[FlawKind]
+    contexts: tuple[ContextKind, ...] = ()
 
 
 class Rows(Section):
@@ -56,12 +58,13 @@ class Leaderboard(Section):
     default_method: str
     methods: dict[Name, Method]
     without: tuple[Name, ...]
+    references: tuple[Literal["lookup", "das"], ...] = ()
     contenders: dict[Name, SearchSpace]
     test: Tasks
     development: Tasks
     edits: Literal["cebab", "generated"] | None = "cebab"
     rows: Rows
-    train_rows: dict[Literal["shapes", "planted", "shortcut", "edits"], Count]
+    train_rows: dict[Literal["shapes", "planted", "shortcut", "context", "edits"], Count]
     canvas: Canvas
     cnn: Classifier
     encoder: Classifier
@@ -83,11 +86,10 @@ class LeaderboardConfig(Config):
         board, methods = self.leaderboard, self.leaderboard_methods
         for name in {board.default_method, *board.without} - methods.keys():
             raise InputError(unknown("method for the leaderboard called", name, methods))
-        if "oracle" in methods or board.default_method in board.without:
-            raise InputError(
-                "The leaderboard needs its default method, and has its own method called 'oracle'; "
-                "correct leaderboard.without, or rename yours."
-            )
+        for name in {"oracle", *board.references} & methods.keys():
+            raise InputError(f"The leaderboard has its own method called '{name}'; rename yours.")
+        if board.default_method in board.without:
+            raise InputError("The leaderboard needs its default method; correct its `without`.")
         if (depth := board.encoder.layer) == "last" or depth < 2:
             raise InputError("Give leaderboard.encoder.layer as its number of layers, 2 or more.")
         if max(*board.layers, *(own.layer or 0 for own in board.contenders.values())) >= depth:

@@ -3,8 +3,8 @@
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from workflow.leaderboard.plan import CONTROLS, KINDS, ORACLE
-from workflow.leaderboard.results import LeaderboardResults
+from workflow.leaderboard.plan import CONTROLS, DAS, LOOKUP, ORACLE
+from workflow.leaderboard.results import KIND_LABELS, LeaderboardResults
 from workflow.leaderboard.tables import ranked
 from workflow.report.figure import CaptionedFigure
 
@@ -17,9 +17,10 @@ _CORRUPTIONS = {
     "inflated": ("Cheating: inflated", "times the removal", 1),
 }
 _LINES = {
-    "shapes": ("Shapes", "#0072B2", "o"),
-    "planted": ("Planted text", "#D55E00", "s"),
-    "shortcut": ("Shortcuts", "#009E73", "^"),
+    "shapes": ("#0072B2", "o"),
+    "planted": ("#D55E00", "s"),
+    "shortcut": ("#009E73", "^"),
+    "context": ("#E69F00", "D"),
 }
 
 
@@ -27,7 +28,7 @@ def leaderboard_audit(results: LeaderboardResults) -> CaptionedFigure:
     seeds = min(results.config.leaderboard.audit_seeds, results.config.leaderboard.seeds)
     caption = (
         "Left: each method's causal score with its 95% interval; a tick is the score of one seed, "
-        "and grey marks the oracle and the controls. Right: the oracle's score as it is "
+        "and grey marks the references and the controls. Right: the oracle's score as it is "
         f"corrupted, on the test tasks' first {'seed' if seeds == 1 else f'{seeds} seeds'}. A "
         "shortcut is a single factor, so it has no second concept to lose by duplication."
     )
@@ -54,8 +55,9 @@ def _draw(results: LeaderboardResults) -> Figure:
     _methods(panels["methods"], results)
     for corruption, (title, axis, intact) in _CORRUPTIONS.items():
         axes = panels[corruption]
-        for kind in KINDS:
-            scores, (label, colour, marker) = audit_scores(results, kind), _LINES[kind]
+        for kind in results.kinds():
+            scores, (colour, marker) = audit_scores(results, kind), _LINES[kind]
+            label = KIND_LABELS[kind]
             line = {float(intact): scores["none", 0]} if scores else {}
             line |= {level: score for (name, level), score in scores.items() if name == corruption}
             axes.plot(list(line), list(line.values()), color=colour, marker=marker, label=label)
@@ -74,13 +76,14 @@ def _draw(results: LeaderboardResults) -> Figure:
 def _methods(axes: Axes, results: LeaderboardResults) -> None:
     names = ranked(results)
     for place, name in enumerate(names):
-        scores, colour = results.scores(name), "0.45" if name in (ORACLE, *CONTROLS) else "k"
-        if results.of(name).notes("failed") or not (score := results.overall(scores)):
+        scores, kinds = results.scores(name), results.kinds(name)
+        colour = "0.45" if name in (ORACLE, DAS, LOOKUP, *CONTROLS) else "k"
+        if results.of(name).notes("failed") or not (score := results.overall(scores, kinds)):
             continue
         axes.plot((max(0, score[1]), score[2]), [place, place], color=colour)
         axes.plot(score[0], place, "o", color=colour, markersize=5, clip_on=False)
         for _, of_seed in scores.groupby("seed"):
-            if alone := results.overall(of_seed):
+            if alone := results.overall(of_seed, kinds):
                 axes.plot(alone[0], place, "|", color="#CC79A7", markersize=11, clip_on=False)
     axes.set_yticks(range(len(names)), list(map(results.label, names)))
     axes.set(xlim=(0, 1), ylim=(len(names) - 0.5, -0.5), xlabel="Causal score")

@@ -12,17 +12,33 @@ from workflow.data import locations
 from workflow.leaderboard.config import LeaderboardConfig, SearchSpace, Tasks
 from workflow.tasks.plan import data_records, in_topic_data, task, task_seeds
 
-ORACLE, CONTROLS = "oracle", ("random", "random_mixture")
+ORACLE, LOOKUP, DAS, CONTROLS = "oracle", "lookup", "das", ("random", "random_mixture")
 # The kinds of task that count equally in the score. People's edits stand apart.
-KINDS, EDITS = ("shapes", "planted", "shortcut"), "edits"
+KINDS, EDITS = ("shapes", "planted", "shortcut", "context"), "edits"
 WORD_SCORES = "word_scores"
 PUBLISHED_ROWS = "leaderboard.json"
-_ORACLE = {
-    "label": "Oracle",
-    "class": "workflow.leaderboard.oracle.Oracle",
-    "options": {},
-    "layer": 0,
-    "search": [{"weight_decay": 1e-4}, {"weight_decay": 1e-2}],
+_REFERENCES: Json = {
+    ORACLE: {
+        "label": "Oracle",
+        "class": "workflow.leaderboard.oracle.Oracle",
+        "options": {},
+        "layer": 0,
+        "search": [{"weight_decay": 1e-4}, {"weight_decay": 1e-2}],
+    },
+    DAS: {
+        "label": "DAS",
+        "class": "workflow.leaderboard.das.Das",
+        "options": {},
+        "layer": None,
+        "search": [{"learning_rate": 3e-3}, {"learning_rate": 3e-2}],
+    },
+    LOOKUP: {
+        "label": "Word list",
+        "class": "workflow.leaderboard.lookup.Lookup",
+        "options": {},
+        "layer": 0,
+        "search": [{"least_texts": 5}, {"least_texts": 20}],
+    },
 }
 
 
@@ -89,8 +105,10 @@ class LeaderboardJobs:
     def records(self) -> list[str]:
         names = [f"task-{task}" for task in self.tasks]
         names += (name for own in self.tasks.values() for name in data_records(self.config, own))
-        names += (f"search-{m}-{task}" for m, task in product(self.methods, self.development))
-        return names + [f"score-{m}-{task}" for m, task in product(self.methods, self.test)]
+        for step, tasks in (("search", self.development), ("score", self.test)):
+            pairs = product(self.methods, tasks)
+            names += (f"{step}-{m}-{t}" for m, t in pairs if applies(m, tasks[t]["kind"]))
+        return names
 
     def entry_files(self, method: str) -> list[str]:
         """Return the files of a user's method, which are no part of a job's code digest."""
@@ -98,7 +116,9 @@ class LeaderboardJobs:
 
     def trial_settings(self, method: str, task: str) -> Json:
         told = {key: value for key, value in self.methods[method].items() if key != "label"}
-        return self.protocol(task) | {"method": told}
+        # Only the embeddings say which token a position has.
+        layers = {"layers": [0]} if method == LOOKUP else {}
+        return self.protocol(task) | layers | {"method": told}
 
     def audit_settings(self, task: str) -> Json:
         told = self.trial_settings(ORACLE, task)
@@ -124,7 +144,9 @@ class LeaderboardJobs:
             tasks[confounded_name("shapes", p_cor)] = {"p_cor": p_cor, "canvas": canvas.dump()}
             tasks[confounded_name("planted", p_cor)] = {"p_cor": p_cor, "theme": theme}
         for flaw in chosen.shortcuts:
-            tasks[f"shortcut_{flaw}"] = in_topic_data(self.config, flaw)
+            tasks[f"shortcut_{flaw}"] = in_topic_data(self.config, flaw=flaw)
+        for rule in chosen.contexts:
+            tasks[f"context_{rule}"] = in_topic_data(self.config, rule=rule)
         return {
             "dev_" * development + name: self._task(name.partition("_")[0], development) | own
             for name, own in sorted(tasks.items(), key=lambda item: _place(item[0]))
@@ -148,7 +170,7 @@ class LeaderboardJobs:
 
     def _methods(self) -> dict[str, Json]:
         board = self.config.leaderboard
-        methods: dict[str, Json] = {ORACLE: _ORACLE}
+        methods: dict[str, Json] = {n: _REFERENCES[n] for n in (ORACLE, *board.references)}
         for name, method in self.config.leaderboard_methods.items():
             if name not in board.without:
                 own = board.contenders.get(name, SearchSpace())
@@ -171,6 +193,10 @@ class LeaderboardJobs:
         file = ROOT / PUBLISHED / self.config.scale / PUBLISHED_ROWS
         stored = json.loads(file.read_text(encoding="utf-8")) if file.is_file() else {}
         return stored["standings"] if stored.get("recipe") == self._recipe() else {}
+
+
+def applies(method: str, kind: str) -> bool:
+    return (method, kind) != (LOOKUP, "shapes")
 
 
 @cache

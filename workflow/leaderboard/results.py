@@ -9,21 +9,40 @@ import pandas as pd
 
 from workflow.config.fields import Json
 from workflow.leaderboard.config import LeaderboardConfig
-from workflow.leaderboard.plan import CONTROLS, EDITS, KINDS, ORACLE, PUBLISHED_ROWS, WORD_SCORES
+from workflow.leaderboard.plan import (
+    CONTROLS,
+    EDITS,
+    KINDS,
+    LOOKUP,
+    ORACLE,
+    PUBLISHED_ROWS,
+    WORD_SCORES,
+    applies,
+)
 from workflow.report.intervals import Estimate, mean_over_tasks
 from workflow.report.measures import Measures, Row
 from workflow.report.results import Results
 
 # A task counts if the oracle's score is this far above each control's.
 CLEAR_LEAD = 0.25
+# A context task also needs this accuracy where a factor is, this score from the oracle, and at most
+# this share of that from the lookup.
+LEARNED, SOLVED, LOOKUP_SHARE = 0.9, 0.8, 0.25
 # Published rows are comparable if the oracle scores within this of its published score.
 ORACLE_TOLERANCE = 0.1
 _MEASURES = {"searched": "causal_score", "default": "causal_score_default"}
-_KEPT = ("score", "seconds", "crashed", "no_result")
+_KEPT = ("score", "detection", "seconds", "crashed", "no_result")
+KIND_LABELS = {
+    "shapes": "Shapes",
+    "planted": "Planted text",
+    "shortcut": "Shortcuts",
+    "context": "Context",
+}
 _TASKS = {
     "shapes": "Shapes, p_cor {}",
     "planted": "Planted text, p_cor {}",
     "shortcut": "Shortcut, {}",
+    "context": "Context, {}",
 }
 
 
@@ -32,12 +51,13 @@ class LeaderboardResults(Results[LeaderboardConfig]):
 
     @cached_property
     def local(self) -> Json:
-        tasks = self.plan["tasks"]
-        return {
-            name: {"label": label, "fits": {t: self.values(f"score-{name}-{t}") for t in tasks}}
-            for name, label in self.plan["labels"].items()
-            if all(f"score-{name}-{task}" in self.records for task in tasks)
-        }
+        found = {}
+        for name, label in self.plan["labels"].items():
+            tasks = [task for task, kind in self.plan["tasks"].items() if applies(name, kind)]
+            if all(f"score-{name}-{task}" in self.records for task in tasks):
+                fits = {task: self.values(f"score-{name}-{task}") for task in tasks}
+                found[name] = {"label": label, "fits": fits}
+        return found
 
     @cached_property
     def oracles(self) -> tuple[float, float] | None:
@@ -61,7 +81,7 @@ class LeaderboardResults(Results[LeaderboardConfig]):
             place = {"dataset": task, "model": "cnn" if kind == "shapes" else "encoder"}
             scores = [place | row for row in self._scores(task)]
             yield from scores
-            if _beats_chance(Measures.of(scores)):
+            if self._counts(task, Measures.of(scores)):
                 counts = {"measure": "counts", "value": 1, "note": kind, "exported": False}
                 yield place | {"experiment": "leaderboard", **counts}
             for seed, versions in self.values(f"audit-{task}", {}).items():
@@ -74,6 +94,17 @@ class LeaderboardResults(Results[LeaderboardConfig]):
             for method, values in scorers.items():
                 own = key | {"method": method, "seed": int(seed)}
                 yield from (own | {"measure": name, "value": values[name]} for name in values)
+
+    def _counts(self, task: str, scores: Measures) -> bool:
+        oracle, lookup, *controls = (
+            scores.where(method=m).mean("causal_score") or 0 for m in (ORACLE, LOOKUP, *CONTROLS)
+        )
+        if oracle - max(controls) < CLEAR_LEAD:
+            return False
+        if self.plan["tasks"][task] != "context":
+            return True
+        accuracy = mean(seed["factor_accuracy"] for seed in self.values(f"task-{task}").values())
+        return accuracy >= LEARNED and oracle >= SOLVED and lookup <= LOOKUP_SHARE * oracle
 
     def _scores(self, task: str) -> Iterator[Row]:
         """Published standings are not this run's, and stay out of measures.csv."""
@@ -94,12 +125,11 @@ class LeaderboardResults(Results[LeaderboardConfig]):
                     if "crashed" in fit:
                         failure = {"measure": "failed", "value": 1, "note": fit["crashed"]}
                         yield key | failure | {"exported": local}
-                    elif settings == "searched" and "seconds" in fit:
-                        yield key | {
-                            "measure": "seconds",
-                            "value": fit["seconds"],
-                            "exported": False,
-                        }
+                    elif settings == "searched":
+                        for name, exported in (("seconds", False), ("detection", local)):
+                            if name in fit:
+                                own = {"measure": name, "value": fit[name], "exported": exported}
+                                yield key | own
 
     def of(self, method: str) -> Measures:
         return self.measures.where(experiment="leaderboard", method=method)
@@ -108,6 +138,15 @@ class LeaderboardResults(Results[LeaderboardConfig]):
     def counted(self) -> dict[str, str]:
         """The tasks on which the oracle clearly beats chance, with their kinds."""
         return self.measures.where(measure="counts").by("dataset", column="note").to_dict()
+
+    @property
+    def has_detection(self) -> bool:
+        """Records up to release a56d187 lack it."""
+        return bool(self.measures.where(measure="detection"))
+
+    def kinds(self, method: str = ORACLE) -> tuple[str, ...]:
+        """The kinds of task in the overall score that this run has, and the method applies to."""
+        return tuple(k for k in KINDS if k in self.plan["tasks"].values() and applies(method, k))
 
     def scores(self, method: str, measure: str = "causal_score") -> pd.Series:
         return self.of(method).where(measure=measure).by("dataset", "seed")
@@ -144,10 +183,3 @@ class LeaderboardResults(Results[LeaderboardConfig]):
     @property
     def seeds(self) -> str:
         return f"{self.config.leaderboard.seeds} seeds"
-
-
-def _beats_chance(task: Measures) -> bool:
-    oracle, *controls = (
-        task.where(method=m).mean("causal_score") or 0 for m in (ORACLE, *CONTROLS)
-    )
-    return oracle - max(controls) >= CLEAR_LEAD

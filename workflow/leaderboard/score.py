@@ -9,11 +9,12 @@ from itertools import product
 
 import torch
 from scipy.optimize import linear_sum_assignment
+from scipy.stats import rankdata
 from torch import Tensor
 
 from causalconcept.activations import Activations
 from causalconcept.concepts.ablation import erase
-from causalconcept.concepts.contract import Concepts, subtract
+from causalconcept.concepts.contract import Concepts, all_input_scores, subtract
 from causalconcept.concepts.distillation import sampling_probabilities
 from causalconcept.concepts.estimator_checks import NotFiniteError
 from causalconcept.models.split import Head, Hidden
@@ -32,6 +33,7 @@ class Score:
 
     factors: list[float]
     removals: list[Removal | None]
+    detections: list[float]
 
     @property
     def value(self) -> float:
@@ -47,7 +49,23 @@ def causal_score(
     shifts = _shifts(concepts, list(matched.values()), mean, layer.head, layer.test)
     own = agreement(shifts, test.shifts[list(matched)], test.known[list(matched)])
     scores, factors = dict(zip(matched, own.tolist(), strict=True)), range(len(test.shifts))
-    return Score([scores.get(k, 0.0) for k in factors], [matched.get(k) for k in factors])
+    active = torch.zeros(test.present.shape)
+    active[list(matched)] = all_input_scores(concepts, layer.test).T[
+        [concept for concept, _ in matched.values()]
+    ]
+    return Score(
+        [scores.get(k, 0.0) for k in factors],
+        [matched.get(k) for k in factors],
+        detection(active, test.present).tolist(),
+    )
+
+
+def detection(scores: Tensor, present: Tensor) -> Tensor:
+    """The ROC AUC of each factor's concept scores, both `[factors, rows]`; 0.5 if it has none."""
+    ranks = torch.from_numpy(rankdata(scores, axis=1))
+    having, lacking = present.sum(1), (~present).sum(1)
+    wins = (ranks * present).sum(1) - having * (having + 1) / 2
+    return (wins / (having * lacking)).nan_to_num(0.5)
 
 
 def agreement(shifts: Tensor, true: Tensor, weights: Tensor) -> Tensor:

@@ -2,31 +2,45 @@
 
 from statistics import mean
 
-from workflow.leaderboard.plan import CONTROLS, EDITS, KINDS, ORACLE
-from workflow.leaderboard.results import CLEAR_LEAD, LeaderboardResults
+from workflow.leaderboard.plan import CONTROLS, DAS, EDITS, LOOKUP, ORACLE
+from workflow.leaderboard.results import (
+    CLEAR_LEAD,
+    KIND_LABELS,
+    LEARNED,
+    LOOKUP_SHARE,
+    SOLVED,
+    LeaderboardResults,
+)
 from workflow.leaderboard.search import choose
 from workflow.report.intervals import Estimate
 from workflow.report.table import Cell, Number, Remark, Table
 
 _PUBLISHED = "From the published run: the same recipe, on another machine and its own classifiers."
-_MODALITIES = {"Text": ("planted", "shortcut"), "Images": ("shapes",)}
+_DETECTION = "Detection is the AUC of a factor's concept for the inputs that have the factor. "
+_REMARKS = {
+    DAS: "One direction for each factor, trained on the truth as the oracle is.",
+    LOOKUP: "Its score, and the lead over it, are means over the text tasks alone.",
+}
+_MODALITIES = {"Text": ("planted", "shortcut", "context"), "Images": ("shapes",)}
 
 
 def leaderboard(results: LeaderboardResults) -> Table:
     default = results.config.leaderboard.default_method
     header = ["Method", "Causal score", "With its defaults"]
     header += [f"{results.label(default)}'s lead" if default in results.standings else "Lead"]
-    header += ["Shapes", "Planted text", "Shortcuts", results.task_label(EDITS), "Seconds"]
+    header += [*map(KIND_LABELS.__getitem__, results.kinds()), results.task_label(EDITS)]
+    header += ["Detection"] * results.has_detection + ["Seconds"]
     rows = [_row(results, name, len(header)) for name in ranked(results)]
     weak = [task for task in results.plan["tasks"] if task not in results.counted]
     caption = (
         "The causal score is 1 if removing a method's concepts does to the classifier what "
         "removing the true factors does, and 0 if it does nothing or harm. It is the mean over "
-        "shapes, planted text and shortcuts on the test tasks, with the layer and settings that "
+        "the kinds of test task, with the layer and settings that "
         "each method's search chose on the development tasks. The oracle is given the truth on "
         "the fit's rows. The lead is that of the default method, with its defaults, paired by "
         "task and seed. Brackets are 95% intervals over seeds, each with new rows and a new "
         "classifier. Seconds are for one fit. "
+        + _DETECTION * results.has_detection
         + _not_counted(results, weak)
         + _comparability(results)
     )
@@ -35,7 +49,7 @@ def leaderboard(results: LeaderboardResults) -> Table:
 
 def ranked(results: LeaderboardResults) -> list[str]:
     def place(name: str) -> tuple[bool, bool, float]:
-        score = results.overall(results.scores(name))
+        score = results.overall(results.scores(name), results.kinds(name))
         return name != ORACLE, bool(results.of(name).notes("failed")), -score[0] if score else 0
 
     return sorted(results.standings, key=place)
@@ -46,20 +60,25 @@ def _row(results: LeaderboardResults, name: str, columns: int) -> list[Cell]:
     label: Cell = results.label(name)
     if name not in results.local:
         label = Remark(f"{label} (published)", _PUBLISHED)
+    elif name in _REMARKS:
+        label = Remark(results.label(name), _REMARKS[name])
     if crashes := rows.where(measure="failed"):
         failure = f"{crashes.key('note')}; see logs/score-{name}-{crashes.key('dataset')}.log."
         return [label, Number(failure, ""), *[Number(None, "")] * (columns - 2)]
     note = ""
     if reasons := rows.notes("causal_score"):
         note = f"{len(reasons)} of {len(scores)} fits had no result, and score 0: {reasons[0]}"
-    score = results.overall(scores)
+    kinds = results.kinds(name)
+    score = results.overall(scores, kinds)
+    detection = _plain(results.overall(results.scores(name, "detection"), kinds))
     return [
         label,
         _score(score and (score[0], max(0, score[1]), min(1, score[2])), note),
-        _plain(results.overall(results.scores(name, "causal_score_default"))),
+        _plain(results.overall(results.scores(name, "causal_score_default"), kinds)),
         _lead(results, name),
-        *(_plain(results.overall(scores, (kind,))) for kind in KINDS),
+        *(_plain(results.overall(scores, (kind,))) for kind in results.kinds()),
         Number(results.task_score(name, EDITS), ".2f"),
+        *[detection] * results.has_detection,
         Number(rows.mean("seconds"), ".1f"),
     ]
 
@@ -69,7 +88,7 @@ def _lead(results: LeaderboardResults, name: str) -> Cell:
     if default not in results.standings or results.of(default).notes("failed") or name == default:
         return Number(None, "")
     differences = results.scores(default, "causal_score_default") - results.scores(name)
-    return _score(results.overall(differences), "", "+z.2f")
+    return _score(results.overall(differences, results.kinds(name)), "", "+z.2f")
 
 
 def _score(found: Estimate | None, note: str, form: str = ".2f") -> Number:
@@ -83,9 +102,7 @@ def _plain(found: Estimate | None) -> Number:
 def _not_counted(results: LeaderboardResults, weak: list[str]) -> str:
     sentences = ""
     if left_out := [results.task_label(task) for task in weak if task != EDITS]:
-        sentences += (
-            f"Left out, as the oracle does not clearly beat chance: {'; '.join(left_out)}. "
-        )
+        sentences += f"Left out, as the table of tasks explains: {'; '.join(left_out)}. "
     if EDITS in weak:
         sentences += (
             f"In the column “{results.task_label(EDITS)}”, which is not in the mean, the oracle "
@@ -108,7 +125,10 @@ def _comparability(results: LeaderboardResults) -> str:
 
 def leaderboard_tasks(results: LeaderboardResults) -> Table:
     default = results.config.leaderboard.default_method
-    others = [name for name in results.standings if name not in (ORACLE, default, *CONTROLS)]
+    others = [
+        name for name in results.standings if name not in (ORACLE, DAS, LOOKUP, default, *CONTROLS)
+    ]
+    references = [name for name in (ORACLE, DAS, LOOKUP) if name in results.standings]
     rows: list[list[Cell]] = []
     for task in results.plan["tasks"]:
         built = dict(results.values(f"task-{task}"))
@@ -122,7 +142,7 @@ def leaderboard_tasks(results: LeaderboardResults) -> Table:
             max(names, key=lambda name, task=task: results.task_score(name, task) or 0, default="")  # type: ignore[misc]
             for names in ([name for name in CONTROLS if name in results.standings], others)
         )
-        shown = (ORACLE, chance, default, best)
+        shown = (*references, chance, default, best)
         rows.append(
             [
                 results.task_label(task),
@@ -138,9 +158,20 @@ def leaderboard_tasks(results: LeaderboardResults) -> Table:
         f"{CLEAR_LEAD} above both random controls. The best of the other methods is chosen for "
         "each task by this very score, which favours it. "
     )
+    if "context" in results.kinds():
+        caption += (
+            f"A context task also needs an accuracy of {LEARNED:.0%} on the texts with a factor, "
+            f"{SOLVED} from the oracle, and at most {LOOKUP_SHARE} of that from the word list. "
+        )
     if EDITS in results.plan["tasks"] and not results.plan["generated_edits"]:
         caption += "The edits are CEBaB's, by crowd workers (Abraham et al., 2022). "
-    header = ["Task", "Accuracy", "Causal factors", "Oracle", "Better control"]
+    header = [
+        "Task",
+        "Accuracy",
+        "Causal factors",
+        *map(results.label, references),
+        "Better control",
+    ]
     header += [
         results.plan["labels"].get(default, "Default"),
         "Best other",
@@ -156,7 +187,7 @@ def leaderboard_search(results: LeaderboardResults) -> Table:
         row: list[Cell] = [results.label(name)]
         for kinds in _MODALITIES.values():
             tasks = [task for task in results.plan["development"] if task.split("_")[1] in kinds]
-            row += _choice(results, [results.values(f"search-{name}-{task}") for task in tasks])
+            row += _choice(results, [results.values(f"search-{name}-{task}", {}) for task in tasks])
         rows.append(row)
     caption = (
         "What each method's search chose, and its mean score on the development tasks, which the "

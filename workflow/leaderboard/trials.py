@@ -4,6 +4,7 @@ import sys
 import time
 import traceback
 from dataclasses import replace
+from statistics import mean
 from typing import Any
 
 import torch
@@ -15,7 +16,7 @@ from causalconcept.runtime.progress import logger
 from workflow import import_name
 from workflow.config.fields import Json
 from workflow.jobs.job import raise_if_out_of_memory
-from workflow.leaderboard.oracle import Oracle
+from workflow.leaderboard.reference import Reference
 from workflow.leaderboard.score import Score, causal_score
 from workflow.tasks.stored import StoredTask
 
@@ -31,14 +32,14 @@ def fit_concepts(settings: Json, trial: Json, task: StoredTask, seed: int) -> Co
     """Fit the method of a job's `settings`. It gets copies, so that it cannot change the task."""
     method, limits, layer = settings["method"], settings["budget"], task.at(trial["layer"])
     kind, options = method_class(method), method["options"] | trial["options"]
-    made = kind(task.fit_truth, **options) if kind is Oracle else kind(**options)
+    made = kind(task, **options) if issubclass(kind, Reference) else kind(**options)
     train = layer.fit
     train = replace(train, values=train.values.clone(), probabilities=train.probabilities.clone())
     sizes = (limits[key] for key in ("steps", "batch_size", "learning_rate", "warmup_steps"))
     budget = replace(Budget(*sizes), engine=limits["engine"])
     torch.manual_seed(seed)
     concepts = made.fit(train, layer.head, trial["n_concepts"], budget, seed)
-    most = len(task.fit_truth.shifts) if kind is Oracle else trial["n_concepts"]
+    most = len(concepts.explained) if isinstance(made, Reference) else trial["n_concepts"]
     check_concepts(concepts, layer.fit.batch(torch.arange(2)).values, most)
     return concepts
 
@@ -57,7 +58,7 @@ def run_trial(settings: Json, trial: Json, task: StoredTask, seed: int) -> Json:
     """
     # On a CPU it is processor time, which other programs do not add to.
     clock = time.perf_counter if task.at(trial["layer"]).fit.values.is_cuda else time.process_time
-    started, found = clock(), {"trial": trial, "score": 0.0}
+    started, found = clock(), {"trial": trial, "score": 0.0, "detection": 0.5}
     try:
         concepts = fit_concepts(settings, trial, task, seed)
         seconds = round(clock() - started, 3)
@@ -78,6 +79,7 @@ def run_trial(settings: Json, trial: Json, task: StoredTask, seed: int) -> Json:
     return found | {
         "score": score.value,
         "factors": score.factors,
+        "detection": mean(score.detections),
         "ways": ways,
         "seconds": seconds,
     }

@@ -18,7 +18,7 @@ def task_settings(config: ShortcutsConfig, corpus: str, model: str, flaw: str) -
     classifier, seeds = own.models[model], task_seeds(config, own.seeds, own.development)
     assert classifier is not None
     in_cebab = {"flaw": flaw, "labels": ["negative", "positive"], "corpus": "cebab"}
-    planted = in_cebab if corpus == "cebab" else in_topic_data(config, flaw)
+    planted = in_cebab if corpus == "cebab" else in_topic_data(config, flaw=flaw)
     settings = task("shortcut", own.development, seeds, own.rows.dump(), classifier)
     return settings | planted | {"same_rows": True, "precision": config.precision}
 

@@ -18,7 +18,15 @@ from workflow.data.cebab import read_reviews
 from workflow.data.splits import fingerprint, read_split
 from workflow.jobs.job import Job
 from workflow.tasks import cebab
-from workflow.tasks.data import TaskData, UnfitDataError, planted, shapes, shortcut, topic_corpus
+from workflow.tasks.data import (
+    TaskData,
+    UnfitDataError,
+    context,
+    planted,
+    shapes,
+    shortcut,
+    topic_corpus,
+)
 from workflow.tasks.truth import Truth
 
 
@@ -38,11 +46,12 @@ def _task_data(job: Job, seed: int) -> TaskData:
     task, reviews, topic = job.settings, job.input.get("reviews"), job.input.get("corpus")
     if task["kind"] == "shapes":
         return shapes(task, seed)
-    if task["kind"] != "shortcut":
+    if task["kind"] in ("planted", "edits"):
         return cebab.edits(task, seed, read_reviews(reviews)) if reviews else planted(task, seed)
     if reviews:
         return shortcut(task, seed, cebab.review_corpus(read_reviews(reviews)))
-    return shortcut(task, seed, topic_corpus(task, read_split(topic, "train") if topic else None))
+    corpus = topic_corpus(task, read_split(topic, "train") if topic else None)
+    return (context if task["kind"] == "context" else shortcut)(task, seed, corpus)
 
 
 def _train_and_store(
@@ -79,4 +88,7 @@ def _train_and_store(
     }
     if "label" in (test := data.test.frame):
         values["accuracy"] = accuracy(model, classifier.inputs(test), labels_of(test))
+    if "factor" in test:
+        marked = test.dropna(subset="factor")
+        values["factor_accuracy"] = accuracy(model, classifier.inputs(marked), labels_of(marked))
     return values

@@ -11,11 +11,13 @@ import pandas as pd
 from toy_data.planted_text import THEMES, sample_texts
 from toy_data.shapes import N_CAUSAL, label_rules, sample_scenes
 from workflow.config.fields import Json
-from workflow.tasks.factors import Factors, PhraseFactors, ShapeFactors
+from workflow.tasks.contexts import CONTEXTS
+from workflow.tasks.factors import ContextFactors, Factors, PhraseFactors, ShapeFactors
 from workflow.tasks.flaws import FLAWS
 
 PARTS = ("train", "fit", "test")
 _TOPIC_WORDS = 14
+_CONTEXT_WORDS, _LEAST_CONTEXT_WORDS = 8, 4
 
 
 class UnfitDataError(Exception):
@@ -88,6 +90,18 @@ def shortcut(task: Json, seed: int, corpus: pd.DataFrame) -> TaskData:
     factors = PhraseFactors({name: texts for name, texts in cues.items() if texts})
     data = _split(pd.DataFrame(flawed, columns=clean.columns), task, task["labels"], factors)
     return replace(data, clean_test=clean.tail(task["rows"]["test"]).reset_index(drop=True))
+
+
+def context(task: Json, seed: int, corpus: pd.DataFrame) -> TaskData:
+    """Put marker words into the first words of each text of a corpus."""
+    rule, markers, names = CONTEXTS["development" if task["development"] else "test"][task["rule"]]
+    words = corpus["text"].str.split().str[:_CONTEXT_WORDS]
+    source = corpus.assign(text=words.str.join(" "))[words.str.len() >= _LEAST_CONTEXT_WORDS]
+    source = source[~source["text"].str.contains("|".join(markers), case=False)]
+    clean = _draw(source.drop_duplicates("text"), [task["rows"][part] for part in PARTS], seed)
+    rng, rows = random.Random(seed), zip(clean["text"], clean["label"], strict=True)
+    frame = pd.DataFrame([rule(text.split(), label, markers, rng) for text, label in rows])
+    return _split(frame, task, task["labels"], ContextFactors(list(names)))
 
 
 def topic_corpus(task: Json, texts: pd.DataFrame | None) -> pd.DataFrame:

@@ -48,3 +48,19 @@ class PhraseFactors:
     def without(self, frame: pd.DataFrame, factor: int) -> pd.DataFrame:
         kept = (self._patterns[factor].sub("", text).split() for text in frame["text"])
         return frame.assign(text=list(map(" ".join, kept)))
+
+
+class ContextFactors:
+    """Each row says which `factor` it has, if any, and what its text is `without` that."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.names = names
+
+    def present(self, frame: pd.DataFrame) -> np.ndarray:
+        return np.stack([frame["factor"] == k for k in range(len(self.names))], 1)
+
+    def without(self, frame: pd.DataFrame, factor: int) -> pd.DataFrame:
+        has = frame["factor"] == factor
+        return frame.assign(
+            text=frame["without"].where(has, frame["text"]), factor=frame["factor"].mask(has)
+        )

@@ -28,11 +28,11 @@ def task(
     }
 
 
-def in_topic_data(config: Config, flaw: str) -> Json:
-    """Return the further settings of a flaw that is planted in the topic data."""
+def in_topic_data(config: Config, **planted: str) -> Json:
+    """Return the further settings of a flaw or a rule that is planted in the topic data."""
     topic = config.datasets[config.topic_data]
     generated = {"theme": topic.theme} if topic.source == "planted" else {}
-    return {"flaw": flaw, "labels": topic.labels, **generated}
+    return {**planted, "labels": topic.labels, **generated}
 
 
 def corpus_of(task: Json) -> str | None:
