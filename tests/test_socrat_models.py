@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import torch
 from rapidfuzz.distance import Levenshtein
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
@@ -12,6 +13,8 @@ from causalconcept.socrat import Edits, MaskedWords, SentenceVae, explain
 from causalconcept.socrat.perturbations import spread
 from causalconcept.socrat.text_generator import TextGenerator
 from causalconcept.socrat.tokens import presence
+from causalconcept.socrat.vae_network import VaeNetwork
+from causalconcept.socrat.vocabulary import END, UNKNOWN
 from tests import tiny_models
 from toy_data.sequences import generate
 
@@ -49,6 +52,14 @@ def test_the_vaes_edit_distance_grows_with_alpha(vae):
     assert 0 < strayed[0] < strayed[1]
     vae.alpha = 0
     assert len(vae(SENTENCE, 20)) <= 1
+
+
+def test_word_dropout_hides_the_decoders_inputs_and_not_the_encoders():
+    network, ids, seen = VaeNetwork(9, 8), torch.tensor([[3, 4, 5, END]]), []
+    network.embedding.register_forward_hook(lambda _, given, __: seen.append(given[0].tolist()))
+    for word_dropout in (0, 1):
+        network.loss(ids, 0.1, word_dropout)
+    assert seen == [ids.tolist(), [[END, 3, 4, 5]], ids.tolist(), [[END, *[UNKNOWN] * 3]]]
 
 
 def test_a_saved_vae_gives_the_same_samples_and_a_damaged_one_is_refused(vae, tmp_path, device):

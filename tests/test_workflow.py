@@ -176,6 +176,11 @@ def test_socrat_beats_the_diagonal_and_finds_the_bias_only_where_it_was_planted(
     assert value(f"{heaviest} 'biased_translator'") > 0.8 > 0.3 > value(f"{heaviest} 'translator'")
 
 
+def test_wider_sampling_from_the_vae_drops_the_planted_word_more_often(run):
+    table = pd.read_csv(run / "tables" / "socrat_sampling.csv").set_index("α")
+    assert table.loc[16, "Samples without “However”"] > table.loc[1, "Samples without “However”"]
+
+
 def test_a_method_added_as_the_guide_says_is_in_every_table_of_methods(run):
     paper = ("table1", "table2", "table4", "table5", "table7", "seeds_table1", "seeds_table5")
     for name in (*paper, "leaderboard", "erasure", "table4_baselines"):
