@@ -1,8 +1,7 @@
 # Subsets of the real data, with pretrained BERT and T5, sized for two cores.
 # Everything not listed is as in paper.yaml.
 
-# A tenth of the paper's steps, at ten times its rate: the least at which the methods stand in the
-# same order as with all of them. See docs/results.md.
+# A tenth of the paper's steps, at ten times its rate. docs/results.md compares it with all of them.
 budget: {steps: 9375, learning_rate: 3.0e-3, fit_rows: 1600}
 methods:
   beta_tcvae: {options: {max_gradient_norm: 1}}
