@@ -53,9 +53,8 @@ class Das(Reference):
         contrast = normalize(has, p=1) - normalize(1 - has, p=1)
         axes = normalize(contrast @ values.sum(1)).requires_grad_()
         levels, scale = axes.new_zeros(len(axes), requires_grad=True), values[mask].std()
-        optimizer = torch.optim.Adam(
-            [{"params": [axes]}, {"params": [levels], "lr": _LEVEL_RATE}], self.learning_rate
-        )
+        rates = ((axes, self.learning_rate), (levels, _LEVEL_RATE))
+        optimizer = torch.optim.Adam([{"params": [own], "lr": rate} for own, rate in rates])
         schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, budget.steps)
         chances = sampling_probabilities(truth.shifts.abs().sum(-1), truth.known)
         factors = torch.arange(len(axes)).repeat_interleave(budget.batch_size)
