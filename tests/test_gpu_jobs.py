@@ -54,7 +54,7 @@ def test_every_kind_of_job_keeps_its_tensors_on_the_gpu(records):
     assert {name.partition("-")[0] for name, device in devices.items() if device == "cuda"} == {
         *("train", "activations", "fit", "evaluate", "completeness", "known_concepts"),
         *("keywords", "patches", "match_human", "short", "task", "search", "score", "audit"),
-        *("model", "align", "bias", "gender", "examples", "samples", "words", "trial"),
+        *("model", "align", "bias", "sampling", "gender", "examples", "samples", "words", "trial"),
     }
     assert records["train-planted_news-bert"]["hardware"]["precision"] == "bf16"
     assert not [name for name, record in records.items() if '"crashed"' in json.dumps(record)]
