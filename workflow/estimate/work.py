@@ -8,6 +8,8 @@ from workflow.config.fields import Json
 def kind_of(name: str, settings: Json) -> tuple[str, ...]:
     """Return what jobs of the same speed have in common, the most important first."""
     step, *rest = name.replace("match_questionnaire", "match_human").split("-")
+    # Each α is one more perturber in the same search for the bias.
+    step = "bias" if step == "sampling" else step
     if "classifier" not in settings or "runs" not in settings:
         return (
             step,
@@ -39,6 +41,8 @@ def work_of(name: str, settings: Json, data: Json) -> float:
         return sum(
             _of_run(step, Run.model_validate(run), settings, data) for run in settings["runs"]
         )
+    if step in ("bias", "sampling"):
+        return len(settings["alphas" if step == "sampling" else "perturbers"])
     if step in ("task", "flawed"):
         return len(settings["seeds"]) * settings["rows"]["train"]
     if step in ("search", "score", "audit"):
