@@ -241,7 +241,7 @@ def rerun(folder, *changes):
         ("p_cor=[0.5, 0.75]", set()),
         ("shapley_rows=5", {"completeness"}),
         ("evidence={resamples: 50}", {"evaluate", "match_human", "known_concepts"}),
-        ("socrat={alphas: [3]}", {"samples"}),
+        ("socrat={alphas: [3]}", {"samples", "sampling"}),
     ],
 )
 def test_a_changed_setting_reruns_only_what_depends_on_it(folder, change, steps):
