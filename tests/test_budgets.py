@@ -10,7 +10,7 @@ from causalconcept import InputError
 from tests.helpers import planned, results_of
 from tests.running import dry_run, snakemake
 from workflow.benchmark import load_config
-from workflow.paper.budget_report import steps_claims
+from workflow.paper.budget_report import budget_verdict, steps_claims
 
 SMOKE = ["--config", "scale=smoke"]
 
@@ -102,3 +102,15 @@ def test_a_lead_that_changes_its_sign_depends_on_the_budget(run, tmp_path, ours,
         (tmp_path / "records" / file.name).write_text(json.dumps(record))
     rows = steps_claims(results_of(tmp_path, "budgets")).rows
     assert rows[-1][1] == verdict
+
+
+@pytest.mark.parametrize(
+    ("leads", "verdict"),
+    [
+        ([(-0.01, -0.04, 0.02), (0.01, -0.1, 0.1)], "no clear lead, at each budget"),
+        ([(-0.01, -0.04, 0.02), (0.1, 0.05, 0.15)], "yes, at some budgets"),
+        ([None], "n/a"),
+    ],
+)
+def test_the_sign_of_a_mean_alone_decides_nothing(leads, verdict):
+    assert budget_verdict(leads) == verdict

@@ -51,8 +51,7 @@ def work_of(name: str, settings: Json, data: Json) -> float:
 
 
 def stored_rows(settings: Json, data: Json) -> int:
-    # Records up to release a56d187 have a list of layers.
-    (layer, *_) = settings.get("layers") or [settings["layer"]]
+    layer = settings["layer"]
     return _at_most(data["train_rows"], layer["fit_rows"]) + _at_most(
         data["test_rows"], layer["test_rows"]
     )

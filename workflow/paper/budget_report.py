@@ -49,18 +49,27 @@ def steps_claims(results: BudgetResults) -> Table:
     rows: list[list[Cell]] = []
     for claim, (measure, rivals) in claims.items():
         leads = [lead_at(sweep, budget, measure, rivals) for budget in budgets]
-        ahead = {lead[0] > 0 for lead in leads if lead}
-        where = "wherever measured" if None in leads else "at each budget"
-        verdict = {(True,): f"yes, {where}", (False,): f"no, {where}", (): "n/a"}.get(tuple(ahead))
-        numbers = list(map(_lead, leads))
-        rows.append([f"CausalConcept {claim}", verdict or "depends on the budget", *numbers])
+        rows.append([f"CausalConcept {claim}", budget_verdict(leads), *map(_lead, leads)])
     caption = (
         f"CausalConcept's lead over the best of its rivals, for {results.topic_bert}, paired by "
-        "seed, with 95% intervals over seeds. This table's verdict is on the sign of the mean "
-        f"alone. Where all seeds of a method failed, there is no lead. {_efforts(results)}"
+        "seed, with 95% intervals over seeds. A verdict needs an interval that excludes 0. "
+        f"Where all seeds of a method failed, there is no lead. {_efforts(results)}"
     )
     header = ["Claim", "Verdict", *(f"{budget:,} steps" for budget in budgets)]
     return Table("Claims by budget", results.caption(caption), header, rows)
+
+
+def budget_verdict(leads: list[Estimate | None]) -> str:
+    """Sum up a claim's leads at all budgets. Only an interval that excludes 0 decides."""
+    signs = {(lead[1] > 0) - (lead[2] < 0) for lead in leads if lead}
+    if not signs:
+        return "n/a"
+    if signs >= {1, -1}:
+        return "depends on the budget"
+    answer = {1: "yes", 0: "no clear lead", -1: "no"}[max(signs, key=abs)]
+    if len(signs) > 1:
+        return f"{answer}, at some budgets"
+    return f"{answer}, {'wherever measured' if None in leads else 'at each budget'}"
 
 
 def _lead(lead: Estimate | None) -> Number:
