@@ -86,8 +86,8 @@ def test_the_claims_wait_for_the_steps_if_both_are_asked_for(tmp_path):
     ("ours", "verdict"),
     [
         ((0.9, 0.9), "yes, at each budget"),
-        ((0.0, 0.9), "depends on the budget"),
-        ((0.0, 0.0), "no, at each budget"),
+        ((-0.9, 0.9), "depends on the budget"),
+        ((-0.9, -0.9), "no, at each budget"),
         ((None, 0.9), "yes, wherever measured"),
     ],
 )

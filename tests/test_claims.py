@@ -10,14 +10,16 @@ import pytest
 from pytest import approx
 
 from tests.helpers import SMOKE, planned, results_of
+from workflow import ROOT
 from workflow.benchmark import load_config
 from workflow.evaluation.resampling import means, over_seeds, summary
 from workflow.paper.claims import claims
 from workflow.paper.deciding import what_would_decide
-from workflow.paper.experiments import CONTROLS
+from workflow.paper.experiments import CONTROLS, PAPER_BASELINES
 from workflow.paper.findings import findings
 from workflow.paper.intervals import summarise
 from workflow.paper.paper_values import PaperValues
+from workflow.paper.remarks import remarks
 from workflow.paper.results import GROUP
 from workflow.paper.samples import Samples
 from workflow.paper.stages import EVIDENCE_STAGES
@@ -216,7 +218,7 @@ def test_one_seed_at_the_papers_steps_judges_nothing(stored):
             [0.01, -0.01, 0.03],
             None,
             0,
-            "about 45 seeds would be enough to show that its sign is the paper's",
+            "about 45 seeds would be enough to show that it is above its threshold",
         ),
         (
             [-0.01, -0.03, 0.01],
@@ -377,3 +379,16 @@ def test_the_real_scales_have_their_seeds_and_controls(scale):
             runs = experiments["main" if experiment == "overall" else experiment]
             seeds = {run["seed"] for run in runs if wanted.items() <= run.items()}
             assert seeds == set(range(3 if experiment == "layers" else 10)), claim.text
+
+
+def test_a_footnote_gives_the_figure_by_the_papers_own_measure():
+    published = ROOT / "results/published/cpu"
+    found = {each.claim.text: each for each in findings(results_of(published, "evidence"))}
+    rows = pd.read_csv(published / "measures.csv").query(
+        "experiment == 'main' and dataset == 'ag_news' and model == 't5' and measure == 'ace'"
+    )
+    ace = rows.dropna(subset="seed").groupby("method")["value"].mean()
+    lead = ace["causalconcept"] - ace[[*PAPER_BASELINES]].max()
+    zeroed, summed = remarks(found["CausalConcept has the best ACE for T5 on AG News"])
+    assert f"ours is {lead:+.3f}" in zeroed and "it trails" in summed
+    assert not list(remarks(found["CausalConcept has the best ACE for Transformer on IMDB"]))

@@ -213,7 +213,9 @@ def _of_causality(config: PaperConfig) -> Iterator[Claim]:
     yield Claim(
         "twice_the_ci",
         "Words that people marked get twice ConceptSHAP's CI",
-        "CausalConcept's CI on them divided by ConceptSHAP's",
+        "CausalConcept's CI on them divided by ConceptSHAP's, where the claim needs "
+        f"{config.evidence.thresholds.twice_the_ci}; up to {config.evidence.word_texts or 'all'} "
+        "reviews stand in for the paper's news texts, whose marks were never released",
         # A resample that reaches 0 must count as a large ratio, not as a negative one.
         lambda get: (
             get("human", "ci", method="causalconcept")

@@ -21,8 +21,8 @@ def claims_figure(evidence: EvidenceResults) -> CaptionedFigure:
     claims = judged(evidence)
     caption = (
         f"{count_verdicts([verdict for _, verdict, _ in claims])} A claim holds if its 95% "
-        "interval lies to the right of the line, which is its threshold, and is about as large as "
-        "the paper's. Each row has its own scale."
+        "interval lies to the right of the line, which is its threshold, and our figure is at "
+        "least half the paper's. Each row has its own scale."
     )
     return CaptionedFigure(evidence.caption(caption), lambda: _draw(claims))
 

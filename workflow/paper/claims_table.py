@@ -6,6 +6,7 @@ from jinja2 import Template
 
 from workflow.paper.deciding import what_would_decide
 from workflow.paper.findings import Finding, findings
+from workflow.paper.remarks import remarks
 from workflow.paper.results import EvidenceResults
 from workflow.paper.seed_tables import INTERVALS
 from workflow.paper.verdicts import (
@@ -31,12 +32,13 @@ def claims(evidence: EvidenceResults) -> Table:
     sentences = []
     for found, verdict, note in (listed := judged(evidence)):
         ours, decider = found.ours, what_would_decide(found, verdict)
+        note, form = " ".join([note, *remarks(found)]).strip(), _format(found)
         rows.append(
             [
                 found.claim.text,
                 Remark(f"{verdict} at {evidence.config.scale} scale", note),
                 Number(found.paper, "+z.3f"),
-                Number(ours[0], "+z.3f", interval=(ours[1], ours[2])) if ours else Number(None, ""),
+                Number(ours[0], form, interval=(ours[1], ours[2])) if ours else Number(None, ""),
                 Number(found.threshold, "g"),
                 found.claim.statistic,
                 decider,
@@ -61,10 +63,16 @@ def claims(evidence: EvidenceResults) -> Table:
     return Table("The paper's claims", evidence.caption(caption), header, rows, preface=preface)
 
 
+def _format(found: Finding) -> str:
+    """Show another digit where a bound would round to the threshold, as its side decides."""
+    bounds = found.ours[1:] if found.ours else []
+    return "+z.4f" if any(abs(bound - found.threshold) < 5e-4 for bound in bounds) else "+z.3f"
+
+
 def _in_words(found: Finding) -> str:
     if not found.ours:
         return ""
-    value, low, high = (f"{each:+z.3f}" for each in found.ours)
+    value, low, high = (format(each, _format(found)) for each in found.ours)
     span = f" ({low} to {high})" if low != high else ""
     papers = "gives no figure" if found.paper is None else f"has {found.paper:+z.3f}"
     return f"We measure {value}{span}, and the paper {papers}. That is {found.claim.statistic}."

@@ -14,7 +14,10 @@ def what_would_decide(found: Finding, verdict: str) -> str:
     if verdict not in UNDECIDED:
         return ""
     if verdict == FAILED_FIT:
-        return "A run in which no fit fails would decide it."
+        return (
+            "Its interval supports it, so it would be decided if the failed fits succeeded, as "
+            "they may with more steps or a lower learning rate."
+        )
     if verdict == OUT_OF_DISTRIBUTION:
         return "Resample ablation would decide it; list the model in evidence.resampled_models."
     if found.ours is None:
@@ -25,7 +28,7 @@ def what_would_decide(found: Finding, verdict: str) -> str:
 def _more_data(found: Finding, value: float, low: float, high: float) -> str:
     """Find the nearest verdict, if the mean stays and the interval shrinks as 1/√n."""
     # For each outcome, the interval's reach on that side and the distance to cover.
-    outcomes = {"its sign is the paper's": (value - low, value - found.threshold)}
+    outcomes = {"it is above its threshold": (value - low, value - found.threshold)}
     outcomes["it does not hold"] = high - value, found.threshold - value
     if found.paper is not None and found.paper > found.threshold:
         outcomes["it is too small"] = high - value, found.paper - value

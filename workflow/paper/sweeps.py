@@ -59,7 +59,9 @@ def concept_count(results: PaperResults) -> CaptionedFigure:
 
 def _caption(results: PaperResults, text: str, on_the_paper: str) -> str:
     is_papers = results.paper.all(1, "ace", dataset=results.config.topic_data, model="bert")
-    over_seeds = "Where a point has a bar, it is the mean over seeds with its 95% interval. "
+    over_seeds = (
+        "A point with a bar is not one seed's, but a mean over seeds, with its 95% interval. "
+    )
     return results.caption(
         f"{text} The lower row is the mean coherence of the keywords of up to "
         f"{results.config.explanations.concepts} concepts. {over_seeds * bool(results.others)}"

@@ -42,7 +42,9 @@ VERDICTS = {
         "does not hold", "do not hold", "The whole interval falls short of what the claim needs."
     ),
     FAILED_FIT: Wording(
-        FAILED_FIT, "rest on a failed fit", "The lead may come from a fit that failed."
+        FAILED_FIT,
+        "rest on a failed fit",
+        "A fit on one side failed, so the figure leaves out seeds that might have changed it.",
     ),
     OUT_OF_DISTRIBUTION: Wording(
         OUT_OF_DISTRIBUTION,
