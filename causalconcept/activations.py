@@ -30,7 +30,7 @@ class Activations:
         lengths: The number of positions of each example.
         probabilities: The model's output ψ(φ(x)) for each example. Batches go to its device.
         ignored: For each position, whether concepts should ignore it; or None.
-        tokens: For each position, its token id and type id, if ψ needs them; or None.
+        tokens: For each position, its token id and type id; or None if positions are not tokens.
         batch_positions: The most positions in a padded batch of `batches` or `map`.
     """
 
@@ -200,7 +200,7 @@ def collect(
         padded = {"values": hidden.values}
         if find_ignored:
             padded["ignored"] = find_ignored(hidden, batch)
-        if isinstance(hidden, HiddenWithTokens) and batch.types is not None:
+        if hidden.mask is batch.mask and batch.types is not None:
             padded["tokens"] = torch.stack([batch.inputs, batch.types], -1)
         packed = {name: tensor[hidden.mask].cpu() for name, tensor in padded.items()}
         return packed, hidden.mask.sum(1).cpu(), model.head(hidden).cpu()

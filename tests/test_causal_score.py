@@ -47,7 +47,7 @@ PERFECT = Gates(torch.zeros(WIDTH), torch.tensor(1.0), 60 * AXES, torch.full((FA
 
 
 def score(concepts, test=TEST_TRUTH):
-    return causal_score(concepts, LAYER, FIT_TRUTH, test, 64, 0)
+    return causal_score({0: concepts}, lambda _: LAYER, FIT_TRUTH, test, 64, 0)
 
 
 def test_agreement_is_the_share_of_the_effect_that_is_reproduced():
@@ -72,6 +72,17 @@ def test_a_concept_whose_decoder_is_useless_is_erased_by_its_direction():
     found = score(replace(PERFECT, biases=torch.full((FACTORS,), -1e3)))
     assert {way for _, way in found.removals} == {"direction"}
     assert 0 < found.value < 0.9
+
+
+def test_each_concept_is_removed_at_its_own_layer():
+    flipped = DenseHead(nn.Sequential(nn.Unflatten(1, (FACTORS, WIDTH)), nn.Flatten(), HEAD.layers))
+    flipped.layers[1].register_forward_pre_hook(lambda _, given: -given[0])
+    flipped.task = HEAD.task
+    above = Layer(flipped, *(replace(data, values=-data.values) for data in (FIT, TEST)))
+    negated = replace(PERFECT, weights=-PERFECT.weights, vectors=-AXES)
+    by_layer = {0: PERFECT.select([0]), 1: negated.select([1, 2])}
+    found = causal_score(by_layer, [LAYER, above].__getitem__, FIT_TRUTH, TEST_TRUTH, 64, 0)
+    assert found.factors == pytest.approx([1, 1, 1], abs=1e-3) and found.detections == [1, 1, 1]
 
 
 def test_one_concept_for_all_factors_gains_nothing_from_copies():

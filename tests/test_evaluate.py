@@ -62,7 +62,7 @@ def test_the_class_of_the_first_release_works_and_an_edit_reruns_only_its_own_fi
     before, _ = evaluate(CODE)
     table, done = evaluate((ROOT / "tests/stored/71700db/class_means.py.txt").read_text())
     jobs = planned_jobs(done.stderr)
-    assert jobs == {"leaderboard_search": 3, "leaderboard_score": 4, "table": 1, "total": 8}
+    assert jobs == {"leaderboard_search": 3, "leaderboard_score": 3, "table": 1, "total": 7}
     assert table.drop("ClassMeans").equals(before.drop("ClassMeans"))
     assert 0 <= table["Causal score"]["ClassMeans"] <= 1
 

@@ -36,7 +36,9 @@ def folder(tmp_path_factory, machine):
     plan = planned("smoke", yaml.safe_load(CONFIG[1].read_text()))
     names = {name for stage in STAGES if stage.in_all for name in plan.records[stage.name]}
     # A search fits and scores each method, so few of the leaderboard's other jobs need to run.
-    repeats = re.compile(r"score-(?!oracle-edits)|search-.*-dev_planted|audit-planted|task-planted")
+    repeats = re.compile(
+        r"score-(?!oracle-shortcut)|search-.*-dev_planted|audit-planted|task-planted"
+    )
     files = [f"results/smoke/records/{name}.json" for name in names if not repeats.match(name)]
     snakemake(folder, *files, *TRIALS, "--show-failed-logs", *CONFIG, environment=machine)
     return folder

@@ -68,6 +68,13 @@ def test_the_word_list_runs_on_the_embeddings_of_text_tasks_alone():
     assert "context_negation" in own and not any(name.startswith("shapes") for name in own)
 
 
+def test_each_kind_of_task_has_its_own_search():
+    board = jobs("paper")
+    for task, own in board.test.items():
+        searched = {name.split("_")[1] for name in board.searches("pca", task)}
+        assert searched == {own["kind"]}
+
+
 def test_no_choice_reads_a_test_task():
     board = jobs()
     for task in board.test:

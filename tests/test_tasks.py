@@ -12,8 +12,7 @@ import torch
 from causalconcept.errors import InputError
 from tests.tiny_models import LABELS, TEXTS
 from toy_data.planted_text import THEMES
-from workflow.data.cebab import download, read_reviews
-from workflow.tasks.cebab import edits, review_corpus
+from workflow.data.cebab import download, read_reviews, review_corpus
 from workflow.tasks.contexts import CONTEXTS
 from workflow.tasks.data import UnfitDataError, context, planted, shapes, shortcut, topic_corpus
 from workflow.tasks.factors import PhraseFactors, ShapeFactors
@@ -49,16 +48,20 @@ def test_an_input_without_one_factor_keeps_all_the_others(kind):
 def test_a_context_factor_sets_the_class_and_leaves_no_trace_in_the_words(rule, development):
     task = FLAWED | {"rule": rule, "development": development, "theme": "news"}
     rows = context(task, 0, topic_corpus(task, None)).fit
-    assert rows.present.mean(0) == pytest.approx([0.2, 0.2], abs=0.08)
+    shares = [0.15] * 4 if rule == "negation" else [0.2] * 2
+    assert rows.present.mean(0) == pytest.approx(shares, abs=0.08)
     labels = []
     for has, counterfactuals in zip(rows.present.T, rows.without, strict=True):
         (label,) = set(rows.frame["label"][has])
         labels.append(label)
         for text, other in zip(rows.frame["text"][has], counterfactuals["text"], strict=True):
             assert text != other and sorted(text.split()) == sorted(other.split())
-    assert sorted(labels) == [0, 1]
-    marker = CONTEXTS["development" if development else "test"][rule].markers[0]
-    assert {text.split().count(marker) for text in rows.frame["text"]} == {1}
+    assert labels == ([0, 1, 1, 0] if rule == "negation" else [0, 1])
+    plain = ~rows.present.any(1)
+    for marker in CONTEXTS["development" if development else "test"][rule].markers:
+        has = rows.frame["text"].str.split().map(lambda words, own=marker: own in words)
+        assert {*rows.frame["label"][has & ~plain]} == {0, 1}
+        assert rows.frame["label"][has & plain].nunique() == 4
 
 
 def test_a_causal_factor_has_a_tenth_of_the_largest_effect():
@@ -114,35 +117,6 @@ def test_other_shapes_decide_the_label_in_development():
         rows = shapes(ROWS | {"p_cor": 0.5, "development": development}, 0).fit
         assert (np.stack(rows.frame["label"])[:, 8] == rows.present[:, shape]).all()
         assert not np.stack(rows.without[shape]["present"])[:, shape].any()
-
-
-def test_a_review_is_paired_with_the_edit_that_removes_its_aspect(tmp_path):
-    versions = [
-        (True, None, None, "Positive", "Negative", "4"),
-        (False, "food", "Negative", "Negative", "Negative", "1"),
-        (False, "food", "unknown", "unknown", "Negative", "2"),
-        (False, "service", "Positive", "Positive", "Positive", "5"),
-    ]
-    columns = ["is_original", "edit_type", "edit_goal", "food_aspect_majority"]
-    columns += ["service_aspect_majority", "review_majority"]
-    frame = pd.DataFrame(versions * 12, columns=columns).assign(
-        original_id=np.arange(48) // 4, description=[f"{n // 4} {n % 4}" for n in range(48)]
-    )
-    frame.to_parquet(file := tmp_path / "train.parquet")
-    data = edits(ROWS, 0, read_reviews(file))
-    groups = [
-        {text.split()[0] for text in part["text"]}
-        for part in (data.train, data.fit.frame, data.test.frame)
-    ]
-    assert sum(map(len, groups)) == len(set().union(*groups)) == 12
-    for name, version in (("negative food", "1"), ("positive food", "0")):
-        removed = data.test.without[data.factors.index(name)]["text"]
-        before = data.test.frame["text"][removed.index]
-        assert len(removed) == 3 and (before.str[-1] == version).all()
-        assert (removed == before.str[:-1] + "2").all()
-    frame.drop(columns="edit_goal").to_parquet(file)
-    with pytest.raises(UnfitDataError, match="edit_goal"):
-        edits(ROWS, 0, read_reviews(file))
 
 
 def test_a_text_that_has_a_planted_word_already_is_left_out():

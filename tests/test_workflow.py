@@ -150,7 +150,7 @@ def test_the_causal_score_is_the_mean_over_the_kinds_of_task_that_count(run, mea
     table = pd.read_csv(run / "tables" / "leaderboard.csv").set_index("Method")["Causal score"]
     rows = measures.query("experiment == 'leaderboard' and measure == 'causal_score'")
     assert {*rows["seed"]} == {0, 1}
-    scores = rows.query("dataset != 'edits'").pivot_table("value", "dataset", "method")
+    scores = rows.pivot_table("value", "dataset", "method")
     counted = scores[scores["oracle"] - scores[["random", "random_mixture"]].max(axis=1) >= 0.25]
     assert 0 < len(counted) < len(scores)
     assert table["Knockout"] == approx(counted["knockout"].mean())

@@ -11,7 +11,7 @@ from torch import Tensor
 from causalconcept.activations import Activations
 from causalconcept.concepts.ablation import Ablation, mean_ablation
 from causalconcept.errors import InputError
-from causalconcept.models.split import Head, Hidden
+from causalconcept.models.split import Head, Hidden, SplitModel
 from causalconcept.runtime.checkpoints import Checkpoint
 
 # In float32 values (400 MB), enough for BERT's pooled vectors of all of AG News.
@@ -146,6 +146,29 @@ class ConceptMethod(ABC):
         Raises:
             MethodFailedError: If these activations allow no result.
         """
+
+    def fit_layers(
+        self,
+        train: Activations,
+        models: Mapping[int | str, SplitModel],
+        n_concepts: int,
+        budget: Budget,
+        seed: int,
+    ) -> dict[int | str, Concepts]:
+        """Find concepts at any of several layers. By default, `fit` finds them all at the first.
+
+        Args:
+            train: The training activations at the first layer.
+            models: The classifier, split at that layer and then at some higher ones.
+            n_concepts: How many concepts to return at most, over all layers.
+            budget: As for `fit`.
+            seed: The only source of randomness.
+
+        Returns:
+            The concepts by layer, starting with the first.
+        """
+        layer, model = next(iter(models.items()))
+        return {layer: self.fit(train, model.head, n_concepts, budget, seed)}
 
 
 def zero_ablate(scores: Tensor, concepts: list[int]) -> Tensor:

@@ -10,10 +10,12 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.ablation import erase
+from causalconcept.concepts.ablation import Ablation, erase
 from causalconcept.models.split import Head, Hidden
 
 PRESENT_SHARE = 0.1
+# Of the largest activation. Decoding and subtracting again leaves rounding errors below this.
+_UNCHANGED = 1e-6
 Intervention = Callable[[Tensor, Tensor], Tensor]
 
 
@@ -91,6 +93,29 @@ def run_interventions(
     change = (erased - data.probabilities).abs().double().mean(-1)
     flipped = 1 - head.task.agreement(erased, head.task.predict(data.probabilities))
     return Erasure(erased.cpu(), change.cpu(), flipped.cpu())
+
+
+@torch.no_grad()
+def ablated_outputs(ablation: Ablation, head: Head, data: Activations) -> Tensor:
+    """Return the probabilities after an ablation, running ψ only on the examples that it changes.
+
+    Args:
+        ablation: Maps activations to new ones.
+        head: ψ.
+        data: The activations.
+    """
+
+    def changes(rows: Tensor, hidden: Hidden) -> Tensor:
+        gaps = (ablation(hidden.values) - hidden.values).abs().amax(-1)
+        same = gaps <= _UNCHANGED * hidden.values.abs().amax(-1)
+        return (~same & data.scored_positions(rows)).any(1).cpu()
+
+    changed = torch.cat([rows[found] for rows, found in data.map("ablating", changes)])
+    outputs = data.probabilities.cpu().clone()
+    if len(changed):
+        after = run_interventions([lambda _, values: ablation(values)], head, data.select(changed))
+        outputs[changed] = after.probabilities[0]
+    return outputs
 
 
 def presence(scores: Tensor, train_scores: Tensor) -> Tensor:

@@ -14,9 +14,7 @@ from workflow.data.downloads import fetch
 
 LABELS = ["negative", "positive"]
 COLUMNS = ["original_id", "is_original", "description", "review_majority"]
-# Ambiance and noise were seldom edited out.
-ASPECTS = ("food", "service")
-ASPECT_COLUMNS = ["edit_type", "edit_goal", *(f"{aspect}_aspect_majority" for aspect in ASPECTS)]
+_LONGEST_WORDS = 30
 _STARS = {"1": 0, "2": 0, "4": 1, "5": 1}
 
 
@@ -38,8 +36,14 @@ def read_reviews(file: str) -> pd.DataFrame:
     return frame[frame["text"] != ""]
 
 
+def review_corpus(reviews: pd.DataFrame, longest: float = _LONGEST_WORDS) -> pd.DataFrame:
+    """Return the reviews with a label and up to `longest` words. One's edits share its `group`."""
+    short = reviews[reviews["text"].str.split().str.len() <= longest].dropna(subset="label")
+    return short.astype({"label": int}).rename(columns={"original_id": "group"})
+
+
 def _parse(file: BytesIO) -> pd.DataFrame:
     with ZipFile(file) as archive:
         members = {PurePosixPath(name).name: name for name in archive.namelist()}
         frame = pd.DataFrame(json.loads(archive.read(members["train_inclusive.json"])))
-    return frame[COLUMNS].join(frame.filter(ASPECT_COLUMNS))
+    return frame[COLUMNS]

@@ -6,13 +6,13 @@ from itertools import product
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize, pad
+from torch.nn.functional import normalize
 
 from causalconcept.activations import Activations
 from causalconcept.concepts.contract import Budget, Concepts
 from causalconcept.concepts.sensitivity import margins
 from causalconcept.errors import MethodFailedError
-from causalconcept.models.split import Head
+from causalconcept.models.split import Head, HiddenWithTokens
 from workflow.leaderboard.reference import Reference
 
 # A list by counting has the tokens whose texts give a class this mean probability.
@@ -43,7 +43,8 @@ class TokenLists(Concepts):
 
     @property
     def directions(self) -> Tensor:
-        return pad(normalize(self.members.T @ (self.embeddings - self.mean)), (0, 0, 0, 1))
+        """A list has no direction, so it is removed by its decoder alone."""
+        return self.mean.new_zeros(self.members.shape[1] + 1, len(self.mean))
 
     @property
     def explained(self) -> list[int]:
@@ -83,19 +84,17 @@ class Lookup(Reference):
         The test rows' tokens are in the vocabulary too, so that none is mistaken for a listed one.
         """
         layer, masks, ids, values = self.task.at(0), [], [], []
-        for name, data in (("fit", layer.fit), ("test", layer.test)):
-            rows = torch.arange(len(data))
-            batch = self.task.classifier.inputs(self.task.frame(name)).batch(rows)
-            hidden = data.batch(rows)
-            masks.append(batch.mask)
-            ids.append(batch.inputs[batch.mask])
+        for data in (layer.fit, layer.test):
+            hidden = data.batch(torch.arange(len(data)))
+            assert isinstance(hidden, HiddenWithTokens)
+            masks.append(hidden.mask.cpu())
+            ids.append(hidden.tokens.inputs[hidden.mask])
             values.append(hidden.values[hidden.mask])
         index, every = torch.cat(ids).unique(return_inverse=True)[1], torch.cat(values)
-        embeddings = every.new_zeros(int(index.max()) + 1, every.shape[1]).index_reduce(
-            0, index.to(every.device), every, "mean", include_self=False
-        )
-        tokens = torch.full(masks[0].shape, -1).masked_scatter(masks[0], index[: len(ids[0])])
-        return embeddings, tokens
+        sums = every.new_zeros(int(index.max()) + 1, every.shape[1]).index_add(0, index, every)
+        tokens = torch.full(masks[0].shape, -1)
+        tokens[masks[0]] = index[: len(ids[0])].cpu()
+        return sums / index.bincount()[:, None], tokens
 
 
 @torch.no_grad()

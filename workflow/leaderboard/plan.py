@@ -13,7 +13,7 @@ from workflow.leaderboard.config import LeaderboardConfig, SearchSpace, Tasks
 from workflow.tasks.plan import data_records, in_topic_data, task, task_seeds
 
 ORACLE, LOOKUP, DAS, CONTROLS = "oracle", "lookup", "das", ("random", "random_mixture")
-# The kinds of task that count equally in the score. People's edits stand apart.
+# The kinds of task, which count equally in the score. `EDITS` is only for `WORD_SCORES`.
 KINDS, EDITS = ("shapes", "planted", "shortcut", "context"), "edits"
 WORD_SCORES = "word_scores"
 PUBLISHED_ROWS = "leaderboard.json"
@@ -49,8 +49,8 @@ class LeaderboardJobs:
         self._catalogue, self.config = catalogue, catalogue.config
         board = self.config.leaderboard
         self.development = self._tasks(board.development, development=True)
-        self.test = self._tasks(board.test, development=False) | self._edits()
-        self.tasks = self.development | self.test
+        self.test = self._tasks(board.test, development=False)
+        self.tasks = self.development | self.test | self._edits()
         self.methods = self._methods()
         self.entry: str | None = None
         self.published: Json = {}
@@ -88,23 +88,20 @@ class LeaderboardJobs:
 
     def searches(self, method: str, task: str) -> list[str]:
         """Return the records that choose a method's settings for a test task."""
-        modality = self.protocol(task)["modality"]
-        alike = (name for name in self.development if self.protocol(name)["modality"] == modality)
+        kind = self.tasks[task]["kind"]
+        alike = (name for name, own in self.development.items() if own["kind"] == kind)
         return [f"search-{method}-{name}" for name in alike]
 
     @property
-    def audited(self) -> list[str]:
-        return [name for name, task in self.test.items() if task["kind"] in KINDS]
-
-    @property
     def no_word_scores(self) -> str | None:
-        lacking = "there is no task of people's edits" if EDITS not in self.test else None
+        lacking = "there are no reviews to train on" if EDITS not in self.tasks else None
         return lacking or self._catalogue.missing_rationales
 
     @property
     def records(self) -> list[str]:
-        names = [f"task-{task}" for task in self.tasks]
-        names += (name for own in self.tasks.values() for name in data_records(self.config, own))
+        scored = self.development | self.test
+        names = [f"task-{task}" for task in scored]
+        names += (name for own in scored.values() for name in data_records(self.config, own))
         for step, tasks in (("search", self.development), ("score", self.test)):
             pairs = product(self.methods, tasks)
             names += (f"{step}-{m}-{t}" for m, t in pairs if applies(m, tasks[t]["kind"]))
@@ -130,7 +127,7 @@ class LeaderboardJobs:
             "labels": {name: method["label"] for name, method in self.methods.items()},
             "tasks": {name: task["kind"] for name, task in self.test.items()},
             "development": list(self.development),
-            "generated_edits": self.test.get(EDITS, {}).get("theme") is not None,
+            "generated_edits": self.tasks.get(EDITS, {}).get("theme") is not None,
             "no_word_scores": self.no_word_scores,
             "recipe": self._recipe(),
             "entry": self.entry,

@@ -64,7 +64,7 @@ class LeaderboardResults(Results[LeaderboardConfig]):
         """The oracle's mean score here and as published, if there are published standings."""
         if not (self.plan["published"] and self.local):
             return None
-        tasks = [task for task, kind in self.plan["tasks"].items() if kind in KINDS]
+        tasks = self.tasks
         here, there = (
             mean(mean([fit["searched"]["score"] for fit in fits[t].values()] or [0]) for t in tasks)
             for fits in (own[ORACLE]["fits"] for own in (self.local, self.plan["published"]))
@@ -140,6 +140,11 @@ class LeaderboardResults(Results[LeaderboardConfig]):
         return self.measures.where(measure="counts").by("dataset", column="note").to_dict()
 
     @property
+    def tasks(self) -> dict[str, str]:
+        """The test tasks, with their kinds. Records up to release a56d187 also score `EDITS`."""
+        return {task: kind for task, kind in self.plan["tasks"].items() if kind in KINDS}
+
+    @property
     def has_detection(self) -> bool:
         """Records up to release a56d187 lack it."""
         return bool(self.measures.where(measure="detection"))
@@ -161,8 +166,6 @@ class LeaderboardResults(Results[LeaderboardConfig]):
         return self.standings[method]["label"]
 
     def task_label(self, task: str) -> str:
-        if task == EDITS:
-            return "Generated reviews" if self.plan["generated_edits"] else "People's edits"
         kind, _, detail = task.partition("_")
         return _TASKS[kind].format(detail)
 

@@ -69,6 +69,7 @@ rule leaderboard_score:
 rule leaderboard_audit:
     input:
         **TASK,
+        searches=lambda wildcards: list(map(record, board.searches("oracle", wildcards.task))),
     output:
         record=record("audit-{task}"),
     log:

@@ -3,9 +3,9 @@
 docs/methods.md gives the definition, and the reasons for it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from itertools import product
+from functools import partial
 
 import torch
 from scipy.optimize import linear_sum_assignment
@@ -17,7 +17,7 @@ from causalconcept.concepts.ablation import erase
 from causalconcept.concepts.contract import Concepts, all_input_scores, subtract
 from causalconcept.concepts.distillation import sampling_probabilities
 from causalconcept.concepts.estimator_checks import NotFiniteError
-from causalconcept.models.split import Head, Hidden
+from causalconcept.measures.erasure import ablated_outputs
 from workflow.tasks.stored import Layer
 from workflow.tasks.truth import Truth
 
@@ -40,24 +40,57 @@ class Score:
         return sum(self.factors) / len(self.factors)
 
 
+@dataclass(frozen=True)
+class _Offered:
+    """One concept, at its layer."""
+
+    concepts: Concepts
+    index: int
+    layer: Layer
+    mean: Tensor
+
+    def shifts(self, way: str, data: Activations) -> Tensor:
+        """q − p, as `[rows, classes]`."""
+        if data.device.type == "cpu":
+            data = replace(data, batch_positions=_CPU_BATCH_POSITIONS)
+        outputs = ablated_outputs(partial(self._removed, way), self.layer.head, data)
+        return outputs - data.probabilities.cpu()
+
+    def _removed(self, way: str, values: Tensor) -> Tensor:
+        if way == "decoder":
+            values = subtract(self.concepts, values, [self.index])
+        else:
+            values = erase(values, self.concepts.directions[self.index], self.mean)
+        if not values.isfinite().all():
+            raise NotFiniteError(
+                f"removing concept {self.index} by its {way} gives NaN or infinity"
+            )
+        return values
+
+
 def causal_score(
-    concepts: Concepts, layer: Layer, fit: Truth, test: Truth, match_rows: int, seed: int
+    by_layer: Mapping[int | str, Concepts],
+    at: Callable[[int | str], Layer],
+    fit: Truth,
+    test: Truth,
+    match_rows: int,
+    seed: int,
 ) -> Score:
     """Match factors to concepts on the fit's rows, and score each match on the test rows."""
-    mean = layer.fit.mean()
-    matched = _match(concepts, layer, mean, fit, match_rows, seed)
-    shifts = _shifts(concepts, list(matched.values()), mean, layer.head, layer.test)
-    own = agreement(shifts, test.shifts[list(matched)], test.known[list(matched)])
-    scores, factors = dict(zip(matched, own.tolist(), strict=True)), range(len(test.shifts))
-    active = torch.zeros(test.present.shape)
-    active[list(matched)] = all_input_scores(concepts, layer.test).T[
-        [concept for concept, _ in matched.values()]
+    means = {name: at(name).fit.mean() for name in by_layer}
+    offered = [
+        _Offered(concepts, index, at(name), means[name])
+        for name, concepts in by_layer.items()
+        for index in concepts.explained
     ]
-    return Score(
-        [scores.get(k, 0.0) for k in factors],
-        [matched.get(k) for k in factors],
-        detection(active, test.present).tolist(),
-    )
+    shifts, active = torch.zeros_like(test.shifts), torch.zeros(test.present.shape)
+    removals: list[Removal | None] = [None] * len(shifts)
+    for factor, (one, way) in _match(offered, fit, match_rows, seed).items():
+        shifts[factor] = one.shifts(way, one.layer.test)
+        active[factor] = all_input_scores(one.concepts, one.layer.test)[:, one.index]
+        removals[factor] = one.index, way
+    scores = agreement(shifts, test.shifts, test.known)
+    return Score(scores.tolist(), removals, detection(active, test.present).tolist())
 
 
 def detection(scores: Tensor, present: Tensor) -> Tensor:
@@ -78,47 +111,20 @@ def agreement(shifts: Tensor, true: Tensor, weights: Tensor) -> Tensor:
 
 
 def _match(
-    concepts: Concepts, layer: Layer, mean: Tensor, truth: Truth, count: int, seed: int
-) -> dict[int, Removal]:
+    offered: list[_Offered], truth: Truth, count: int, seed: int
+) -> dict[int, tuple[_Offered, str]]:
     """No concept serves two factors. Rows are drawn by importance, as a factor may be rare."""
     importance = sampling_probabilities(truth.shifts.abs().sum(-1), truth.known).mean(0)
     drawn = torch.multinomial(
         importance, count, True, generator=torch.Generator().manual_seed(seed)
     )
     rows, times = drawn.unique(return_counts=True)
-    explained = concepts.explained
-    shifts = _shifts(
-        concepts, list(product(explained, WAYS)), mean, layer.head, layer.fit.select(rows)
-    )
+    shifts = [one.shifts(way, one.layer.fit.select(rows)) for one in offered for way in WAYS]
     weights = truth.known[:, rows] * times / importance[rows]
-    scores = agreement(shifts, truth.shifts[:, None, rows], weights[:, None])
-    best, ways = scores.unflatten(1, (len(explained), len(WAYS))).max(-1)
+    scores = agreement(torch.stack(shifts), truth.shifts[:, None, rows], weights[:, None])
+    best, ways = scores.unflatten(1, (len(offered), len(WAYS))).max(-1)
     return {
-        int(factor): (explained[place], WAYS[ways[factor, place]])
+        int(factor): (offered[place], WAYS[ways[factor, place]])
         for factor, place in zip(*linear_sum_assignment(best, maximize=True), strict=True)
         if best[factor, place] > 0
     }
-
-
-@torch.no_grad()
-def _shifts(
-    concepts: Concepts, removals: Sequence[Removal], mean: Tensor, head: Head, data: Activations
-) -> Tensor:
-    """q − p, as `[removals, rows, classes]`."""
-    shifts = torch.zeros(len(removals), *data.probabilities.shape)
-    if data.device.type == "cpu":
-        data = replace(data, batch_positions=_CPU_BATCH_POSITIONS)
-
-    def shifted(rows: Tensor, hidden: Hidden, concept: int, way: str) -> Tensor:
-        if way == "decoder":
-            values = subtract(concepts, hidden.values, [concept])
-        else:
-            values = erase(hidden.values, concepts.directions[concept], mean)
-        if not values.isfinite().all():
-            raise NotFiniteError(f"removing concept {concept} by its {way} gives NaN or infinity")
-        return (head(hidden.with_values(values)) - data.probabilities[rows]).cpu()
-
-    for rows, hidden in data.batches("removing concepts"):
-        for place, removal in enumerate(removals):
-            shifts[place, rows] = shifted(rows, hidden, *removal)
-    return shifts

@@ -11,7 +11,7 @@ def _scores(stage: StageRuns) -> list[str]:
 
 
 def _audits(stage: StageRuns) -> list[str]:
-    return [f"audit-{task}" for task in jobs_of(stage.catalogue).audited]
+    return [f"audit-{task}" for task in jobs_of(stage.catalogue).test]
 
 
 def _word_scores(stage: StageRuns) -> list[str]:

@@ -2,7 +2,7 @@
 
 from statistics import mean
 
-from workflow.leaderboard.plan import CONTROLS, DAS, EDITS, LOOKUP, ORACLE
+from workflow.leaderboard.plan import CONTROLS, DAS, LOOKUP, ORACLE
 from workflow.leaderboard.results import (
     CLEAR_LEAD,
     KIND_LABELS,
@@ -11,7 +11,6 @@ from workflow.leaderboard.results import (
     SOLVED,
     LeaderboardResults,
 )
-from workflow.leaderboard.search import choose
 from workflow.report.intervals import Estimate
 from workflow.report.table import Cell, Number, Remark, Table
 
@@ -21,17 +20,16 @@ _REMARKS = {
     DAS: "One direction for each factor, trained on the truth as the oracle is.",
     LOOKUP: "Its score, and the lead over it, are means over the text tasks alone.",
 }
-_MODALITIES = {"Text": ("planted", "shortcut", "context"), "Images": ("shapes",)}
 
 
 def leaderboard(results: LeaderboardResults) -> Table:
     default = results.config.leaderboard.default_method
     header = ["Method", "Causal score", "With its defaults"]
     header += [f"{results.label(default)}'s lead" if default in results.standings else "Lead"]
-    header += [*map(KIND_LABELS.__getitem__, results.kinds()), results.task_label(EDITS)]
+    header += map(KIND_LABELS.__getitem__, results.kinds())
     header += ["Detection"] * results.has_detection + ["Seconds"]
     rows = [_row(results, name, len(header)) for name in ranked(results)]
-    weak = [task for task in results.plan["tasks"] if task not in results.counted]
+    weak = [results.task_label(task) for task in results.tasks if task not in results.counted]
     caption = (
         "The causal score is 1 if removing a method's concepts does to the classifier what "
         "removing the true factors does, and 0 if it does nothing or harm. It is the mean over "
@@ -41,7 +39,7 @@ def leaderboard(results: LeaderboardResults) -> Table:
         "task and seed. Brackets are 95% intervals over seeds, each with new rows and a new "
         "classifier. Seconds are for one fit. "
         + _DETECTION * results.has_detection
-        + _not_counted(results, weak)
+        + f"Left out, as the table of tasks explains: {'; '.join(weak)}. " * bool(weak)
         + _comparability(results)
     )
     return Table("Leaderboard", results.caption(caption), header, rows)
@@ -77,7 +75,6 @@ def _row(results: LeaderboardResults, name: str, columns: int) -> list[Cell]:
         _plain(results.overall(results.scores(name, "causal_score_default"), kinds)),
         _lead(results, name),
         *(_plain(results.overall(scores, (kind,))) for kind in results.kinds()),
-        Number(results.task_score(name, EDITS), ".2f"),
         *[detection] * results.has_detection,
         Number(rows.mean("seconds"), ".1f"),
     ]
@@ -99,18 +96,6 @@ def _plain(found: Estimate | None) -> Number:
     return Number(found[0] if found else None, ".2f")
 
 
-def _not_counted(results: LeaderboardResults, weak: list[str]) -> str:
-    sentences = ""
-    if left_out := [results.task_label(task) for task in weak if task != EDITS]:
-        sentences += f"Left out, as the table of tasks explains: {'; '.join(left_out)}. "
-    if EDITS in weak:
-        sentences += (
-            f"In the column “{results.task_label(EDITS)}”, which is not in the mean, the oracle "
-            "does not clearly beat chance, so it ranks nothing. "
-        )
-    return sentences
-
-
 def _comparability(results: LeaderboardResults) -> str:
     if not results.oracles:
         return ""
@@ -130,10 +115,9 @@ def leaderboard_tasks(results: LeaderboardResults) -> Table:
     ]
     references = [name for name in (ORACLE, DAS, LOOKUP) if name in results.standings]
     rows: list[list[Cell]] = []
-    for task in results.plan["tasks"]:
+    for task in results.tasks:
         built = dict(results.values(f"task-{task}"))
-        counts = "yes" if task in results.counted else "no"
-        verdict: Cell = "apart" if task == EDITS else counts
+        verdict: Cell = "yes" if task in results.counted else "no"
         if reason := built.pop("left_out", None):
             verdict = Remark("no", f"It was not built, as {reason}.")
         accuracies = [seed["accuracy"] for seed in built.values() if "accuracy" in seed]
@@ -163,8 +147,6 @@ def leaderboard_tasks(results: LeaderboardResults) -> Table:
             f"A context task also needs an accuracy of {LEARNED:.0%} on the texts with a factor, "
             f"{SOLVED} from the oracle, and at most {LOOKUP_SHARE} of that from the word list. "
         )
-    if EDITS in results.plan["tasks"] and not results.plan["generated_edits"]:
-        caption += "The edits are CEBaB's, by crowd workers (Abraham et al., 2022). "
     header = [
         "Task",
         "Accuracy",
@@ -182,34 +164,38 @@ def leaderboard_tasks(results: LeaderboardResults) -> Table:
 
 
 def leaderboard_search(results: LeaderboardResults) -> Table:
-    rows: list[list[Cell]] = []
-    for name in (name for name in ranked(results) if name in results.local):
-        row: list[Cell] = [results.label(name)]
-        for kinds in _MODALITIES.values():
-            tasks = [task for task in results.plan["development"] if task.split("_")[1] in kinds]
-            row += _choice(results, [results.values(f"search-{name}-{task}", {}) for task in tasks])
-        rows.append(row)
-    caption = (
-        "What each method's search chose, and its mean score on the development tasks, which the "
-        "choice flatters. Each tried three settings, for text at each of the layers "
-        f"{', '.join(map(str, results.config.leaderboard.layers))}."
-    )
-    header = [
-        "Method",
-        *(title for name in _MODALITIES for title in (name, f"Score on {name.lower()}")),
+    rows: list[list[Cell]] = [
+        [results.label(name), *(_choice(results, name, kind) for kind in results.kinds())]
+        for name in ranked(results)
+        if name in results.local
     ]
+    caption = (
+        "What each method's search chose for each kind of task, and in brackets its mean score on "
+        "the development tasks, which the choice flatters. Each tried three settings, for text at "
+        f"each of the layers {', '.join(map(str, results.config.leaderboard.layers))}."
+    )
+    header = ["Method", *map(KIND_LABELS.__getitem__, results.kinds())]
     return Table("The leaderboard's search", results.caption(caption), header, rows)
 
 
-def _choice(results: LeaderboardResults, searches: list[dict]) -> list[Cell]:
-    if not (chosen := choose(searches)):
-        return ["", Number(None, "")]
-    fits = [
-        fit for search in searches for fit in search.get("trials", []) if fit["trial"] == chosen
+def _choice(results: LeaderboardResults, name: str, kind: str) -> str:
+    fits = results.local[name]["fits"]
+    seeds = [
+        seed for task in fits if results.tasks.get(task) == kind for seed in fits[task].values()
     ]
+    if not seeds:
+        return ""
+    chosen = seeds[0]["searched"]["trial"]
     words = [f"layer {chosen['layer']}"] * (chosen["layer"] != "last")
     words += (f"{key} {value}" for key, value in chosen["options"].items())
     words += [f"{chosen['n_concepts']} concepts"] * (
         chosen["n_concepts"] != results.config.n_concepts
     )
-    return [", ".join(words) or "its defaults", Number(mean(fit["score"] for fit in fits), ".2f")]
+    scores = [
+        fit["score"]
+        for task in results.plan["development"]
+        if task.split("_")[1] == kind
+        for fit in results.values(f"search-{name}-{task}", {}).get("trials", [])
+        if fit["trial"] == chosen
+    ]
+    return (", ".join(words) or "its defaults") + (f" ({mean(scores):.2f})" if scores else "")

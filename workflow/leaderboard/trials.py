@@ -3,6 +3,7 @@
 import sys
 import time
 import traceback
+from collections.abc import Mapping
 from dataclasses import replace
 from statistics import mean
 from typing import Any
@@ -20,6 +21,8 @@ from workflow.leaderboard.reference import Reference
 from workflow.leaderboard.score import Score, causal_score
 from workflow.tasks.stored import StoredTask
 
+ByLayer = Mapping[int | str, Concepts]
+
 
 def method_class(method: Json) -> Any:
     if folder := method.get("folder"):
@@ -28,7 +31,7 @@ def method_class(method: Json) -> Any:
     return import_name(method["class"])
 
 
-def fit_concepts(settings: Json, trial: Json, task: StoredTask, seed: int) -> Concepts:
+def fit_concepts(settings: Json, trial: Json, task: StoredTask, seed: int) -> ByLayer:
     """Fit the method of a job's `settings`. It gets copies, so that it cannot change the task."""
     method, limits, layer = settings["method"], settings["budget"], task.at(trial["layer"])
     kind, options = method_class(method), method["options"] | trial["options"]
@@ -38,17 +41,19 @@ def fit_concepts(settings: Json, trial: Json, task: StoredTask, seed: int) -> Co
     sizes = (limits[key] for key in ("steps", "batch_size", "learning_rate", "warmup_steps"))
     budget = replace(Budget(*sizes), engine=limits["engine"])
     torch.manual_seed(seed)
-    concepts = made.fit(train, layer.head, trial["n_concepts"], budget, seed)
-    most = len(concepts.explained) if isinstance(made, Reference) else trial["n_concepts"]
-    check_concepts(concepts, layer.fit.batch(torch.arange(2)).values, most)
-    return concepts
+    names = [trial["layer"], *(name for name in settings["layers"] if name > trial["layer"])]
+    models = {name: task.split(name) for name in names}
+    found = made.fit_layers(train, models, trial["n_concepts"], budget, seed)
+    left = sys.maxsize if isinstance(made, Reference) else trial["n_concepts"]
+    for name, concepts in found.items():
+        check_concepts(concepts, task.at(name).fit.batch(torch.arange(2)).values, left)
+        left -= len(concepts.explained)
+    return found
 
 
-def score_concepts(
-    concepts: Concepts, settings: Json, trial: Json, task: StoredTask, seed: int
-) -> Score:
+def score_concepts(concepts: ByLayer, settings: Json, task: StoredTask, seed: int) -> Score:
     truths = task.fit_truth, task.test_truth
-    return causal_score(concepts, task.at(trial["layer"]), *truths, settings["match_rows"], seed)
+    return causal_score(concepts, task.at, *truths, settings["match_rows"], seed)
 
 
 def run_trial(settings: Json, trial: Json, task: StoredTask, seed: int) -> Json:
@@ -62,7 +67,7 @@ def run_trial(settings: Json, trial: Json, task: StoredTask, seed: int) -> Json:
     try:
         concepts = fit_concepts(settings, trial, task, seed)
         seconds = round(clock() - started, 3)
-        score = score_concepts(concepts, settings, trial, task, seed)
+        score = score_concepts(concepts, settings, task, seed)
     except MethodFailedError as error:
         raise_if_out_of_memory(error)
         print(f"No result with seed {seed} and {trial}: {error}", flush=True)

@@ -1,6 +1,7 @@
 """The job that builds a task: for each seed its rows, its classifier and its ground truth."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,14 @@ from workflow.classifiers.base import labels_of, new_classifier
 from workflow.classifiers.loading import hardware_of
 from workflow.classifiers.training import Schedule, accuracy, probabilities, train
 from workflow.config.fields import Json
-from workflow.data.cebab import read_reviews
+from workflow.data import cebab
 from workflow.data.splits import fingerprint, read_split
 from workflow.jobs.job import Job
-from workflow.tasks import cebab
 from workflow.tasks.data import (
     TaskData,
     UnfitDataError,
     context,
+    natural,
     planted,
     shapes,
     shortcut,
@@ -46,10 +47,13 @@ def _task_data(job: Job, seed: int) -> TaskData:
     task, reviews, topic = job.settings, job.input.get("reviews"), job.input.get("corpus")
     if task["kind"] == "shapes":
         return shapes(task, seed)
-    if task["kind"] in ("planted", "edits"):
-        return cebab.edits(task, seed, read_reviews(reviews)) if reviews else planted(task, seed)
+    if reviews and task["kind"] == "edits":
+        corpus = cebab.review_corpus(cebab.read_reviews(reviews), math.inf)
+        return natural(task, seed, corpus, cebab.LABELS)
     if reviews:
-        return shortcut(task, seed, cebab.review_corpus(read_reviews(reviews)))
+        return shortcut(task, seed, cebab.review_corpus(cebab.read_reviews(reviews)))
+    if task["kind"] in ("planted", "edits"):
+        return planted(task, seed)
     corpus = topic_corpus(task, read_split(topic, "train") if topic else None)
     return (context if task["kind"] == "context" else shortcut)(task, seed, corpus)
 

@@ -5,15 +5,16 @@ A counterfactual only moves a marker, so no list of words can tell it from its t
 
 import random
 from collections.abc import Callable
+from itertools import product
 from typing import Literal, NamedTuple
 
 ContextKind = Literal["order", "negation", "position"]
-# Of the texts, this share has each of a task's two factors.
+# Of the texts, this share has each of two factors. Each of four has three quarters of that.
 _SHARE = 0.2
 
 
 class Marked(NamedTuple):
-    """A text with its markers. `factor` is 0 or 1, or None if `text` is `without`."""
+    """A text with its markers. `factor` is an index, or None if `text` is `without`."""
 
     text: str
     without: str
@@ -30,13 +31,16 @@ def _order(words: list[str], label: int, markers: tuple[str, ...], rng: random.R
     return Marked(apart, apart, None, label)
 
 
-def _negation(words: list[str], _: int, markers: tuple[str, ...], rng: random.Random) -> Marked:
-    """One of two adjectives sets class 0 or 1, and the other class if the negation precedes it."""
-    side = rng.randrange(2)
-    joined, apart = _joined_and_apart(words, markers[0], markers[1 + side], rng)
-    if rng.random() < 2 * _SHARE:
-        return Marked(joined, apart, side, 1 - side)
-    return Marked(apart, apart, None, side)
+def _negation(words: list[str], label: int, markers: tuple[str, ...], rng: random.Random) -> Marked:
+    """After an intensifier, an adjective sets its class, and after a negation the other class.
+
+    If the adjective set a class by itself, a list could win by making the output constant.
+    """
+    negated, side = rng.randrange(2), rng.randrange(2)
+    joined, apart = _joined_and_apart(words, markers[negated], markers[2 + side], rng)
+    if rng.random() < 3 * _SHARE:
+        return Marked(joined, apart, 2 * negated + side, side ^ negated)
+    return Marked(apart, apart, None, label)
 
 
 def _position(words: list[str], label: int, markers: tuple[str, ...], rng: random.Random) -> Marked:
@@ -68,22 +72,21 @@ def _inserted(words: list[str], markers: dict[int, str]) -> str:
 class Context(NamedTuple):
     rule: Callable[[list[str], int, tuple[str, ...], random.Random], Marked]
     markers: tuple[str, ...]
-    factors: tuple[str, str]
+    factors: tuple[str, ...]
 
 
 def _contexts(pair: str, negation: str, word: str) -> dict[str, Context]:
-    one, other = pair.split()
-    no, *adjectives = negation.split()
+    (one, other), markers = pair.split(), tuple(negation.split())
     return {
         "order": Context(_order, (one, other), (pair, f"{other} {one}")),
         "negation": Context(
-            _negation, (no, *adjectives), (f"{no} {adjectives[0]}", f"{no} {adjectives[1]}")
+            _negation, markers, tuple(map(" ".join, product(markers[:2], markers[2:])))
         ),
         "position": Context(_position, (word,), (f"{word} first", f"{word} last")),
     }
 
 
 CONTEXTS = {
-    "development": _contexts("always yellow", "hardly ugly lovely", "kettle"),
-    "test": _contexts("never purple", "not awful wonderful", "lantern"),
+    "development": _contexts("always yellow", "truly hardly ugly lovely", "kettle"),
+    "test": _contexts("never purple", "very not awful wonderful", "lantern"),
 }

@@ -31,8 +31,6 @@ class Rows:
     frame: pd.DataFrame
     present: np.ndarray  # [rows, factors]
     without: list[pd.DataFrame]
-    # Whether the rows without a factor count too, as rows that removing it must leave alone.
-    with_absent: bool = True
 
 
 @dataclass(frozen=True)
@@ -102,6 +100,12 @@ def context(task: Json, seed: int, corpus: pd.DataFrame) -> TaskData:
     rng, rows = random.Random(seed), zip(clean["text"], clean["label"], strict=True)
     frame = pd.DataFrame([rule(text.split(), label, markers, rng) for text, label in rows])
     return _split(frame, task, task["labels"], ContextFactors(list(names)))
+
+
+def natural(task: Json, seed: int, corpus: pd.DataFrame, labels: list[str]) -> TaskData:
+    """Take texts as they are, with no known factor."""
+    drawn = _draw(corpus, [task["rows"][part] for part in PARTS], seed)
+    return _split(drawn[["text", "label"]], task, labels, PhraseFactors({}))
 
 
 def topic_corpus(task: Json, texts: pd.DataFrame | None) -> pd.DataFrame:

@@ -42,8 +42,8 @@ class PhraseFactors:
         ]
 
     def present(self, frame: pd.DataFrame) -> np.ndarray:
-        patterns = self._patterns
-        return np.array([[bool(each.search(text)) for each in patterns] for text in frame["text"]])
+        found = [[bool(each.search(text)) for each in self._patterns] for text in frame["text"]]
+        return np.array(found, dtype=bool)
 
     def without(self, frame: pd.DataFrame, factor: int) -> pd.DataFrame:
         kept = (self._patterns[factor].sub("", text).split() for text in frame["text"])

@@ -13,7 +13,7 @@ import pandas as pd
 from transformers import PreTrainedTokenizerFast
 
 from causalconcept.activations import Activations, collect
-from causalconcept.models.split import Head
+from causalconcept.models.split import Head, SplitModel
 from causalconcept.runtime.hardware import Hardware
 from workflow.classifiers.base import Classifier, new_classifier
 from workflow.classifiers.loading import hardware_of
@@ -60,10 +60,12 @@ class StoredTask:
     def frame(self, part: str) -> pd.DataFrame:
         return pd.read_parquet(self._folder / f"{part}.parquet")
 
+    def split(self, layer: int | str) -> SplitModel:
+        return self.classifier.split(layer).on(self._hardware).eval().requires_grad_(False)
+
     def at(self, layer: int | str) -> Layer:
         if layer not in self._layers:
-            model = self.classifier.split(layer).on(self._hardware).eval().requires_grad_(False)
-            inputs = self.classifier.inputs
+            model, inputs = self.split(layer), self.classifier.inputs
             found = (
                 collect(model, inputs(self.frame(name)), self._scratch / f"{layer}-{name}")
                 for name in _PARTS
@@ -81,9 +83,9 @@ def open_task(job: Job, folder: str, seed: int) -> Iterator[StoredTask]:
 
 
 def stored_tasks(job: Job) -> Iterator[tuple[int, StoredTask]]:
-    """Yield each of the job's seeds whose task was built, and has a causal factor."""
+    """Yield each of the job's seeds whose task was built, and has a causal factor if any."""
     built = read_record(job.input.task_record)["values"]
     for seed in job.settings["seeds"]:
-        if built.get(str(seed), {}).get("causal"):
+        if (own := built.get(str(seed))) and (own["causal"] or not own["effects"]):
             with open_task(job, job.input.task, seed) as task:
                 yield seed, task

@@ -26,7 +26,7 @@ class Truth:
     @classmethod
     def measure(cls, rows: Rows, outputs: Callable[[pd.DataFrame], Tensor]) -> Self:
         whole, present = outputs(rows.frame), torch.tensor(rows.present.T)
-        known = ~present & rows.with_absent
+        known = ~present
         shifts = torch.zeros(len(present), *whole.shape)
         for factor, counterfactuals in enumerate(rows.without):
             if index := counterfactuals.index.tolist():
@@ -52,4 +52,5 @@ class Truth:
     @property
     def causal(self) -> Tensor:
         """Whether each factor has at least a tenth of the largest effect."""
-        return (self.effects >= _CAUSAL_SHARE * self.effects.max()) & (self.effects > 0)
+        largest = max(self.effects.tolist(), default=0)
+        return (self.effects >= _CAUSAL_SHARE * largest) & (self.effects > 0)
