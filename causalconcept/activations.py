@@ -31,6 +31,7 @@ class Activations:
         probabilities: The model's output ψ(φ(x)) for each example. Batches go to its device.
         ignored: For each position, whether concepts should ignore it; or None.
         tokens: For each position, its token id and type id; or None if positions are not tokens.
+        attributions: For each position, the two values of `sensitivity.attribute_tokens`; or None.
         batch_positions: The most positions in a padded batch of `batches` or `map`.
     """
 
@@ -40,6 +41,7 @@ class Activations:
     probabilities: Tensor
     ignored: Tensor | None = None
     tokens: Tensor | None = None
+    attributions: Tensor | None = None
     batch_positions: int = POSITIONS_PER_BATCH
 
     @classmethod
@@ -103,7 +105,7 @@ class Activations:
         Args:
             rows: The row indices of its examples.
         """
-        index, mask = self._index(rows)
+        index, mask = self.positions(rows)
         values = self.values[index.to(self.values.device, non_blocking=True)]
         hidden = Hidden(*(part.to(self.device, non_blocking=True) for part in (values, mask)))
         if self.tokens is None:
@@ -117,10 +119,21 @@ class Activations:
         Args:
             rows: The row indices of its examples.
         """
-        index, mask = self._index(rows)
+        index, mask = self.positions(rows)
         return (mask if self.ignored is None else mask & ~self.ignored[index]).to(self.device)
 
-    def _index(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+    @property
+    def inputs(self) -> Inputs:
+        """The examples' tokens, to run the model on again."""
+        assert self.tokens is not None
+        return _Tokens(self, self.tokens, self.lengths)
+
+    def positions(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """Return a padded batch's indices into `values`, and its mask.
+
+        Args:
+            rows: The row indices of its examples.
+        """
         lengths = self.lengths[rows, None]
         offsets = torch.arange(int(lengths.max()))
         # Padding repeats the last position, so that it is a valid activation for any method.
@@ -171,12 +184,24 @@ class Activations:
         return self.values[index].to(self.device)
 
 
+@dataclass(frozen=True)
+class _Tokens:
+    data: Activations
+    tokens: Tensor
+    lengths: Tensor
+
+    def batch(self, rows: Tensor) -> Batch:
+        index, mask = self.data.positions(rows)
+        ids, types = (self.tokens[index] * mask[..., None]).unbind(-1)
+        return Batch(ids, mask, types)
+
+
 @torch.no_grad()
 def collect(
     model: SplitModel,
     inputs: Inputs,
     folder: Path | None = None,
-    find_ignored: Callable[[Hidden, Batch], Tensor] | None = None,
+    probabilities: Tensor | None = None,
 ) -> Activations:
     """Run φ and ψ over a data set, and keep the activations and probabilities on the CPU.
 
@@ -185,11 +210,11 @@ def collect(
         inputs: The examples.
         folder: A new folder to stream the activations to and memory-map them from. By default they
             are kept in memory.
-        find_ignored: Marks the positions of a batch that concepts should ignore.
+        probabilities: The model's output, if it is known, so that ψ need not run.
     """
     batches, buffer = sorted_batches(inputs.lengths), bytearray()
     # Filled in place: small tensors kept from each batch would fragment the heap.
-    lengths, probabilities = torch.empty(len(inputs.lengths), dtype=torch.long), torch.empty(0)
+    lengths, outputs = torch.empty(len(inputs.lengths), dtype=torch.long), torch.empty(0)
     extras: dict[str, list[Tensor]] = defaultdict(list)
 
     def forward(rows: Tensor) -> tuple[dict[str, Tensor], Tensor, Tensor]:
@@ -198,12 +223,13 @@ def collect(
             hidden = model.phi(batch)
         hidden = hidden.with_values(hidden.values.float())
         padded = {"values": hidden.values}
-        if find_ignored:
-            padded["ignored"] = find_ignored(hidden, batch)
+        if (ignored := model.ignored_positions(hidden, batch)) is not None:
+            padded["ignored"] = ignored
         if hidden.mask is batch.mask and batch.types is not None:
             padded["tokens"] = torch.stack([batch.inputs, batch.types], -1)
         packed = {name: tensor[hidden.mask].cpu() for name, tensor in padded.items()}
-        return packed, hidden.mask.sum(1).cpu(), model.head(hidden).cpu()
+        output = model.head(hidden) if probabilities is None else probabilities[rows]
+        return packed, hidden.mask.sum(1).cpu(), output.cpu()
 
     if folder:
         folder.mkdir(parents=True)
@@ -213,12 +239,12 @@ def collect(
             write((values := packed.pop("values")).numpy().tobytes())
             for name, tensor in packed.items():
                 extras[name].append(tensor)
-            if not len(probabilities):
-                probabilities = output.new_empty(len(lengths), output.shape[1])
-            lengths[rows], probabilities[rows] = counts, output
+            if not len(outputs):
+                outputs = output.new_empty(len(lengths), output.shape[1])
+            lengths[rows], outputs[rows] = counts, output
     order, shape = torch.cat(batches), (int(lengths.sum()), values.shape[-1])
     starts = (lengths[order].cumsum(0) - lengths[order])[order.argsort()]
-    index: dict[str, Any] = {"starts": starts, "lengths": lengths, "probabilities": probabilities}
+    index: dict[str, Any] = {"starts": starts, "lengths": lengths, "probabilities": outputs}
     index |= {name: torch.cat(parts) for name, parts in extras.items()}
     if not folder:
         return Activations(torch.frombuffer(buffer, dtype=torch.float32).view(shape), **index)

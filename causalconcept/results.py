@@ -24,12 +24,13 @@ class Concept:
 
     Attributes:
         id: Its rank by effect, from 0.
-        keywords: Up to ten words that activate it, best first.
+        keywords: Up to ten words, marks or phrases that activate it, best first.
         pushes_toward: The class that erasing it lowers most, or None if it lowers none.
         effect: The effect of erasing it, over all texts.
         effect_where_present: The mean effect on the texts that have it.
         beats_control: Whether its effect is significantly larger than a random direction's.
         share: The fraction of the texts in which it is present, from 0 to 1.
+        layer: Where it is. Above the explainer's own layer, it depends on a word's context.
     """
 
     id: int
@@ -39,6 +40,7 @@ class Concept:
     effect_where_present: float
     beats_control: bool
     share: float
+    layer: int | str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -323,7 +323,7 @@ leaderboard:
   references: [das, lookup]
   # The options and layers of Knockout, Reliance and CausalConcept are those of `explain`.
   contenders:
-    knockout: {layer: 0, search: [{leaves: 64}, {relied: 0.35}]}
+    knockout: {layer: 0, search: [{leaves: 200}, {relied: 0.35}]}
     reliance: {options: {max_positions: 20000}, search: [{expansion: 1}, {expansion: 6}]}
     causalconcept: {options: {relative_autoencoding: true}, search: [{causality: 0.1}, {autoencoding: 10}]}
     conceptshap: {search: [{threshold: 0}, {threshold: 0.15}]}

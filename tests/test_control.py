@@ -8,7 +8,7 @@ from pytest import approx
 
 from causalconcept.concepts.ablation import erase
 from causalconcept.explain.ranking import CONTROLS_PER_TEXT, EFFECT_TEXTS, measure_concepts
-from causalconcept.measures.erasure import erase_each, random_mixtures
+from causalconcept.measures.erasure import ablated_outputs, erase_each, random_mixtures
 from causalconcept.models.split import Head
 from tests.helpers import activations
 
@@ -40,7 +40,10 @@ def sample(head, size, seed):
 def measure(head, data, seed):
     present = torch.ones(len(data), 2, dtype=torch.bool)
     return measure_concepts(
-        [partial(erase, direction=axis, mean=MEAN) for axis in AXES[:2]],
+        [
+            partial(ablated_outputs, partial(erase, direction=axis, mean=MEAN), head)
+            for axis in AXES[:2]
+        ],
         present,
         MEAN,
         head,

@@ -156,6 +156,8 @@ def test_an_explainers_sample_lies_on_its_models_device(explainer, monkeypatch):
     monkeypatch.setattr(explainer._wrapped.model, "hardware", Hardware("meta"))
     monkeypatch.setattr(Batch, "to", lambda batch, _: batch)
     monkeypatch.setattr(type(explainer._wrapped), "check", lambda *_: None)
+    monkeypatch.setattr("causalconcept.attribution.sample._check_gradient", lambda *_: None)
+    monkeypatch.setattr("causalconcept.attribution.sample.with_attributions", lambda data, _: data)
     data = draw_sample(explainer._wrapped, [Row(0, (TEXTS[0],), None)], 0).activations
     assert data.values.is_meta and data.probabilities.is_meta
     assert data.batch(torch.tensor([0])).mask.is_meta

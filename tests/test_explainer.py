@@ -19,12 +19,6 @@ from tests.tiny_models import CAUSES, NAMES, TEXTS, network
 
 NEW = ["superb charming story", "", "awful weak remake", None, "fine " * 100]
 
-WEAK_ABLATION = pytest.mark.xfail(
-    reason="Ablating Knockout's top concept has an effect of 0.03, and Reliance's of 0.36.",
-    raises=AssertionError,
-    strict=True,
-)
-
 
 def assert_alike(first, second):
     for one, other in zip(first, second, strict=True):
@@ -39,7 +33,7 @@ def test_the_strongest_concepts_are_the_planted_causes(explainer):
     assert {concept.pushes_toward for concept in explainer.concepts[:2]} == set(NAMES)
     for concept in explainer.concepts[:2]:
         assert set(concept.keywords[:3]) <= CAUSES[concept.pushes_toward]
-    assert explainer.concepts[0].beats_control and not explainer.concepts[-1].beats_control
+    assert [concept.beats_control for concept in explainer.concepts] == [True, True]
     assert explainer.cautions == []
 
 
@@ -106,7 +100,7 @@ def test_only_its_own_model_is_accepted_wherever_it_is(explainer, model_folder, 
         ("explainer.json", lambda content: content[:50], "damaged"),
         ("explainer.json", lambda _: b"[]", "damaged"),
         ("explainer.json", lambda old: old.replace(b'"layer": 0', b'"layer": 2'), "damaged"),
-        ("explainer.json", lambda old: old.replace(b'"format": 1', b'"format": 9'), "upgrade"),
+        ("explainer.json", lambda old: old.replace(b'"format": 2', b'"format": 9'), "upgrade"),
     ],
 )
 def test_a_damaged_explainer_is_refused(explainer, tmp_path, name, damage, message):
@@ -118,11 +112,8 @@ def test_a_damaged_explainer_is_refused(explainer, tmp_path, name, damage, messa
 
 @pytest.mark.slow
 @torch.no_grad()
-@pytest.mark.parametrize(
-    ("method", "least"),
-    [("reliance", 0.1), ("knockout", 0.01), pytest.param("knockout", 0.1, marks=WEAK_ABLATION)],
-)
-def test_ablating_a_concept_has_the_effect_that_was_reported(model_folder, method, least):
+@pytest.mark.parametrize("method", ["knockout", "reliance"])
+def test_ablating_a_concept_has_the_effect_that_was_reported(model_folder, method):
     explainer = Explainer.fit(model_folder, TEXTS[:60], layer=0, n_concepts=4, method=method)
     batch = AutoTokenizer.from_pretrained(model_folder)(
         TEXTS[:60], padding=True, return_tensors="pt"
@@ -132,10 +123,10 @@ def test_ablating_a_concept_has_the_effect_that_was_reported(model_folder, metho
         for ids in ([], [explainer.concepts[0]], [0, 1], [1, 0])
     )
     assert (whole - without).abs().mean() == approx(explainer.concepts[0].effect.mean, abs=1e-4)
-    assert explainer.concepts[0].effect.mean > least
+    assert explainer.concepts[0].effect.mean > 0.1
     torch.testing.assert_close(both, swapped, atol=1e-4, rtol=0)
-    with pytest.raises(InputError, match="from 0 to 3"):
-        explainer.without([4])
+    with pytest.raises(InputError, match=f"from 0 to {len(explainer.concepts) - 1}"):
+        explainer.without([len(explainer.concepts)])
 
 
 def test_the_output_files_match_the_python_results(explainer, tmp_path):

@@ -1,9 +1,14 @@
 """Knockout, the default method, on tokens and on image feature maps."""
 
+import random
+
 import pytest
 import torch
+from tokenizers import Tokenizer, models, pre_tokenizers
 from torch import nn
+from torch.nn.functional import pad
 from torch.testing import assert_close
+from transformers import PretrainedConfig
 
 from causalconcept import Explainer
 from causalconcept.activations import Activations
@@ -18,6 +23,9 @@ from tests.tiny_models import TAGGED_TEXTS
 WIDTH, LENGTH = 48, 6
 # Words 0 to 2 speak for class 0 and 3 to 5 for class 1. Word 6 overrides them, toward class 1.
 READ = torch.tensor([-3.0] * 3 + [3.0] * 3 + [20.0] + [0.0] * (WIDTH - 7))
+# Each class's three words are similar, along axes that the head does not read.
+WORDS = torch.eye(WIDTH)
+WORDS[:3, -2], WORDS[3:6, -1] = 0.5, 0.5
 
 
 class Votes(Head):
@@ -33,25 +41,28 @@ class Votes(Head):
 
 def texts(head):
     generator = torch.Generator().manual_seed(0)
-    words = torch.randint(7, WIDTH, (300, LENGTH), generator=generator)
+    words = torch.randint(7, WIDTH - 2, (300, LENGTH), generator=generator)
     words[:, 0] = torch.randint(6, (300,), generator=generator)
     words[::10, 1] = 6
-    values = torch.eye(WIDTH)[words]
+    words = words.gather(1, torch.rand(words.shape, generator=generator).argsort(1))
+    values = WORDS[words]
     lengths = torch.full((300,), LENGTH)
     outputs = head(Hidden.unpadded(values))
-    return Activations(values.flatten(0, 1), lengths.cumsum(0) - LENGTH, lengths, outputs)
+    tokens = torch.stack([words, 0 * words], -1).flatten(0, 1)
+    return Activations(
+        values.flatten(0, 1), lengths.cumsum(0) - LENGTH, lengths, outputs, tokens=tokens
+    )
 
 
 def test_it_finds_a_rare_word_alone_and_each_classs_words_together(device):
     train, head = texts(Votes()).to(device), Votes().to(device)
     concepts = Knockout().fit(train, head, 6, Budget(1), 0)
-    fires = concepts.encode(torch.eye(WIDTH, device=device)).T > 0.5
+    fires = concepts.encode(WORDS[:-2].to(device)).T[concepts.explained] > 0.5
     groups = [set(words.nonzero()[:, 0].tolist()) for words in fires]
-    assert {6} in groups and {0, 1, 2} in groups
-    assert set().union(*groups) == set(range(7))
+    assert sorted(groups, key=min) == [{0, 1, 2}, {3, 4, 5}, {6}]
     hidden = train.batch(torch.arange(len(train)))
     after = head(hidden.with_values(subtract(concepts, hidden.values, [groups.index({6})])))
-    plain = hidden.values[:, 0, 3:6].any(1)
+    plain = hidden.values[..., 3:6].any((1, 2))
     assert (after.argmax(1) == plain).all() and not (train.probabilities.argmax(1) == plain).all()
 
 
@@ -88,3 +99,66 @@ def test_it_is_the_default_and_works_on_the_embeddings(flawed_folder, tmp_path):
         explainer = Explainer.load(tmp_path / name)
         found[name] = explainer._fit.method, explainer._wrapped.setup.layer
     assert found == {"default": ("knockout", 0), "reliance": ("reliance", 1)}
+
+
+ORDERED = ["?", "not", "good", "!", "[", "]", "ad", *"abcdefgh"]
+
+
+class Ordered(nn.Module):
+    """Its first block marks the word after "not". "good" is positive unless it is marked."""
+
+    def __init__(self):
+        super().__init__()
+        self.embeddings = nn.Embedding.from_pretrained(torch.eye(len(ORDERED), 16))
+        self.blocks = nn.ModuleList([Marker(), nn.Identity(), nn.Identity()])
+        self.config = PretrainedConfig(num_hidden_layers=3)
+
+    def forward(self, ids):
+        values = self.embeddings(ids)
+        for block in self.blocks:
+            values = block(values)
+        votes = values[..., 2] * (6 - 12 * values[..., 15].clamp(0, 1))
+        margin = votes.sum(1) - 20 * values[..., 3].sum(1) - 7 * values[..., 4:7].sum((1, 2))
+        return torch.stack([-margin, margin + 0.1], 1) / 2
+
+
+class Marker(nn.Module):
+    def forward(self, values):
+        return values + pad(values[:, :-1, 1:2], (15, 0, 1, 0))
+
+
+@pytest.fixture(scope="module")
+def ordered():
+    rng, texts = random.Random(0), []
+    for _ in range(400):
+        words = rng.choices("abcdefgh", k=6)
+        for word in rng.choice([["not good"], ["not", "good"], ["good"], ["not"]]):
+            words.insert(rng.randint(0, len(words)), word)
+        texts.append(" ".join(words) + rng.choice(["!!", " [ad]", *[""] * 10]))
+    made = Tokenizer(models.WordLevel({word: n for n, word in enumerate(ORDERED)}, "?"))
+    made.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    return Explainer.fit(Ordered(), texts, tokenizer=made, label_names=["0", "1"]), made
+
+
+def test_concepts_are_named_by_marks_phrases_and_contexts_at_their_own_layers(ordered):
+    found = {own.keywords[0]: (own.pushes_toward, own.layer) for own in ordered[0].concepts}
+    expected = {"good": ("1", 0), "not good": ("0", 1), "!!": ("0", 0), "[ad]": ("0", 0)}
+    assert {name: found.get(name) for name in expected} == expected
+
+
+def test_a_context_concept_is_present_and_ablated_only_in_its_context(ordered, tmp_path):
+    explainer, tokenizer = ordered
+    explainer.save(tmp_path)
+    loaded = Explainer.load(tmp_path, Ordered(), tokenizer=tokenizer)
+    concept = next(own for own in loaded.concepts if own.layer)
+    texts = ["a not good b", "not a good b", "a good not b", "not not not not!!"]
+    explained = loaded.explain(texts)
+    assert list(explained) == list(explainer.explain(texts))
+    present = [any(own.id == concept.id for own in text.concepts) for text in explained]
+    assert present == [True, False, False, False]
+    assert [
+        own.words for own in explained[3].concepts if "!!" in loaded.concepts[own.id].keywords
+    ] == [[3]]
+    ids = torch.tensor([tokenizer.encode(text).ids for text in texts[:3]])
+    assert Ordered()(ids).argmax(1).tolist() == [0, 1, 1]
+    assert loaded.without([concept])(ids).argmax(1).tolist() == [1, 1, 1]

@@ -84,6 +84,8 @@ def open_prompted(name, model, words, folder):
     saved, stored = (
         json.loads((own / "explainer.json").read_bytes()) for own in (folder, STORED / name)
     )
+    for concept in stored["concepts"]:
+        concept["layer"] = stored["setup"]["layer"]
     assert all(saved[key] == stored[key] for key in ("concepts", "control", "cautions", "setup"))
     tensors = {(own / "tensors.safetensors").read_bytes() for own in (folder, STORED / name)}
     assert len(tensors) == 1

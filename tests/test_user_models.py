@@ -282,23 +282,8 @@ def test_a_token_with_a_huge_activation_does_not_swamp_the_rest(place):
 @pytest.mark.slow
 @torch.no_grad()
 @pytest.mark.parametrize("kind", ["gpt2_lm", "t5"])
-@pytest.mark.parametrize(
-    ("method", "every_token"),
-    [
-        ("reliance", True),
-        ("knockout", False),
-        pytest.param(
-            "knockout",
-            True,
-            marks=pytest.mark.xfail(
-                reason="Knockout changes only the tokens at which its gate fires.",
-                raises=AssertionError,
-                strict=True,
-            ),
-        ),
-    ],
-)
-def test_a_concept_is_erased_from_the_text_and_not_from_its_prompt(kind, method, every_token):
+@pytest.mark.parametrize("method", ["knockout", "reliance"])
+def test_a_concept_is_erased_from_the_text_and_not_from_its_prompt(kind, method):
     model = network(kind)
     explainer = fit(model, tokenizer=BARE, layer=1, method=method, **PROMPT)
     words = [BARE(f" {word}").input_ids[0] for word in PROMPT["label_words"]]
@@ -309,10 +294,18 @@ def test_a_concept_is_erased_from_the_text_and_not_from_its_prompt(kind, method,
         block.register_forward_pre_hook(lambda _, given: states.append(given[0][0]))
         inputs = [BARE(f"story {text} view", return_tensors="pt").input_ids for text in FEW]
         answers.append(torch.stack([one(ids, **start).logits[0, -1, words] for ids in inputs]))
-    changed = (states[0] != states[len(FEW)]).any(1)
-    assert changed.any() and not (changed[0] or changed[-1])
-    if every_token:
-        assert BARE.decode(inputs[0][0, changed]).strip() == FEW[0]
+    for ids, before, after, found in zip(
+        inputs, states, states[len(FEW) :], explainer.explanations, strict=False
+    ):
+        changed = (before != after).any(1)
+        assert not (changed[0] or changed[-1])
+        words = BARE.decode(ids[0, changed]).split()
+        if method == "reliance":
+            assert words == found.words
+        else:
+            # A gate changes exactly the words at which it fires, of which four are listed.
+            listed = [found.words[n] for own in found.concepts if own.id == 0 for n in own.words]
+            assert {*listed} <= {*words} and len(listed) == min(4, len(words))
     effect = (answers[0].softmax(1) - answers[1].softmax(1)).abs().mean()
     assert effect == approx(explainer.concepts[0].effect.mean, abs=1e-4)
 

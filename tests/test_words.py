@@ -55,20 +55,27 @@ def test_segmentation_loses_no_character_and_splits_no_grapheme(pieces):
 @pytest.mark.parametrize(
     ("text", "wanted"),
     [
-        ("best.would Good,but so.I it...was ok!The", "best would good but so i it was ok the"),
-        ("fine.<br /><br />It and/or slow—cold a--b", "fine br br it and or slow cold a b"),
-        ("food(cold) 5.Great хорошо.но जी।अच्छा", "food cold 5 great хорошо но जी अच्छा"),
+        (
+            "best.would Good,but so.I it...was ok!The",
+            "best . would good , but so . i it ... was ok ! the",
+        ),
+        (
+            "fine.<br /><br />It and/or slow—cold a--b",
+            "fine .< br />< br /> it and / or slow — cold a -- b",
+        ),
+        ("food(cold) 5.Great хорошо.но जी।अच्छा", "food ( cold ) 5 . great хорошо . но जी । अच्छा"),
         ("don't l’eau e-mail AT&T f**k snake_case", "don't l’eau e-mail at&t f**k snake_case"),
-        ("U.S. e.g., Ph.D. n/a U.S.'s U.S.Army", "u.s e.g ph.d n/a u.s.'s u.s army"),
-        ("3.5 $1,000 10:30 9/10 v2.0.1 3.5/5.Nice", "3.5 1,000 10:30 9/10 v2.0.1 3.5/5 nice"),
-        ("amazon.com, a.b@c.de https://a.b/c?d", "amazon.com a.b@c.de https://a.b/c?d"),
+        ("U.S. e.g., Ph.D. n/a U.S.'s U.S.Army", "u.s . e.g ., ph.d . n/a u.s.'s u.s . army"),
+        ("3.5 $1,000 10:30 9/10 v2.0.1 3.5/5.Nice", "3.5 $ 1,000 10:30 9/10 v2.0.1 3.5/5 . nice"),
+        ("amazon.com, a.b@c.de https://a.b/c?d", "amazon.com , a.b@c.de https://a.b/c?d"),
         ("good👍🏽bad ❤️❤️ $ :)", "good 👍🏽 bad ❤️ ❤️ $ :)"),
-        ("می\u200cخواهم Cafe\u0301! ร้านนี้ดี", "می\u200cخواهم cafe\u0301 ร้าน นี้ ดี"),
+        ("می\u200cخواهم Cafe\u0301! ร้านนี้ดี", "می\u200cخواهم cafe\u0301 ! ร้าน นี้ ดี"),
     ],
 )
-def test_keywords_are_words(text, wanted):
-    found = [keyword_form(text[start:end]) for start, end in term_spans(text, word_spans(text))]
-    assert found == wanted.split()
+def test_keywords_are_words_and_marks(text, wanted):
+    terms = [text[start:end] for start, end in term_spans(text, word_spans(text))]
+    assert "".join(terms) == "".join(text.split())
+    assert list(map(keyword_form, terms)) == wanted.split()
 
 
 def test_a_keyword_has_only_its_own_tokens_score():
@@ -135,7 +142,8 @@ def test_a_long_text_with_a_trailing_space_is_truncated_as_by_its_tokenizer(kind
 def test_both_texts_of_a_pair_have_their_terms():
     (encoded,) = TextEncoder(spelling_tokenizer("word_piece"), 64)([("so.ne", "good…if")])
     assert encoded.words == ["so.ne", "good…if"]
-    assert encoded.by_terms().words == ["so", "ne", "good", "if"]
+    assert encoded.by_terms().words == ["so", ".", "ne", "good", "…", "if"]
+    assert encoded.term_words().tolist() == [0, 0, 0, 1, 1, 1]
 
 
 def test_a_corpus_keeps_the_words_that_its_rationales_index():

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor
 
 from causalconcept.attribution.integrated import attribute_words
 from causalconcept.attribution.sample import draw_sample
 from causalconcept.models.predictor import Predictions
-from causalconcept.models.split import Hidden
 from causalconcept.models.wrapped import WrappedModel
 from causalconcept.reading.rows import Row
 from causalconcept.results import Explanation, Presence
@@ -23,19 +21,18 @@ def explain_words_only(wrapped: WrappedModel, rows: Sequence[Row]) -> list[Expla
         rows: The texts to sample from.
     """
     sample = draw_sample(wrapped, rows, seed=0)
-    data, model = sample.activations, wrapped.model
-    mean = data.mean()
-
-    def explain(indices: Tensor, hidden: Hidden) -> list[Explanation]:
-        texts, outputs = [sample.encoded[index] for index in indices], data.probabilities[indices]
-        support = [torch.zeros(len(text.words)) for text in texts]
-        if not model.pooled:
-            support = attribute_words(model, hidden, outputs, mean, texts)
-        chosen = [sample.rows[index] for index in indices]
-        result = zip(chosen, texts, outputs.cpu(), support, strict=True)
-        return [make_explanation(wrapped, *parts, []) for parts in result]
-
-    return [item for _, result in data.map("attributing", explain) for item in result]
+    found = zip(sample.rows, sample.encoded, sample.activations.probabilities.cpu(), strict=True)
+    return [
+        make_explanation(
+            wrapped,
+            row,
+            text,
+            output,
+            attribute_words(sample.attributions(index), output, wrapped.task, text),
+            [],
+        )
+        for index, (row, text, output) in enumerate(found)
+    ]
 
 
 def make_explanation(

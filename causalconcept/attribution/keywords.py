@@ -31,6 +31,7 @@ def find_keywords(
     specificity: float = 3,
     is_stop_word: Callable[[str], bool] = lambda _: False,
     limit: int | None = 10,
+    form: Callable[[str], str] = keyword_form,
 ) -> list[dict[str, float]]:
     """Rank each concept's keywords by mass × precision ^ `specificity`.
 
@@ -46,6 +47,7 @@ def find_keywords(
         specificity: The exponent of the precision; 0 ranks by mass alone.
         is_stop_word: Whether to leave out a word, given in its `keyword_form`.
         limit: The most keywords per concept, or None for all with a positive weight.
+        form: Normalizes a word.
 
     Returns:
         For each concept, its keywords and their weights, heaviest first.
@@ -55,7 +57,7 @@ def find_keywords(
     vocabulary: dict[str, int] = {}
     word_ids, excesses = [], []
     for words, score in zip(texts, scores, strict=True):
-        ids = [vocabulary.setdefault(keyword_form(word), len(vocabulary)) for word in words]
+        ids = [vocabulary.setdefault(form(word), len(vocabulary)) for word in words]
         unique, inverse = torch.tensor(ids, dtype=torch.long).unique(return_inverse=True)
         best = thresholds.new_zeros(len(unique), len(thresholds))
         best.scatter_reduce_(0, inverse[:, None].expand_as(score), score, "amax")

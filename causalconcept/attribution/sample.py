@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 
 from causalconcept.activations import Activations, collect
+from causalconcept.concepts.sensitivity import with_attributions
+from causalconcept.errors import InputError
 from causalconcept.models.batched import check_finite
 from causalconcept.models.network import encode_rows
 from causalconcept.models.wrapped import WrappedModel
@@ -30,9 +32,20 @@ class Sample:
     encoded: list[Encoded]
     activations: Activations
 
+    def attributions(self, row: int) -> Tensor:
+        """Return one text's part of `attribute_tokens`, which is 0 at a pooled layer.
+
+        Args:
+            row: Its index in the sample.
+        """
+        data, length = self.activations, len(self.encoded[row].tokens)
+        if data.tokens is None or data.attributions is None:
+            return torch.zeros(length, 2)
+        return data.attributions[data.starts[row] :][:length]
+
 
 def draw_sample(wrapped: WrappedModel, rows: Sequence[Row], seed: int) -> Sample:
-    """Run the parity check and φ on a random sample of about `SAMPLE_TOKENS` tokens.
+    """Run the parity check, the model and its gradient on a sample of about `SAMPLE_TOKENS` tokens.
 
     It ignores the user's batch size, as clustering would magnify the rounding differences.
 
@@ -53,11 +66,25 @@ def draw_sample(wrapped: WrappedModel, rows: Sequence[Row], seed: int) -> Sample
         tokens += int(lengths_of(new).sum())
     wrapped.check([row.parts for row in chosen], encoded)
     model, inputs = wrapped.model, _EncodedInputs(encoded, lengths_of(encoded))
-    data = collect(model, inputs, find_ignored=model.ignored.in_batch)
+    data = collect(model, inputs)
     check_finite(data.probabilities)
     if model.hardware.device == "cpu":
         data = replace(data, batch_positions=_CPU_BATCH_POSITIONS)
-    return Sample(chosen, encoded, data.to(model.hardware.device))
+    _check_gradient(wrapped, data := data.to(model.hardware.device))
+    return Sample(chosen, encoded, with_attributions(data, model.head))
+
+
+@torch.enable_grad()
+def _check_gradient(wrapped: WrappedModel, data: Activations) -> None:
+    hidden = data.batch(data.lengths.argmin()[None])
+    values = hidden.values.requires_grad_()
+    total = wrapped.model.head.logits(hidden.with_values(values)).sum()
+    # A quantized layer's output has `requires_grad`, but passes no gradient back.
+    if not total.requires_grad or torch.autograd.grad(total, values, allow_unused=True)[0] is None:
+        raise InputError(
+            f"No gradient leads from the model's output back to the layer {wrapped.setup.layer!r}, "
+            "as under no_grad, detach or quantising; choose a layer above that."
+        )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Concept scores for whole texts and for their words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -8,9 +8,10 @@ from torch import Tensor
 
 from causalconcept.attribution.tracing import trace
 from causalconcept.attribution.words import word_scores
+from causalconcept.concepts.context_gates import ContextGates
 from causalconcept.concepts.contract import Concepts
 from causalconcept.models.hooked import HookedModel
-from causalconcept.models.split import Hidden
+from causalconcept.models.split import Batch, Hidden
 from causalconcept.text.tokens import Encoded, batch_of
 
 _TRACED_CONCEPTS = 3
@@ -20,15 +21,16 @@ _TRACED_CONCEPTS = 3
 class ConceptScorer:
     """Ranked concepts, with the statistics that turn their scores into an explanation.
 
-    The last three attributes are indexed by concept id, and are on the CPU.
+    `thresholds`, `floors` and `support` are indexed by concept id, and are on the CPU.
 
     Attributes:
-        concepts: The fitted concepts.
-        mean: The mean activation, for mean ablation.
-        order: For each id, the concept's index in `concepts`.
+        concepts: The fitted concepts at the explainer's layer.
+        mean: The mean activation there, for mean ablation.
+        order: For each id, the concept's index in `concepts`, counting on through those `above`.
         thresholds: A concept is present where its score exceeds this.
         floors: Its baseline score, at a typical word.
         support: `[concepts, classes]`: the probability lost by erasing it where it is present.
+        above: The concepts at higher layers.
     """
 
     concepts: Concepts
@@ -37,6 +39,7 @@ class ConceptScorer:
     thresholds: Tensor
     floors: Tensor
     support: Tensor
+    above: Mapping[int, ContextGates]
 
     def word_support(self, words: Tensor, classes: Tensor) -> Tensor:
         """Attribute a prediction to words through their concepts.
@@ -65,12 +68,26 @@ class TextScores:
         return TextScores(self.whole[concepts], self.words[:, concepts], self.terms[:, concepts])
 
 
+def locate(
+    concepts: Concepts, above: Mapping[int, ContextGates]
+) -> list[tuple[int | None, Concepts, int]]:
+    """For each index of `ConceptScorer.order`: its layer above, its concepts and its index there.
+
+    Args:
+        concepts: Those at the explainer's own layer, for which the layer is None.
+        above: Those at higher layers.
+    """
+    layers: list[tuple[int | None, Concepts]] = [(None, concepts), *above.items()]
+    return [(layer, own, index) for layer, own in layers for index in range(len(own.directions))]
+
+
 def score_batch(
     model: HookedModel,
     concepts: Concepts,
     order: list[int],
     hidden: Hidden,
     encoded: Sequence[Encoded],
+    above: Sequence[tuple[HookedModel, ContextGates]] = (),
 ) -> Iterator[TextScores]:
     """Yield the concept scores of each text of a batch, and of its words.
 
@@ -80,9 +97,11 @@ def score_batch(
         order: The indices of the concepts to score.
         hidden: The batch's activations.
         encoded: The batch's tokenized texts.
+        above: The concepts at each higher layer, with the classifier split there.
     """
-    scores = concepts.encode(hidden.values)[..., order].cpu()
-    ignored = model.ignored.in_batch(hidden, batch_of(encoded))
+    batch = batch_of(encoded)
+    layers = [concepts.encode(hidden.values), *(_context_scores(*own, batch) for own in above)]
+    scores, ignored = torch.cat(layers, -1)[..., order].cpu(), model.ignored.in_batch(hidden, batch)
     for tokens, mask, text in zip(scores, (hidden.mask & ~ignored).cpu(), encoded, strict=True):
         whole, tokens = tokens[mask].amax(0), tokens * mask[:, None]
         if model.pooled:
@@ -90,6 +109,20 @@ def score_batch(
         words = word_scores(tokens, text)
         terms = words if text.terms is None else word_scores(tokens, text.by_terms())
         yield TextScores(whole, words, terms)
+
+
+def _context_scores(model: HookedModel, gates: ContextGates, batch: Batch) -> Tensor:
+    """Score the texts that have a gate's anchor. That takes the text's score, as [SEP] may fire."""
+    batch = batch.to(model.hardware.device)
+    anchors = (batch.inputs[..., None] == gates.anchors) & batch.mask[..., None]
+    scores = anchors.float()
+    if (rows := anchors.any((1, 2))).any():
+        chosen, anchors = batch.map(lambda part: part[rows]), anchors[rows]
+        hidden = model.phi(chosen)
+        scored = hidden.mask & ~model.ignored_positions(hidden, chosen)
+        own = gates.encode(hidden.values) * scored[..., None] * anchors.any(1, keepdim=True)
+        scores[rows] = own.where(~anchors, own.amax(1, keepdim=True))
+    return scores
 
 
 def _traced(

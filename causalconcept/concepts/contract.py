@@ -25,6 +25,9 @@ class Concepts(ABC):
     be saved. `encode` and `decode` act on each position independently and keep any leading axes.
     """
 
+    # The score above which an explainer calls a concept present. By default it is Otsu's threshold.
+    present_above: ClassVar[float | None] = None
+
     @abstractmethod
     def encode(self, values: Tensor) -> Tensor:
         """Score the concepts, `[..., concepts]`: the paper's p_C (§3.2).

@@ -3,10 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from causalconcept.concepts.ablation import Ablation
 from causalconcept.concepts.contract import Concepts
+
+_WEIGHT_DECAY, _PROBE_ITERATIONS = 3e-5, 40
 
 
 @dataclass(frozen=True)
@@ -53,3 +57,31 @@ class Gates(Concepts):
     def _subtract_strongest(self, values: Tensor) -> Tensor:
         scores, strongest = self.encode(values).max(-1)
         return values - scores[..., None] * self.vectors[strongest] * self.scale
+
+
+@torch.enable_grad()
+def fit_probes(values: Tensor, members: Tensor, mean: Tensor) -> Gates:
+    """Fit a logistic probe to each column of `members` by L-BFGS, and return them as gates.
+
+    Args:
+        values: Activations `[positions, width]`.
+        members: The labels, 0 or 1, `[positions, concepts]`.
+        mean: The mean activation.
+    """
+    scale = (values - mean).square().mean().sqrt()
+    values = (values - mean) / scale
+    weights = values.new_zeros(members.shape[1], values.shape[1]).requires_grad_()
+    biases = members.mean(0).clamp(1e-4, 0.9).logit().requires_grad_()
+    optimizer = torch.optim.LBFGS(
+        [weights, biases], max_iter=_PROBE_ITERATIONS, line_search_fn="strong_wolfe"
+    )
+
+    def loss() -> Tensor:
+        optimizer.zero_grad()
+        errors = binary_cross_entropy_with_logits(values @ weights.T + biases, members)
+        total = errors * len(weights) + _WEIGHT_DECAY * weights.square().sum()
+        total.backward()
+        return total.detach()
+
+    optimizer.step(loss)
+    return Gates.from_probes(mean, scale, weights.detach(), biases.detach(), values)

@@ -1,4 +1,4 @@
-"""Per-token activations and gradients, and the metric in which Knockout and Reliance cluster."""
+"""Per-token activations and gradients, and the metric in which Reliance clusters."""
 
 from dataclasses import dataclass
 from typing import Self

@@ -1,6 +1,7 @@
 """The margin of the model's prediction, and its gradient with respect to the activations."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -44,3 +45,49 @@ def sensitivities(data: Activations, head: Head) -> Iterator[tuple[Tensor, Hidde
         return Hidden(hidden.values, mask), torch.autograd.grad(total, leaf)[0] * mask[..., None]
 
     return ((rows, *result) for rows, result in data.map("sensitivity", differentiate))
+
+
+def attribute_tokens(
+    head: Head, hidden: Hidden, scored: Tensor, outputs: Tensor, mean: Tensor
+) -> Tensor:
+    """Return each position's one-step integrated gradient and gradient norm, `[..., 2]`.
+
+    The gradient is taken at the midpoint between the baseline and the activation, as a confident
+    model saturates at the activation itself.
+
+    Args:
+        head: ψ.
+        hidden: A batch of activations.
+        scored: The mask of the positions that are neither padding nor ignored.
+        outputs: The batch's probabilities.
+        mean: The baseline: the mean activation.
+    """
+    offsets = (hidden.values - mean) * scored[..., None]
+    with torch.enable_grad():
+        halfway = (hidden.values - offsets / 2).requires_grad_()
+        logits = head.logits(hidden.with_values(halfway))
+        total = margins(logits, head.task.predict(outputs), head.task).sum()
+        (gradient,) = torch.autograd.grad(total, halfway)
+    values = [(gradient * offsets).sum(-1), gradient.norm(dim=-1) * scored]
+    return torch.stack(values, -1).nan_to_num(0, 0, 0).cpu()
+
+
+def with_attributions(data: Activations, head: Head) -> Activations:
+    """Add `attribute_tokens` of every position, unless the activations have that already.
+
+    Args:
+        data: The activations.
+        head: ψ.
+    """
+    if data.attributions is not None:
+        return data
+    attributions, mean = torch.zeros(len(data.values), 2), data.mean()
+
+    def attribute(rows: Tensor, hidden: Hidden) -> Tensor:
+        scored = data.scored_positions(rows)
+        return attribute_tokens(head, hidden, scored, data.probabilities[rows], mean)
+
+    for rows, found in data.map("attributing", attribute):
+        index, mask = data.positions(rows)
+        attributions[index[mask]] = found[mask]
+    return replace(data, attributions=attributions)

@@ -26,6 +26,9 @@ def named_tensors(instance: Any, prefix: str = "") -> dict[str, Tensor]:
         value, name = getattr(instance, field.name), prefix + _STORED_AS.get(field.name, field.name)
         if is_dataclass(value):
             tensors |= named_tensors(value, f"{name}.")
+        elif isinstance(value, dict):
+            for key, item in value.items():
+                tensors |= named_tensors(item, f"{name}.{key}.")
         else:
             dtype = torch.float64 if isinstance(value, float) else None
             tensors[name] = torch.as_tensor(value, dtype=dtype)

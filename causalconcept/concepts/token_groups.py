@@ -1,81 +1,202 @@
-"""Knockout's candidate concepts on text: hierarchical clusters of the important tokens."""
+"""Knockout's concepts at the embeddings: disjoint groups of similar tokens that act alike."""
 
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
 import torch
-from scipy.cluster.hierarchy import linkage
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, normalize, one_hot
+from torch.nn.functional import normalize, one_hot
 
+from causalconcept.activations import Activations
 from causalconcept.concepts.clustering import cluster_directions
-from causalconcept.concepts.gates import Gates
-from causalconcept.concepts.positions import Positions, rarity
+from causalconcept.errors import MethodFailedError
+from causalconcept.models.split import Task
 
-# A class's group also takes in weaker tokens, as they decide once the strong ones are ablated.
-_EVIDENCE = 0.1
-_WEIGHT_DECAY, _PROBE_ITERATIONS = 3e-5, 40
+# Activations without tokens, as at a pooled layer, are quantized to this many.
+_CODES = 64
+# A token in this share of the texts, such as [CLS], tells none of them apart.
+_EVERYWHERE = 0.95
+# Pseudo-counts, which shrink the estimates for a rare token, position or pair of tokens.
+_TOKEN_PRIOR, _ASSOCIATION_PRIOR, _POSITION_PRIOR, _PAIR_PRIOR = 2, 10, 20, 10
+# The weight of a gap in strength, which keeps a planted "oslo" apart from a natural "baghdad".
+_STRENGTH_GAP = 0.3
+# Groups merge above the first. Those that are still too small merge above the second.
+_SIMILAR, _RELATED = 0.11, 0.07
+# A group needs this share of all the evidence, or else this share of the largest group's.
+_OF_ALL, _OF_LARGEST = 0.03, 0.25
+_CHUNK = 8192
 
 
-def candidate_gates(
-    positions: Positions, predicted: Tensor, leaves: int, relied: float, seed: int
-) -> Gates:
-    """Fit a gate for each node of a token hierarchy, and one for each class's important tokens.
+@dataclass(frozen=True)
+class Occurrences:
+    """The positions that are neither padding nor ignored, in reading order, on the CPU.
+
+    Attributes:
+        index: Each one's index into `Activations.values`.
+        rows: Its example.
+        columns: Its position there.
+        tokens: Its token, numbered from 0.
+        special: Whether that is a token like [CLS], which has no share of the evidence.
+        support: Its signed share of its example's integrated gradients.
+        sensitivity: Its share of its example's squared gradient norm.
+    """
+
+    index: Tensor
+    rows: Tensor
+    columns: Tensor
+    tokens: Tensor
+    special: Tensor
+    support: Tensor
+    sensitivity: Tensor
+
+    @classmethod
+    def read(cls, train: Activations, seed: int) -> Self:
+        """List the positions of activations that have their `attributions`."""
+        assert train.attributions is not None
+        rows = torch.repeat_interleave(train.lengths)
+        columns = torch.arange(len(rows)) - (train.lengths.cumsum(0) - train.lengths)[rows]
+        index = train.starts[rows] + columns
+        if train.ignored is not None:
+            index, rows, columns = (own[~train.ignored[index]] for own in (index, rows, columns))
+        ids = _quantized(train, index, seed) if train.tokens is None else train.tokens[index, 0]
+        tokens = ids.unique(return_inverse=True)[1]
+        at_edge = (columns == 0) | (columns == train.lengths[rows] - 1)
+        special = (tokens.bincount(at_edge.float()) >= _EVERYWHERE * len(train))[tokens]
+        products, norms = train.attributions[index].double().T * ~special
+        if not norms.any():
+            raise MethodFailedError("the model's output does not vary with these activations")
+
+        def shares(values: Tensor) -> Tensor:
+            return (values / rows.bincount(values.abs())[rows]).nan_to_num(0).float()
+
+        return cls(index, rows, columns, tokens, special, shares(products), shares(norms.square()))
+
+    @property
+    def text_counts(self) -> Tensor:
+        """For each token, the number of examples that have it."""
+        examples = int(self.rows.max()) + 1
+        return ((self.tokens * examples + self.rows).unique() // examples).bincount()
+
+
+def _quantized(train: Activations, index: Tensor, seed: int) -> Tensor:
+    points = normalize(train.values[index].to(train.device) - train.mean())
+    return (
+        cluster_directions(points, torch.ones_like(points[:, 0]), _CODES, 1, seed).argmax(0).cpu()
+    )
+
+
+def token_groups(
+    found: Occurrences, train: Activations, task: Task, count: int, leaves: int, relied: float
+) -> list[Tensor]:
+    """Cluster the tokens that support each class, and return the groups with most evidence first.
 
     Args:
-        positions: The tokens' activations and gradients.
-        predicted: The model's prediction for each example.
-        leaves: The number of clusters at the bottom of the hierarchy.
-        relied: A token is clustered if its importance is at least this fraction of the highest in
-            its text.
-        seed: Seeds the clustering.
+        found: The positions of `train`.
+        train: The training activations.
+        task: The classifier's.
+        count: The most groups to return.
+        leaves: The most tokens to cluster.
+        relied: A token needs this multiple of an average position's share of its texts' evidence.
     """
-    features = (positions.values - positions.mean) @ positions.transform
-    points, example_index = normalize(features), positions.example_index
-    importance = positions.gradients.square().sum(1) * features.norm(dim=1)
-    importance = positions.normalize_per_example(importance * rarity(points, example_index, seed))
-    highest = importance.new_zeros(len(importance)).scatter_reduce(
-        0, example_index, importance, "amax"
+    counts = found.text_counts
+    evidence, classes = _evidence(found, _classes(train.probabilities.cpu(), task))
+    telling = (counts > 1) & (counts < _EVERYWHERE * len(train))
+    strengths = evidence / (counts + _TOKEN_PRIOR) * telling
+    if not strengths.any():
+        raise MethodFailedError("no token that supports a class is in some texts and not in others")
+    least = relied * min(len(train) / len(found.rows), float(strengths.max()))
+    kept = (strengths * counts**0.25 * (strengths > least)).argsort(descending=True, stable=True)
+    kept = kept[: min(leaves, int((strengths > least).sum()))]
+    embeddings, strengths, classes = _embeddings(found, train)[kept], strengths[kept], classes[kept]
+    similarity = embeddings @ embeddings.T + _cooccurrence(found, kept, len(train))
+    similarity -= _STRENGTH_GAP * (strengths[:, None] - strengths).abs()
+    similarity[classes[:, None] != classes] = -torch.inf
+    labels = _agglomerate(similarity, evidence[kept])
+    totals = labels.bincount(evidence[kept])
+    enough = totals >= min(_OF_ALL * totals.sum(), _OF_LARGEST * totals.max())
+    # Weighted by strength again, or common words that hardly matter would crowd out a rare flaw.
+    ranked = (labels.bincount(evidence[kept] * strengths) * enough).argsort(descending=True)
+    return [kept[labels == label] for label in ranked[: min(count, int(enough.sum()))]]
+
+
+def _classes(probabilities: Tensor, task: Task) -> Tensor:
+    """Each example's predicted classes as a mask. For multi-label, "none" is one more class."""
+    predicted = task.predict(probabilities)
+    if task is Task.SINGLE_LABEL:
+        return one_hot(predicted, probabilities.shape[1]).float()
+    return torch.cat([predicted, ~predicted.any(1, keepdim=True)], 1).float()
+
+
+def _evidence(found: Occurrences, classes: Tensor) -> tuple[Tensor, Tensor]:
+    """Return how many texts' worth of evidence each token gives, and for which class.
+
+    That is the geometric mean of its sensitivity and of its lead in support for the class.
+    """
+    zeros = torch.zeros(int(found.tokens.max()) + 1, classes.shape[1])
+    support, sensitivity, counts = (
+        zeros.index_add(0, found.tokens, shares[:, None] * classes[found.rows])
+        for shares in (found.support, found.sensitivity, torch.ones(len(found.rows)))
     )
-    strong = (importance >= relied * highest[example_index]) & (importance > 0)
-    nested = _nested_clusters(points[strong], importance[strong], leaves, seed)
-    groups = importance.new_zeros(len(importance), len(nested))
-    groups[strong] = nested.T.to(groups)
-    classes = predicted if predicted.ndim == 2 else one_hot(predicted)
-    evidence = classes[example_index] * (importance >= _EVIDENCE * highest[example_index])[:, None]
-    members = torch.cat([groups, evidence], 1)
-    # A token's importance varies by text, so relabel the tokens with a first set of probes.
-    scores = _fit_probes(positions, members).encode(positions.values)
-    thresholds = (scores * members).sum(0) / members.sum(0).clamp(min=1) / 2
-    thresholds[len(nested) :] = 0.5
-    return _fit_probes(positions, (scores > thresholds).to(scores))
+    # A token that supports every prediction, as a full stop does, supports no class.
+    lead = support - (support.sum(1, keepdim=True) - support) / (classes.shape[1] - 1)
+    # In a saturated model one step of integrated gradients can have the wrong sign, so a token
+    # that nearly always goes with a class leads by its sensitivity.
+    total, rates = found.tokens.bincount()[:, None], classes.mean(0)
+    excess = (counts - total * rates) / ((total + _ASSOCIATION_PRIOR) * (1 - rates).clamp(min=0.01))
+    lead = lead.maximum(sensitivity * excess.relu().square())
+    evidence, best = (lead * sensitivity).sqrt().max(1)
+    return evidence, best
 
 
-def _nested_clusters(points: Tensor, weights: Tensor, leaves: int, seed: int) -> Tensor:
-    """Return the membership `[groups, points]` of each node of a dendrogram but its root."""
-    members = cluster_directions(points, weights, leaves, 1, seed)
-    nodes = list(members > 0)
-    if len(nodes) > 2:
-        centres = normalize(members @ points).double().cpu().numpy()
-        for first, second, *_ in linkage(centres, "average", "sqeuclidean")[:-1]:
-            nodes.append(nodes[int(first)] | nodes[int(second)])
-    return torch.stack(nodes)
+def _embeddings(found: Occurrences, train: Activations) -> Tensor:
+    """Each token's mean activation, less the mean at its positions; centred and of unit length."""
+
+    def sums(keys: Tensor, offsets: Tensor) -> Tensor:
+        total = torch.zeros(int(keys.max()) + 1, train.width)
+        for part in torch.arange(len(keys)).split(_CHUNK):
+            values = train.values[found.index[part]].cpu() - offsets[found.columns[part]]
+            total.index_add_(0, keys[part], values)
+        return total
+
+    counts = found.columns.bincount()[:, None]
+    mean = train.mean().cpu().expand(len(counts), -1)
+    by_position = mean + sums(found.columns, mean) / (counts + _POSITION_PRIOR)
+    means = sums(found.tokens, by_position) / found.tokens.bincount()[:, None]
+    return normalize(means - means.mean(0))
 
 
-@torch.enable_grad()
-def _fit_probes(positions: Positions, members: Tensor) -> Gates:
-    """Fit a logistic probe to each column of `members` by L-BFGS, and return them as gates."""
-    scale = (positions.values - positions.mean).square().mean().sqrt()
-    values = (positions.values - positions.mean) / scale
-    weights = values.new_zeros(members.shape[1], values.shape[1]).requires_grad_()
-    biases = members.mean(0).clamp(1e-4, 0.9).logit().requires_grad_()
-    optimizer = torch.optim.LBFGS(
-        [weights, biases], max_iter=_PROBE_ITERATIONS, line_search_fn="strong_wolfe"
-    )
+def _cooccurrence(found: Occurrences, kept: Tensor, examples: int) -> Tensor:
+    """The share of the commoner token's texts that have both, beyond chance, as in a phrase."""
+    has = torch.zeros(len(kept), examples)
+    position, token = (found.tokens[:, None] == kept).nonzero().T
+    has[token, found.rows[position]] = 1
+    counts = has.sum(1)
+    surplus = has @ has.T - counts[:, None] * counts / examples
+    return surplus.relu() / (counts.maximum(counts[:, None]) + _PAIR_PRIOR)
 
-    def loss() -> Tensor:
-        optimizer.zero_grad()
-        errors = binary_cross_entropy_with_logits(values @ weights.T + biases, members)
-        total = errors * len(weights) + _WEIGHT_DECAY * weights.square().sum()
-        total.backward()
-        return total.detach()
 
-    optimizer.step(loss)
-    return Gates.from_probes(positions.mean, scale, weights.detach(), biases.detach(), values)
+def _agglomerate(similarity: Tensor, weights: Tensor) -> Tensor:
+    """Label the points by weighted average linkage, which SciPy lacks.
+
+    With weights, the tree rests on the frequent tokens, which any sample of the texts has.
+    """
+    links, mass = similarity.double().numpy(), weights.double().numpy()
+    labels = np.arange(len(links))
+    np.fill_diagonal(links, -np.inf)
+
+    def merge(among: np.ndarray, least: float) -> bool:
+        candidates = np.where(among & among[:, None], links, -np.inf)
+        first, second = np.unravel_index(candidates.argmax(), links.shape)
+        if candidates[first, second] <= least:
+            return False
+        merged = np.average(links[[first, second]], 0, mass[[first, second]])
+        links[first], links[:, first] = merged, merged
+        links[second], links[:, second] = -np.inf, -np.inf
+        mass[first], mass[second] = mass[first] + mass[second], 0
+        labels[labels == second] = first
+        return True
+
+    while merge(mass > 0, _SIMILAR) or merge(mass < _OF_ALL * mass.sum(), _RELATED):
+        pass
+    return torch.from_numpy(labels)

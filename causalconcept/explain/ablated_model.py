@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 import torch
 from torch import Tensor, nn
 
-from causalconcept.attribution.scoring import ConceptScorer
+from causalconcept.attribution.scoring import ConceptScorer, locate
 from causalconcept.concepts.ablation import Ablation
 from causalconcept.errors import InputError
 from causalconcept.models.copies import copy_network
@@ -24,12 +24,17 @@ def ablated_copy(wrapped: WrappedModel, scorer: ConceptScorer, ids: list[int]) -
     copied = copy_network(original if parallel else unwrap(original), share_weights=False)
     network = unwrap(copied)
     if ids:
-        chosen = [scorer.order[concept] for concept in dict.fromkeys(ids)]
-        ablate = scorer.concepts.ablation_fn(chosen, scorer.mean)
-        hook = _AblationHook(ablate, scorer.mean, wrapped.model.ignored)
-        wrapped.model.point.attach(network, hook.erase)
-        if wrapped.setup.prompt:
-            input_module(network).register_forward_pre_hook(hook.record_tokens, with_kwargs=True)
+        places = locate(scorer.concepts, scorer.above)
+        chosen = [places[scorer.order[concept]] for concept in dict.fromkeys(ids)]
+        for layer, concepts in {layer: concepts for layer, concepts, _ in chosen}.items():
+            model = wrapped.model if layer is None else wrapped.above[layer]
+            indices = [index for own, _, index in chosen if own == layer]
+            ablate = concepts.ablation_fn(indices, scorer.mean)
+            hook = _AblationHook(ablate, scorer.mean, model.ignored)
+            model.point.attach(network, hook.erase)
+            if wrapped.setup.prompt:
+                reader = input_module(network)
+                reader.register_forward_pre_hook(hook.record_tokens, with_kwargs=True)
         for module in copied.modules():
             for name in ("save_pretrained", "push_to_hub"):
                 if hasattr(module, name):

@@ -69,10 +69,10 @@ class Explainer:
             tokenizer: A Hugging Face tokenizer or a `tokenizers.Tokenizer`. By default, the one
                 saved with the model.
             layer: Where to look for concepts: the output of that many blocks, so 0 is the
-                embeddings, or a module's name. By default the embeddings for "knockout", and a
-                third of the depth for the other methods.
+                embeddings, or a module's name. By default "knockout" takes the embeddings for words
+                and finds each context's layer itself, and the others take a third of the depth.
             n_concepts: How many concepts to find at most, from 2 to 100.
-            method: "knockout", whose concepts are groups of tokens; "reliance", whose concepts are
+            method: "knockout", whose concepts are words or their contexts; "reliance", with
                 directions at a later layer; or "causalconcept" for the paper's method, which is
                 slower and keeps one concept for context.
             prompt: What to put around each text, with `{text}` in it, and `{text_pair}` for pairs.
@@ -127,6 +127,8 @@ class Explainer:
             cautions = [UNTRAINED] * wrapped.untrained + unknown_tokens(wrapped, rows)
             _warn(cautions)
             sample = draw_sample(wrapped, rows, int(seed))
+            if lowest and layer is None:
+                fitting.split_above(wrapped)
             fit, scores = fitting.fit_concepts(wrapped, sample, method, int(n_concepts), int(seed))
             fit = replace(fit, cautions=cautions + fit.cautions)
             # The sample goes through the model only once.
@@ -175,7 +177,9 @@ class Explainer:
                 source, tokenizer, saved.setup, device, trust_remote_code, saved.identity
             )
             _warn([UNTRAINED] * wrapped.untrained + [MISREAD] * wrapped.misread)
-            return cls(wrapped, saved.fit(wrapped.model.hardware.device))
+            fit = saved.fit(wrapped.model.hardware.device)
+            wrapped.above = {layer: wrapped.split_at(layer) for layer in fit.scorer.above}
+            return cls(wrapped, fit)
 
     @property
     def concepts(self) -> list[Concept]:

@@ -11,9 +11,10 @@ from causalconcept.attribution.integrated import attribute_words
 from causalconcept.attribution.keywords import keyword_form
 from causalconcept.attribution.sample import Sample
 from causalconcept.attribution.scoring import TextScores, score_batch
+from causalconcept.concepts.sensitivity import attribute_tokens
 from causalconcept.explain.fitting import Fit
 from causalconcept.models.network import encode_rows
-from causalconcept.models.split import Hidden, Task
+from causalconcept.models.split import Task
 from causalconcept.models.wrapped import WrappedModel
 from causalconcept.reading.rows import Row
 from causalconcept.results import Explanation, Presence
@@ -54,51 +55,44 @@ def _stream(
 def explain_sample(
     wrapped: WrappedModel, fit: Fit, sample: Sample, scores: list[TextScores]
 ) -> list[Explanation]:
-    """Explain the fitted sample from its cached activations and concept `scores`."""
-    data = sample.activations
-
-    def explain(indices: Tensor, hidden: Hidden) -> list[Explanation]:
-        rows = [sample.rows[index] for index in indices]
-        texts = [sample.encoded[index] for index in indices]
-        scored = [scores[index] for index in indices]
-        return _describe(wrapped, fit, rows, texts, scored, hidden, data.probabilities[indices])
-
-    return [item for _, found in data.map("attributing", explain) for item in found]
+    """Explain the fitted sample from its cached attributions and concept `scores`."""
+    outputs = sample.activations.probabilities.cpu()
+    by_token = map(sample.attributions, range(len(outputs)))
+    found = zip(sample.rows, sample.encoded, scores, by_token, outputs, strict=True)
+    return [_describe(wrapped, fit, *parts) for parts in found]
 
 
 def _explain_batch(
     wrapped: WrappedModel, fit: Fit, rows: Sequence[Row], encoded: list[Encoded], indices: Tensor
 ) -> list[Explanation]:
-    model, texts = wrapped.model, [encoded[index] for index in indices]
-    hidden = model.phi(batch_of(texts).to(model.hardware.device))
-    scored = list(score_batch(model, fit.scorer.concepts, fit.scorer.order, hidden, texts))
+    model, scorer, texts = wrapped.model, fit.scorer, [encoded[index] for index in indices]
+    hidden = model.phi(batch := batch_of(texts).to(model.hardware.device))
+    above = [(wrapped.above[layer], gates) for layer, gates in scorer.above.items()]
+    scores = score_batch(model, scorer.concepts, scorer.order, hidden, texts, above)
+    outputs, by_token = model.head(hidden), torch.empty(len(texts), 0)
+    if fit.word_scores == "gradient":
+        scored = hidden.mask & ~model.ignored_positions(hidden, batch)
+        by_token = attribute_tokens(model.head, hidden, scored, outputs, scorer.mean)
     chunk = [rows[index] for index in indices]
-    return _describe(wrapped, fit, chunk, texts, scored, hidden, model.head(hidden))
+    found = zip(chunk, texts, scores, by_token, outputs.cpu(), strict=True)
+    return [_describe(wrapped, fit, *parts) for parts in found]
 
 
 def _describe(
     wrapped: WrappedModel,
     fit: Fit,
-    rows: list[Row],
-    texts: list[Encoded],
-    scored: list[TextScores],
-    hidden: Hidden,
-    outputs: Tensor,
-) -> list[Explanation]:
-    """Build a batch's explanations from its concept scores and its probabilities, `outputs`."""
+    row: Row,
+    text: Encoded,
+    scored: TextScores,
+    by_token: Tensor,
+    output: Tensor,
+) -> Explanation:
+    """Build a text's explanation from its concept scores, attributions and probabilities."""
     if fit.word_scores == "gradient":
-        support = attribute_words(wrapped.model, hidden, outputs, fit.scorer.mean, texts)
+        support = attribute_words(by_token, output, wrapped.task, text)
     else:
-        support = [
-            fit.scorer.word_support(text_scores.words, _class_weights(wrapped.model.task, output))
-            for text_scores, output in zip(scored, outputs.cpu(), strict=True)
-        ]
-    present = (
-        _present(fit, text.words, text_scores)
-        for text, text_scores in zip(texts, scored, strict=True)
-    )
-    described = zip(rows, texts, outputs.cpu(), support, present, strict=True)
-    return [make_explanation(wrapped, *parts) for parts in described]
+        support = fit.scorer.word_support(scored.words, _class_weights(wrapped.task, output))
+    return make_explanation(wrapped, row, text, output, support, _present(fit, text, scored))
 
 
 def _class_weights(task: Task, output: Tensor) -> Tensor:
@@ -109,12 +103,15 @@ def _class_weights(task: Task, output: Tensor) -> Tensor:
     return predicted.float() if predicted.any() else -torch.ones(len(output))
 
 
-def _present(fit: Fit, words: list[str], scored: TextScores) -> list[Presence]:
-    thresholds, found = fit.scorer.thresholds, []
+def _present(fit: Fit, text: Encoded, scored: TextScores) -> list[Presence]:
+    thresholds, words, found = fit.scorer.thresholds, text.words, []
     for concept in (scored.whole > thresholds).nonzero()[:, 0].tolist():
         scores, keywords = scored.words[:, concept].tolist(), fit.concepts[concept].keywords
         threshold = float(thresholds[concept])
         above = [index for index, score in enumerate(scores) if score > threshold]
+        if not above and fit.scorer.concepts.present_above is not None:
+            # It fires on punctuation alone, so show the words that this is attached to.
+            above = text.term_words()[scored.terms[:, concept] > threshold].unique().tolist()
         # Attention can copy a concept to every word of a text, so its keywords come first.
         above.sort(key=lambda index: (keyword_form(words[index]) not in keywords, -scores[index]))
         score = round(float(scored.whole[concept]), 6)

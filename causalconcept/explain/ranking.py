@@ -1,6 +1,6 @@
 """Each concept's ablation effect on the model, tested against a random-direction control."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -9,13 +9,7 @@ from torch import Tensor
 
 from causalconcept.activations import Activations
 from causalconcept.attribution.sample import EFFECT_TEXTS
-from causalconcept.concepts.ablation import Ablation
-from causalconcept.measures.erasure import (
-    Intervention,
-    erase_each,
-    random_mixtures,
-    run_interventions,
-)
+from causalconcept.measures.erasure import erase_each, random_mixtures
 from causalconcept.models.split import Head
 from causalconcept.results import Effect
 
@@ -38,7 +32,7 @@ class Measured:
 
 
 def measure_concepts(
-    ablations: Sequence[Ablation],
+    ablations: Sequence[Callable[[Activations], Tensor]],
     present: Tensor,
     mean: Tensor,
     head: Head,
@@ -48,7 +42,7 @@ def measure_concepts(
     """Measure the effect of each ablation, and that of erasing random directions.
 
     Args:
-        ablations: One for each concept.
+        ablations: For each concept, a function from some of `sample` to its ablated outputs.
         present: Whether each concept is present in each text, `[texts, concepts]`.
         mean: The mean activation.
         head: ψ.
@@ -61,31 +55,25 @@ def measure_concepts(
     texts, before = sample.first(EFFECT_TEXTS), sample.probabilities.cpu()
     # On a CPU, time is proportional to the number of positions, padding included.
     at_once = CONTROLS_PER_TEXT if sample.device.type == "cpu" else 1
-    interventions = list(map(_on_every_row, ablations))
-    erased = run_interventions(interventions, head, texts, at_once)
+    erased = torch.stack([ablation(texts) for ablation in ablations])
+    changes = (erased - before[: len(texts)]).abs().double().mean(-1)
     random = _random_directions(sample, len(texts), seed)
     draws = erase_each(random, mean, head, texts, at_once).change
     control = draws.mean(0)
     # Draws that all missed a rare flip have zero variance, but do not show that the control is 0.
-    unseen = _RULE_OF_THREE * float(torch.cat([erased.change, draws]).max()) / draws.numel()
+    unseen = _RULE_OF_THREE * float(torch.cat([changes, draws]).max()) / draws.numel()
     measured = []
-    for index, intervention in enumerate(interventions):
+    for index, (ablation, change) in enumerate(zip(ablations, changes, strict=True)):
         rows = present[:, index].nonzero()[:, 0]
-        after = erased.probabilities[index, rows[rows < EFFECT_TEXTS]]
+        after = erased[index, rows[rows < EFFECT_TEXTS]]
         # For a rare concept, add texts from beyond the first `EFFECT_TEXTS`.
         if len(more := rows[len(after) : PRESENT_TEXTS]):
-            extra = run_interventions([intervention], head, sample.select(more))
-            after = torch.cat([after, extra.probabilities[0]])
+            after = torch.cat([after, ablation(sample.select(more))])
         lost = before[rows[: len(after)]] - after
-        change = erased.change[index]
         beats = _interval(change - control, unseen)[1] > _NEGLIGIBLE
         size, support = lost.abs().mean().nan_to_num(), lost.mean(0).nan_to_num()
         measured.append(Measured(_effect(change), beats, float(size), support))
     return measured, _effect(control, unseen)
-
-
-def _on_every_row(ablation: Ablation) -> Intervention:
-    return lambda _rows, values: ablation(values)
 
 
 def _random_directions(sample: Activations, texts: int, seed: int) -> Tensor:

@@ -11,6 +11,8 @@ import torch
 
 from causalconcept import __version__
 from causalconcept.attribution.scoring import ConceptScorer
+from causalconcept.concepts.context_gates import ContextGates
+from causalconcept.concepts.gates import Gates
 from causalconcept.concepts.storage import named_tensors, rebuild
 from causalconcept.errors import InputError
 from causalconcept.explain.fitting import METHODS, Fit
@@ -20,7 +22,7 @@ from causalconcept.models.wrapped import WrappedModel
 from causalconcept.results import Concept, Effect
 from causalconcept.writing.files import json_bytes
 
-FORMAT = 1
+FORMAT = 2
 FOLDER, SETTINGS, TENSORS = "explainer", "explainer.json", "tensors.safetensors"
 _ON_CPU = ("thresholds", "floors", "support")
 
@@ -39,16 +41,28 @@ class Saved:
         """Rebuild the fitted state on `device`."""
         stored = self.stored
         tensors = {key: tensor.to(device) for key, tensor in self.tensors.items()}
-        concepts = rebuild(METHODS[stored["method"]].concepts_class, tensors, "concepts.")
-        on_cpu = {name: self.tensors[name] for name in _ON_CPU}
+        # In format 1, Knockout's concepts are plain gates.
+        plain = stored["method"] == "knockout" and "concepts.weights" in tensors
+        kind = Gates if plain else METHODS[stored["method"]].concepts_class
+        scorer = ConceptScorer(
+            rebuild(kind, tensors, "concepts."),
+            tensors["mean"],
+            tensors["order"].tolist(),
+            above={
+                layer: rebuild(ContextGates, tensors, f"above.{layer}.")
+                for layer in stored.get("layers_above", [])
+            },
+            **{name: self.tensors[name] for name in _ON_CPU},
+        )
+        concepts = ({"layer": self.setup.layer} | concept for concept in stored["concepts"])
         return Fit(
             stored["method"],
             stored["seed"],
             stored["texts"],
-            ConceptScorer(concepts, tensors["mean"], tensors["order"].tolist(), **on_cpu),
+            scorer,
             [
                 _from_dict(Concept, concept | {"effect": _from_dict(Effect, concept["effect"])})
-                for concept in stored["concepts"]
+                for concept in concepts
             ],
             _from_dict(Effect, stored["control"]),
             stored["cautions"],
@@ -77,6 +91,7 @@ def explainer_files(wrapped: WrappedModel, fit: Fit) -> dict[str, bytes]:
         "control": asdict(fit.control),
         "cautions": fit.cautions,
         "word_scores": fit.word_scores,
+        "layers_above": list(fit.scorer.above),
     }
     stored["checksum"] = _checksum(stored, content)
     return {SETTINGS: json_bytes(stored), TENSORS: content}

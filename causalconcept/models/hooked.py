@@ -137,6 +137,9 @@ class HookedModel(BatchedNetwork, SplitModel):
         super().__init__(network, adapter, task)
         self.point = point
 
+    def ignored_positions(self, hidden: Hidden, batch: Batch) -> Tensor:
+        return self.ignored.in_batch(hidden, batch)
+
     def route_logits(self, batch: Batch) -> Tensor:
         return self.head.logits(self.phi(batch))
 

@@ -117,6 +117,12 @@ def default_layers(network: nn.Module, lowest: bool) -> Iterator[int | str]:
         yield embeddings
 
 
+def context_layers(network: nn.Module) -> list[int]:
+    """The layers at which Knockout looks for context: a third and two thirds of the way up."""
+    depth = len(_stack(network).blocks)
+    return sorted({max(1, round(depth * thirds / 3)) for thirds in (1, 2)} - {depth})
+
+
 def find_hook_point(network: nn.Module, layer: int | str) -> HookPoint:
     """Resolve a layer: k is the output of the k-th block, 0 the embeddings, a string a module."""
     if isinstance(layer, str):

@@ -209,6 +209,15 @@ class SplitModel(nn.Module, ABC):
             batch: The inputs.
         """
 
+    def ignored_positions(self, hidden: Hidden, batch: Batch) -> Tensor | None:
+        """Return a mask of the positions that concepts should ignore, or None if there is no rule.
+
+        Args:
+            hidden: The activations.
+            batch: Their inputs.
+        """
+        return None
+
     def forward(self, batch: Batch) -> Tensor:
         return self.head.logits(self.phi(batch))
 

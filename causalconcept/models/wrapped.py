@@ -1,6 +1,6 @@
 """The model that `explain` works on: a `Predictor` whose network is also split into φ and ψ."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +22,8 @@ from causalconcept.models.setup import Setup
 from causalconcept.models.sources import Model, Source, open_source
 from causalconcept.models.splitting import split_network
 from causalconcept.models.wrappers import base_network, unwrap
+from causalconcept.text.matching import Parts
+from causalconcept.text.tokens import Encoded
 
 
 class WrappedModel(NetworkPredictor):
@@ -29,6 +31,7 @@ class WrappedModel(NetworkPredictor):
 
     Attributes:
         model: The split copy of the network.
+        above: The same network split at higher layers, for the concepts that are there.
         identity: The fingerprints that an explainer stores, to detect a changed model.
         misread: Whether the release that fitted a stored explainer ran this model incorrectly.
     """
@@ -49,10 +52,7 @@ class WrappedModel(NetworkPredictor):
         super().__init__(source, setup, device)
         network, batch, legacy = self.model.network, self.dummy_batch, self._legacy
         self._split(default_layers(network, lowest) if setup.layer is None else [setup.layer])
-        # In other networks, a large activation may well be an important word.
-        if isinstance(base_network(network), PreTrainedModel) and not self.model.pooled:
-            prompted, ending = setup.prompt is not None, len(self.encoder.ending)
-            self.model.ignored = find_ignored(self.model.phi(batch), batch, prompted, ending)
+        self.above: dict[int, HookedModel] = {}
         if stored:
             fingerprints.check_outputs(stored, legacy.model(self.model) if legacy else self.model)
         behaviour |= fingerprints.describe_outputs(self.model, batch)
@@ -75,22 +75,40 @@ class WrappedModel(NetworkPredictor):
             self.refusal = str(error)
             return self._legacy.adapter, []
 
+    def check(self, texts: Sequence[Parts], encoded: list[Encoded]) -> None:
+        super().check(texts, encoded)
+        for model in self.above.values():
+            self.parity.check(model, texts, encoded)
+
     def _split(self, layers: Iterable[int | str]) -> None:
         """Split the network at the first of `layers` where that works."""
-        network, adapter, errors = self.model.network, self.model.adapter, []
+        errors = []
         for layer in layers:
             try:
-                point = find_hook_point(network, layer)
-                arguments = network, adapter, point, self.dummy_batch, self.task
-                if isinstance(layer, str) and is_inside_a_block(network, point):
-                    # The residual stream bypasses a block's branches, which `keep_tokens` hides.
-                    split_network(*arguments)
-                self.model = split_network(*arguments, keep_tokens=True).on(self.model.hardware)
-                self.setup = replace(self.setup, layer=layer)
+                self.model, self.setup = self.split_at(layer), replace(self.setup, layer=layer)
                 return
             except InputError as error:
                 errors.append(error)
         raise errors[0] if errors else InputError("The model has no numbered layers; name a layer.")
+
+    def split_at(self, layer: int | str) -> HookedModel:
+        """Split the network at a layer, sharing its weights.
+
+        Args:
+            layer: A block's number or a module's name.
+        """
+        network, batch = self.model.network, self.dummy_batch
+        point = find_hook_point(network, layer)
+        arguments = network, self.model.adapter, point, batch, self.task
+        if isinstance(layer, str) and is_inside_a_block(network, point):
+            # The residual stream bypasses a block's branches, which `keep_tokens` hides.
+            split_network(*arguments)
+        model = split_network(*arguments, keep_tokens=True).on(self.model.hardware)
+        # In other networks, a large activation may well be an important word.
+        if isinstance(base_network(network), PreTrainedModel) and not model.pooled:
+            prompted, ending = self.setup.prompt is not None, len(self.encoder.ending)
+            model.ignored = find_ignored(model.phi(batch), batch, prompted, ending)
+        return model
 
 
 @full_precision()

@@ -30,7 +30,7 @@ def overview(concepts: Sequence[Concept], control: Effect, cautions: Sequence[st
     lines = [f"Id  Effect  Texts  {'Toward':{width}}  Keywords"]
     lines += [
         f"{concept.id:2}  {concept.effect.mean:6.3f}  {concept.share:5.0%}  {label:{width}}  "
-        + " ".join(concept.keywords[:_KEYWORDS])
+        + " · ".join(concept.keywords[:_KEYWORDS])
         + _significance_mark(concept.beats_control)
         for concept, label in zip(concepts, toward, strict=True)
     ]

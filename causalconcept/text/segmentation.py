@@ -85,14 +85,13 @@ def _kind(segment: str) -> str:
 
 
 def term_spans(text: str, words: Iterable[Span]) -> Iterator[Span]:
-    """Yield the spans of the terms in `words`, splitting run-on words such as "best.would"."""
+    """Split `words` into their terms and the punctuation around those, as in "best.would!!"."""
     for start, end in words:
-        word = text[start:end]
-        if word[:-1].isalnum() and word.isascii():
-            yield start, end
-        else:
-            found = [(start + term.start(), start + term.end()) for term in _TERM.finditer(word)]
-            yield from found or [(start, end)]
+        if not (text[start:end].isalnum() and text[start:end].isascii()):
+            for first, last in [term.span() for term in _TERM.finditer(text, start, end)]:
+                yield from [(start, first)] * (start < first)
+                yield first, (start := last)
+        yield from [(start, end)] * (start < end)
 
 
 def unit_spans(text: str) -> Iterator[Span]:

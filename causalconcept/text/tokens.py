@@ -52,6 +52,14 @@ class Encoded(NamedTuple):
         """Return the same text with its terms, from which keywords are chosen, as its words."""
         return self if self.terms is None else Encoded(self.tokens, *self.terms, self.cut)
 
+    def term_words(self) -> Tensor:
+        """Return the index of each term's word. The terms spell out the words, in order."""
+        terms, words = (
+            torch.tensor(list(map(len, own.words)), dtype=torch.long).cumsum(0)
+            for own in (self.by_terms(), self)
+        )
+        return torch.searchsorted(words, terms).clamp(max=len(words) - 1)
+
 
 class _Token(NamedTuple):
     """A token's index in the encoding, and its character span in its text."""
