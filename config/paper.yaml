@@ -82,6 +82,8 @@ rationales:
 
 cebab:
   url: https://raw.githubusercontent.com/CEBaBing/CEBaB/2a5d2896bd18a5cc30b95e89a45095241954577d/CEBaB-v1.1.zip
+toxicity:
+  url: https://raw.githubusercontent.com/t-davidson/hate-speech-and-offensive-language/cb50f7e9eb855a99abc51423bf40df0e26d6fe30/data/labeled_data.csv
 
 # Table 1 has every model on every data set, except that an entry with only_if_named is used
 # only where an experiment, sentiment_data or topic_data names it.
@@ -373,8 +375,31 @@ shortcuts:
       checkpoint: sentence-transformers/all-MiniLM-L6-v2
       revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41
       schedule: {epochs: 2, batch_size: 32, learning_rate: 4.0e-4}
-    pythia:
+    pythia: &pythia
       <<: *truncated
       layer: 3
       checkpoint: EleutherAI/pythia-14m
       revision: cf967c0a9a04383db6f7b1108d86b2962634b4ac
+
+# The stage that measures whether a person can use `explain`'s concepts, which `all` leaves out.
+readability:
+  development: false
+  rows: {train: 3000, fit: 1000, test: 400}
+  cases:
+    sst2:
+      label: DistilBERT, SST-2
+      corpus: cebab
+      fine_tuned: true
+      model:
+        <<: *truncated
+        layer: 6
+        checkpoint: distilbert/distilbert-base-uncased-finetuned-sst-2-english
+        revision: 714eb0fa89d2f80546fda750413ed43d93601a13
+    reviews: {label: "Pythia-14M, reviews", corpus: cebab, model: {<<: *pythia, layer: 6}}
+    news: {label: "MiniLM, news", corpus: topic, model: &minilm {<<: *truncated, layer: 4}}
+    toxicity: {label: "MiniLM, tweets", corpus: toxicity, model: *minilm}
+  flawed:
+    seeds: 2
+    flaws: [word, tag, phrase, mark, pair, family]
+    corpora: [topic, cebab]
+    model: *truncated

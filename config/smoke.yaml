@@ -173,10 +173,15 @@ shortcuts:
   corpora: [topic]
   rows: {train: 2400, fit: 600, test: 100}
   models:
-    minilm:
+    minilm: &untrained
       checkpoint: null
       max_length: 32
       vocabulary: 200
       architecture: {model_type: bert, hidden_size: 32, num_attention_heads: 2, intermediate_size: 64, initializer_range: 0.05}
       schedule: {learning_rate: 5.0e-3}
     pythia: null
+
+readability:
+  rows: {train: 2400, fit: 300, test: 100}
+  cases: {sst2: null, reviews: null, toxicity: null, news: {model: {<<: *untrained, layer: 2}}}
+  flawed: {seeds: 1, flaws: [word], corpora: [topic], model: *untrained}

@@ -78,7 +78,7 @@ def test_each_way_to_import_upward_is_noticed(line):
     assert len(upward(f"from .split import Head\n{line}", "causalconcept.models.bert")) == 1
 
 
-STUDIES = ("paper", "leaderboard", "shortcuts", "socrat")
+STUDIES = ("paper", "leaderboard", "readability", "shortcuts", "socrat")
 # They may import any study.
 ENTRY_POINTS = ("benchmark", "startup", "report_jobs", "tools", "__main__")
 

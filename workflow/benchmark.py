@@ -6,6 +6,8 @@ from workflow.leaderboard.config import LeaderboardConfig
 from workflow.leaderboard.stage import LEADERBOARD
 from workflow.paper.config import PaperConfig
 from workflow.paper.stages import BUDGETS, EVIDENCE_STAGES, PAPER_TABLES
+from workflow.readability.config import ReadabilityConfig
+from workflow.readability.stage import READABILITY
 from workflow.shortcuts.config import ShortcutsConfig
 from workflow.shortcuts.stage import SHORTCUTS
 from workflow.socrat.config import SocratConfig
@@ -14,12 +16,22 @@ from workflow.stages import Stages
 
 STAGES = Stages(
     # A job that two stages need belongs to the earlier.
-    (PAPER_TABLES, *EVIDENCE_STAGES, SOCRAT, BUDGETS, LEADERBOARD, SHORTCUTS),
-    page_order=(PAPER_TABLES, *EVIDENCE_STAGES, BUDGETS, LEADERBOARD, SHORTCUTS, SOCRAT),
+    (PAPER_TABLES, *EVIDENCE_STAGES, SOCRAT, BUDGETS, LEADERBOARD, READABILITY, SHORTCUTS),
+    page_order=(
+        PAPER_TABLES,
+        *EVIDENCE_STAGES,
+        BUDGETS,
+        LEADERBOARD,
+        READABILITY,
+        SHORTCUTS,
+        SOCRAT,
+    ),
 )
 
 
-class BenchmarkConfig(PaperConfig, LeaderboardConfig, ShortcutsConfig, SocratConfig):
+class BenchmarkConfig(
+    PaperConfig, LeaderboardConfig, ReadabilityConfig, ShortcutsConfig, SocratConfig
+):
     """Every key of config/paper.yaml."""
 
 

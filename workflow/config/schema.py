@@ -42,7 +42,7 @@ class Rationales(Section):
     urls: Some[str]
 
 
-class Cebab(Section):
+class Source(Section):
     url: str
 
 
@@ -81,7 +81,8 @@ class Config(Section):
     shapley_rows: Count | None
     explanations: Explanations
     rationales: Rationales
-    cebab: Cebab
+    cebab: Source
+    toxicity: Source
     models: dict[Name, Classifier]
     shapes: Shapes
     datasets: dict[Name, Texts]

@@ -25,6 +25,7 @@ COLUMNS = {
     "corpus": (["text"], ["label"]),
     "yelp_hat": (["text"], ["label", "selected", "annotator_label"]),
     "cebab": (["description"], ["original_id", "is_original", "review_majority"]),
+    "toxicity": (["text"], ["label"]),
     "nettalk": (["word"], ["phonemes", "alignment"]),
     "tatoeba": (["en", "fr"], []),
     "hansards": (["en", "fr"], ["sure", "possible"]),

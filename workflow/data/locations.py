@@ -48,6 +48,10 @@ def cebab_file(config: Config) -> str:
     return locate(config, "cebab/train.parquet", "cebab/train.parquet")
 
 
+def toxicity_file(config: Config) -> str:
+    return locate(config, "toxicity/tweets.parquet", "toxicity/tweets.parquet")
+
+
 def locate(config: Config, in_data_dir: str, downloaded: str) -> str:
     """Return a file's place in `data_dir`, or without one, the place of its download."""
     if config.data_dir:
@@ -61,6 +65,9 @@ def shared_downloads(config: Config) -> dict[str, Download]:
             rationale_file(config), "workflow.data.yelp_hat.download", config.rationales.urls
         ),
         "cebab": Download(cebab_file(config), "workflow.data.cebab.download", [config.cebab.url]),
+        "toxicity": Download(
+            toxicity_file(config), "workflow.data.toxicity.download", [config.toxicity.url]
+        ),
     }
 
 

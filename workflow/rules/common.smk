@@ -85,5 +85,6 @@ def task_inputs(task):
     return {
         None: {},
         "cebab": {"reviews": locations.cebab_file(settings)},
+        "toxicity": {"tweets": locations.toxicity_file(settings)},
         "topic": {"corpus": DATA.format(dataset=settings.topic_data)},
     }[corpus_of(task)]

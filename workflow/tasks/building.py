@@ -15,7 +15,7 @@ from workflow.classifiers.base import labels_of, new_classifier
 from workflow.classifiers.loading import hardware_of
 from workflow.classifiers.training import Schedule, accuracy, probabilities, train
 from workflow.config.fields import Json
-from workflow.data import cebab
+from workflow.data import cebab, toxicity
 from workflow.data.splits import fingerprint, read_split
 from workflow.jobs.job import Job
 from workflow.tasks.data import (
@@ -49,13 +49,17 @@ def _task_data(job: Job, seed: int) -> TaskData:
         return shapes(task, seed)
     if reviews and task["kind"] == "edits":
         corpus = cebab.review_corpus(cebab.read_reviews(reviews), math.inf)
-        return natural(task, seed, corpus, cebab.LABELS)
-    if reviews:
-        return shortcut(task, seed, cebab.review_corpus(cebab.read_reviews(reviews)))
+        return natural(task | {"labels": cebab.LABELS}, seed, corpus)
     if task["kind"] in ("planted", "edits"):
         return planted(task, seed)
-    corpus = topic_corpus(task, read_split(topic, "train") if topic else None)
-    return (context if task["kind"] == "context" else shortcut)(task, seed, corpus)
+    if reviews:
+        corpus = cebab.review_corpus(cebab.read_reviews(reviews))
+    elif tweets := job.input.get("tweets"):
+        corpus = toxicity.read_tweets(tweets)
+    else:
+        corpus = topic_corpus(task, read_split(topic, "train") if topic else None)
+    builders = {"context": context, "shortcut": shortcut, "natural": natural}
+    return builders[task["kind"]](task, seed, corpus)
 
 
 def _train_and_store(
@@ -66,8 +70,10 @@ def _train_and_store(
     classifier = new_classifier(settings, dataset)
     torch.manual_seed(seed)
     classifier.create(data.train)
-    model, labels = classifier.split("last").on(hardware), labels_of(data.train)
-    train(model, classifier.inputs(data.train), labels, Schedule(**settings["schedule"]), seed)
+    model, schedule = classifier.split("last").on(hardware), Schedule(**settings["schedule"])
+    # A checkpoint that is fine-tuned already gets no training rows.
+    if len(data.train):
+        train(model, classifier.inputs(data.train), labels_of(data.train), schedule, seed)
     # The causal score sums small changes, to which bf16 would add its rounding.
     model.on(Hardware(hardware.device, "fp32"))
 

@@ -16,7 +16,7 @@ from workflow.tasks.factors import ContextFactors, Factors, PhraseFactors, Shape
 from workflow.tasks.flaws import FLAWS
 
 PARTS = ("train", "fit", "test")
-_TOPIC_WORDS = 14
+_TOPIC_WORDS, _NATURAL_WORDS = 14, 30
 _CONTEXT_WORDS, _LEAST_CONTEXT_WORDS = 8, 4
 
 
@@ -102,10 +102,10 @@ def context(task: Json, seed: int, corpus: pd.DataFrame) -> TaskData:
     return _split(frame, task, task["labels"], ContextFactors(list(names)))
 
 
-def natural(task: Json, seed: int, corpus: pd.DataFrame, labels: list[str]) -> TaskData:
+def natural(task: Json, seed: int, corpus: pd.DataFrame) -> TaskData:
     """Take texts as they are, with no known factor."""
     drawn = _draw(corpus, [task["rows"][part] for part in PARTS], seed)
-    return _split(drawn[["text", "label"]], task, labels, PhraseFactors({}))
+    return _split(drawn[["text", "label"]], task, task["labels"], PhraseFactors({}))
 
 
 def topic_corpus(task: Json, texts: pd.DataFrame | None) -> pd.DataFrame:
@@ -114,7 +114,8 @@ def topic_corpus(task: Json, texts: pd.DataFrame | None) -> pd.DataFrame:
         texts = _generated(3 * sum(task["rows"].values()), task["theme"], 0.5, 0)
     # Development and test tasks share no text.
     half = texts.iloc[int(task["development"]) :: 2]
-    return half.assign(text=[" ".join(text.split()[:_TOPIC_WORDS]) for text in half["text"]])
+    words = _NATURAL_WORDS if task.get("kind") == "natural" else _TOPIC_WORDS
+    return half.assign(text=[" ".join(text.split()[:words]) for text in half["text"]])
 
 
 def _generated(count: int, theme: str, p_cor: float, seed: int) -> pd.DataFrame:

@@ -36,7 +36,7 @@ def in_topic_data(config: Config, **planted: str) -> Json:
 
 
 def corpus_of(task: Json) -> str | None:
-    """Return the real texts that a task is made of: "cebab", "topic" or None."""
+    """Return the real texts that a task is made of: "cebab", "toxicity", "topic" or None."""
     if "theme" in task or task["kind"] == "shapes":
         return None
     return "cebab" if task["kind"] == "edits" else task.get("corpus", "topic")

@@ -1,0 +1,1 @@
+"""A study: whether the concepts that `explain` reports can be read and trusted."""
