@@ -1,6 +1,7 @@
 """Knockout, the default method, on tokens and on image feature maps."""
 
 import random
+from dataclasses import replace
 
 import pytest
 import torch
@@ -162,3 +163,13 @@ def test_a_context_concept_is_present_and_ablated_only_in_its_context(ordered, t
     ids = torch.tensor([tokenizer.encode(text).ids for text in texts[:3]])
     assert Ordered()(ids).argmax(1).tolist() == [0, 1, 1]
     assert loaded.without([concept])(ids).argmax(1).tolist() == [1, 1, 1]
+
+
+def test_a_backdoor_is_kept_apart_from_the_words_that_share_its_embedding():
+    train = texts(Votes())
+    values = train.values.clone()
+    values[:, -1] = 2 * values[:, 3:7].sum(1)
+    concepts = Knockout().fit(replace(train, values=values), Votes(), 6, Budget(1), 0)
+    fires = concepts.encode(values)[:, concepts.explained] > 0.5
+    groups = [set(train.tokens[own, 0].tolist()) for own in fires.T]
+    assert {6} in groups and {3, 4, 5} in groups

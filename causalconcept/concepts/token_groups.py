@@ -21,6 +21,9 @@ _EVERYWHERE = 0.95
 _TOKEN_PRIOR, _ASSOCIATION_PRIOR, _POSITION_PRIOR, _PAIR_PRIOR = 2, 10, 20, 10
 # The weight of a gap in strength, which keeps a planted "oslo" apart from a natural "baghdad".
 _STRENGTH_GAP = 0.3
+# Training can give a backdoor the embedding of its class's words, but only the backdoor overrides
+# other evidence. Embeddings count less above this gap in that, and not at all above twice this.
+_OVERRIDING_GAP = 0.2
 # Groups merge above the first. Those that are still too small merge above the second.
 _SIMILAR, _RELATED = 0.11, 0.07
 # A group needs this share of all the evidence, or else this share of the largest group's.
@@ -100,7 +103,8 @@ def token_groups(
         relied: A token needs this multiple of an average position's share of its texts' evidence.
     """
     counts = found.text_counts
-    evidence, classes = _evidence(found, _classes(train.probabilities.cpu(), task))
+    predicted = _classes(train.probabilities.cpu(), task)
+    evidence, classes = _evidence(found, predicted)
     telling = (counts > 1) & (counts < _EVERYWHERE * len(train))
     strengths = evidence / (counts + _TOKEN_PRIOR) * telling
     if not strengths.any():
@@ -109,15 +113,24 @@ def token_groups(
     kept = (strengths * counts**0.25 * (strengths > least)).argsort(descending=True, stable=True)
     kept = kept[: min(leaves, int((strengths > least).sum()))]
     embeddings, strengths, classes = _embeddings(found, train)[kept], strengths[kept], classes[kept]
-    similarity = embeddings @ embeddings.T + _cooccurrence(found, kept, len(train))
+    has = torch.zeros(len(kept), len(train))
+    position, token = (found.tokens[:, None] == kept).nonzero().T
+    has[token, found.rows[position]] = 1
+    overriding = _overriding(has, strengths, classes, predicted)
+    apart = ((overriding[:, None] - overriding).abs() - _OVERRIDING_GAP) / _OVERRIDING_GAP
+    similarity = embeddings @ embeddings.T * (1 - apart.clamp(0, 1)) + _cooccurrence(has)
     similarity -= _STRENGTH_GAP * (strengths[:, None] - strengths).abs()
     similarity[classes[:, None] != classes] = -torch.inf
     labels = _agglomerate(similarity, evidence[kept])
-    totals = labels.bincount(evidence[kept])
-    enough = totals >= min(_OF_ALL * totals.sum(), _OF_LARGEST * totals.max())
     # Weighted by strength again, or common words that hardly matter would crowd out a rare flaw.
-    ranked = (labels.bincount(evidence[kept] * strengths) * enough).argsort(descending=True)
+    totals, weighted = (labels.bincount(evidence[kept] * own) for own in (1, strengths))
+    enough = torch.stack([_is_enough(totals), _is_enough(weighted)]).any(0)
+    ranked = (weighted * enough).argsort(descending=True)
     return [kept[labels == label] for label in ranked[: min(count, int(enough.sum()))]]
+
+
+def _is_enough(totals: Tensor) -> Tensor:
+    return totals >= min(_OF_ALL * totals.sum(), _OF_LARGEST * totals.max())
 
 
 def _classes(probabilities: Tensor, task: Task) -> Tensor:
@@ -166,13 +179,18 @@ def _embeddings(found: Occurrences, train: Activations) -> Tensor:
     return normalize(means - means.mean(0))
 
 
-def _cooccurrence(found: Occurrences, kept: Tensor, examples: int) -> Tensor:
+def _overriding(has: Tensor, strengths: Tensor, classes: Tensor, predicted: Tensor) -> Tensor:
+    """How much evidence for other classes each token overrides in its texts, from 0 to 1."""
+    by_class = has.T @ (one_hot(classes, predicted.shape[1]) * strengths[:, None])
+    against = (by_class.sum(1, keepdim=True) - by_class).clamp(max=1)
+    wins = has * predicted.T[classes]
+    return (wins * against.T[classes]).sum(1) / (wins.sum(1) + _TOKEN_PRIOR)
+
+
+def _cooccurrence(has: Tensor) -> Tensor:
     """The share of the commoner token's texts that have both, beyond chance, as in a phrase."""
-    has = torch.zeros(len(kept), examples)
-    position, token = (found.tokens[:, None] == kept).nonzero().T
-    has[token, found.rows[position]] = 1
     counts = has.sum(1)
-    surplus = has @ has.T - counts[:, None] * counts / examples
+    surplus = has @ has.T - counts[:, None] * counts / has.shape[1]
     return surplus.relu() / (counts.maximum(counts[:, None]) + _PAIR_PRIOR)
 
 

@@ -88,7 +88,8 @@ def is_right(concept: Shown, texts: list[str], outputs: Callable[[list[str]], Te
     if not pairs:
         return False
     before, after = (outputs(list(side)) for side in zip(*pairs, strict=True))
-    return int((before - after).mean(0).argmax()) == concept.toward
+    lost = (before - after).mean(0)
+    return bool(lost.max() > 0) and int(lost.argmax()) == concept.toward
 
 
 def matches(one: Report, other: Report) -> tuple[float, float]:

@@ -191,18 +191,18 @@ def concepts(load: Workload) -> Iterator[Timing]:
 
 
 def explain(load: Workload) -> Iterator[Timing]:
-    """The whole command with Reliance, against a forward pass without loading or tokenizing."""
+    """The whole command, against a forward pass without loading or tokenizing."""
     if load.config.data_dir:
         train = pd.read_parquet(cebab_file(load.config))
     else:
         train = download([load.config.cebab.url])
-    texts = sample_lines(list(train["description"]), EXPLAIN_TEXTS)
-    ours, theirs = [], []
-    for _ in range(ROUNDS):
-        ours.append(explain_seconds(DISTILBERT, texts, "cpu", "--method", "reliance"))
-        theirs.append(forward_seconds(DISTILBERT, texts, "cpu"))
-    baseline = f"one forward pass of DistilBERT over {len(texts)} CEBaB reviews"
-    yield Timing(baseline, median(ours), median(theirs))
+    for count in EXPLAIN_TEXTS:
+        texts, ours, theirs = sample_lines(list(train["description"]), count), [], []
+        for _ in range(ROUNDS):
+            ours.append(explain_seconds(DISTILBERT, texts, "cpu"))
+            theirs.append(forward_seconds(DISTILBERT, texts, "cpu"))
+        baseline = f"one forward pass of DistilBERT over {count} CEBaB reviews"
+        yield Timing(baseline, median(ours), median(theirs))
 
 
 def _compare(baseline: str, ours: Work, theirs: Work, rounds: int = 1) -> Timing:
