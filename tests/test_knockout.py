@@ -16,6 +16,7 @@ from causalconcept.activations import Activations
 from causalconcept.concepts.contract import Budget, subtract
 from causalconcept.concepts.gates import Gates
 from causalconcept.concepts.knockout import Knockout
+from causalconcept.concepts.storage import load_concepts, save_concepts
 from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import DenseHead, Head, Hidden, Task
 from tests.test_causal_score import FIT, HEAD, score
@@ -173,3 +174,9 @@ def test_a_backdoor_is_kept_apart_from_the_words_that_share_its_embedding():
     fires = concepts.encode(values)[:, concepts.explained] > 0.5
     groups = [set(train.tokens[own, 0].tolist()) for own in fires.T]
     assert {6} in groups and {3, 4, 5} in groups
+
+
+def test_its_concepts_of_images_can_be_saved(tmp_path):
+    save_concepts(concepts := Knockout().fit(FIT, HEAD, 3, Budget(2, 4), 0), tmp_path / "saved")
+    loaded = load_concepts(Knockout.concepts_class, tmp_path / "saved")
+    assert_close(loaded.encode(FIT.values), concepts.encode(FIT.values))

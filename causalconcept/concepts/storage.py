@@ -9,6 +9,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from causalconcept.concepts.contract import Concepts
+from causalconcept.concepts.gates import Gates
+from causalconcept.concepts.token_sets import TokenSets
 
 # Field name -> its key in stored files.
 _STORED_AS = {"erasure_directions": "levers"}
@@ -65,6 +67,9 @@ def rebuild(kind: Any, tensors: dict[str, Tensor], prefix: str) -> Any:
         tensors: The state dict.
         prefix: The prefix of this dataclass's keys.
     """
+    # Knockout's concepts are plain gates on images, and in explainers of format 1.
+    if kind is TokenSets and f"{prefix}weights" in tensors:
+        kind = Gates
     hints, values = get_type_hints(kind), {}
     for field in fields(kind):
         hint, name = hints[field.name], prefix + _STORED_AS.get(field.name, field.name)

@@ -12,7 +12,6 @@ import torch
 from causalconcept import __version__
 from causalconcept.attribution.scoring import ConceptScorer
 from causalconcept.concepts.context_gates import ContextGates
-from causalconcept.concepts.gates import Gates
 from causalconcept.concepts.storage import named_tensors, rebuild
 from causalconcept.errors import InputError
 from causalconcept.explain.fitting import METHODS, Fit
@@ -41,11 +40,8 @@ class Saved:
         """Rebuild the fitted state on `device`."""
         stored = self.stored
         tensors = {key: tensor.to(device) for key, tensor in self.tensors.items()}
-        # In format 1, Knockout's concepts are plain gates.
-        plain = stored["method"] == "knockout" and "concepts.weights" in tensors
-        kind = Gates if plain else METHODS[stored["method"]].concepts_class
         scorer = ConceptScorer(
-            rebuild(kind, tensors, "concepts."),
+            rebuild(METHODS[stored["method"]].concepts_class, tensors, "concepts."),
             tensors["mean"],
             tensors["order"].tolist(),
             above={

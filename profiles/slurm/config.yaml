@@ -25,6 +25,8 @@ set-threads:
   leaderboard_score: 2
   leaderboard_audit: 2
   word_scores: 2
+  readability_task: 2
+  readability_score: 2
   shortcut_task: 2
   shortcut_score: 2
 
@@ -46,5 +48,7 @@ set-resources:
   leaderboard_score: *small
   leaderboard_audit: *small
   word_scores: *cpu
+  readability_task: *small
+  readability_score: *cpu
   shortcut_task: *small
   shortcut_score: *cpu

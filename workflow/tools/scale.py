@@ -74,8 +74,7 @@ def _explain_cost(folder: Path, rows: int) -> Cost:
     texts = folder / "texts.txt"
     texts.write_text("\n".join(" ".join(sentences[row::rows]) for row in range(rows)))
     command = [sys.executable, "-m", "causalconcept", "explain", MODEL, str(texts)]
-    # At a high layer the fit is cheap, so it does not hide the cost of the other rows.
-    command += ["--layer", "5", "--method", "reliance", "--out", str(folder / "why")]
+    command += ["--out", str(folder / "why")]
     cost = _watch(process := subprocess.Popen(command, stdout=subprocess.DEVNULL))
     if process.returncode:
         raise SystemExit(process.returncode)

@@ -50,7 +50,7 @@ from workflow.tools.reference import plain_fit
 CONCEPTS, LAYER, MAX_LENGTH = 10, 6, 512
 # Enough for length-sorted batches to be under a tenth padding, as on the whole data sets.
 TEXTS = {"ag_news": 1024, "imdb": 64}
-REMOVAL_TEXTS, EXPLAIN_TEXTS = 40, 2000
+REMOVAL_TEXTS, EXPLAIN_TEXTS = 40, (2000, 400)
 FIT_STEPS, FIT_MANY_STEPS = 400, 200
 BATCH_SIZES = (1, 2, 4, 8, 16, 32)
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
