@@ -10,16 +10,21 @@ from typing import TYPE_CHECKING, Any
 from causalconcept.errors import InputError
 
 if TYPE_CHECKING:
+    from causalconcept.comparison_results import Change, ChangedText, Group, WorstGroup
     from causalconcept.cue_results import ClassFlips, Cue, Example, Proof, Share, Swap
     from causalconcept.explain.explainer import Explainer
     from causalconcept.explain.explanations import Explanations
     from causalconcept.results import Concept, Effect, Explanation, Presence
+    from causalconcept.shortcuts.comparing import Comparison, compare
     from causalconcept.shortcuts.probing import Probe, probe
     from causalconcept.shortcuts.repairing import Repair, repair
 
 __version__ = "0.1.0"
 __all__ = [
+    "Change",
+    "ChangedText",
     "ClassFlips",
+    "Comparison",
     "Concept",
     "Cue",
     "Effect",
@@ -27,6 +32,7 @@ __all__ = [
     "Explainer",
     "Explanation",
     "Explanations",
+    "Group",
     "InputError",
     "Presence",
     "Probe",
@@ -34,14 +40,18 @@ __all__ = [
     "Repair",
     "Share",
     "Swap",
+    "WorstGroup",
+    "compare",
     "probe",
     "repair",
 ]
 _NAMES_IN = {
+    "comparison_results": ("Change", "ChangedText", "Group", "WorstGroup"),
     "cue_results": ("ClassFlips", "Cue", "Example", "Proof", "Share", "Swap"),
     "explain.explainer": ("Explainer",),
     "explain.explanations": ("Explanations",),
     "results": ("Concept", "Effect", "Explanation", "Presence"),
+    "shortcuts.comparing": ("Comparison", "compare"),
     "shortcuts.probing": ("Probe", "probe"),
     "shortcuts.repairing": ("Repair", "repair"),
 }

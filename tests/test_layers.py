@@ -21,6 +21,7 @@ LAYERS = [
     "results",
     "attribution",
     "cue_results",
+    "comparison_results",
     "report",
     "shortcuts",
     "explain",

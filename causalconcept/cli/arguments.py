@@ -8,6 +8,8 @@ from typing import Any, NoReturn
 from causalconcept import __version__
 from causalconcept.errors import printable
 
+_CALLABLE = "a Hugging Face hub id or folder, or FILE.py:NAME of a function or pipeline"
+
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -54,8 +56,18 @@ def build_parser() -> ArgumentParser:
     gate = "exit with 3 unless the new model passes probe with this limit; default: 5%%"
     repair.add_argument("--max-flips", type=_share, default=0.05, metavar="SHARE", help=gate)
     _add_data_and_runtime(repair, batches=False)
-    for edits in (probe, repair):
-        _add_model(edits)
+    compare = command("compare", "compare two models on your texts, by class and by group")
+    add = compare.add_argument
+    add("model", metavar="MODEL", help=f"the first model, such as the original: {_CALLABLE}")
+    add("other", metavar="OTHER", help="the second model, such as the repaired one")
+    add(
+        "--by", action="extend", nargs="+", default=[], metavar="COLUMN", help="group by its values"
+    )
+    gate = "exit with 3 if the second model is over this many percentage points worse"
+    add("--max-drop", type=_points, metavar="POINTS", help=gate)
+    _add_data_and_runtime(compare)
+    for own in (probe, repair, compare):
+        _add_model(own)
     _add_socrat(command("socrat", "show which words of a text each word of a model's answer needs"))
     benchmark = command("benchmark", "run the whole benchmark into results/ in this folder")
     benchmark.add_argument(
@@ -74,7 +86,7 @@ def build_parser() -> ArgumentParser:
 
 def _add_cues(parser: ArgumentParser, required: bool) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a Hugging Face hub id or folder")
+    add("model", metavar="MODEL", help="a Hugging Face hub id or folder" if required else _CALLABLE)
     summary = "a word, phrase or mark, taken literally; write --cue=-x for one that starts with -"
     add("--cue", action="append", default=[], required=required, metavar="TEXT", help=summary)
     add("--allow-absent", action="store_true", help="also take a cue that no text has")
@@ -167,6 +179,13 @@ def _share(text: str) -> float:
         if 0 <= (share := float(text.removesuffix("%")) / (100 if "%" in text else 1)) <= 1:
             return share
     raise ArgumentTypeError(f"'{text}' is not a share from 0 to 1, such as 0.05 or 5%")
+
+
+def _points(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (points := float(text.removesuffix("%"))) <= 100:
+            return points
+    raise ArgumentTypeError(f"'{text}' is not a number of points from 0 to 100, such as 2")
 
 
 def _swap(text: str) -> tuple[str, str]:

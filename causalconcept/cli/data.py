@@ -1,10 +1,11 @@
-"""Reading the DATA argument of `explain`, `apply`, `probe` and `repair`."""
+"""Reading the DATA argument of `explain`, `apply`, `probe`, `repair` and `compare`."""
 
 import logging
 import random
 from argparse import Namespace
 from collections.abc import Callable, Collection
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,7 +24,7 @@ _SHOWN_LABELS = 12
 def run_on_data(
     arguments: Namespace,
     outputs: Collection[str],
-    work: Callable[[list[Any], LabelColumn | None], T],
+    work: Callable[..., T],
     check: Callable[[list[Any]], None] = lambda _: None,
 ) -> tuple[T, int]:
     """Read a command's data, and run the command on it.
@@ -33,17 +34,19 @@ def run_on_data(
     Args:
         arguments: The parsed command line.
         outputs: The files that the command will write in --out.
-        work: Runs the command on the texts and labels.
+        work: Runs the command on the texts and labels, and on the columns of any --by as `by`.
         check: Validates the texts before torch is imported, so that bad input fails at once.
 
     Returns:
         The result of `work`, and how many texts --max-rows left out.
     """
-    prepare_out(Path(arguments.out), outputs, filter(None, (arguments.data, arguments.model)))
+    inputs = (getattr(arguments, name, None) for name in ("data", "model", "other"))
+    prepare_out(Path(arguments.out), outputs, filter(None, inputs))
     options = ReadOptions(
         **{field.name: getattr(arguments, field.name) for field in fields(ReadOptions)}
     )
-    data = read_dataset(arguments.data, options)
+    data = read_dataset(arguments.data, options, getattr(arguments, "by", ()))
+    work = partial(work, by=data.groups) if data.groups else work
     texts, left_out = _sample(read_texts(data.texts), arguments.max_rows, arguments.seed)
     check(texts)
     summary = _ReadSummary(data.summary)

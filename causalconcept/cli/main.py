@@ -15,6 +15,7 @@ _MODULES = {
     "apply": "explaining",
     "probe": "shortcuts",
     "repair": "shortcuts",
+    "compare": "shortcuts",
 }
 
 

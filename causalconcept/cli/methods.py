@@ -4,12 +4,12 @@ import re
 import sys
 import sysconfig
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from causalconcept.cli.imports import import_source, locate
 from causalconcept.concepts.contract import ConceptMethod
-from causalconcept.errors import InputError, first_line
+from causalconcept.errors import InputError
 
 # The benchmark's jobs import these, so a user's module cannot have their names.
 _RESERVED = ("baselines", "causalconcept", "toy_data", "workflow")
@@ -30,18 +30,15 @@ def load_method(spec: str) -> LoadedMethod:
     source, _, name = spec.rpartition(":")
     if not (source and name.isidentifier()):
         raise InputError(f"'{spec}' is not FILE.py:Class or MODULE:Class; name the method's class.")
-    folder, module = _locate(source)
-    before = set(sys.modules)
-    sys.path.append(str(folder))
-    try:
-        loaded = import_module(module)
-    except Exception as error:  # it is the user's code
+    folder, module = locate(source)
+    top = module.partition(".")[0]
+    if top in _RESERVED and not module.startswith("causalconcept."):
         raise InputError(
-            f"Importing {source} fails with {type(error).__name__}: {first_line(error)}."
-        ) from error
-    file = Path(getattr(loaded, "__file__", None) or "").resolve()
-    if source.endswith(".py") and file != Path(source).resolve():
-        raise InputError(f"An installed module is called '{module}' too; rename {source}.")
+            f"The benchmark has its own module called '{top}'; give the method as FILE.py:Class, "
+            "in a file of another name."
+        )
+    before = set(sys.modules)
+    file = Path(getattr(loaded := import_source(source), "__file__", None) or "").resolve()
     kind = getattr(loaded, name, None)
     if not (isinstance(kind, type) and issubclass(kind, ConceptMethod)):
         own = [key for key, value in vars(loaded).items() if _is_own_method(value, module)]
@@ -55,27 +52,6 @@ def load_method(spec: str) -> LoadedMethod:
         "files": sorted({str(file), *_own_files(set(sys.modules) - before)}),
     }
     return LoadedMethod(kind, entry)
-
-
-def _locate(source: str) -> tuple[Path, str]:
-    """Return the folder to import from, and the module's name."""
-    folder, module = Path.cwd(), source
-    if source.endswith(".py"):
-        if not (file := Path(source).resolve()).is_file():
-            raise InputError(f"There is no file {source}; check the path.")
-        if not file.stem.isidentifier():
-            raise InputError(
-                f"Python cannot import {file.name}; name it with letters, digits and _."
-            )
-        folder, module = file.parent, file.stem
-    elif module.startswith("causalconcept."):
-        return folder, module
-    if (top := module.partition(".")[0]) in _RESERVED:
-        raise InputError(
-            f"The benchmark has its own module called '{top}'; give the method as FILE.py:Class, "
-            "in a file of another name."
-        )
-    return folder, module
 
 
 def _is_own_method(value: Any, module: str) -> bool:

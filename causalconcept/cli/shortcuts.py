@@ -1,22 +1,25 @@
-"""The commands `probe` and `repair`."""
+"""The commands `probe`, `repair` and `compare`."""
 
+import shlex
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
 import causalconcept
 from causalconcept.cli.data import run_on_data
+from causalconcept.cli.imports import model_of
 from causalconcept.errors import InputError, printable
 from causalconcept.reading.cue_validation import check_occur, read_cues, read_swaps
 from causalconcept.reading.rows import read_texts
-from causalconcept.writing.destinations import PROBE, REPAIR
+from causalconcept.writing.destinations import COMPARE, PROBE, REPAIR
 
 # The run worked and the model failed. Bad input gives 1, and a bad option 2.
 MODEL_FAILED = 3
-_OPTIONS = (
-    *("allow_absent", "prompt", "label_words", "label_names", "multi_label", "max_length"),
-    *("device", "seed", "trust_remote_code", "max_flips"),
+_MODEL_OPTIONS = (
+    *("prompt", "label_words", "label_names", "multi_label", "max_length", "device"),
+    "trust_remote_code",
 )
+_OPTIONS = (*_MODEL_OPTIONS, "allow_absent", "seed", "max_flips")
 
 
 def probe(arguments: Namespace) -> int:
@@ -35,7 +38,26 @@ def repair(arguments: Namespace) -> int:
     report = result.write(arguments.out)
     name = "The new model is" if result.passed else "Keep the original. The rejected model is"
     where = f"{name} {Path(arguments.out, result.model_folder)}"
-    print(result, printable(where), printable(f"Open {report}"), sep="\n")
+    lines = [where, f"Open {report}"]
+    if result.passed:
+        models = shlex.join([arguments.model, str(Path(arguments.out, result.model_folder))])
+        lines += [f"To check it on your test set: causalconcept compare {models} DATA --out DIR"]
+    print(result, *map(printable, lines), sep="\n")
+    return 0 if result.passed else MODEL_FAILED
+
+
+def compare(arguments: Namespace) -> int:
+    """Run `causalconcept compare`, and return its exit status."""
+    options = {
+        name: getattr(arguments, name) for name in (*_MODEL_OPTIONS, "batch_size", "max_drop")
+    }
+
+    def run(*data: Any, **groups: Any) -> Any:
+        models = map(model_of, (arguments.model, arguments.other))
+        return causalconcept.compare(*models, *data, **groups, **options)
+
+    result, _ = run_on_data(arguments, COMPARE, run)
+    print(result, printable(f"Open {result.write(arguments.out)}"), sep="\n")
     return 0 if result.passed else MODEL_FAILED
 
 
@@ -46,6 +68,6 @@ def _run(function: str, outputs: tuple[str, ...], arguments: Namespace, **option
     return run_on_data(
         arguments,
         outputs,
-        lambda *data: getattr(causalconcept, function)(arguments.model, *data, **options),
+        lambda *data: getattr(causalconcept, function)(model_of(arguments.model), *data, **options),
         lambda texts: check_occur(read_texts(texts), cues, arguments.allow_absent, swaps),
     )[0]

@@ -1,5 +1,6 @@
 """Reading the texts and labels of a file, a folder or a hub data set."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from causalconcept.reading import columns, data_sets, decoding, delimited, limit
 from causalconcept.reading.hub import HUB_ID
 from causalconcept.reading.json_tables import read_json
 from causalconcept.reading.options import ReadOptions
-from causalconcept.reading.table import RawTable, as_text
+from causalconcept.reading.table import RawTable, as_text, column_key
 from causalconcept.reading.workbooks import Uncalculated, read_workbook
 
 _JSON = (".jsonl", ".ndjson", ".json")
@@ -28,14 +29,16 @@ class Dataset:
     text_column: str
     label_column: str | None
     summary: str  # describes the rows, encoding, columns and skipped lines
+    groups: dict[str, list[Any]]
 
 
-def read_dataset(source: str, options: ReadOptions) -> Dataset:
+def read_dataset(source: str, options: ReadOptions, by: Sequence[str] = ()) -> Dataset:
     """Read the text and the label of every row, or refuse the source.
 
     Args:
         source: A file, a folder or a hub id.
         options: The user's data options.
+        by: Further columns to read, which put the rows into groups.
     """
     table = read_table(source, options)
     limits.check_rows(len(table.rows), source)
@@ -45,11 +48,14 @@ def read_dataset(source: str, options: ReadOptions) -> Dataset:
         None if name is None else columns.named_column(table, name, source)
         for name in (options.text_column, options.pair_column, options.label_column)
     )
+    groups = {name: columns.named_column(table, name, source) for name in by}
     taken = {index for index in (pair, label) if index is not None}
+    # A column such as "target" or "category" is no label if it names the groups.
+    taken |= {own for own in groups.values() if column_key(table.header[own]) != "label"}
     text = columns.guess_text_column(table, source, taken) if text is None else text
     if label is None and not options.no_labels:
         label = columns.guess_label_column(table, source, taken | {text})
-    for index in {text, pair, label}:
+    for index in {text, pair, label, *groups.values()}:
         _check_calculated([] if index is None else table.column(index), source)
     first = _texts(table, text, source)
     return Dataset(
@@ -58,6 +64,7 @@ def read_dataset(source: str, options: ReadOptions) -> Dataset:
         table.header[text],
         None if label is None else table.header[label],
         _summary(table, text, pair, label),
+        {name: table.column(index) for name, index in groups.items()},
     )
 
 

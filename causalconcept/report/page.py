@@ -1,6 +1,6 @@
 """Rendering the HTML templates. Jinja autoescapes, and the script writes only text nodes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import PurePath
 from typing import Any
@@ -8,10 +8,10 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from causalconcept.cue_results import Cue, Swap
-from causalconcept.report import cue_views, views
+from causalconcept.report import comparison_views, cue_views, views
 from causalconcept.results import Concept, Effect, Explanation
 
-NOTEBOOK_TEXTS = 10
+NOTEBOOK_TEXTS, CHANGED_TEXTS = 10, 500
 _TEMPLATES = Environment(
     loader=PackageLoader("causalconcept.report"),
     autoescape=True,
@@ -28,6 +28,8 @@ _TEMPLATES.filters |= {
     "cue_options": cue_views.cue_options,
     # A page may be shared, so it does not show local paths.
     "model_name": lambda name: PurePath(name).name if PurePath(name).is_absolute() else name,
+    "measure_name": comparison_views.measure_name,
+    "difference": comparison_views.difference,
     "marked_edit": cue_views.marked_edit,
     "prediction": cue_views.prediction_name,
 }
@@ -78,6 +80,18 @@ def repair_report(summary: dict[str, Any]) -> str:
     """
     suspect = cue_views.most_suspect(summary["cues"])
     return _TEMPLATES.get_template("repair.html.jinja").render(summary, suspect=suspect)
+
+
+def comparison(found: Mapping[str, Any], whole_page: bool) -> str:
+    """Render the report of `compare`, with the newly wrong texts first.
+
+    Args:
+        found: The fields of a `Comparison`.
+        whole_page: If false, only its sentences and tables, for a notebook.
+    """
+    shown = sorted(found["changed"], key=lambda text: text.before != text.label)[:CHANGED_TEXTS]
+    template = _TEMPLATES.get_template(f"{'compare' if whole_page else 'comparison'}.html.jinja")
+    return template.render(found, lines=comparison_views.headlines(found), shown=shown)
 
 
 def notebook_concepts(concepts: Sequence[Concept], control: Effect, cautions: list[str]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from causalconcept.reading.rows import is_empty
 from causalconcept.shortcuts.corpus import Corpus, indices_where
 from causalconcept.shortcuts.edits import Candidate, Controls, insert_all
-from causalconcept.shortcuts.flips import Comparison, run_trials
+from causalconcept.shortcuts.flips import ControlledTrial, run_trials
 from causalconcept.text.casing import Casing
 from causalconcept.text.editing import substitute
 from causalconcept.text.matching import Parts, Phrase
@@ -48,7 +48,7 @@ def is_read(corpus: Corpus, edited: list[Parts]) -> list[bool]:
     ]
 
 
-def compare(corpus: Corpus, edit: Edit, max_texts: int) -> Comparison:
+def compare(corpus: Corpus, edit: Edit, max_texts: int) -> ControlledTrial:
     """Run an edit and its control on the first `max_texts` of each class where the edit counts."""
     edits: dict[int, tuple[Parts, Parts]] = {}
     read: dict[int, bool] = {}
@@ -64,4 +64,4 @@ def compare(corpus: Corpus, edit: Edit, max_texts: int) -> Comparison:
             missing -= sum(read[index] for index in indices)
     chosen = sorted(index for index in read if read[index])
     plans = [(corpus.select(chosen), [edits[index][side] for index in chosen]) for side in (0, 1)]
-    return Comparison(*run_trials(plans, "trying edits"))
+    return ControlledTrial(*run_trials(plans, "trying edits"))

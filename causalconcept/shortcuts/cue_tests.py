@@ -11,7 +11,7 @@ from causalconcept.models.task import Task
 from causalconcept.shortcuts import comparisons
 from causalconcept.shortcuts.corpus import Corpus, indices_where
 from causalconcept.shortcuts.edits import Candidate, Controls
-from causalconcept.shortcuts.flips import Comparison
+from causalconcept.shortcuts.flips import ControlledTrial
 from causalconcept.shortcuts.gate import Gate, Measurement, run_gate, texts_needed
 from causalconcept.shortcuts.signs import describe_cue, worst_rate
 from causalconcept.text.casing import Casing
@@ -96,11 +96,11 @@ class CueTester:
             return Gate([], [])
         return run_gate(self._measurements, self._corpus, self._max_flips)
 
-    def _compare(self, rows: Tensor, edit: comparisons.Edit) -> Comparison:
+    def _compare(self, rows: Tensor, edit: comparisons.Edit) -> ControlledTrial:
         return comparisons.compare(self._corpus.where(rows), edit, self._max_texts)
 
 
-def _gains(comparison: Comparison) -> Tensor:
+def _gains(comparison: ControlledTrial) -> Tensor:
     """Each class's gain in probability, weighted so that common classes do not dominate."""
     trial = comparison.edit
     gains = trial.after.probabilities - trial.before.probabilities
@@ -108,14 +108,14 @@ def _gains(comparison: Comparison) -> Tensor:
     return sum(means, gains.new_zeros(gains.shape[1]))
 
 
-def _can_flip(comparison: Comparison, toward: int, has_class: bool) -> Tensor | None:
+def _can_flip(comparison: ControlledTrial, toward: int, has_class: bool) -> Tensor | None:
     """Mask the texts that the edit pushes against. None for multi-label, where all can flip."""
     before = comparison.edit.before
     single = before.predictor.task is Task.SINGLE_LABEL
     return before.predicted[:, toward] == has_class if single else None
 
 
-def _evidence(corpus: Corpus, *results: Comparison) -> dict[str, tuple[int, int]]:
+def _evidence(corpus: Corpus, *results: ControlledTrial) -> dict[str, tuple[int, int]]:
     """Count each class's flips and distinct texts, ignoring differences in case and spacing."""
     flipped: dict[str, dict[Parts, bool]] = {name: {} for name in corpus.classes}
     for trial in (comparison.edit for comparison in results):

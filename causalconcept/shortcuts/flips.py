@@ -106,14 +106,14 @@ def run_trials(plans: Sequence[tuple[Corpus, list[Parts]]], description: str) ->
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ControlledTrial:
     """An edit and its control edit, on the same texts."""
 
     edit: Trial
     control: Trial
 
-    def where(self, mask: Tensor) -> "Comparison":
-        return Comparison(self.edit.where(mask), self.control.where(mask))
+    def where(self, mask: Tensor) -> "ControlledTrial":
+        return ControlledTrial(self.edit.where(mask), self.control.where(mask))
 
     def proof(self, toward: int, can_flip: Tensor | None = None) -> Proof:
         """Summarise the flips for each class, and pooled over the texts in `can_flip`, if any."""

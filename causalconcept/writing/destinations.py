@@ -18,6 +18,7 @@ EXPLAIN = (
     *("explainer/explainer.json", "explainer/tensors.safetensors"),
 )
 PROBE = ("probe.html", "probe.json")
+COMPARE = ("compare.html", "compare.json")
 REPAIR = ("repair.html", "repair.json", MODEL_FOLDER, REJECTED_FOLDER)
 SOCRAT = ("explanation.json", "heatmap.png", "heatmap.svg", "chunks.png", "chunks.svg")
 _FOREIGN = "is not on record as part of an earlier result"
