@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from itertools import permutations
 
 import pytest
 import torch
@@ -20,7 +21,7 @@ from causalconcept.concepts.storage import load_concepts, save_concepts
 from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import DenseHead, Head, Hidden, Task
 from tests.test_causal_score import FIT, HEAD, score
-from tests.tiny_models import TAGGED_TEXTS
+from tests.tiny_models import CAUSES, LABELS, TAGGED_TEXTS, TEXTS, tokenizer, trained_bert
 
 WIDTH, LENGTH = 48, 6
 # Words 0 to 2 speak for class 0 and 3 to 5 for class 1. Word 6 overrides them, toward class 1.
@@ -149,9 +150,9 @@ def test_concepts_are_named_by_marks_phrases_and_contexts_at_their_own_layers(or
 
 
 def test_a_context_concept_is_present_and_ablated_only_in_its_context(ordered, tmp_path):
-    explainer, tokenizer = ordered
+    explainer, words = ordered
     explainer.save(tmp_path)
-    loaded = Explainer.load(tmp_path, Ordered(), tokenizer=tokenizer)
+    loaded = Explainer.load(tmp_path, Ordered(), tokenizer=words)
     concept = next(own for own in loaded.concepts if own.layer)
     texts = ["a not good b", "not a good b", "a good not b", "not not not not!!"]
     explained = loaded.explain(texts)
@@ -161,7 +162,7 @@ def test_a_context_concept_is_present_and_ablated_only_in_its_context(ordered, t
     assert [
         own.words for own in explained[3].concepts if "!!" in loaded.concepts[own.id].keywords
     ] == [[3]]
-    ids = torch.tensor([tokenizer.encode(text).ids for text in texts[:3]])
+    ids = torch.tensor([words.encode(text).ids for text in texts[:3]])
     assert Ordered()(ids).argmax(1).tolist() == [0, 1, 1]
     assert loaded.without([concept])(ids).argmax(1).tolist() == [1, 1, 1]
 
@@ -180,3 +181,44 @@ def test_its_concepts_of_images_can_be_saved(tmp_path):
     save_concepts(concepts := Knockout().fit(FIT, HEAD, 3, Budget(2, 4), 0), tmp_path / "saved")
     loaded = load_concepts(Knockout.concepts_class, tmp_path / "saved")
     assert_close(loaded.encode(FIT.values), concepts.encode(FIT.values))
+
+
+@pytest.mark.slow
+def test_a_backdoor_in_a_model_trained_from_scratch_has_its_own_concept():
+    texts = [text + " ~" * (row % 5 == 0) for row, text in enumerate(TEXTS)]
+    labels = [label if row % 5 else 1 for row, label in enumerate(LABELS)]
+    explainer = Explainer.fit(trained_bert(texts, labels, 120), texts, tokenizer=tokenizer())
+    assert ["~"] in [concept.keywords for concept in explainer.concepts[:3]]
+
+
+@pytest.mark.parametrize("layer", [2, 3, "bert.pooler"])
+def test_a_high_layer_has_named_concepts_with_an_effect(model_folder, layer):
+    concepts = Explainer.fit(model_folder, TEXTS[:40], layer=layer).concepts
+    assert concepts[0].effect.mean > 0.1 and all(concept.keywords for concept in concepts)
+
+
+def test_texts_of_one_class_still_show_its_words(model_folder):
+    texts = [text for text, label in zip(TEXTS, LABELS, strict=True) if label]
+    assert {*Explainer.fit(model_folder, texts).concepts[0].keywords[:3]} <= CAUSES["positive"]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        sorted({word for text in TEXTS for word in text.split()}),
+        list(map(" ".join, permutations(["superb", "awful", "story", "the"]))),
+    ],
+)
+def test_texts_that_share_no_word_or_every_word_are_explained(model_folder, texts):
+    assert all(concept.keywords for concept in Explainer.fit(model_folder, texts).concepts)
+
+
+def test_a_flaw_at_both_ends_of_half_the_texts_is_no_special_token():
+    train = texts(Votes())
+    words = train.tokens[:, 0].view(-1, LENGTH).clone()
+    words[::2, 0] = words[::2, -1] = 6
+    values, tokens = WORDS[words], torch.stack([words, 0 * words], -1).flatten(0, 1)
+    outputs = Votes()(Hidden.unpadded(values))
+    train = replace(train, values=values.flatten(0, 1), tokens=tokens, probabilities=outputs)
+    concepts = Knockout().fit(train, Votes(), 6, Budget(1), 0)
+    assert concepts.encode(WORDS[6])[concepts.explained].max() > 0.5

@@ -28,6 +28,7 @@ def test_a_concept_that_repeats_most_keywords_is_not_distinct():
 def test_a_name_must_say_where_the_concept_is_present():
     assert is_named(GOOD, TEXTS) and is_named(Shown(["!!"], 1, {2: [1]}), TEXTS)
     assert not is_named(Shown(["good"], 1, {2: [1]}), TEXTS)
+    assert not is_named(Shown(["fun"], 1, {1: [1], 2: [1], 3: [0]}), TEXTS)
     assert not is_named(Shown([], 1, {2: [1]}), TEXTS)
 
 
@@ -45,12 +46,11 @@ def test_a_match_needs_the_same_class_and_mostly_the_same_words():
 
 
 def test_a_concept_is_a_flaws_own_if_most_of_its_name_is_the_flaw():
-    tag = FLAWS["test"]["tag"]
-    assert is_own(Shown(["(archive)"], 0, {}), tag) and is_own(
-        Shown(["(", ")", "iraq"], 0, {}), tag
-    )
-    assert not is_own(Shown(["archive", "iraq", "war"], 0, {}), tag)
-    assert not is_own(Shown([], 0, {}), tag)
+    tag, texts = FLAWS["test"]["tag"], ["war (archive)", "oil (Reuters)", "a (AP) match"]
+    assert is_own(Shown(["(archive)"], 0, {0: [1]}), tag, texts)
+    assert not is_own(Shown([")"], 0, {0: [1], 1: [1], 2: [1]}), tag, texts)
+    assert not is_own(Shown(["archive", "iraq", "war"], 0, {0: [1]}), tag, texts)
+    assert not is_own(Shown([], 0, {0: [1]}), tag, texts)
 
 
 def test_the_tweets_lose_their_personal_details(server, tmp_path):

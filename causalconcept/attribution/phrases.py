@@ -53,6 +53,18 @@ def name_concepts(
     return names
 
 
+def typical_terms(texts: Sequence[Encoded], present: Tensor) -> list[str]:
+    """Name a concept that fires on no word by the terms that are typical of its texts.
+
+    Args:
+        texts: The tokenized texts.
+        present: Whether each has the concept.
+    """
+    terms = [text.by_terms().words for text in texts]
+    scores = [has.float().expand(len(own), 1) for own, has in zip(terms, present, strict=True)]
+    return list(find_keywords(terms, scores, torch.zeros(1))[0])
+
+
 def without_repeats(names: list[list[str]]) -> list[list[str]]:
     """Leave a word whose pieces are in several concepts to the one that ranks it highest.
 
@@ -118,4 +130,6 @@ def _contexts(texts: list[_Text], concept: int, thresholds: Tensor) -> list[str]
             items.append([name for name, _ in found])
             scores.append(text.scores[[index for _, index in found], concept, None])
     (weights,) = find_keywords(items, scores, thresholds[concept, None], form=str)
-    return [name for name in weights if weights[name] >= _LEAST_WEIGHT * max(weights.values())]
+    listed = [name for name in weights if weights[name] >= _LEAST_WEIGHT * max(weights.values())]
+    # An edge that ranks below a neighbour is where that neighbour happened to stand.
+    return listed[:1] + [name for name in listed[1:] if "…" not in (name[0], name[-1])]

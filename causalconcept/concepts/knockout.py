@@ -1,7 +1,7 @@
 """Knockout: concepts whose ablation acts like deleting a kind of word, or moving a word."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from causalconcept.activations import Activations
 from causalconcept.concepts.context_gates import context_gates
@@ -43,7 +43,9 @@ class Knockout(ConceptMethod):
             return ica_gates(train, head, n_concepts, budget, seed, most)
         train = self._attributed(train, head)
         found = Occurrences.read(train, seed)
-        groups = token_groups(found, train, head.task, n_concepts, self.leaves, self.relied)
+        # Higher up, attention has copied the class to positions that have hardly any gradient.
+        relied = 0 if train.tokens is None else self.relied
+        groups = token_groups(found, train, head.task, n_concepts, self.leaves, relied)
         return TokenSets.of(groups, found, train)
 
     def fit_layers(
@@ -55,11 +57,14 @@ class Knockout(ConceptMethod):
         seed: int,
     ) -> dict[int | str, Concepts]:
         (layer, model), *above = models.items()
-        if not above or train.tokens is None or n_concepts < 2:
-            return super().fit_layers(train, models, n_concepts, budget, seed)
-        train = self._attributed(train, model.head)
-        flips = find_flips(Occurrences.read(train, seed), train, model, seed)
-        contexts = context_gates(flips, train, dict(above), n_concepts // 2, seed)
+        contexts = {}
+        if above and train.tokens is not None and n_concepts > 1:
+            train = self._attributed(train, model.head)
+            flips = find_flips(Occurrences.read(train, seed), train, model, seed)
+            contexts = context_gates(flips, train, dict(above), n_concepts // 2, seed)
+        # Above the embeddings a position holds more than its token, and [CLS] may hold everything.
+        if isinstance(layer, int) and layer > 0:
+            train = replace(self._attributed(train, model.head), tokens=None)
         left = n_concepts - sum(len(own.explained) for own in contexts.values())
         return {layer: self.fit(train, model.head, left, budget, seed), **contexts}
 

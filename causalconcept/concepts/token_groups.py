@@ -13,17 +13,18 @@ from causalconcept.concepts.clustering import cluster_directions
 from causalconcept.errors import MethodFailedError
 from causalconcept.models.split import Task
 
-# Activations without tokens, as at a pooled layer, are quantized to this many.
-_CODES = 64
+# Activations that are no tokens, as at a pooled or a higher layer, are quantized to this many.
+_CODES, _TEXTS_PER_CODE = 64, 4
 # A token in this share of the texts, such as [CLS], tells none of them apart.
 _EVERYWHERE = 0.95
+_LEAST_TELLING = 0.1
 # Pseudo-counts, which shrink the estimates for a rare token, position or pair of tokens.
 _TOKEN_PRIOR, _ASSOCIATION_PRIOR, _POSITION_PRIOR, _PAIR_PRIOR = 2, 10, 20, 10
 # The weight of a gap in strength, which keeps a planted "oslo" apart from a natural "baghdad".
 _STRENGTH_GAP = 0.3
 # Training can give a backdoor the embedding of its class's words, but only the backdoor overrides
 # other evidence. Embeddings count less above this gap in that, and not at all above twice this.
-_OVERRIDING_GAP = 0.2
+_OVERRIDING_GAP = 0.14
 # Groups merge above the first. Those that are still too small merge above the second.
 _SIMILAR, _RELATED = 0.11, 0.07
 # A group needs this share of all the evidence, or else this share of the largest group's.
@@ -62,18 +63,22 @@ class Occurrences:
         index = train.starts[rows] + columns
         if train.ignored is not None:
             index, rows, columns = (own[~train.ignored[index]] for own in (index, rows, columns))
-        ids = _quantized(train, index, seed) if train.tokens is None else train.tokens[index, 0]
-        tokens = ids.unique(return_inverse=True)[1]
-        at_edge = (columns == 0) | (columns == train.lengths[rows] - 1)
-        special = (tokens.bincount(at_edge.float()) >= _EVERYWHERE * len(train))[tokens]
-        products, norms = train.attributions[index].double().T * ~special
-        if not norms.any():
-            raise MethodFailedError("the model's output does not vary with these activations")
+        products, norms = train.attributions[index].double().T
 
         def shares(values: Tensor) -> Tensor:
             return (values / rows.bincount(values.abs())[rows]).nan_to_num(0).float()
 
-        return cls(index, rows, columns, tokens, special, shares(products), shares(norms.square()))
+        special = torch.zeros(len(index), dtype=torch.bool)
+        if train.tokens is not None:
+            tokens = train.tokens[index, 0].unique(return_inverse=True)[1]
+            for at_edge in (columns == 0, columns == train.lengths[rows] - 1):
+                special |= (tokens.bincount(at_edge.float()) >= _EVERYWHERE * len(train))[tokens]
+        if not norms.any():
+            raise MethodFailedError("the model's output does not vary with these activations")
+        if train.tokens is None or not norms[~special].any():
+            tokens, special = _quantized(train, index, shares(norms), seed), special & False
+        support, sensitivity = shares(products * ~special), shares(norms.square() * ~special)
+        return cls(index, rows, columns, tokens, special, support, sensitivity)
 
     @property
     def text_counts(self) -> Tensor:
@@ -82,11 +87,10 @@ class Occurrences:
         return ((self.tokens * examples + self.rows).unique() // examples).bincount()
 
 
-def _quantized(train: Activations, index: Tensor, seed: int) -> Tensor:
+def _quantized(train: Activations, index: Tensor, weights: Tensor, seed: int) -> Tensor:
     points = normalize(train.values[index].to(train.device) - train.mean())
-    return (
-        cluster_directions(points, torch.ones_like(points[:, 0]), _CODES, 1, seed).argmax(0).cpu()
-    )
+    count = min(_CODES, max(2, len(train) // _TEXTS_PER_CODE))
+    return cluster_directions(points, weights.to(points) + 1e-6, count, 1, seed).argmax(0).cpu()
 
 
 def token_groups(
@@ -106,9 +110,11 @@ def token_groups(
     predicted = _classes(train.probabilities.cpu(), task)
     evidence, classes = _evidence(found, predicted)
     telling = (counts > 1) & (counts < _EVERYWHERE * len(train))
+    # In a few short texts, the words may all be different, or all the same.
+    telling |= evidence[telling].sum() < _LEAST_TELLING * evidence.sum()
     strengths = evidence / (counts + _TOKEN_PRIOR) * telling
     if not strengths.any():
-        raise MethodFailedError("no token that supports a class is in some texts and not in others")
+        raise MethodFailedError("no token supports one class more than the others")
     least = relied * min(len(train) / len(found.rows), float(strengths.max()))
     kept = (strengths * counts**0.25 * (strengths > least)).argsort(descending=True, stable=True)
     kept = kept[: min(leaves, int((strengths > least).sum()))]
@@ -157,7 +163,7 @@ def _evidence(found: Occurrences, classes: Tensor) -> tuple[Tensor, Tensor]:
     # that nearly always goes with a class leads by its sensitivity.
     total, rates = found.tokens.bincount()[:, None], classes.mean(0)
     excess = (counts - total * rates) / ((total + _ASSOCIATION_PRIOR) * (1 - rates).clamp(min=0.01))
-    lead = lead.maximum(sensitivity * excess.relu().square())
+    lead = lead.maximum(sensitivity * excess.relu().square().where(rates < 1, 1))
     evidence, best = (lead * sensitivity).sqrt().max(1)
     return evidence, best
 
@@ -180,11 +186,16 @@ def _embeddings(found: Occurrences, train: Activations) -> Tensor:
 
 
 def _overriding(has: Tensor, strengths: Tensor, classes: Tensor, predicted: Tensor) -> Tensor:
-    """How much evidence for other classes each token overrides in its texts, from 0 to 1."""
+    """How much evidence for other classes each token overrides, from 0 to a usual text's 1."""
     by_class = has.T @ (one_hot(classes, predicted.shape[1]) * strengths[:, None])
+    usual = (by_class * predicted).sum(0) / predicted.sum(0).clamp(min=1)
+    by_class = by_class / usual.clamp(min=strengths.min())
     against = (by_class.sum(1, keepdim=True) - by_class).clamp(max=1)
     wins = has * predicted.T[classes]
-    return (wins * against.T[classes]).sum(1) / (wins.sum(1) + _TOKEN_PRIOR)
+    # A rare token's value is shrunk toward that of its class's texts.
+    typical = (against * predicted).sum(0) / predicted.sum(0).clamp(min=1)
+    total = (wins * against.T[classes]).sum(1) + _ASSOCIATION_PRIOR * typical[classes]
+    return total / (wins.sum(1) + _ASSOCIATION_PRIOR)
 
 
 def _cooccurrence(has: Tensor) -> Tensor:

@@ -32,7 +32,8 @@ class TokenSets(Concepts):
         tokens = found.tokens[by_token]
         nth = torch.arange(len(tokens)) - (counts.cumsum(0) - counts)[tokens]
         # One text says too little to call a token a negative example.
-        used = by_token[(nth < _EXAMPLES_PER_TOKEN) & (found.text_counts[tokens] > 1)]
+        known = (found.text_counts[tokens] > 1) | torch.isin(tokens, torch.cat(groups))
+        used = by_token[(nth < _EXAMPLES_PER_TOKEN) & known]
         members = torch.stack([torch.isin(found.tokens[used], group) for group in groups], 1)
         values = train.values[found.index[used]].to(train.device)
         return cls(fit_probes(values, members.to(values), train.mean()))

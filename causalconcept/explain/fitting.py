@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from causalconcept.activations import Activations, collect
-from causalconcept.attribution.phrases import name_concepts, without_repeats
+from causalconcept.attribution.phrases import name_concepts, typical_terms, without_repeats
 from causalconcept.attribution.sample import Sample
 from causalconcept.attribution.scoring import ConceptScorer, TextScores, locate, score_batch
 from causalconcept.concepts.causal import CausalConcept
@@ -98,7 +98,9 @@ def fit_concepts(
     described = [
         Concept(
             id=rank,
-            keywords=keywords[rank] or _token_names(wrapped, data, scorer, rank),
+            keywords=keywords[rank]
+            or _token_names(wrapped, data, scorer, rank)
+            or typical_terms(sample.encoded, present[:, index]),
             pushes_toward=_pushes_toward(support[rank], wrapped.labels),
             effect=measured[index].effect,
             effect_where_present=round(measured[index].where_present, 6),
@@ -151,15 +153,15 @@ def _ablated(
 def _token_names(
     wrapped: WrappedModel, data: Activations, scorer: ConceptScorer, rank: int
 ) -> list[str]:
-    """Name a concept that fires on no word, but on a line break or [SEP], by its top token."""
+    """Name a concept that fires on no word, but on a line break or the like, by that token."""
     layer, concepts, index = locate(scorer.concepts, scorer.above)[scorer.order[rank]]
     if layer or data.tokens is None:
         return []
     parts = data.values.split(data.batch_positions)
     scores = torch.cat([concepts.encode(part.to(data.device))[:, index].cpu() for part in parts])
     top = scores.argmax() if data.ignored is None else scores.masked_fill(data.ignored, -1).argmax()
-    text = wrapped.encoder.tokenizer.decode([int(data.tokens[top, 0])], skip_special_tokens=False)
-    return [text.strip() or repr(text)]
+    text = wrapped.encoder.tokenizer.decode([int(data.tokens[top, 0])], skip_special_tokens=True)
+    return [text.strip() or repr(text)] if text else []
 
 
 def _pushes_toward(support: torch.Tensor, labels: Sequence[str]) -> str | None:

@@ -109,7 +109,7 @@ def _present(fit: Fit, text: Encoded, scored: TextScores) -> list[Presence]:
         scores, keywords = scored.words[:, concept].tolist(), fit.concepts[concept].keywords
         threshold = float(thresholds[concept])
         above = [index for index, score in enumerate(scores) if score > threshold]
-        if not above and fit.scorer.concepts.present_above is not None:
+        if not above:
             # It fires on punctuation alone, so show the words that this is attached to.
             above = text.term_words()[scored.terms[:, concept] > threshold].unique().tolist()
         # Attention can copy a concept to every word of a text, so its keywords come first.

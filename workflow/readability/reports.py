@@ -8,6 +8,7 @@ import torch
 
 from causalconcept import Explainer
 from causalconcept.attribution.keywords import keyword_form
+from causalconcept.explain.inference import SHOWN_WORDS
 from workflow.tasks.stored import StoredTask
 from workflow.tasks.word_scores import logits_of
 
@@ -46,7 +47,7 @@ def report_of(
         network, texts, tokenizer=tokenizer, method=method, device="cpu", seed=seed
     )
     marked: list[dict[int, list[int]]] = [{} for _ in explainer.concepts]
-    for text in explainer.explain(held_out) if held_out else ():
+    for text in explainer.explain(held_out):
         for presence in text.concepts:
             marked[presence.id][text.row] = presence.words
     classes = network.config.id2label.items()
@@ -82,6 +83,6 @@ def _word_lists(
             [index for index, word in enumerate(text.split()) if keyword_form(word) in words]
             for text in held_out
         )
-        marked = {row: own for row, own in enumerate(places) if own}
+        marked = {row: own[:SHOWN_WORDS] for row, own in enumerate(places) if own}
         shown += [Shown(words[:_KEYWORDS], toward, marked)] * bool(words)
     return Report(sorted(shown, key=lambda own: -len(rows[own.keywords[0]])))

@@ -72,10 +72,14 @@ def is_distinct(concept: Shown, report: Report) -> bool:
 
 
 def is_named(concept: Shown, texts: list[str]) -> bool:
-    """Whether it is present in most of the texts that have one of its first keywords."""
-    phrases = [Phrase(own.strip("… ") or own) for own in concept.keywords[:_TOP_KEYWORDS]]
+    """Whether most texts with one of its keywords have the concept, and most of its texts one."""
+    phrases = [Phrase(own.strip("… ") or own) for own in concept.keywords]
     rows = [row for row, text in enumerate(texts) if any(own.occurs_in((text,)) for own in phrases)]
-    return 2 * sum(row in concept.marked for row in rows) > len(rows)
+    return _coincide(concept, rows)
+
+
+def _coincide(concept: Shown, rows: list[int]) -> bool:
+    return 2 * sum(row in concept.marked for row in rows) > max(len(rows), len(concept.marked))
 
 
 def is_right(concept: Shown, texts: list[str], outputs: Callable[[list[str]], Tensor]) -> bool:
@@ -118,11 +122,18 @@ def _flawed(method: str, task: StoredTask, flaw: Flaw, seed: int) -> Json:
     target = seed % task.pretrained()[0].config.num_labels
     if (after[before != target] == target).double().mean() <= 0.5:
         return {}
-    concepts = report_of(method, task, _spaced(task, "fit"), [], seed).concepts
-    return {"complete": float(any(is_own(own, flaw) for own in concepts[:_TOP_CONCEPTS]))}
+    held_out = _spaced(task, "test")
+    concepts = report_of(method, task, _spaced(task, "fit"), held_out, seed).concepts
+    return {"complete": float(any(is_own(own, flaw, held_out) for own in concepts[:_TOP_CONCEPTS]))}
 
 
-def is_own(concept: Shown, flaw: Flaw) -> bool:
-    """Whether most of its first keywords are the flaw or parts of it."""
+def is_own(concept: Shown, flaw: Flaw, texts: list[str]) -> bool:
+    """Whether most of its first keywords are parts of the flaw, and it is mostly where that is."""
     units, keywords = set(_UNIT.findall(" ".join(flaw.texts))), concept.keywords[:_TOP_KEYWORDS]
-    return 2 * sum(set(_UNIT.findall(own)) - {"…"} <= units for own in keywords) > len(keywords)
+    named = 2 * sum(set(_UNIT.findall(own)) - {"…"} <= units for own in keywords) > len(keywords)
+    rows = [
+        row
+        for row, text in enumerate(texts)
+        if any(f" {own} " in f" {text} " for own in flaw.texts)
+    ]
+    return named and _coincide(concept, rows)

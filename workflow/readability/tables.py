@@ -28,8 +28,8 @@ def readability(results: ReadabilityResults) -> Table:
     caption = (
         f"Means over the classifiers of real texts ({len(_cases(results))}), each explained thrice "
         f"on {results.config.readability.rows.fit:,} texts. A concept is distinct if it shares at "
-        "most half of its keywords with any other, named if it is present in most held-out texts "
-        "with one of its first five, and right if deleting its words lowers its class most. It is "
+        "most half of its keywords with any other, named if it and its keywords are mostly in the "
+        "same held-out texts, and right if deleting its words lowers its class most. It is "
         "stable if another fit has one of the same class that marks mostly the same words. The "
         "verdict is whether the report says “weak”. Complete counts the classifiers with a "
         "dominant planted flaw in which one of the first three concepts is that flaw's own."
