@@ -4,10 +4,13 @@ import pandas as pd
 import pytest
 import torch
 
+from tests.helpers import results_of
 from tests.running import snakemake
+from workflow import ROOT
 from workflow.data.toxicity import download, read_tweets
 from workflow.readability.reports import Report, Shown
 from workflow.readability.scoring import is_distinct, is_named, is_own, is_right, matches
+from workflow.readability.tables import readability
 from workflow.tasks.flaws import FLAWS
 
 TEXTS = ["a good film", "a bad film", "good fun!!", "bad and dull"]
@@ -68,3 +71,10 @@ def test_the_stage_tells_the_planted_topics_from_random_words(tmp_path):
     table = pd.read_csv(tmp_path / "results/smoke/tables/readability.csv").set_index("Method")
     assert (table.loc["Knockout", ["Distinct", "Named", "Right", "Stable over halves"]] == 1).all()
     assert table["Stable over halves"]["Random words"] < 0.5
+
+
+def test_the_docs_give_the_published_figures():
+    table = readability(results_of(ROOT / "results/published/cpu", "readability"))
+    page = (ROOT / "docs/results.md").read_text(encoding="utf-8")
+    for row in table.rows:
+        assert f"| {' | '.join(str(row[index]) for index in (0, 1, 2, 3, 4, 6, 10))} |" in page
