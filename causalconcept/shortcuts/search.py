@@ -138,4 +138,4 @@ def _weight(cue: Cue) -> float:
     loss = seen * loss + (1 - seen) * gain / 2
     # A family of legitimate words must not rank first by its size alone.
     size = len(cue.texts) if cue.kind == "family" else 1
-    return screening.weigh(gain if cue.added.flips.texts else loss, loss, cue.share / size**0.5)
+    return screening.weigh(gain if cue.added.flips.texts else loss, loss, cue.share / size)
