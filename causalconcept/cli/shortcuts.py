@@ -52,9 +52,9 @@ def compare(arguments: Namespace) -> int:
         name: getattr(arguments, name) for name in (*_MODEL_OPTIONS, "batch_size", "max_drop")
     }
 
-    def run(*data: Any, **groups: Any) -> Any:
-        models = map(model_of, (arguments.model, arguments.other))
-        return causalconcept.compare(*models, *data, **groups, **options)
+    def run(texts: list[Any], labels: Any, by: Any = None) -> Any:
+        first, second = map(model_of, (arguments.model, arguments.other))
+        return causalconcept.compare(first, second, texts, labels, by=by, **options)
 
     result, _ = run_on_data(arguments, COMPARE, run)
     print(result, printable(f"Open {result.write(arguments.out)}"), sep="\n")
