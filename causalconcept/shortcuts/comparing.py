@@ -11,7 +11,6 @@ from causalconcept.comparison_results import ChangedText, Group, WorstGroup
 from causalconcept.errors import InputError, check_integer
 from causalconcept.models.loading import load_predictor
 from causalconcept.models.predictor import Predictions
-from causalconcept.models.setup import Setup, word_list
 from causalconcept.reading.rows import Text, number_rows, read_texts
 from causalconcept.report import comparison_views, page
 from causalconcept.shortcuts import inputs
@@ -125,9 +124,7 @@ def compare(
     columns = read_groups({} if by is None else by, len(parts))
     if not (rows := number_rows(parts, None)):
         raise InputError("Every text is empty; give some texts.")
-    limit, pair = max_length and int(max_length), len(rows[0].parts) == 2
-    words, names = word_list(label_words), word_list(label_names)
-    setup = Setup(None, limit, pair, prompt, words, names, multi_label)
+    setup = inputs.setup_for(rows, max_length, prompt, label_words, label_names, multi_label)
     first, second = (
         load_predictor(own, rows, setup, tokenizer, device, trust_remote_code, batch_size)
         for own in (model, other)

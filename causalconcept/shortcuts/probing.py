@@ -9,7 +9,6 @@ from typing import Any
 from causalconcept.cue_results import Cue, Swap
 from causalconcept.errors import InputError, check_integer
 from causalconcept.models.loading import load_predictor
-from causalconcept.models.setup import Setup, word_list
 from causalconcept.reading.cue_validation import check_occur, read_cues, read_swaps
 from causalconcept.reading.rows import Text, read_texts
 from causalconcept.report import console, page
@@ -133,9 +132,7 @@ def probe(
     if not (rows := inputs.shuffled_rows(parts, seed := int(seed))):
         raise InputError("Every text is empty; give some texts.")
     check_occur(parts, named, allow_absent, pairs)
-    limit, pair = max_length and int(max_length), len(rows[0].parts) == 2
-    words, names = word_list(label_words), word_list(label_names)
-    setup = Setup(None, limit, pair, prompt, words, names, multi_label)
+    setup = inputs.setup_for(rows, max_length, prompt, label_words, label_names, multi_label)
     predictor = load_predictor(model, rows, setup, tokenizer, device, trust_remote_code, batch_size)
     corpus = Corpus.predict(predictor, inputs.with_labels(rows, parts, labels, predictor))
     tester = CueTester(corpus, seed, max_flips)

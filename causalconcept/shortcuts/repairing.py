@@ -16,7 +16,7 @@ from causalconcept.models.devices import choose_device
 from causalconcept.models.loading import load_predictor
 from causalconcept.models.network import NetworkPredictor
 from causalconcept.models.precision import full_precision
-from causalconcept.models.setup import Setup, word_list
+from causalconcept.models.setup import Setup
 from causalconcept.models.sources import Model
 from causalconcept.models.wrapped import wrap_model
 from causalconcept.reading.cue_validation import check_occur, read_cues
@@ -164,9 +164,7 @@ def repair(
     if isinstance(model, str | os.PathLike):
         name, generates = os.fspath(model), label_words is not None
         trainable.check_fits_unloaded(name, generates, choose_device(device), trust_remote_code)
-    limit, pair = max_length and int(max_length), len(rows[0].parts) == 2
-    words, names = word_list(label_words), word_list(label_names)
-    setup = Setup(None, limit, pair, prompt, words, names, multi_label)
+    setup = inputs.setup_for(rows, max_length, prompt, label_words, label_names, multi_label)
     predictor = load_predictor(model, rows, setup, tokenizer, device, trust_remote_code)
     if not isinstance(predictor, NetworkPredictor):
         raise InputError(
