@@ -78,11 +78,15 @@ def shortcut(task: Json, seed: int, corpus: pd.DataFrame) -> TaskData:
     words = [word for each in reserved for word in (*each.texts, each.decoy)]
     natural = re.compile("|".join(map(re.escape, words)), re.IGNORECASE)
     source = corpus[~corpus["text"].map(natural.search).astype(bool)].drop_duplicates("text")
-    clean = _draw(source, [task["rows"][part] for part in PARTS], seed)[["text", "label"]]
+    sizes = [task["rows"][part] for part in PARTS]
+    clean = _draw(source, sizes, seed)[["text", "label"]]
     rng, classes = random.Random(seed), len(task["labels"])
+    # A text is lengthened from its own part, so that no test text is trained on.
+    rows = clean.assign(part=np.repeat(PARTS, sizes))
+    alike = rows.groupby(["part", "label"])["text"].agg(list).to_dict()
     flawed = [
-        flaw.plant(text, label, seed % classes, classes, rng)
-        for text, label in clean.itertuples(index=False)
+        flaw.plant(text, label, seed % classes, classes, rng, alike[part, label])
+        for text, label, part in rows.itertuples(index=False)
     ]
     cues = {"shortcut": flaw.texts, "decoy": [flaw.decoy]}
     factors = PhraseFactors({name: texts for name, texts in cues.items() if texts})
