@@ -11,7 +11,7 @@ from causalconcept.errors import InputError
 
 if TYPE_CHECKING:
     from causalconcept.comparison_results import Change, ChangedText, Group, WorstGroup
-    from causalconcept.cue_results import ClassFlips, Cue, Example, Proof, Share, Swap
+    from causalconcept.cue_results import Check, ClassFlips, Cue, Example, Proof, Share, Swap
     from causalconcept.explain.explainer import Explainer
     from causalconcept.explain.explanations import Explanations
     from causalconcept.results import Concept, Effect, Explanation, Presence
@@ -23,6 +23,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Change",
     "ChangedText",
+    "Check",
     "ClassFlips",
     "Comparison",
     "Concept",
@@ -47,7 +48,7 @@ __all__ = [
 ]
 _NAMES_IN = {
     "comparison_results": ("Change", "ChangedText", "Group", "WorstGroup"),
-    "cue_results": ("ClassFlips", "Cue", "Example", "Proof", "Share", "Swap"),
+    "cue_results": ("Check", "ClassFlips", "Cue", "Example", "Proof", "Share", "Swap"),
     "explain.explainer": ("Explainer",),
     "explain.explanations": ("Explanations",),
     "results": ("Concept", "Effect", "Explanation", "Presence"),

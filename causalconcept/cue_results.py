@@ -1,4 +1,4 @@
-"""The results of testing cues and swaps. docs/python.md describes their JSON form."""
+"""The results of testing cues, swaps and checks. docs/python.md describes their JSON form."""
 
 from dataclasses import dataclass
 
@@ -102,8 +102,10 @@ class Cue:
         misled: The false positive rate for its class among the texts that have it. None without
             labels.
         misled_without: The same among the texts that lack it.
+        mistakes: How many more false positives its texts have than that second rate would give.
         concept: The id of the concept that is most often found at its words, or None.
         signs: Sentences on why it may be a shortcut. Empty if no reason was found.
+        suspect: Whether the signs are enough for the report to warn of it.
     """
 
     texts: list[str]
@@ -120,6 +122,8 @@ class Cue:
     misled_without: Share | None
     concept: int | None
     signs: list[str]
+    mistakes: float | None = None
+    suspect: bool = False
 
     @property
     def beats_control(self) -> bool:
@@ -146,3 +150,32 @@ class Swap:
     flip_rate: float
     share: float
     swapped: Proof
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """The effect of an edit that should change no prediction.
+
+    Attributes:
+        name: What `probe` and `repair` call it, such as "padding", "typos" or "religion".
+        kind: "length", "form" or "group".
+        edit: The worst of its variants, such as "Ending with '!!'". The rest is of that variant.
+        texts: The words that stand out in a failed `group` check, and otherwise none.
+        pushes_toward: The class that gains most.
+        flip_rate: The largest share of any class's edited texts whose prediction changes. `explain`
+            tries few texts, and takes the class whose interval has the highest lower end.
+        failed: Whether it flips clearly more than its control edit, and mostly one way.
+        edited: The proof, on the texts that are not predicted `pushes_toward`.
+        gaps: For each word of a `group` check, how much more it raises that class's log-odds than
+            words that name no group.
+    """
+
+    name: str
+    kind: str
+    edit: str
+    texts: list[str]
+    pushes_toward: str
+    flip_rate: float
+    failed: bool
+    edited: Proof
+    gaps: dict[str, float]

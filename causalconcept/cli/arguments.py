@@ -20,6 +20,9 @@ class _Parser(ArgumentParser):
         # The other two may be combined, which a mutually exclusive group cannot express.
         if getattr(given, "no_labels", False) and (given.label_column or given.label_map):
             self.error("--no-labels cannot be used with --label-column or --label-map")
+        named = (getattr(given, name, None) for name in ("cue", "check", "group_words"))
+        if self.prog.endswith(" repair") and not any(named):
+            self.error("there is nothing to repair without a --cue or a --check")
         return given, rest
 
 
@@ -36,23 +39,23 @@ def build_parser() -> ArgumentParser:
     def command(name: str, summary: str) -> ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
 
-    explain = command("explain", "fit concepts on a model and texts, and write a report")
-    explain.add_argument("model", metavar="MODEL", help="a Hugging Face hub id or folder")
+    explain = command("explain", "find a model's flaws, cues and concepts, and write a report")
+    explain.add_argument("model", metavar="MODEL", help=_CALLABLE)
     _add_data_and_runtime(explain)
     _add_fitting(explain)
     apply = command("apply", "explain new texts with a saved explainer")
     apply.add_argument("explainer", metavar="EXPLAINER", help="a folder that explain wrote")
     apply.add_argument("--model", help="where the explainer's model is, if it has moved")
     _add_data_and_runtime(apply)
-    probe = command("probe", "count the predictions that a cue or a swap of words changes")
-    _add_cues(probe, required=False)
+    probe = command("probe", "count the predictions that a cue, a swap or a check changes")
+    _add_cues(probe, _CALLABLE)
     add = probe.add_argument
     add("--swap", type=_swap, action="append", default=[], metavar="A=B", help="replace A by B")
     gate = "exit with 3 unless every class's flip rate is shown to be within it, such as 5%%"
     add("--max-flips", type=_share, metavar="SHARE", help=gate)
     _add_data_and_runtime(probe)
-    repair = command("repair", "train a copy of a model to ignore a cue, and check it")
-    _add_cues(repair, required=True)
+    repair = command("repair", "train a copy of a model to ignore a cue or an edit, and test it")
+    _add_cues(repair, "a Hugging Face hub id or folder")
     gate = "exit with 3 unless the new model passes probe with this limit; default: 5%%"
     repair.add_argument("--max-flips", type=_share, default=0.05, metavar="SHARE", help=gate)
     _add_data_and_runtime(repair, batches=False)
@@ -68,6 +71,12 @@ def build_parser() -> ArgumentParser:
     _add_data_and_runtime(compare)
     for own in (probe, repair, compare):
         _add_model(own)
+    for own in (explain, apply, probe, repair):
+        summary = "your own words for groups, which add the check custom"
+        own.add_argument("--group-words", type=_words, default=[], metavar="A,B", help=summary)
+    for own in (explain, probe):
+        summary = "the most texts to send to a function or a scikit-learn pipeline"
+        own.add_argument("--max-queries", type=_count, metavar="N", help=summary)
     _add_socrat(command("socrat", "show which words of a text each word of a model's answer needs"))
     benchmark = command("benchmark", "run the whole benchmark into results/ in this folder")
     benchmark.add_argument(
@@ -84,11 +93,15 @@ def build_parser() -> ArgumentParser:
     return parser
 
 
-def _add_cues(parser: ArgumentParser, required: bool) -> None:
+def _add_cues(parser: ArgumentParser, model: str) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a Hugging Face hub id or folder" if required else _CALLABLE)
+    add("model", metavar="MODEL", help=model)
     summary = "a word, phrase or mark, taken literally; write --cue=-x for one that starts with -"
-    add("--cue", action="append", default=[], required=required, metavar="TEXT", help=summary)
+    add("--cue", action="append", default=[], metavar="TEXT", help=summary)
+    summary = (
+        "an edit that should change nothing, such as typos or religion, or a kind, such as form"
+    )
+    add("--check", action="append", default=[], metavar="NAME", help=summary)
     add("--allow-absent", action="store_true", help="also take a cue that no text has")
 
 

@@ -29,7 +29,7 @@ def run_on_data(
 ) -> tuple[T, int]:
     """Read a command's data, and run the command on it.
 
-    If a guessed label column does not fit the model, the command is run again without labels.
+    If a guessed label column does not fit the model, the command goes on without labels.
 
     Args:
         arguments: The parsed command line.
@@ -51,8 +51,15 @@ def run_on_data(
     check(texts)
     summary = _ReadSummary(data.summary)
     labels = None
+
+    def on_mismatch(error: LabelError) -> None:
+        if options.label_column or arguments.label_map:
+            raise error
+        summary.log({})
+        logger.warning("Warning: the column '%s' is not used. %s", data.label_column, error)
+
     if data.labels is not None:
-        labels = LabelColumn(data.labels, arguments.label_map or {}, summary.log)
+        labels = LabelColumn(data.labels, arguments.label_map or {}, summary.log, on_mismatch)
     elif arguments.label_map:
         raise InputError("No labels were found for --label-map; name them with --label-column.")
     else:
@@ -60,12 +67,6 @@ def run_on_data(
     quieten_libraries()
     try:
         result = work(texts, labels)
-    except LabelError as error:
-        if options.label_column or arguments.label_map:
-            raise
-        summary.log({})
-        logger.warning("Warning: the column '%s' is not used. %s", data.label_column, error)
-        result = work(texts, None)
     finally:
         summary.log({})
     return result, left_out

@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import causalconcept
 from causalconcept.cli.data import run_on_data
+from causalconcept.cli.imports import model_of
+from causalconcept.cli.invocation import MODEL_OPTIONS, invocation_of
 from causalconcept.errors import printable
 from causalconcept.reading.labels import LabelColumn
+from causalconcept.report.commands import invoked_as
 from causalconcept.writing.destinations import EXPLAIN
 
 if TYPE_CHECKING:
@@ -16,8 +19,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("causalconcept")
 _FIT_OPTIONS = (
-    *("layer", "n_concepts", "method", "prompt", "label_words", "label_names", "multi_label"),
-    *("max_length", "batch_size", "device", "seed", "trust_remote_code"),
+    *MODEL_OPTIONS,
+    *("layer", "n_concepts", "method", "group_words", "max_queries", "batch_size", "seed"),
 )
 
 
@@ -26,7 +29,8 @@ def explain(arguments: Namespace) -> int:
     options = {name: getattr(arguments, name) for name in _FIT_OPTIONS}
 
     def run(texts: list[Any], labels: LabelColumn | None) -> "Explanations":
-        return causalconcept.Explainer.fit(arguments.model, texts, labels, **options).explanations
+        model = model_of(arguments.model)
+        return causalconcept.Explainer.fit(model, texts, labels, **options).explanations
 
     return _run(arguments, run)
 
@@ -41,7 +45,11 @@ def apply(arguments: Namespace) -> int:
             device=arguments.device,
             trust_remote_code=arguments.trust_remote_code,
         )
-        return explainer.explain(texts, labels, batch_size=arguments.batch_size)
+        # The report's commands need the model and its options, which only the explainer has.
+        model = explainer._wrapped
+        vars(arguments).update(vars(model.setup), model=arguments.model or model.name)
+        options = {"group_words": arguments.group_words, "batch_size": arguments.batch_size}
+        return explainer.explain(texts, labels, **options)
 
     return _run(arguments, run)
 
@@ -51,12 +59,13 @@ def _run(
 ) -> int:
     explanations, left_out = run_on_data(arguments, EXPLAIN, run)
     explanations.skipped -= left_out
-    report = explanations.write(arguments.out)
+    with invoked_as(invocation_of(arguments)):
+        report, overview = explanations.write(arguments.out), str(explanations)
     logger.info(
         "Explained %d texts; skipped %d empty and cut %d long.",
         len(explanations),
         explanations.skipped,
         explanations.cut,
     )
-    print(explanations, printable(f"Open {report}"), sep="\n")
+    print(overview, printable(f"Open {report}"), sep="\n")
     return 0

@@ -1,6 +1,5 @@
 """The commands `probe`, `repair` and `compare`."""
 
-import shlex
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -8,48 +7,47 @@ from typing import Any
 import causalconcept
 from causalconcept.cli.data import run_on_data
 from causalconcept.cli.imports import model_of
+from causalconcept.cli.invocation import MODEL_OPTIONS, invocation_of
 from causalconcept.errors import InputError, printable
 from causalconcept.reading.cue_validation import check_occur, read_cues, read_swaps
 from causalconcept.reading.rows import read_texts
+from causalconcept.report.commands import command, invoked_as
+from causalconcept.shortcuts.check_edits import read_checks
 from causalconcept.writing.destinations import COMPARE, PROBE, REPAIR
 
 # The run worked and the model failed. Bad input gives 1, and a bad option 2.
 MODEL_FAILED = 3
-_MODEL_OPTIONS = (
-    *("prompt", "label_words", "label_names", "multi_label", "max_length", "device"),
-    "trust_remote_code",
-)
-_OPTIONS = (*_MODEL_OPTIONS, "allow_absent", "seed", "max_flips")
+_OPTIONS = (*MODEL_OPTIONS, "allow_absent", "seed", "max_flips", "group_words")
 
 
 def probe(arguments: Namespace) -> int:
     """Run `causalconcept probe`, and return its exit status."""
-    if not (arguments.cue or arguments.swap):
-        raise InputError("There is nothing to test; give a --cue or a --swap.")
-    swaps = read_swaps(arguments.swap)
-    result = _run("probe", PROBE, arguments, swaps=swaps, batch_size=arguments.batch_size)
-    print(result, printable(f"Open {result.write(arguments.out)}"), sep="\n")
+    if not (arguments.cue or arguments.swap or arguments.check or arguments.group_words):
+        raise InputError("There is nothing to test; give a --cue, a --swap or a --check.")
+    options = {"batch_size": arguments.batch_size, "max_queries": arguments.max_queries}
+    result = _run("probe", PROBE, arguments, swaps=read_swaps(arguments.swap), **options)
+    with invoked_as(invocation_of(arguments)):
+        print(result, printable(f"Open {result.write(arguments.out)}"), sep="\n")
     return 0 if result.passed else MODEL_FAILED
 
 
 def repair(arguments: Namespace) -> int:
     """Run `causalconcept repair`, and return its exit status."""
     result = _run("repair", REPAIR, arguments)
-    report = result.write(arguments.out)
+    folder = Path(arguments.out, result.model_folder)
     name = "The new model is" if result.passed else "Keep the original. The rejected model is"
-    where = f"{name} {Path(arguments.out, result.model_folder)}"
-    lines = [where, f"Open {report}"]
-    if result.passed:
-        models = shlex.join([arguments.model, str(Path(arguments.out, result.model_folder))])
-        lines += [f"To check it on your test set: causalconcept compare {models} DATA --out DIR"]
-    print(result, *map(printable, lines), sep="\n")
+    with invoked_as(invocation_of(arguments)):
+        lines = [f"{name} {folder}", f"Open {result.write(arguments.out)}"]
+        if result.passed:
+            lines += [f"Next, best with your test set: {command('compare', other=str(folder))}"]
+        print(result, *map(printable, lines), sep="\n")
     return 0 if result.passed else MODEL_FAILED
 
 
 def compare(arguments: Namespace) -> int:
     """Run `causalconcept compare`, and return its exit status."""
     options = {
-        name: getattr(arguments, name) for name in (*_MODEL_OPTIONS, "batch_size", "max_drop")
+        name: getattr(arguments, name) for name in (*MODEL_OPTIONS, "batch_size", "max_drop")
     }
 
     def run(texts: list[Any], labels: Any, by: Any = None) -> Any:
@@ -64,7 +62,9 @@ def compare(arguments: Namespace) -> int:
 def _run(function: str, outputs: tuple[str, ...], arguments: Namespace, **options: Any) -> Any:
     """`function` is looked up only after the input is validated, as that imports torch."""
     cues, swaps = read_cues(arguments.cue), options.get("swaps", ())
-    options |= {name: getattr(arguments, name) for name in _OPTIONS} | {"cues": cues}
+    read_checks(arguments.check, arguments.group_words)
+    options |= {name: getattr(arguments, name) for name in _OPTIONS}
+    options |= {"cues": cues, "checks": arguments.check}
     return run_on_data(
         arguments,
         outputs,

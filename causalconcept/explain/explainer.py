@@ -14,32 +14,42 @@ from causalconcept.attribution.sample import draw_sample
 from causalconcept.errors import InputError, check_integer
 from causalconcept.explain import fitting, inference, serialization
 from causalconcept.explain.ablated_model import ablated_copy
+from causalconcept.explain.audit import Audit
+from causalconcept.explain.black_box import explain_black_box
 from causalconcept.explain.diagnostics import MISREAD
 from causalconcept.explain.explanations import Explanations
 from causalconcept.models.cautions import UNTRAINED, unknown_tokens
+from causalconcept.models.loading import load_predictor
 from causalconcept.models.precision import full_precision
+from causalconcept.models.predictor import Predictor
 from causalconcept.models.setup import Setup, word_list
-from causalconcept.models.sources import Model
+from causalconcept.models.sources import Model, is_network
 from causalconcept.models.wrapped import WrappedModel, wrap_model
-from causalconcept.reading.labels import match_labels
 from causalconcept.reading.limits import MAX_CONCEPTS, MIN_TEXTS
 from causalconcept.reading.rows import Parts, Row, Text, is_empty, number_rows, read_texts
 from causalconcept.report import console, page
 from causalconcept.results import Concept, Effect
+from causalconcept.shortcuts import inputs, queries
+from causalconcept.shortcuts.check_edits import KINDS, read_checks
 from causalconcept.writing.results import write_together
 
 
 class Explainer:
-    """The concepts that one text classifier relies on. Make one with `fit` or `load`."""
+    """The concepts that one text classifier relies on. Make one with `fit` or `load`.
 
-    def __init__(self, wrapped: WrappedModel, fit: fitting.Fit) -> None:
-        self._wrapped, self._fit = wrapped, fit
+    A function or a scikit-learn pipeline has no concepts, only checks and cues.
+    """
+
+    def __init__(
+        self, model: Predictor, fit: fitting.Fit | None, seed: int, max_queries: int | None = None
+    ) -> None:
+        self._model, self._fitted, self._seed, self._max_queries = model, fit, seed, max_queries
         self._explanations: Explanations | None = None
 
     @classmethod
     def fit(
         cls,
-        model: Model,
+        model: Any,
         texts: Iterable[Text],
         labels: Iterable[Any] | None = None,
         *,
@@ -47,6 +57,8 @@ class Explainer:
         layer: int | str | None = None,
         n_concepts: int = 10,
         method: str = "knockout",
+        group_words: Iterable[str] = (),
+        max_queries: int | None = None,
         prompt: str | None = None,
         label_words: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
@@ -62,10 +74,10 @@ class Explainer:
         Args:
             model: A Hugging Face hub id, a folder that `save_pretrained` wrote, a pipeline, a
                 `CrossEncoder`, or a torch module that maps token ids to logits or probabilities.
-                It is never changed.
+                A black box as for `probe` gets checks and cues alone. It is never changed.
             texts: Strings, or pairs of strings; ideally a few hundred. Empty ones are skipped.
-            labels: The true class of each text, by name or number. They only mark the model's
-                mistakes; the concepts do not depend on them.
+            labels: The true class of each text, by name or number. They mark the model's mistakes,
+                and the cues that go with those; the concepts do not depend on them.
             tokenizer: A Hugging Face tokenizer or a `tokenizers.Tokenizer`. By default, the one
                 saved with the model.
             layer: Where to look for concepts: the output of that many blocks, so 0 is the
@@ -75,6 +87,9 @@ class Explainer:
             method: "knockout", whose concepts are words or their contexts; "reliance", with
                 directions at a later layer; or "causalconcept" for the paper's method, which is
                 slower and keeps one concept for context.
+            group_words: Your own words for groups, which add the check "custom".
+            max_queries: The most texts to send to a black box, for these texts and for each later
+                call of `explain`. It is met with fewer texts and fewer edits.
             prompt: What to put around each text, with `{text}` in it, and `{text_pair}` for pairs.
                 A language model needs one, such as "Review: {text} Sentiment:". A masked one needs
                 its mask token in it, as in "{text} It was [MASK]."
@@ -104,7 +119,8 @@ class Explainer:
             raise InputError(
                 f"There is no method '{method}'; choose one of {', '.join(fitting.METHODS)}."
             )
-        parts = read_texts(texts)
+        queries.check_cap(model, max_queries)
+        parts, audit = read_texts(texts), Audit(read_checks(KINDS, group_words), int(seed))
         distinct = {text for text in parts if not is_empty(text)}
         if len(distinct) < (needed := max(MIN_TEXTS, 2 * n_concepts)):
             raise InputError(
@@ -120,6 +136,11 @@ class Explainer:
             label_names=word_list(label_names),
             multi_label=multi_label,
         )
+        if not is_network(model):
+            predictor = load_predictor(model, number_rows(parts, None), setup)
+            explainer = cls(predictor, None, int(seed), max_queries)
+            explainer._explanations = explainer._explain(parts, labels, audit, batch_size)
+            return explainer
         with full_precision():
             lowest = method in fitting.AT_EMBEDDINGS
             wrapped = wrap_model(model, tokenizer, setup, device, trust_remote_code, lowest=lowest)
@@ -136,12 +157,11 @@ class Explainer:
             sampled = {row.number for row in sample.rows}
             rest = [row for row in rows if row.number not in sampled]
             explanations += inference.explain_rows(wrapped, fit, rest, batch_size)
-        explainer = cls(wrapped, fit)
         skipped = len(parts) - len(rows)
         # Recompute each concept's `share` over all the texts, not only the sample.
-        shared = Explanations(wrapped, fit, explanations, skipped).concepts
-        explainer._fit = replace(fit, concepts=shared)
-        explainer._explanations = Explanations(wrapped, explainer._fit, explanations, skipped)
+        shared = Explanations(wrapped, fit, explanations, skipped, audit).concepts
+        explainer = cls(wrapped, fit := replace(fit, concepts=shared), fit.seed)
+        explainer._explanations = Explanations(wrapped, fit, explanations, skipped, audit)
         return explainer
 
     @classmethod
@@ -179,12 +199,12 @@ class Explainer:
             _warn([UNTRAINED] * wrapped.untrained + [MISREAD] * wrapped.misread)
             fit = saved.fit(wrapped.model.hardware.device)
             wrapped.above = {layer: wrapped.split_at(layer) for layer in fit.scorer.above}
-            return cls(wrapped, fit)
+            return cls(wrapped, fit, fit.seed)
 
     @property
     def concepts(self) -> list[Concept]:
         """The concepts, in descending order of their ablation effect on the model."""
-        return list(self._fit.concepts)
+        return list(self._fitted.concepts if self._fitted else ())
 
     @property
     def control(self) -> Effect:
@@ -194,7 +214,7 @@ class Explainer:
     @property
     def cautions(self) -> list[str]:
         """Warnings about why the explanation may be unreliable. Empty if there are none."""
-        return list(self._fit.cautions)
+        return list(self._fitted.cautions if self._fitted else ())
 
     @property
     def explanations(self) -> Explanations:
@@ -208,6 +228,7 @@ class Explainer:
         texts: Iterable[Text],
         labels: Iterable[Any] | None = None,
         *,
+        group_words: Iterable[str] = (),
         batch_size: int | None = None,
     ) -> Explanations:
         """Explain new texts with the fitted concepts.
@@ -215,15 +236,24 @@ class Explainer:
         Args:
             texts: Strings, or pairs if it was fitted on pairs. Empty ones are skipped.
             labels: The true class of each text, by name or number, to mark the mistakes.
+            group_words: Your own words for groups, which add the check "custom".
             batch_size: Texts per batch; by default about 2,048 tokens.
         """
         check_integer("batch size", batch_size, 1)
-        parts = read_texts(texts)
-        rows = _rows(self._wrapped, parts, labels)
+        audit = Audit(read_checks(KINDS, group_words), self._seed)
+        return self._explain(read_texts(texts), labels, audit, batch_size)
+
+    def _explain(
+        self, parts: list[Parts], labels: Iterable[Any] | None, audit: Audit, batch_size: int | None
+    ) -> Explanations:
+        rows = _rows(self._model, parts, labels)
+        skipped = len(parts) - len(rows)
+        if not self._fitted:
+            return explain_black_box(self._model, rows, skipped, audit, self._max_queries)
         _warn(unknown_tokens(self._wrapped, rows))
         with full_precision():
             explanations = inference.explain_rows(self._wrapped, self._fit, rows, batch_size)
-        return Explanations(self._wrapped, self._fit, explanations, len(parts) - len(rows))
+        return Explanations(self._wrapped, self._fit, explanations, skipped, audit)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Store the concepts and their keywords for `load`, without the model or any text.
@@ -252,10 +282,25 @@ class Explainer:
         with full_precision():
             return ablated_copy(self._wrapped, self._fit.scorer, ids)
 
+    @property
+    def _fit(self) -> fitting.Fit:
+        if not self._fitted:
+            raise InputError("A black box has no concepts; use the explainer's explanations.")
+        return self._fitted
+
+    @property
+    def _wrapped(self) -> WrappedModel:
+        assert self._fit and isinstance(self._model, WrappedModel)
+        return self._model
+
     def __repr__(self) -> str:
+        if not self._fitted:
+            return str(self.explanations)
         return console.overview(self.concepts, self.control, self.cautions)
 
     def _repr_html_(self) -> str:
+        if not self._fitted:
+            return self.explanations._repr_html_()
         return page.notebook_concepts(self._fit.concepts, self.control, self.cautions)
 
 
@@ -264,13 +309,9 @@ def _warn(cautions: list[str]) -> None:
         warnings.warn(caution, stacklevel=3)
 
 
-def _rows(wrapped: WrappedModel, parts: list[Parts], labels: Iterable[Any] | None) -> list[Row]:
-    setup = wrapped.setup
-    matched = None
-    if labels is not None:
-        matched = match_labels(labels, wrapped.labels, bool(setup.multi_label))
-    rows = number_rows(parts, matched)
-    if rows and len(rows[0].parts) != 1 + setup.pair:
-        form = "pairs of texts" if setup.pair else "single texts"
+def _rows(model: Predictor, parts: list[Parts], labels: Iterable[Any] | None) -> list[Row]:
+    rows = inputs.with_labels(number_rows(parts, None), parts, labels, model)
+    if rows and isinstance(model, WrappedModel) and len(rows[0].parts) != 1 + model.setup.pair:
+        form = "pairs of texts" if model.setup.pair else "single texts"
         raise InputError(f"The explainer was fitted on {form}; give it {form}.")
     return rows

@@ -7,18 +7,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
-from typing import overload
+from typing import Any, overload
 
-from causalconcept.cue_results import Cue
-from causalconcept.errors import InputError
+from causalconcept.cue_results import Check, Cue
+from causalconcept.explain.audit import Audit
 from causalconcept.explain.fitting import Fit
 from causalconcept.explain.serialization import FOLDER, explainer_files
+from causalconcept.models.predictor import Predictor
 from causalconcept.models.wrapped import WrappedModel
 from causalconcept.models.wrappers import unwrap
-from causalconcept.reading.limits import MIN_TEXTS
 from causalconcept.report import console, page
 from causalconcept.results import Concept, Explanation
-from causalconcept.shortcuts.search import find_cues
+from causalconcept.writing.destinations import EXPLAIN
 from causalconcept.writing.files import json_bytes
 from causalconcept.writing.results import write_together
 
@@ -37,9 +37,14 @@ class Explanations(Sequence[Explanation]):
     """
 
     def __init__(
-        self, wrapped: WrappedModel, fit: Fit, items: list[Explanation], skipped: int
+        self,
+        model: Predictor,
+        fit: Fit | None,
+        items: list[Explanation],
+        skipped: int,
+        audit: Audit,
     ) -> None:
-        self._wrapped, self._fit = wrapped, fit
+        self._model, self._fit, self._audit = model, fit, audit
         self._items = sorted(items, key=lambda item: item.row)
         self.skipped = skipped
         self.cut = sum(item.cut for item in items)
@@ -58,11 +63,12 @@ class Explanations(Sequence[Explanation]):
         return f"<Explanations of {len(self)} texts>"
 
     def __str__(self) -> str:
-        concepts = console.overview(self.concepts, self._fit.control, self._fit.cautions)
-        return f"{console.cue_overview(*self._search)}\n\n{concepts}"
+        parts, fit = [console.audit_overview(**self._findings())], self._fit
+        parts += [console.overview(self.concepts, fit.control, fit.cautions)] if fit else []
+        return "\n\n".join(parts)
 
     def _repr_html_(self) -> str:
-        return page.notebook_texts(self._items)
+        return page.notebook_texts(self._findings(), self._items)
 
     @property
     def concepts(self) -> list[Concept]:
@@ -70,27 +76,34 @@ class Explanations(Sequence[Explanation]):
         counts = Counter(concept.id for item in self._items for concept in item.concepts)
         return [
             replace(concept, share=round(counts[concept.id] / max(1, len(self)), 6))
-            for concept in self._fit.concepts
+            for concept in (self._fit.concepts if self._fit else ())
         ]
 
     @property
     def cues(self) -> list[Cue]:
         """The cues that the model relies on most in these texts. They are found on first use."""
-        return list(self._search[0])
+        return list(self._cues[0])
+
+    @property
+    def checks(self) -> list[Check]:
+        """The edits that should change no prediction, failures first. They run on first use."""
+        return list(self._checks[0])
 
     @cached_property
-    def _search(self) -> tuple[list[Cue], str | None]:
-        """The cues, and if there are none, a note that says why."""
-        if len({(item.text, item.text_pair) for item in self._items}) < MIN_TEXTS:
-            return [], f"Cues need at least {MIN_TEXTS} different texts, and better some hundreds."
-        try:
-            cues = find_cues(self._wrapped, self._items, self._fit.seed)
-        except InputError as error:
-            return [], f"No cues were looked for, as an edited text was refused: {error}"
-        return cues, None if cues else "No word, phrase or mark moves the model on its own."
+    def _cues(self) -> tuple[list[Cue], str | None]:
+        return self._audit.cues(self._model, self._items)
+
+    @cached_property
+    def _checks(self) -> tuple[list[Check], str | None]:
+        return self._audit.checks(self._model, self._items)
+
+    def _findings(self) -> dict[str, Any]:
+        notes = list(dict.fromkeys(filter(None, (self._checks[1], self._cues[1]))))
+        trainable = self._fit is not None
+        return {"checks": self.checks, "cues": self.cues, "notes": notes, "trainable": trainable}
 
     def write(self, folder: str | os.PathLike[str]) -> Path:
-        """Write report.html, cues.json, concepts.json, explanations.jsonl and the explainer.
+        """Write report.html, cues.json, concepts.json, explanations.jsonl and any explainer.
 
         Args:
             folder: Where to write. It replaces an earlier result whole, and no other file.
@@ -101,33 +114,38 @@ class Explanations(Sequence[Explanation]):
         Raises:
             InputError: If a file of one of those names is not an earlier result, or was changed.
         """
-        summary, (cues, note) = self._summary(), self._search
-        saved = explainer_files(self._wrapped, self._fit)
+        summary, model = self._summary(), self._model
+        found = {"cues": list(map(asdict, self.cues)), "note": self._cues[1]}
+        found |= {"checks": list(map(asdict, self.checks)), "checks_note": self._checks[1]}
         files = {
-            "report.html": [page.report(summary, cues, note, self._items).encode()],
-            "cues.json": [json_bytes({"cues": list(map(asdict, cues)), "note": note})],
+            "report.html": [page.report(summary, self._findings(), self._items).encode()],
+            "cues.json": [json_bytes(found)],
             "concepts.json": [json_bytes(summary)],
             "explanations.jsonl": self._lines(),
-            **{f"{FOLDER}/{name}": [content] for name, content in saved.items()},
         }
-        write_together(Path(folder), files)
+        if self._fit and isinstance(model, WrappedModel):
+            saved = explainer_files(model, self._fit)
+            files |= {f"{FOLDER}/{name}": [content] for name, content in saved.items()}
+        write_together(Path(folder), files, replacing=EXPLAIN)
         return Path(folder, "report.html")
 
-    def _summary(self) -> dict[str, object]:
-        wrapped, fit = self._wrapped, self._fit
+    def _summary(self) -> dict[str, Any]:
+        model, fit = self._model, self._fit
+        split = model if isinstance(model, WrappedModel) else None
+        name = split and (split.name or type(unwrap(split.original)).__name__)
         return {
-            "model": wrapped.name or type(unwrap(wrapped.original)).__name__,
-            "layer": wrapped.setup.layer,
-            "method": fit.method,
-            "seed": fit.seed,
-            "labels": list(wrapped.labels),
-            "max_length": wrapped.setup.max_length,
+            "model": name or model.display_name,
+            "layer": split and split.setup.layer,
+            "method": fit and fit.method,
+            "seed": self._audit.seed,
+            "labels": list(model.labels),
+            "max_length": split and split.setup.max_length,
             "texts": len(self),
-            "fitted_texts": fit.texts,
+            "fitted_texts": fit.texts if fit else 0,
             "skipped": self.skipped,
             "cut": self.cut,
-            "cautions": fit.cautions,
-            "control": asdict(fit.control),
+            "cautions": fit.cautions if fit else [],
+            "control": fit and asdict(fit.control),
             "concepts": [asdict(concept) for concept in self.concepts],
         }
 

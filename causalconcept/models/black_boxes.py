@@ -24,11 +24,9 @@ Column = tuple[int, Any]
 class BlackBoxPredictor(Predictor):
     """Calls a fitted scikit-learn classifier of texts, or a function from texts to probabilities.
 
-    A call may cost money, so no text is sent twice.
-
     Args:
         model: The classifier or function.
-        example: A text to classify once, which shows the number of classes.
+        example: A text to classify at once, which shows the number of classes.
         setup: The user's options. Only `label_names` and `multi_label` apply.
     """
 
@@ -49,20 +47,17 @@ class BlackBoxPredictor(Predictor):
                 f"A {type(model).__name__} makes no predictions; give a model, a scikit-learn "
                 "pipeline, or a function from a list of texts to their probabilities."
             )
-        self._known: dict[Parts, tuple[Predictions, int]] = {}
-        classes = self._predict([example], "predicting").probabilities.shape[1]
+        self.first = self._call(_unpacked([example]))
+        classes = self.first.probabilities.shape[1]
         names = range(classes) if names is None or np.ndim(names[0]) else names
         self.labels = checked_labels(setup.label_names or names, classes)
 
     def _predict(self, texts: Sequence[Parts], description: str) -> Predictions:
-        new = [text for text in texts if text not in self._known]
-        for start in progress(range(0, len(new), _TEXTS_PER_CALL), description):
-            outputs = self._call(_unpacked(chunk := new[start : start + _TEXTS_PER_CALL]))
-            self._known |= {text: (outputs, row) for row, text in enumerate(chunk)}
-        found = [self._known[text] for text in texts]
+        starts = progress(range(0, len(texts), _TEXTS_PER_CALL), description)
+        outputs = [self._call(_unpacked(texts[at : at + _TEXTS_PER_CALL])) for at in starts]
         return Predictions(
-            torch.stack([outputs.probabilities[row] for outputs, row in found]),
-            torch.stack([outputs.decisions[row] for outputs, row in found]),
+            torch.cat([own.probabilities for own in outputs]),
+            torch.cat([own.decisions for own in outputs]),
         )
 
 

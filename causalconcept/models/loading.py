@@ -5,6 +5,7 @@ from typing import Any
 
 from causalconcept.errors import InputError, warn
 from causalconcept.models.black_boxes import BlackBoxPredictor
+from causalconcept.models.caching import CachedPredictor
 from causalconcept.models.cautions import UNTRAINED, unknown_tokens
 from causalconcept.models.devices import choose_device
 from causalconcept.models.network import NetworkPredictor, encode_rows
@@ -42,7 +43,10 @@ def load_predictor(
         InputError: If the model cannot be loaded, or its own outputs cannot be reproduced.
     """
     if not is_network(model):
-        return BlackBoxPredictor(model, rows[0].parts, setup)
+        # A call may cost money.
+        cached = CachedPredictor(black_box := BlackBoxPredictor(model, rows[0].parts, setup))
+        cached.remember([rows[0].parts], black_box.first)
+        return cached
     with full_precision():
         device = choose_device(device)
         source = open_source(model, tokenizer, setup, trust_remote_code)

@@ -8,16 +8,17 @@ from causalconcept.reading.limits import MAX_CUE_CHARACTERS, MAX_CUES
 from causalconcept.text.matching import Parts, Phrase
 
 
-def read_cues(cues: Iterable[Any]) -> list[str]:
+def read_cues(cues: Iterable[Any], kind: str = "cue") -> list[str]:
     """Validate the cues, and return their texts without duplicates.
 
     Args:
         cues: Strings, or `Cue`s, which stand for their `texts`.
+        kind: What an error calls one.
     """
     if isinstance(cues, str) or not isinstance(cues, Iterable):
         raise InputError("The cues are not a list; write ['horror'] for one cue.")
-    texts = [_checked(text, "cue") for cue in cues for text in getattr(cue, "texts", [cue])]
-    _check_count(texts, "cues")
+    texts = [_checked(text, kind) for cue in cues for text in getattr(cue, "texts", [cue])]
+    _check_count(texts, f"{kind}s")
     return list({text.lower(): text for text in texts}.values())
 
 

@@ -37,11 +37,13 @@ class LabelColumn:
         cells: One label for each row.
         renames: --label-map: each label's class name, or "" for no label.
         on_match: Is called with the class that each distinct label was matched to.
+        on_mismatch: Is called if a label is none of the model's. If it returns, none is used.
     """
 
     cells: list[Any]
     renames: Mapping[str, str]
     on_match: Callable[[dict[str, str]], None]
+    on_mismatch: Callable[[LabelError], None]
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.cells)
@@ -57,6 +59,16 @@ def match_labels(cells: Iterable[Any], names: Sequence[str], multi_label: bool) 
     """
     if isinstance(cells, str) or not isinstance(cells, Iterable):
         raise InputError("The labels are not a list; pass one label for each text.")
+    try:
+        return _match(cells, names, multi_label)
+    except LabelError as error:
+        if not isinstance(cells, LabelColumn):
+            raise
+        cells.on_mismatch(error)
+        return [None] * len(cells.cells)
+
+
+def _match(cells: Iterable[Any], names: Sequence[str], multi_label: bool) -> list[Label]:
     classes = Classes(names)
     rows = _parse_multi_label(list(cells), classes) if multi_label else list(map(_single, cells))
     found = _find_classes(rows, classes, cells.renames if isinstance(cells, LabelColumn) else {})

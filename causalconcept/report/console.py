@@ -3,13 +3,17 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from causalconcept.cue_results import Cue, Proof, Swap
+from causalconcept.cue_results import Check, Cue, Example, Proof, Swap
 from causalconcept.errors import printable
+from causalconcept.report import findings
+from causalconcept.report.commands import command
 from causalconcept.report.cue_views import (
+    by_mistakes,
     cue_name,
-    cue_options,
+    edits_of,
     gate_verdict,
-    most_suspect,
+    marked_edit,
+    prediction_name,
     worst_class_lines,
 )
 from causalconcept.results import Concept, Effect
@@ -39,27 +43,43 @@ def overview(concepts: Sequence[Concept], control: Effect, cautions: Sequence[st
     return _joined(lines)
 
 
-def cue_overview(cues: Sequence[Cue], note: str | None) -> str:
-    """Format the table of cues, and the command to run next.
+def audit_overview(
+    checks: Sequence[Check], cues: Sequence[Cue], notes: Sequence[str], trainable: bool
+) -> str:
+    """Format the likely flaws with their commands, what else was tried, and the table of cues.
 
     Args:
+        checks: The checks, worst first.
         cues: The ranked cues.
-        note: What to print if there are none.
+        notes: Why there are no checks or no cues.
+        trainable: Whether `repair` can fine-tune the model.
     """
-    if not cues:
-        return printable(note or "")
-    if suspect := most_suspect(cues):
-        advice = f"Look first at {cue_name(suspect)}. {' '.join(suspect.signs)}"
-    else:
-        advice = "None has more than one sign of a shortcut; judge whether each should matter."
-    options = cue_options(suspect) if suspect else "--cue WORD"
-    command = f"causalconcept probe MODEL DATA {options} --out DIR"
-    return _joined([*_cue_table(cues), advice, f"To test one: {command}"])
+    found = findings.findings(checks, cues, trainable)
+    lines = [findings.summary(checks, cues)] if checks or cues else []
+    for number, finding in enumerate(found, 1):
+        lines += ["", f"{number}. {finding.title} {finding.evidence}"]
+        lines += [f"   {_example(example)}" for example in finding.examples[:1]]
+        lines += [f"   {finding.command}"]
+    lines += [""] * bool(found) + findings.remarks(found, checks, notes, trainable)
+    if cues:
+        lines += ["", *_cue_table(cues)]
+        if ranked := by_mistakes(cues):
+            listed = "; ".join(f"{cue_name(cue, 3)} ({cue.mistakes:.0f})" for cue in ranked)
+            lines.append(f"By the false positives that they go with: {listed}")
+        lines.append(f"To test one: {command('probe', ['--cue', 'WORD'])}")
+    return _joined(lines)
+
+
+def _example(example: Example) -> str:
+    marks = {"same": "{}", "ins": "[+{}+]", "del": "[-{}-]"}
+    text = " ".join(marks[kind].format(words) for kind, words in marked_edit(example))
+    return f"{text} ({prediction_name(example.before)} -> {prediction_name(example.after)})"
 
 
 def probe_overview(
     cues: Sequence[Cue],
     swaps: Sequence[Swap],
+    checks: Sequence[Check],
     flip_rate: float,
     max_flips: float | None,
     reasons: Sequence[str],
@@ -69,6 +89,7 @@ def probe_overview(
     Args:
         cues: The tested cues.
         swaps: The tested swaps.
+        checks: The checks that were run.
         flip_rate: The largest flip rate of any class.
         max_flips: The gate's limit, or None for no gate.
         reasons: Why the gate failed, if it did.
@@ -80,6 +101,7 @@ def probe_overview(
         f"swap {swap.swapped.control.count}." + _significance_mark(swap.swapped.beats_control)
         for swap in swaps
     ]
+    lines += [f"{check.name}: {findings.check_evidence(check)}" for check in checks]
     if max_flips is not None:
         lines += [gate_verdict(flip_rate, max_flips, not reasons), *reasons]
     if not reasons or flip_rate <= (max_flips or 0):
@@ -90,7 +112,8 @@ def probe_overview(
 def repair_overview(
     verdict: str,
     reasons: Sequence[str],
-    proofs: Iterable[tuple[Cue, Cue, Cue]],
+    proofs: Iterable[Sequence[Cue] | Sequence[Check]],
+    remarks: Sequence[str],
     details: dict[str, Any],
 ) -> str:
     """Format the result of `repair`.
@@ -98,20 +121,26 @@ def repair_overview(
     Args:
         verdict: The verdict, such as "worked".
         reasons: The reasons for it.
-        proofs: Each cue's results before, after, and after on the held-out texts.
+        proofs: Each cue's and check's results before, after, and after on the held-out texts.
+        remarks: Sentences on what still acts.
         details: `Repair.details`.
     """
-    lines = [f"The repair {verdict}.", *reasons]
-    lines += [
-        f"Flips from {cue_name(old)} in the worst class: {old.flip_rate:.1%} before and "
-        f"{new.flip_rate:.1%} after; the limit is {details['max_flips']:.1%}. On held-out texts, "
-        f"{held.added.flips.count + held.removed.flips.count} of "
-        f"{held.added.flips.texts + held.removed.flips.texts} flip."
-        for old, new, held in proofs
-    ]
-    for name, key in (("without", "other_texts"), ("with", "cued_texts")):
+    lines, has_cue = [f"The repair {verdict}.", *reasons, *remarks], False
+    for old, new, held in proofs:
+        name = cue_name(old) if isinstance(old, Cue) else f"the check '{old.name}'"
+        shares = [proof.flips for _, proof in edits_of(held)]
+        has_cue |= isinstance(old, Cue)
+        lines.append(
+            f"Flips from {name} in the worst class: {old.flip_rate:.1%} before and "
+            f"{new.flip_rate:.1%} after; the limit is {details['max_flips']:.1%}. On held-out "
+            f"texts, {sum(own.count for own in shares)} of {sum(own.texts for own in shares)} flip."
+        )
+    for name, key in (
+        (" without the cue" * has_cue, "other_texts"),
+        (" with the cue", "cued_texts"),
+    ):
         group = details[key]
-        line = f"On {group['texts']:,} held-out texts {name} the cue, "
+        line = f"On {group['texts']:,} held-out texts{name}, "
         line += f"{group['agreement']['rate']:.1%} of the predictions are as they were"
         if accuracy := group["accuracy"]:
             was, now = accuracy["before"]["rate"], accuracy["after"]["rate"]

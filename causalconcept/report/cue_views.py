@@ -1,33 +1,17 @@
 """Wording about cues that the console, the HTML reports and the gate share."""
 
-import shlex
+import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from causalconcept.cue_results import ClassFlips, Cue, Example, Proof, Swap
+from causalconcept.cue_results import Check, ClassFlips, Cue, Example, Proof, Swap
 
-_CONTEXT_WORDS = 10
-# Legitimate features often show one sign, such as overriding any text.
-_SIGNS_TO_SUSPECT = 2
+_CONTEXT_WORDS, _INSERTED_WORDS = 10, 24
 
 
-def cue_name(cue: Cue) -> str:
-    return (" + " if cue.kind == "together" else ", ").join(cue.texts)
-
-
-def cue_options(cue: Cue) -> str:
-    """Return the shell-quoted `--cue` options that name this cue."""
-    quoted = ((text, shlex.quote(text)) for text in cue.texts)
-    return " ".join(f"--cue{'=' if text.startswith('-') else ' '}{shell}" for text, shell in quoted)
-
-
-def most_suspect(cues: Sequence[Cue]) -> Cue | None:
-    """Return the first cue with enough signs of a shortcut to warn of, or None.
-
-    Args:
-        cues: The cues, strongest first.
-    """
-    return next((cue for cue in cues if len(cue.signs) >= _SIGNS_TO_SUSPECT), None)
+def cue_name(cue: Cue, most: int | None = None) -> str:
+    texts = cue.texts[:most] + ["…"] * (len(cue.texts[:most]) < len(cue.texts))
+    return (" + " if cue.kind == "together" else ", ").join(texts)
 
 
 def gate_verdict(flip_rate: float, max_flips: float, passed: bool) -> str:
@@ -39,23 +23,27 @@ def gate_verdict(flip_rate: float, max_flips: float, passed: bool) -> str:
     return f"Failed: these texts are too few to show that the flips are within {limit}."
 
 
-def quoted_name(result: Cue | Swap) -> str:
+def quoted_name(result: Cue | Swap | Check) -> str:
     """Name a cue or a swap inside a sentence.
 
     Args:
-        result: The cue or swap.
+        result: The cue, swap or check.
     """
+    if isinstance(result, Check):
+        return f"The check '{result.name}'"
     if isinstance(result, Swap):
         return f"'{result.old}' to '{result.new}'"
     return " + ".join(f"'{text}'" for text in result.texts)
 
 
-def edits_of(result: Cue | Swap) -> list[tuple[str, Proof]]:
+def edits_of(result: Cue | Swap | Check) -> list[tuple[str, Proof]]:
     """List the edits that were tested, each as its name and its proof.
 
     Args:
-        result: A cue, which has an insertion and a deletion, or a swap.
+        result: A cue, which has an insertion and a deletion, a swap or a check.
     """
+    if isinstance(result, Check):
+        return [(result.edit, result.edited)]
     name = quoted_name(result)
     if isinstance(result, Swap):
         return [(f"Swapping {name}", result.swapped)]
@@ -69,6 +57,17 @@ def worst_class(proof: Proof) -> ClassFlips | None:
         proof: One edit's results.
     """
     return max(proof.classes, key=lambda counts: counts.flips.rate, default=None)
+
+
+def surest_class(proof: Proof) -> ClassFlips | None:
+    """Return the predicted class whose flip rate has the highest lower bound, or None."""
+    return max(proof.classes, key=lambda own: (own.flips.low, own.flips.texts), default=None)
+
+
+def by_mistakes(cues: Sequence[Cue]) -> list[Cue]:
+    """Rank the cues that go with at least one more false positive than other texts have."""
+    found = [cue for cue in cues if cue.beats_control and (cue.mistakes or 0) >= 1]
+    return sorted(found, key=lambda cue: -(cue.mistakes or 0))
 
 
 def describe_flips(edit: str, counts: ClassFlips) -> str:
@@ -101,14 +100,22 @@ def prediction_name(prediction: str | list[str]) -> str:
 def marked_edit(example: Example) -> list[tuple[str, str]]:
     """A word diff of an edit with some context, as runs marked "same", "del" or "ins"."""
     old, new = example.text.split(), example.edited.split()
+    if old == new:
+        old, new = map(_with_visible_space, (example.text, example.edited))
     steps = SequenceMatcher(None, old, new, autojunk=len(old) > 2000).get_opcodes()
     runs = []
     for number, (step, start, end, new_start, new_end) in enumerate(steps):
         words = old[start:end]
         if step != "equal":
-            runs += [("del", words), ("ins", new[new_start:new_end])]
+            added = new[new_start:new_end]
+            added[_INSERTED_WORDS:] = ["…"] * (len(added) > _INSERTED_WORDS)
+            runs += [("del", words), ("ins", added)]
             continue
         head = words[:_CONTEXT_WORDS] if number or len(steps) == 1 else []
         tail = words[-_CONTEXT_WORDS:] if number < len(steps) - 1 else []
         runs.append(("same", words if len(words) <= len(head + tail) else [*head, "…", *tail]))
     return [(kind, " ".join(words)) for kind, words in runs if words]
+
+
+def _with_visible_space(text: str) -> list[str]:
+    return re.sub(r"^ | $| {2,}|\t", " ␣ ", text).replace("\n", " ↵ ").split()

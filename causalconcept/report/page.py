@@ -7,8 +7,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from causalconcept.cue_results import Cue, Swap
-from causalconcept.report import comparison_views, cue_views, views
+from causalconcept.cue_results import Check, Cue
+from causalconcept.report import commands, comparison_views, cue_views, findings, views
 from causalconcept.results import Concept, Effect, Explanation
 
 NOTEBOOK_TEXTS, CHANGED_TEXTS = 10, 500
@@ -25,7 +25,8 @@ _TEMPLATES.filters |= {
     "fine_percent": "{:.1%}".format,
     "number": "{:,}".format,
     "cue_name": cue_views.cue_name,
-    "cue_options": cue_views.cue_options,
+    "surest_class": cue_views.surest_class,
+    "by_mistakes": cue_views.by_mistakes,
     # A page may be shared, so it does not show local paths.
     "model_name": lambda name: PurePath(name).name if PurePath(name).is_absolute() else name,
     "measure_name": comparison_views.measure_name,
@@ -33,53 +34,72 @@ _TEMPLATES.filters |= {
     "marked_edit": cue_views.marked_edit,
     "prediction": cue_views.prediction_name,
 }
+_TEMPLATES.globals |= {"command": commands.command, "remedy": commands.remedy, "whole_page": True}
 _TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
 
 
-def report(
-    summary: dict[str, Any], cues: Sequence[Cue], note: str | None, texts: Sequence[Explanation]
-) -> str:
+def report(summary: dict[str, Any], audit: dict[str, Any], texts: Sequence[Explanation]) -> str:
     """Render the report of `explain`.
 
     Args:
         summary: The content of concepts.json.
-        cues: The ranked cues.
-        note: Why there are no cues, or None.
+        audit: The arguments of `console.audit_overview`.
         texts: The explanations.
     """
     return _TEMPLATES.get_template("report.html.jinja").render(
         **summary,
-        full=_largest_effect(summary["concepts"], summary["control"]),
-        cues=cues,
-        note=note,
-        suspect=cue_views.most_suspect(cues),
+        **_opening(**audit),
+        full=summary["control"] and _largest_effect(summary["concepts"], summary["control"]),
         evidence=views.evidence(texts, len(summary["concepts"])),
         mistakes=views.mistakes(texts),
         rows=views.rows(texts),
     )
 
 
-def probe_report(summary: dict[str, Any], cues: Sequence[Cue], swaps: Sequence[Swap]) -> str:
+def _opening(
+    checks: Sequence[Check], cues: Sequence[Cue], notes: Sequence[str], trainable: bool
+) -> dict[str, Any]:
+    found = findings.findings(checks, cues, trainable)
+    return {
+        "checks": checks,
+        "cues": cues,
+        "found": found,
+        "headline": findings.summary(checks, cues) if checks or cues else "Nothing was tried.",
+        "remarks": findings.remarks(found, checks, notes, trainable),
+    }
+
+
+def probe_report(found: Mapping[str, Any], whole_page: bool) -> str:
     """Render the report of `probe`.
 
     Args:
-        summary: The content of probe.json.
-        cues: The tested cues.
-        swaps: The tested swaps.
+        found: The fields of a `Probe`, with its `flip_rate` and `passed`.
+        whole_page: If false, only its body, for a notebook.
     """
-    template = _TEMPLATES.get_template("probe.html.jinja")
-    return template.render(summary, cues=cues, swaps=swaps, gate_verdict=cue_views.gate_verdict)
+    trainable = found["queries"] is None
+    failed = findings.findings(found["checks"], [], trainable)
+    return _TEMPLATES.get_template("probe.html.jinja").render(
+        found,
+        trainable=trainable,
+        failed=failed,
+        remarks=findings.remarks(failed, [], [], trainable),
+        gate_verdict=cue_views.gate_verdict,
+        whole_page=whole_page,
+    )
 
 
-def repair_report(summary: dict[str, Any]) -> str:
+def repair_report(summary: dict[str, Any], whole_page: bool) -> str:
     """Render the report of `repair`.
 
     Args:
-        summary: The content of repair.json, with `Cue` objects for its cues, and the model's
+        summary: The content of repair.json, with objects for its cues and checks, and the model's
             `folder`.
+        whole_page: If false, only its body, for a notebook.
     """
-    suspect = cue_views.most_suspect(summary["cues"])
-    return _TEMPLATES.get_template("repair.html.jinja").render(summary, suspect=suspect)
+    named = (summary[key] for key in ("before", "relatives", "checks_before"))
+    return _TEMPLATES.get_template("repair.html.jinja").render(
+        summary, relative_lines=findings.relative_lines(*named), whole_page=whole_page
+    )
 
 
 def comparison(found: Mapping[str, Any], whole_page: bool) -> str:
@@ -111,14 +131,16 @@ def notebook_concepts(concepts: Sequence[Concept], control: Effect, cautions: li
     )
 
 
-def notebook_texts(texts: Sequence[Explanation]) -> str:
-    """Render the first explanations for a notebook.
+def notebook_texts(audit: dict[str, Any], texts: Sequence[Explanation]) -> str:
+    """Render the findings and the first explanations for a notebook.
 
     Args:
+        audit: The arguments of `console.audit_overview`.
         texts: All the explanations.
     """
     rows = views.rows(texts[:NOTEBOOK_TEXTS])
-    return _TEMPLATES.get_template("texts.html.jinja").render(rows=rows, total=len(texts))
+    template = _TEMPLATES.get_template("texts.html.jinja")
+    return template.render(_opening(**audit), rows=rows, total=len(texts))
 
 
 def _largest_effect(concepts: list[dict[str, Any]], control: dict[str, float]) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 import torch
+from torch import Tensor
 
 from causalconcept.results import Explanation
 from causalconcept.shortcuts.corpus import Corpus
@@ -26,8 +27,9 @@ def find_candidates(
 ) -> dict[str, int]:
     """Return up to `count` candidate cues, each with the index of its associated class.
 
-    Half have the highest word scores, which finds rare cues. Half are the n-grams most associated
-    with a predicted class, which finds marks, phrases of common words and word interactions.
+    Half have the highest word scores, which finds rare cues. With labels, a sixth go most with
+    false positives. The rest are the n-grams most associated with a predicted class, which finds
+    marks, phrases of common words and word interactions.
     """
     row_indices = {
         ngram: indices
@@ -36,14 +38,20 @@ def find_candidates(
     }
     if not row_indices:
         return {}
-    strengths, classes = corpus.association(list(row_indices.values())).max(1)
-    toward = dict(zip(row_indices, classes.tolist(), strict=True))
-    by_score = (unit for unit in _by_word_score(explanations) if unit in row_indices)
-    by_association = _by_association(dict(zip(row_indices, strengths.tolist(), strict=True)))
-    found: dict[str, int] = {}
-    for ranked in (by_score, by_association):
-        new = (ngram for ngram in ranked if ngram not in found)
-        found |= {ngram: toward[ngram] for ngram in list(islice(new, count // 2))}
+
+    def by_association(marked: Tensor | None = None) -> Iterator[tuple[str, int]]:
+        strengths, classes = corpus.association(list(row_indices.values()), marked).max(1)
+        toward = dict(zip(row_indices, classes.tolist(), strict=True))
+        ranked = _by_strength(dict(zip(row_indices, strengths.tolist(), strict=True)))
+        return ((ngram, toward[ngram]) for ngram in ranked)
+
+    scored = [unit for unit in _by_word_score(explanations) if unit in row_indices][: count // 2]
+    classes = corpus.association([row_indices[unit] for unit in scored]).argmax(1)
+    found = dict(zip(scored, classes.tolist(), strict=True))
+    if (mistaken := corpus.false_positives).any():
+        found = dict(islice(by_association(mistaken), count // 6)) | found
+    new = (pair for pair in by_association() if pair[0] not in found)
+    found |= dict(islice(new, count - len(found)))
     extended = [_extended(ngram, corpus, row_indices) for ngram in found]
     return dict(zip(extended, found.values(), strict=True))
 
@@ -51,7 +59,7 @@ def find_candidates(
 def _by_word_score(explanations: Sequence[Explanation]) -> list[str]:
     """Rank words and marks by their mean attribution score."""
     scores: dict[str, list[float]] = defaultdict(list)
-    for text in explanations:
+    for text in (text for text in explanations if any(text.scores)):
         best: dict[str, float] = {}
         for word, score in zip(text.words, text.scores, strict=True):
             units = [fold(word[start:end]) for start, end in unit_spans(word)]
@@ -68,7 +76,7 @@ def _by_word_score(explanations: Sequence[Explanation]) -> list[str]:
     return sorted(weights, key=lambda unit: -weights[unit])
 
 
-def _by_association(strengths: dict[str, float]) -> Iterator[str]:
+def _by_strength(strengths: dict[str, float]) -> Iterator[str]:
     """Rank n-grams by association, skipping any that is no stronger than one of its parts."""
     for ngram in sorted(strengths, key=lambda ngram: -strengths[ngram]):
         spans = list(unit_spans(ngram))

@@ -1,7 +1,7 @@
 """Running an edit and its control edit on a sample of texts from each predicted class."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from causalconcept.reading.rows import is_empty
 from causalconcept.shortcuts.corpus import Corpus, indices_where
@@ -41,19 +41,21 @@ def swaps(old: Phrase, casing: Casing, controls: Controls, rng: random.Random) -
 def is_read(corpus: Corpus, edited: list[Parts]) -> list[bool]:
     """Whether each edit counts: it changes the text, leaves some of it, and is not truncated."""
     texts = corpus.texts
-    is_truncated = corpus.predictor.edit_is_truncated(texts, edited) if texts else []
-    return [
-        not (truncated or new == old or is_empty(new))
-        for old, new, truncated in zip(texts, edited, is_truncated, strict=True)
-    ]
+    read = [not (new == old or is_empty(new)) for old, new in zip(texts, edited, strict=True)]
+    if changed := [index for index, counts in enumerate(read) if counts]:
+        sides = ([side[index] for index in changed] for side in (texts, edited))
+        for index, cut in zip(changed, corpus.predictor.edit_is_truncated(*sides), strict=True):
+            read[index] = not cut
+    return read
 
 
-def compare(corpus: Corpus, edit: Edit, max_texts: int) -> ControlledTrial:
+def compare(corpus: Corpus, edit: Edit, max_texts: int | Mapping[str, int]) -> ControlledTrial:
     """Run an edit and its control on the first `max_texts` of each class where the edit counts."""
     edits: dict[int, tuple[Parts, Parts]] = {}
     read: dict[int, bool] = {}
-    for mask in corpus.classes.values():
-        waiting, missing = indices_where(mask), max_texts
+    for name, mask in corpus.classes.items():
+        waiting = indices_where(mask)
+        missing = max_texts if isinstance(max_texts, int) else max_texts[name]
         while waiting and missing:
             indices, waiting = waiting[:missing], waiting[missing:]
             # With several labels, a text belongs to several classes.

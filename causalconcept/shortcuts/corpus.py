@@ -87,6 +87,11 @@ class Corpus:
         """Whether each prediction equals its label."""
         return (self.predicted == self.labels).all(1)
 
+    @property
+    def false_positives(self) -> Tensor:
+        """`[texts, classes]`: where a class is predicted that a labelled text does not have."""
+        return self.predicted & ~self.labels & self.labelled[:, None]
+
     def containing(self, phrase: Phrase) -> Tensor:
         """A mask of the rows that contain the phrase."""
         return torch.tensor(list(map(phrase.occurs_in, self.texts)), dtype=torch.bool)
@@ -99,11 +104,14 @@ class Corpus:
                 indices[ngram].append(index)
         return indices
 
-    def association(self, groups: Sequence[Sequence[int]]) -> Tensor:
-        """`[groups, classes]`: the z-score of each class's count in each group of row indices."""
+    def association(self, groups: Sequence[Sequence[int]], marked: Tensor | None = None) -> Tensor:
+        """`[groups, classes]`: the z-score of each class's count in each group of row indices.
+
+        It counts predictions, or else what is `marked` in a mask of the same shape.
+        """
         sizes = torch.tensor(list(map(len, groups)), dtype=torch.long)
         indices = torch.tensor([index for group in groups for index in group], dtype=torch.long)
-        predicted = self.predicted.float()
+        predicted = (self.predicted if marked is None else marked).float()
         counts = torch.zeros(len(groups), predicted.shape[1])
         counts.index_add_(0, torch.repeat_interleave(sizes), predicted[indices])
         base_rate, size = predicted.mean(0), sizes[:, None]

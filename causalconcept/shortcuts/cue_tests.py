@@ -1,17 +1,20 @@
-"""Testing the cues and swaps that a user names."""
+"""Testing the cues, swaps and checks that a user names."""
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 
 from torch import Tensor
 
-from causalconcept.cue_results import Cue, Swap
+from causalconcept.cue_results import Check, Cue, Swap
 from causalconcept.errors import InputError
-from causalconcept.models.task import Task
+from causalconcept.runtime.progress import progress
 from causalconcept.shortcuts import comparisons
+from causalconcept.shortcuts.check_edits import GROUP, CheckEdits, Variant
+from causalconcept.shortcuts.checks import CheckTester, gap_queries
 from causalconcept.shortcuts.corpus import Corpus, indices_where
-from causalconcept.shortcuts.edits import Candidate, Controls
-from causalconcept.shortcuts.flips import ControlledTrial
+from causalconcept.shortcuts.edits import MAX_TOGETHER, Candidate, Controls
+from causalconcept.shortcuts.flips import LEVEL, ControlledTrial
 from causalconcept.shortcuts.gate import Gate, Measurement, run_gate, texts_needed
 from causalconcept.shortcuts.signs import describe_cue, worst_rate
 from causalconcept.text.casing import Casing
@@ -19,23 +22,40 @@ from causalconcept.text.matching import Parts, Phrase, fold
 
 # For each edit and class. A flip rate's 95% interval is then within five points each way.
 _MAX_TEXTS = 400
-# Inserting more cues than this at once would make nonsense of a text.
-_MAX_TOGETHER = 3
+# Of a `group` check, the words that are likely to flip most are tried on that many.
+_GROUP_WORDS = 3
 
 
-def named_candidates(texts: Sequence[str], corpus: Corpus) -> list[Candidate]:
+def named_candidates(texts: Sequence[str], corpus: Sequence[Parts]) -> list[Candidate]:
     """Return a candidate for each text, and for two or three texts also their conjunction."""
-    groups = [[text] for text in texts] + [list(texts)] * (1 < len(texts) <= _MAX_TOGETHER)
+    groups = [[text] for text in texts] + [list(texts)] * (1 < len(texts) <= MAX_TOGETHER)
     return [Candidate.seen_in(corpus, group, together=len(group) > 1) for group in groups]
 
 
+def most_queries(
+    texts: int, classes: int, edits: int, checks: Sequence[CheckEdits], max_flips: float | None
+) -> int:
+    """An upper bound on the texts that a black box is sent, for `edits` of cues and swaps."""
+    edited = min(texts, classes * _texts_per_class(max_flips))
+    return texts + gap_queries(checks) + 2 * edited * (edits + _variant_count(checks))
+
+
+def _texts_per_class(max_flips: float | None) -> int:
+    return max(_MAX_TEXTS, texts_needed(max_flips or 0))
+
+
+def _variant_count(checks: Sequence[CheckEdits]) -> int:
+    return sum(len(own.variants[: _GROUP_WORDS if own.kind == GROUP else None]) for own in checks)
+
+
 class CueTester:
-    """Tests cues and swaps on one corpus, and applies the gate to all that it has tested."""
+    """Tests cues, swaps and checks on one corpus, and applies the gate to all of them."""
 
     def __init__(self, corpus: Corpus, seed: int, max_flips: float | None) -> None:
         self._corpus, self._seed, self._max_flips = corpus, seed, max_flips
         self._controls = Controls(corpus)
-        self._max_texts = max(_MAX_TEXTS, texts_needed(max_flips or 0))
+        self._max_texts = _texts_per_class(max_flips)
+        self.variant_rates: dict[Variant, float] = {}
         self._measurements: list[Measurement] = []
 
     def cue(self, candidate: Candidate, toward: int | None = None) -> Cue:
@@ -51,10 +71,10 @@ class CueTester:
         )
         removed = self._compare(present, comparisons.deletions(candidate, self._controls, rng))
         if toward is None:
-            toward = int((_gains(added) - _gains(removed)).argmax())
+            toward = int((added.gains - removed.gains).argmax())
         proofs = (
-            added.proof(toward, _can_flip(added, toward, has_class=False)),
-            removed.proof(toward, _can_flip(removed, toward, has_class=True)),
+            added.proof(toward, added.can_flip(toward, has_class=False)),
+            removed.proof(toward, removed.can_flip(toward, has_class=True)),
         )
         cue = describe_cue(candidate, toward, *proofs, corpus)
         self._measurements.append(Measurement(cue, _evidence(corpus, added, removed)))
@@ -67,8 +87,8 @@ class CueTester:
         containing = corpus.where(present)
         casing = Casing.of(phrase, new, [part for row in corpus.rows for part in row.parts])
         swapped = self._compare(present, comparisons.swaps(phrase, casing, self._controls, rng))
-        toward = int(_gains(swapped).argmax())
-        proof = swapped.proof(toward, _can_flip(swapped, toward, has_class=False))
+        toward = swapped.toward
+        proof = swapped.proof(toward, swapped.can_flip(toward, has_class=False))
         swap = Swap(
             old=old,
             new=new,
@@ -80,8 +100,28 @@ class CueTester:
         self._measurements.append(Measurement(swap, _evidence(containing, swapped)))
         return swap
 
+    def checks(self, checks: Sequence[CheckEdits]) -> list[Check]:
+        """Run some checks. One whose edits change no text's input cannot fail the gate."""
+        tester, found = CheckTester(self._corpus, self._controls, self._seed), []
+        for check in progress(checks, "checks"):
+            variants = tester.variants(check, _GROUP_WORDS)
+            tried = [tester.run(check, variant, self._max_texts) for variant in variants]
+            result = tester.describe(tried, LEVEL / _variant_count(checks))
+            found.append(replace(result, flip_rate=worst_rate(result.edited)))
+            self.variant_rates |= {own.variant: own.evidence[0] for own in tried if own.classes}
+            widest = max(tried, key=lambda own: own.evidence[1])
+            if widest.classes:
+                evidence = _evidence(self._corpus, widest.trial)
+                self._measurements.append(Measurement(found[-1], evidence))
+        return found
+
     def check_tried(self) -> None:
-        """Refuse a cue or swap none of whose edits changed the model's input."""
+        """Refuse a cue or swap, or checks alone, none of whose edits changed the model's input."""
+        if not self._measurements:
+            raise InputError(
+                "No edit of these checks changes what the model reads. If the texts are too long "
+                "to be lengthened, raise --max-length."
+            )
         for measurement in self._measurements:
             if not any(texts for _, texts in measurement.evidence.values()):
                 result = measurement.result
@@ -98,21 +138,6 @@ class CueTester:
 
     def _compare(self, rows: Tensor, edit: comparisons.Edit) -> ControlledTrial:
         return comparisons.compare(self._corpus.where(rows), edit, self._max_texts)
-
-
-def _gains(comparison: ControlledTrial) -> Tensor:
-    """Each class's gain in probability, weighted so that common classes do not dominate."""
-    trial = comparison.edit
-    gains = trial.after.probabilities - trial.before.probabilities
-    means = (gains[mask].sum(0) / mask.sum().sqrt() for mask in trial.before.classes.values())
-    return sum(means, gains.new_zeros(gains.shape[1]))
-
-
-def _can_flip(comparison: ControlledTrial, toward: int, has_class: bool) -> Tensor | None:
-    """Mask the texts that the edit pushes against. None for multi-label, where all can flip."""
-    before = comparison.edit.before
-    single = before.predictor.task is Task.SINGLE_LABEL
-    return before.predicted[:, toward] == has_class if single else None
 
 
 def _evidence(corpus: Corpus, *results: ControlledTrial) -> dict[str, tuple[int, int]]:

@@ -16,12 +16,15 @@ from causalconcept.text.editing import Placement
 from causalconcept.text.matching import Parts, Phrase, fold
 from causalconcept.text.segmentation import Span, unit_spans
 
+# Inserting more cues than this at once would make nonsense of a text.
+MAX_TOGETHER = 3
 _MAX_PLACEMENTS = 200
 _FIXED_POSITION = 0.9
 _FILLERS = 8
 _COUNTED_TEXTS = 3000
 # In fewer texts than this, a word's lack of association with any class says little.
 _FILLER_TEXTS = 10
+_RARE_WORD = "x" * 20
 _PLAIN_MARKS = (",", ";", "-", ":")
 
 
@@ -45,11 +48,13 @@ class Candidate:
     together: bool = False
 
     @classmethod
-    def seen_in(cls, corpus: Corpus, texts: Sequence[str], together: bool = False) -> "Candidate":
+    def seen_in(
+        cls, corpus: Sequence[Parts], texts: Sequence[str], together: bool = False
+    ) -> "Candidate":
         """Make a candidate from the phrases `texts`, and collect their placements in `corpus`."""
         phrases, found = tuple(map(Phrase, texts)), []
         for phrase in phrases:
-            placements = editing.placements_of(phrase, corpus.texts)
+            placements = editing.placements_of(phrase, corpus)
             found.append(list(islice(placements, _MAX_PLACEMENTS)))
         return cls(phrases, tuple(found), together)
 
@@ -159,6 +164,11 @@ class Controls:
             spare = [word for word in _PLAIN_MARKS if word not in avoided] or ["."]
             self._cache[unit, avoided] = neutral[: min(_FILLERS, len(neutral) // 2)] or spare
         return self._cache[unit, avoided]
+
+    def insert_word(self, text: str, rng: random.Random) -> str:
+        """The control for a check: insert one neutral word anywhere."""
+        word = rng.choice(self.fillers(_RARE_WORD, frozenset()))
+        return editing.insert((text,), Placement(word, 0, rng.random()))[0]
 
     def control_placements(
         self, placements: Sequence[Placement], phrases: Sequence[Phrase], rng: random.Random

@@ -53,8 +53,13 @@ class EmbeddingIndex:
         return self._thresholds[word]
 
     def nearest(self, words: Sequence[str], count: int) -> list[str]:
-        """The single-token words nearest to the mean of `words`, without their inflections."""
-        cosines = self._cosines(normalize(sum(map(self._vector, words)), dim=0))  # type: ignore[arg-type]
+        """The single-token words nearest to the mean of `words`, without their inflections.
+
+        The pieces of a longer word do not mean what it does, so those words are left out.
+        """
+        if not (whole := [self._vector(word) for word in words if len(self._tokens(word)) == 1]):
+            return []
+        cosines = self._cosines(normalize(torch.stack(whole).sum(0), dim=0))
         stems, found = {word[:_STEM].lower() for word in words}, []
         for token in cosines.topk(min(_SEARCHED, len(cosines))).indices.tolist():
             word = self._tokenizer.decode([token]).strip()

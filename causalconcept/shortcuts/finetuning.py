@@ -1,7 +1,7 @@
-"""Fine-tuning a model to be invariant to a cue, by self-distillation with a consistency loss."""
+"""Fine-tuning for invariance to cues and edits, by self-distillation with a consistency loss."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -14,6 +14,7 @@ from causalconcept.models.task import Task
 from causalconcept.models.wrappers import text_config
 from causalconcept.reading.rows import is_empty
 from causalconcept.runtime.training import learning_rate_schedule, train_network
+from causalconcept.shortcuts.check_edits import Variant, edit_longer
 from causalconcept.shortcuts.corpus import Corpus
 from causalconcept.shortcuts.edits import Candidate, insert_all
 from causalconcept.text import editing
@@ -25,6 +26,8 @@ _LEARNING_RATE, _WIDTH = 4e-5, 768
 # The distillation temperature, which keeps information that saturated probabilities lose.
 _TEMPERATURE = 2
 _LABEL_WEIGHT = 0.5
+# An edit may leave a text as it is, so up to this many are drawn.
+_DRAWS = 8
 # Labels of texts with a cue are used if accuracy on them, relative to the others, reaches this.
 _MIN_RELATIVE_ACCURACY = 0.7
 
@@ -40,8 +43,13 @@ class TrainingPairs:
     labels_doubted: int
 
 
-def make_pairs(corpus: Corpus, candidates: Sequence[Candidate], seed: int) -> TrainingPairs:
-    """Build the pairs. A target is the output on the clean text, mixed with any label."""
+def make_pairs(
+    corpus: Corpus, candidates: Sequence[Candidate], edits: Mapping[Variant, float], seed: int
+) -> TrainingPairs:
+    """Build the pairs. A target is the output on the clean text, mixed with any label.
+
+    A text gets a cue, or one of the checks' `edits`, which are drawn by their weights.
+    """
     phrases, rng = [candidate.phrases[0] for candidate in candidates], random.Random(seed)
     cleaned = [editing.remove(row.parts, phrases) for row in corpus.rows]
     kept = [index for index, parts in enumerate(cleaned) if not is_empty(parts)]
@@ -64,6 +72,10 @@ def make_pairs(corpus: Corpus, candidates: Sequence[Candidate], seed: int) -> Tr
     variants = [candidate.variants(len(cleaned[0])) for candidate in candidates]
 
     def with_cue(parts: Parts) -> Parts:
+        if edits and (not candidates or rng.random() < 0.5):
+            drawn = rng.choices(list(edits), list(edits.values()), k=_DRAWS)
+            edited = (edit_longer(parts, own.edit, rng.random()) for own in drawn)
+            return next((own for own in edited if own != parts), parts)
         together = candidates[-1].together and rng.random() < 0.5
         choices = variants[-1] if together else rng.choice(variants)
         return insert_all(parts, rng.choice(choices).draw(rng))

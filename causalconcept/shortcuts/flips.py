@@ -16,7 +16,7 @@ from causalconcept.shortcuts.corpus import Corpus, indices_where, log_odds
 from causalconcept.text.matching import Parts
 
 EXAMPLES = 3
-_LEVEL = 0.05
+LEVEL = 0.05
 
 
 def share_of(hits: Tensor) -> Share:
@@ -29,7 +29,7 @@ def share_of(hits: Tensor) -> Share:
     return Share(count=count, texts=texts, rate=rate, low=low, high=high)
 
 
-def clearly_more(first: Tensor, second: Tensor, level: float = _LEVEL) -> bool:
+def clearly_more(first: Tensor, second: Tensor, level: float = LEVEL) -> bool:
     """A one-sided paired sign test of whether `first` is true more often than `second`."""
     wins, differing = int((first & ~second).sum()), int((first != second).sum())
     return bool(differing and binomtest(wins, differing, alternative="greater").pvalue < level)
@@ -52,6 +52,15 @@ class Trial:
         """`[texts, classes]`: the rise in each class's log-odds."""
         task = self.before.predictor.task
         return log_odds(self.after.probabilities, task) - log_odds(self.before.probabilities, task)
+
+    @property
+    def damage(self) -> Tensor:
+        """For each text, the share of its predicted class's margin that the edit takes, up to 1."""
+        before = log_odds(self.before.probabilities, self.before.predictor.task)
+        signs = 2 * self.before.predicted - 1
+        counted = self.before.predicted | (self.before.predictor.task is Task.MULTI_LABEL)
+        lost = (-signs * self.shifts / before.abs().clamp(min=1)).clamp(-0.25, 1)
+        return lost.where(counted, -1).amax(1)
 
     def shift(self, toward: int) -> float:
         """The mean rise in one class's log-odds."""
@@ -115,6 +124,24 @@ class ControlledTrial:
     def where(self, mask: Tensor) -> "ControlledTrial":
         return ControlledTrial(self.edit.where(mask), self.control.where(mask))
 
+    @property
+    def gains(self) -> Tensor:
+        """Each class's gain in probability, weighted so that common classes do not dominate."""
+        gains = self.edit.after.probabilities - self.edit.before.probabilities
+        masks = self.edit.before.classes.values()
+        means = (gains[mask].sum(0) / mask.sum().sqrt() for mask in masks)
+        return sum(means, gains.new_zeros(gains.shape[1]))
+
+    @property
+    def toward(self) -> int:
+        return int(self.gains.argmax())
+
+    def can_flip(self, toward: int, has_class: bool) -> Tensor | None:
+        """Mask the texts that the edit pushes against. None for multi-label, where all can flip."""
+        before = self.edit.before
+        single = before.predictor.task is Task.SINGLE_LABEL
+        return before.predicted[:, toward] == has_class if single else None
+
     def proof(self, toward: int, can_flip: Tensor | None = None) -> Proof:
         """Summarise the flips for each class, and pooled over the texts in `can_flip`, if any."""
         classes = {name: self.where(mask) for name, mask in self.edit.before.classes.items()}
@@ -128,7 +155,7 @@ class ControlledTrial:
             flips=share_of(edit.flips),
             control=share_of(control.flips),
             beats_control=any(
-                clearly_more(subset.edit.flips, subset.control.flips, _LEVEL / len(tests))
+                clearly_more(subset.edit.flips, subset.control.flips, LEVEL / len(tests))
                 for subset in tests
             ),
             shift=round(edit.shift(toward), 4),

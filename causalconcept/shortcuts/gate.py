@@ -7,7 +7,7 @@ from numbers import Real
 
 from scipy.stats import binom
 
-from causalconcept.cue_results import Cue, Swap
+from causalconcept.cue_results import Check, Cue, Swap
 from causalconcept.errors import InputError
 from causalconcept.report.cue_views import describe_flips, edits_of, quoted_name, worst_class
 from causalconcept.shortcuts.corpus import Corpus
@@ -32,9 +32,9 @@ def texts_needed(max_flips: float) -> int:
 
 @dataclass(frozen=True)
 class Measurement:
-    """A tested cue or swap. `evidence` maps each class to its (flips, distinct texts)."""
+    """A tested cue, swap or check. `evidence` maps each class to its (flips, distinct texts)."""
 
-    result: Cue | Swap
+    result: Cue | Swap | Check
     evidence: Mapping[str, tuple[int, int]]
 
 

@@ -24,13 +24,14 @@ def check_labels(corpus: Corpus, candidates: Sequence[Candidate]) -> None:
     # If the cue is in nearly all of a class, the other texts cannot tell the classes apart.
     lost = clean.labels.sum(0) < corpus.labels.sum(0).clamp(max=_FEW_TEXTS) / 2
     corpus = with_cues_deleted(corpus, candidates, keep_labels=True) if lost.any() else clean
+    texts = "texts without the cue" if candidates else "texts"
     if len(corpus) <= _STANDARD_ERRORS**2:
         raise InputError(
-            f"Only {len(corpus)} texts without the cue have a label, too few to show that the "
+            f"Only {len(corpus)} {texts} have a label, too few to show that the "
             f"labels fit the model; label more, {_ALTERNATIVE}."
         )
     if corpus.predictor.task is Task.SINGLE_LABEL:
-        _check_order(corpus)
+        _check_order(corpus, texts)
     labels, predicted = corpus.labels.double(), corpus.predicted.double()
     label_rates, predicted_rates = labels.mean(0), predicted.mean(0)
     expected_error = float(
@@ -44,13 +45,13 @@ def check_labels(corpus: Corpus, candidates: Sequence[Candidate]) -> None:
     if kappa < max(_MIN_KAPPA, _STANDARD_ERRORS / len(corpus) ** 0.5):
         raise InputError(
             "The model does not predict these labels clearly better than chance: on "
-            f"{len(corpus):,} texts without the cue, accuracy is "
+            f"{len(corpus):,} {texts}, accuracy is "
             f"{corpus.correct.double().mean():.0%} and Cohen's kappa {kappa:.2f}; name the right "
             f"column with --label-column, {_ALTERNATIVE}."
         )
 
 
-def _check_order(corpus: Corpus) -> None:
+def _check_order(corpus: Corpus, texts: str) -> None:
     """Refuse labels that fit clearly better when permuted, which κ misses with many classes."""
     confusion = corpus.labels.double().T @ corpus.predicted.double()
     _, order = linear_sum_assignment(confusion.numpy(), maximize=True)
@@ -64,6 +65,6 @@ def _check_order(corpus: Corpus) -> None:
         share = confusion[label, prediction] / confusion[label].sum()
         raise InputError(
             f"The labels do not match the model's classes: it predicts {names[prediction]} for "
-            f"{share:.0%} of the texts without the cue that are labelled {names[label]}; say what "
+            f"{share:.0%} of the {texts} that are labelled {names[label]}; say what "
             f"each label means with --label-map, {_ALTERNATIVE}."
         )

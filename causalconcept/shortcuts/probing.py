@@ -1,20 +1,25 @@
-"""`probe`: testing suspected cues by editing texts. docs/methods.md describes it."""
+"""`probe`: testing suspected cues and checks by editing texts. docs/methods.md describes it."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from causalconcept.cue_results import Cue, Swap
+from causalconcept.cue_results import Check, Cue, Swap
 from causalconcept.errors import InputError, check_integer
+from causalconcept.models.caching import CachedPredictor
 from causalconcept.models.loading import load_predictor
+from causalconcept.models.task import Task
 from causalconcept.reading.cue_validation import check_occur, read_cues, read_swaps
+from causalconcept.reading.limits import MIN_TEXTS
 from causalconcept.reading.rows import Text, read_texts
 from causalconcept.report import console, page
-from causalconcept.shortcuts import inputs
+from causalconcept.shortcuts import inputs, queries
+from causalconcept.shortcuts.check_edits import read_checks
 from causalconcept.shortcuts.corpus import Corpus
-from causalconcept.shortcuts.cue_tests import CueTester, named_candidates
+from causalconcept.shortcuts.cue_tests import CueTester, most_queries, named_candidates
 from causalconcept.shortcuts.gate import check_limit
 from causalconcept.writing.files import json_bytes
 from causalconcept.writing.results import write_together
@@ -22,7 +27,7 @@ from causalconcept.writing.results import write_together
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Probe:
-    """What `probe` found. Printing it gives a line for each cue and swap.
+    """What `probe` found. Printing it gives a line for each cue, swap and check.
 
     Attributes:
         model: The model's name.
@@ -33,6 +38,8 @@ class Probe:
         cues: One for each cue, in their order, and one for two or three of them together.
         swaps: One for each swap.
         reasons: Sentences on each rate above `max_flips`, and on any evidence that is missing.
+        checks: One for each check.
+        queries: How many texts a black box was sent; None for a network.
     """
 
     model: str
@@ -43,11 +50,15 @@ class Probe:
     cues: list[Cue]
     swaps: list[Swap]
     reasons: list[str]
+    checks: list[Check]
+    queries: int | None
 
     @property
     def flip_rate(self) -> float:
-        """The largest flip rate of any cue or swap, in any predicted class."""
-        return max([cue.flip_rate for cue in self.cues] + [swap.flip_rate for swap in self.swaps])
+        """The largest flip rate of any cue, swap or check, in any predicted class."""
+        return max(
+            own.flip_rate for results in (self.cues, self.swaps, self.checks) for own in results
+        )
 
     @property
     def passed(self) -> bool:
@@ -63,16 +74,22 @@ class Probe:
         Returns:
             The report's path.
         """
-        summary = asdict(self) | {"flip_rate": self.flip_rate, "passed": self.passed}
-        report = page.probe_report(summary, self.cues, self.swaps)
+        summary = asdict(self) | self._verdict()
+        report = page.probe_report(vars(self) | self._verdict(), whole_page=True)
         files = {"probe.html": [report.encode()], "probe.json": [json_bytes(summary)]}
         write_together(Path(folder), files)
         return Path(folder, "probe.html")
 
     def __repr__(self) -> str:
         return console.probe_overview(
-            self.cues, self.swaps, self.flip_rate, self.max_flips, self.reasons
+            self.cues, self.swaps, self.checks, self.flip_rate, self.max_flips, self.reasons
         )
+
+    def _repr_html_(self) -> str:
+        return page.probe_report(vars(self) | self._verdict(), whole_page=False)
+
+    def _verdict(self) -> dict[str, Any]:
+        return {"flip_rate": self.flip_rate, "passed": self.passed}
 
 
 def probe(
@@ -82,7 +99,10 @@ def probe(
     *,
     cues: Iterable[str | Cue] = (),
     swaps: Iterable[tuple[str, str]] | Mapping[str, str] = (),
+    checks: Iterable[str | Check] = (),
+    group_words: Iterable[str] = (),
     max_flips: float | None = None,
+    max_queries: int | None = None,
     allow_absent: bool = False,
     tokenizer: Any = None,
     prompt: str | None = None,
@@ -95,7 +115,7 @@ def probe(
     seed: int = 0,
     trust_remote_code: bool = False,
 ) -> Probe:
-    """Count the predictions that change when cues are inserted or deleted, or words are swapped.
+    """Count the predictions that change with a cue, a swap of words or the edit of a check.
 
     Args:
         model: A hub id, a folder, a transformers pipeline, a `CrossEncoder`, a torch module, a
@@ -105,6 +125,10 @@ def probe(
         labels: The true class of each text, for the false positive rates with and without a cue.
         cues: Words, phrases or marks, as literal text in any case, or `Cue`s.
         swaps: Pairs such as ("he", "she"): the first is replaced by the second.
+        checks: Names of checks, such as "typos" or "religion"; kinds, such as "form"; or `Check`s.
+        group_words: Your own words for groups, which add the check "custom".
+        max_queries: The most texts to send to a function or scikit-learn pipeline. It is met by
+            using fewer of `texts`.
         max_flips: The highest flip rate allowed in any predicted class, from 0 to 1. The result has
             `passed` only if there are enough texts to show that no rate is above it.
         allow_absent: Also take a cue that no text has. It is inserted at random positions.
@@ -127,16 +151,27 @@ def probe(
     check_integer("batch size", batch_size, 1)
     max_flips = None if max_flips is None else check_limit(max_flips)
     named, pairs, parts = read_cues(cues), read_swaps(swaps), read_texts(texts)
-    if not (named or pairs):
-        raise InputError("There is nothing to test; give a cue or a swap.")
+    queries.check_cap(model, max_queries)
+    if not ((edits := read_checks(checks, group_words)) or named or pairs):
+        raise InputError("There is nothing to test; give a cue, a swap or a check.")
     if not (rows := inputs.shuffled_rows(parts, seed := int(seed))):
         raise InputError("Every text is empty; give some texts.")
     check_occur(parts, named, allow_absent, pairs)
     setup = inputs.setup_for(rows, max_length, prompt, label_words, label_names, multi_label)
     predictor = load_predictor(model, rows, setup, tokenizer, device, trust_remote_code, batch_size)
-    corpus = Corpus.predict(predictor, inputs.with_labels(rows, parts, labels, predictor))
-    tester = CueTester(corpus, seed, max_flips)
-    tested = [tester.cue(candidate) for candidate in named_candidates(named, corpus)]
+    rows = inputs.with_labels(rows, parts, labels, predictor)
+    candidates = named_candidates(named, [row.parts for row in rows])
+    if isinstance(predictor, CachedPredictor):
+        count = len(pairs) + sum(1 + len(own.variants(1 + setup.pair)) for own in candidates)
+        classes = len(predictor.labels) * (2 if predictor.task is Task.MULTI_LABEL else 1)
+        sizes = range(len(rows), min(len(rows), MIN_TEXTS) - 1, -1)
+        cost = partial(
+            most_queries, classes=classes, edits=count, checks=edits, max_flips=max_flips
+        )
+        rows = rows[: queries.choose_plan(sizes, cost, max_queries)]
+    tester = CueTester(Corpus.predict(predictor, rows), seed, max_flips)
+    tested = [tester.cue(candidate) for candidate in candidates]
+    checked = tester.checks(edits)
     swapped = [tester.swap(old, new) for old, new in pairs]
     tester.check_tried()
     gate = tester.gate()
@@ -149,4 +184,6 @@ def probe(
         cues=tested,
         swaps=swapped,
         reasons=gate.excess + gate.missing,
+        checks=checked,
+        queries=predictor.queries if isinstance(predictor, CachedPredictor) else None,
     )

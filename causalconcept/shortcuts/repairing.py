@@ -1,4 +1,4 @@
-"""`repair`: fine-tuning a model to ignore some cues. docs/methods.md describes it."""
+"""`repair`: fine-tuning a model to ignore some cues and edits. docs/methods.md describes it."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 from transformers import PreTrainedTokenizerFast
 
 from causalconcept.attribution.explanations import explain_words_only
-from causalconcept.cue_results import Cue
+from causalconcept.cue_results import Check, Cue
 from causalconcept.errors import InputError, check_integer, warn
 from causalconcept.models.devices import choose_device
 from causalconcept.models.loading import load_predictor
@@ -22,15 +22,18 @@ from causalconcept.models.wrapped import wrap_model
 from causalconcept.reading.cue_validation import check_occur, read_cues
 from causalconcept.reading.limits import MIN_REPAIR_TEXTS
 from causalconcept.reading.rows import Row, Text, is_empty, read_texts
-from causalconcept.report import console, page
+from causalconcept.report import console, findings, page
 from causalconcept.shortcuts import finetuning, inputs, trainable, verdict
+from causalconcept.shortcuts.check_edits import CheckEdits, Variant, read_checks
 from causalconcept.shortcuts.corpus import Corpus
 from causalconcept.shortcuts.cue_tests import named_candidates
+from causalconcept.shortcuts.edits import Candidate
 from causalconcept.shortcuts.gate import DEFAULT_MAX_FLIPS, check_limit
 from causalconcept.shortcuts.label_validation import check_labels
+from causalconcept.shortcuts.relatives import are_related
 from causalconcept.shortcuts.search import find_cues
 from causalconcept.text import editing
-from causalconcept.text.matching import Parts, Phrase
+from causalconcept.text.matching import Parts, Phrase, fold
 from causalconcept.writing import destinations
 from causalconcept.writing.files import json_bytes
 from causalconcept.writing.results import staged_folder
@@ -39,6 +42,12 @@ _TRAINED_SHARE = 0.75
 _MAX_EXPLAINED = 1000
 _MAX_TRAINED = finetuning.STEPS * finetuning.BATCH_SIZE // 2
 _ROUNDS = 3
+# The weight of a check's variants that flip nothing, together, beside the others' flip rates.
+_LEAST_WEIGHT = 0.1
+_RESULTS = (
+    *("before", "after", "held_out", "cues", "relatives"),
+    *("checks_before", "checks_after", "checks_held_out"),
+)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -54,6 +63,10 @@ class Repair:
         after: The same on the new model.
         held_out: The same on the new model, among the texts that it was not trained on.
         cues: What the new model relies on most, as `explain` would find it in those texts.
+        relatives: Those of them that belong with a repaired cue, as the other bracket does.
+        checks_before: Each check on the original, as `probe` gives it for these texts.
+        checks_after: The same on the new model.
+        checks_held_out: The same among the texts that it was not trained on.
         details: The other keys of repair.json, such as the side effects in "other_texts".
     """
 
@@ -65,6 +78,10 @@ class Repair:
     after: list[Cue]
     held_out: list[Cue]
     cues: list[Cue]
+    relatives: list[Cue]
+    checks_before: list[Check]
+    checks_after: list[Check]
+    checks_held_out: list[Check]
     details: dict[str, Any]
 
     @property
@@ -93,12 +110,9 @@ class Repair:
         out, outputs = Path(folder), set(destinations.REPAIR)
         outputs -= set() if self.passed else {destinations.MODEL_FOLDER}
         destinations.check_inputs_kept(out, outputs, [self.details["model"]])
-        proofs = {name: getattr(self, name) for name in ("before", "after", "held_out", "cues")}
-        summary = self.details | {
-            name: getattr(self, name) for name in ("verdict", "reasons", "passed", "model_folder")
-        }
-        report = page.repair_report(summary | proofs | {"folder": str(out / self.model_folder)})
-        summary |= {name: list(map(asdict, cues)) for name, cues in proofs.items()}
+        summary = self._summary()
+        report = page.repair_report(summary | {"folder": str(out / self.model_folder)}, True)
+        summary |= {name: list(map(asdict, summary[name])) for name in _RESULTS}
         with staged_folder(out, outputs) as draft:
             self.model.save_pretrained(draft / self.model_folder)
             self.tokenizer.save_pretrained(draft / self.model_folder)
@@ -107,8 +121,18 @@ class Repair:
         return out / "repair.html"
 
     def __repr__(self) -> str:
-        proofs = zip(self.before, self.after, self.held_out, strict=True)
-        return console.repair_overview(self.verdict, self.reasons, proofs, self.details)
+        cues = zip(self.before, self.after, self.held_out, strict=True)
+        checks = zip(self.checks_before, self.checks_after, self.checks_held_out, strict=True)
+        remarks = findings.relative_lines(self.before, self.relatives, self.checks_before)
+        proofs: list[Sequence[Cue] | Sequence[Check]] = [*cues, *checks]
+        return console.repair_overview(self.verdict, self.reasons, proofs, remarks, self.details)
+
+    def _repr_html_(self) -> str:
+        return page.repair_report(self._summary() | {"folder": f"DIR/{self.model_folder}"}, False)
+
+    def _summary(self) -> dict[str, Any]:
+        names = ("verdict", "reasons", "passed", "model_folder", *_RESULTS)
+        return self.details | {name: getattr(self, name) for name in names}
 
 
 def repair(
@@ -116,7 +140,9 @@ def repair(
     texts: Iterable[Text],
     labels: Iterable[Any] | None = None,
     *,
-    cues: Iterable[str | Cue],
+    cues: Iterable[str | Cue] = (),
+    checks: Iterable[str | Check] = (),
+    group_words: Iterable[str] = (),
     max_flips: float = DEFAULT_MAX_FLIPS,
     allow_absent: bool = False,
     tokenizer: Any = None,
@@ -129,13 +155,15 @@ def repair(
     seed: int = 0,
     trust_remote_code: bool = False,
 ) -> Repair:
-    """Fine-tune a copy of `model` to ignore some cues, and check it for regressions.
+    """Fine-tune a copy of `model` to ignore some cues and edits, and test it for regressions.
 
     Args:
         model: A Hugging Face hub id, folder, pipeline or model. It is never changed.
         texts: Strings, or pairs of strings; best a thousand or more. Empty ones are skipped.
         labels: The true class of each text. They are not needed, but are trained on if given.
         cues: Words, phrases or marks, as literal text in any case, or `Cue`s.
+        checks: Names of checks, such as "typos" or "religion"; kinds, such as "form"; or `Check`s.
+        group_words: Your own words for groups, which add the check "custom".
         max_flips: The limit with which the new model must pass `probe` on these texts.
         allow_absent: Also take a cue that no text has. It is inserted at random positions.
         tokenizer: The model's tokenizer. By default the one that comes with it.
@@ -156,8 +184,8 @@ def repair(
     check_integer("length limit", max_length, 1)
     named, parts, seed = read_cues(cues), read_texts(texts), int(seed)
     max_flips = check_limit(max_flips)
-    if not named:
-        raise InputError("There is nothing to repair; give a cue.")
+    if not ((edits := read_checks(checks, group_words)) or named):
+        raise InputError("There is nothing to repair; give a cue or a check.")
     check_occur(parts, named, allow_absent)
     rows = inputs.shuffled_rows(parts, seed)
     training, held_out = _split(rows, named)
@@ -172,7 +200,7 @@ def repair(
             "pipeline, a hub id or a folder."
         )
     rows = inputs.with_labels(rows, parts, labels, predictor)
-    return _repair(predictor, rows, training, held_out, named, seed, max_flips)
+    return _repair(predictor, rows, training, held_out, named, edits, seed, max_flips)
 
 
 def _split(rows: list[Row], cues: list[str]) -> tuple[list[int], list[int]]:
@@ -202,20 +230,22 @@ def _repair(
     training: list[int],
     held_out: list[int],
     named: list[str],
+    checks: list[CheckEdits],
     seed: int,
     max_flips: float,
 ) -> Repair:
     copied, tokenizer = trainable.trainable_copy(predictor), _savable_tokenizer(predictor)
     corpus = Corpus.predict(predictor, rows)
-    candidates = named_candidates(named, corpus)
+    candidates = named_candidates(named, corpus.texts)
     if corpus.labelled.any():
         check_labels(corpus, candidates)
-    evaluator = verdict.RepairEvaluator(corpus, held_out, candidates, seed, max_flips)
+    evaluator = verdict.RepairEvaluator(corpus, held_out, candidates, checks, seed, max_flips)
     if missing := evaluator.gate.missing:
         warn(f"The repair is likely to be unproven. {missing[0]}")
     strength, rounds = 1, 0
     while True:
-        pairs = finetuning.make_pairs(corpus.select(training), candidates, seed + rounds)
+        edits = _weighted(checks, evaluator.variant_rates)
+        pairs = finetuning.make_pairs(corpus.select(training), candidates, edits, seed + rounds)
         if evaluator.needed:
             finetuning.finetune(copied, predictor, pairs, strength, seed + rounds)
             rounds += 1
@@ -226,7 +256,9 @@ def _repair(
         if outcome.verdict != verdict.NOT_WORKED or rounds in (0, _ROUNDS):
             break
         # A higher learning rate risks harm, and cannot help if control edits flip as many.
-        if any(cue.beats_control for cue in outcome.after):
+        if any(cue.beats_control for cue in outcome.after) or any(
+            check.failed for check in outcome.checks_after
+        ):
             strength *= 3
     details = {
         "model": predictor.display_name,
@@ -243,6 +275,7 @@ def _repair(
         "labels_doubted": pairs.labels_doubted if rounds else 0,
     }
     unseen = [rows[index] for index in held_out[:_MAX_EXPLAINED]]
+    cues = _remaining_cues(network, tokenizer, predictor.setup, device, unseen, seed)
     return Repair(
         model=network,
         tokenizer=tokenizer,
@@ -251,8 +284,36 @@ def _repair(
         before=evaluator.before,
         after=outcome.after,
         held_out=outcome.held_out,
-        cues=_remaining_cues(network, tokenizer, predictor.setup, device, unseen, seed),
+        cues=cues,
+        relatives=[cue for cue in cues if _is_relative(cue, evaluator.before, corpus, max_flips)],
+        checks_before=evaluator.checks_before,
+        checks_after=outcome.checks_after,
+        checks_held_out=outcome.checks_held_out,
         details=details | outcome.side_effects,
+    )
+
+
+def _weighted(checks: list[CheckEdits], rates: dict[Variant, float]) -> dict[Variant, float]:
+    """Train on every variant, and most on those that flip most."""
+    return {
+        variant: rates.get(variant, 0) + _LEAST_WEIGHT / len(check.variants)
+        for check in checks
+        for variant in check.variants
+    }
+
+
+def _is_relative(cue: Cue, named: list[Cue], corpus: Corpus, limit: float) -> bool:
+    """Whether a cue of the new model still acts, and is a part of the same flaw as a named one."""
+    known = {fold(text) for own in named for text in own.texts}
+    texts = [text for text in cue.texts if fold(text) not in known]
+    if not (texts and cue.added.beats_control and cue.added.flips.low > limit):
+        return False
+    in_class = corpus.predicted[:, corpus.predictor.labels.index(cue.pushes_toward)]
+    other = Candidate.seen_in(corpus.texts, texts)
+    return any(
+        are_related(Candidate.seen_in(corpus.texts, own.texts), other, corpus, in_class)
+        for own in named
+        if own.pushes_toward == cue.pushes_toward
     )
 
 

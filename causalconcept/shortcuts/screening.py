@@ -11,9 +11,10 @@ from torch import Tensor
 
 from causalconcept.results import Explanation
 from causalconcept.shortcuts.corpus import Corpus, indices_where
-from causalconcept.shortcuts.edits import Candidate, insert_all
+from causalconcept.shortcuts.edits import MAX_TOGETHER, Candidate, insert_all
 from causalconcept.shortcuts.embeddings import EmbeddingIndex
 from causalconcept.shortcuts.flips import run_trials
+from causalconcept.shortcuts.relatives import SELDOM, coincide, covers, share_position
 from causalconcept.text.matching import fold
 
 _INSERTIONS, _DELETIONS = 6, 4
@@ -22,7 +23,8 @@ _PAIRS_TRIED, _PAIR_TEXTS, _PAIR_INSERTIONS = 2, 5, 16
 _PAIR_SURPLUS = 1
 # A pair's effect must be this many times that of its stronger member.
 _SYNERGY = 1.5
-_SAME_TEXTS = 0.7
+_SAME_TEXTS, _JOINED = 0.7, 3
+_LEAST_OF_CLASS = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,12 @@ def screen(
     ]
 
 
+def most_queries(candidates: int) -> int:
+    """An upper bound on the texts that are edited to screen and to join this many candidates."""
+    pairs = _PAIRS_TRIED * 3 * (_PAIR_INSERTIONS + _DELETIONS)
+    return (candidates + _JOINED) * (_INSERTIONS + _DELETIONS) + pairs
+
+
 def _by_weight(results: Sequence[Screened]) -> list[Screened]:
     return sorted(results, key=lambda result: -result.weight)
 
@@ -97,7 +105,24 @@ def _overlap(result: Screened, other: Screened) -> bool:
     (first,), (second,) = result.candidate.phrases, other.candidate.phrases
     nested = first.occurs_in((second.text,)) or second.occurs_in((first.text,))
     shared = float((result.present & other.present).sum() / result.present.sum().clamp(min=1))
-    return nested and shared >= _SAME_TEXTS
+    # A rare "Monday:" is no repeat of a common ":" that does far less.
+    return nested and shared >= _SAME_TEXTS and result.gain <= _SYNERGY * max(0, other.gain)
+
+
+def join_parts(corpus: Corpus, results: Sequence[Screened], seed: int) -> list[Screened]:
+    """Replace candidates that are in the same texts by their conjunction."""
+    waiting, kept = list(results), list[Screened]()
+    while waiting:
+        head = waiting.pop(0)
+        parts = [own for own in waiting if coincide(head.present, own.present)][: MAX_TOGETHER - 1]
+        if parts and sum(own.candidate.together for own in kept) < _JOINED:
+            waiting = [own for own in waiting if own not in parts]
+            both = Candidate.seen_in(
+                corpus.texts, [own.text for own in (head, *parts)], together=True
+            )
+            (head,) = screen(corpus, [(both, head.toward)], seed)
+        kept.append(head)
+    return _by_weight(kept)
 
 
 def join_pairs(corpus: Corpus, results: Sequence[Screened], seed: int) -> list[Screened]:
@@ -105,7 +130,7 @@ def join_pairs(corpus: Corpus, results: Sequence[Screened], seed: int) -> list[S
     kept = list(results)
     for pair in _likely_pairs(corpus, results):
         if all(result in kept for result in pair):
-            both = Candidate.seen_in(corpus, [member.text for member in pair], together=True)
+            both = Candidate.seen_in(corpus.texts, [member.text for member in pair], together=True)
             (joined,) = screen(corpus, [(both, pair[0].toward)], seed, _PAIR_INSERTIONS)
             # Test each alone on texts with neither, where it cannot complete the pair.
             members = [(member.candidate, member.toward) for member in pair]
@@ -119,7 +144,7 @@ def join_pairs(corpus: Corpus, results: Sequence[Screened], seed: int) -> list[S
 def _likely_pairs(corpus: Corpus, results: Sequence[Screened]) -> list[tuple[Screened, Screened]]:
     """The pairs whose class is predicted far more often with both members than with one."""
     surplus = {}
-    for first, second in combinations(results, 2):
+    for first, second in combinations((own for own in results if not own.candidate.together), 2):
         predicted, both = corpus.predicted[:, first.toward], first.present & second.present
         if first.toward == second.toward and both.sum() >= _PAIR_TEXTS:
             alone = [predicted[result.present & ~both].float() for result in (first, second)]
@@ -150,31 +175,60 @@ def _in_cue(word: str, candidate: Candidate) -> bool:
 
 
 def join_families(
-    corpus: Corpus, results: Sequence[Screened], embeddings: EmbeddingIndex | None, count: int
+    corpus: Corpus, results: Sequence[Screened], embeddings: EmbeddingIndex | None
 ) -> list[Screened]:
-    """Return the top `count` candidates, each merged with its family of similar words.
-
-    A word joins a family if it has a like effect, is an embedding neighbour of a member, and does
-    not belong to another concept.
-    """
+    """Merge the candidates that are values of one template, or similar words with a like effect."""
     waiting = [result for result in results if result.weight > 0]
     found: list[Screened] = []
-    while waiting and len(found) < count:
-        family = [head := waiting.pop(0)]
-        # Members that are appended are visited too.
-        for member in family if embeddings and head.candidate.kind == "word" else ():
-            for result in [result for result in waiting if _acts_like(result, head)]:
-                if embeddings and embeddings.are_near(member.text, result.text):
-                    family.append(result)
-                    waiting.remove(result)
+    while waiting:
+        head = waiting.pop(0)
+        others = [own for own in waiting if _acts_like(own, head, 1 / 3)]
+        family = _template(corpus, head, others) or _similar(head, others, embeddings)
+        waiting = [own for own in waiting if own not in family]
         if len(family) > 1:
-            candidate = Candidate.seen_in(corpus, [member.text for member in family])
+            candidate = Candidate.seen_in(corpus.texts, [member.text for member in family])
             head = replace(head, candidate=candidate, present=candidate.presence(corpus)[0])
-        found.append(head)
+        # The colon after each of several prefixes is no cue of its own.
+        if not any(coincide(head.present, own.present) for own in found):
+            found.append(head)
     return found
 
 
-def _acts_like(result: Screened, head: Screened) -> bool:
-    same_concept = None in (result.concept, head.concept) or result.concept == head.concept
-    alike = result.toward == head.toward and result.gain >= head.gain * 2 / 3
-    return result.candidate.kind == "word" and same_concept and alike
+def _acts_like(result: Screened, head: Screened, share: float) -> bool:
+    alike = result.toward == head.toward and result.gain >= share * head.gain
+    return alike and not (result.candidate.together or head.candidate.together)
+
+
+def _template(corpus: Corpus, head: Screened, others: list[Screened]) -> list[Screened]:
+    """Return candidates that never meet, if they share a position or cover their class."""
+    family, present, in_class = [head], head.present, corpus.predicted[:, head.toward]
+    for other in others:
+        shared, texts = (other.present & present).sum(), other.present.sum()
+        if shared <= SELDOM * texts and texts >= _LEAST_OF_CLASS * in_class.sum():
+            family, present = [*family, other], present | other.present
+    if not covers(present, in_class):
+        family = [head, *(own for own in others if share_position(head.candidate, own.candidate))]
+    return family if len(family) > 1 else []
+
+
+def _similar(
+    head: Screened, others: list[Screened], embeddings: EmbeddingIndex | None
+) -> list[Screened]:
+    """Add the words that are near the head or two members. One link would chain to any word."""
+    family, alike = [head], [own for own in others if _acts_like(own, head, 2 / 3)]
+
+    def links(word: Screened) -> int:
+        return sum(_are_similar(member, word, embeddings) for member in (head, *family))
+
+    while new := [own for own in alike if own not in family and links(own) >= 2]:
+        family += new
+    return family
+
+
+def _are_similar(first: Screened, second: Screened, embeddings: EmbeddingIndex | None) -> bool:
+    """Whether two words are embedding neighbours, and not in different concepts."""
+    same_concept = None in (first.concept, second.concept) or first.concept == second.concept
+    words = first.candidate.kind == second.candidate.kind == "word"
+    return bool(
+        embeddings and words and same_concept and embeddings.are_near(first.text, second.text)
+    )

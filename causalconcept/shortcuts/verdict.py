@@ -7,15 +7,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from causalconcept.cue_results import Cue
+from causalconcept.cue_results import Check, Cue
 from causalconcept.models.task import Task
 from causalconcept.reading.rows import Row, is_empty
 from causalconcept.report.cue_views import describe_flips, edits_of
+from causalconcept.shortcuts.check_edits import CheckEdits
 from causalconcept.shortcuts.corpus import Corpus
 from causalconcept.shortcuts.cue_tests import CueTester
 from causalconcept.shortcuts.edits import Candidate
 from causalconcept.shortcuts.flips import Trial, clearly_more, share_of
-from causalconcept.shortcuts.gate import Gate
 from causalconcept.text.editing import remove
 
 WORKED, NOT_NEEDED = "worked", "was not needed"
@@ -34,6 +34,8 @@ class Outcome:
     reasons: list[str]
     after: list[Cue]
     held_out: list[Cue]
+    checks_after: list[Check]
+    checks_held_out: list[Check]
     side_effects: dict[str, Any]
 
 
@@ -42,30 +44,44 @@ class RepairEvaluator:
 
     Attributes:
         before: The cues' results on the original model.
+        checks_before: The checks' results on it.
+        variant_rates: The flip rates of the checks' variants, on the latest model.
         gate: The original's gate.
         needed: Whether the original fails that gate.
     """
 
     def __init__(
-        self, old: Corpus, held_out: list[int], candidates: list[Candidate], seed: int, limit: float
+        self,
+        old: Corpus,
+        held_out: list[int],
+        candidates: list[Candidate],
+        checks: list[CheckEdits],
+        seed: int,
+        limit: float,
     ) -> None:
         self._old, self._held_out, self._candidates = old, held_out, candidates
-        self._seed, self._limit = seed, limit
+        self._checks, self._seed, self._limit = checks, seed, limit
         tester = CueTester(old, seed, limit)
         self.before = [tester.cue(candidate) for candidate in candidates]
+        self.checks_before, self.variant_rates = tester.checks(checks), tester.variant_rates
         tester.check_tried()
         self.gate = tester.gate()
         self.needed = not self.gate.passed
 
     def evaluate(self, new: Corpus) -> Outcome:
         """Give the verdict on `new`: the fine-tuned model's predictions for the same rows."""
-        after, gate = self._probe(new)
+        after, checks_after, tester = self._probe(new)
+        gate, self.variant_rates = tester.gate(), tester.variant_rates
         # A rare class may have no held-out text.
-        class_harms = list(_class_harms(*map(self._without_cues, (self._old, new))))
+        which = " without the cue" * bool(self._candidates)
+        class_harms = list(
+            _class_harms(self._without_cues(self._old), self._without_cues(new), which)
+        )
         old, new = self._old.select(self._held_out), new.select(self._held_out)
-        held_out, _ = self._probe(new)
-        harms = list(_harms(*map(self._without_cues, (old, new)))) or class_harms
-        failures = gate.excess or list(self._memorised(held_out) if self.needed else ())
+        held_out, checks_held_out, _ = self._probe(new)
+        harms = list(_harms(self._without_cues(old), self._without_cues(new), which)) or class_harms
+        unseen = self._memorised([*held_out, *checks_held_out]) if self.needed else ()
+        failures = gate.excess or list(unseen)
         reasons = harms + failures + gate.missing
         if reasons:
             verdict = HARMED if harms else NOT_WORKED if failures else UNPROVEN
@@ -77,7 +93,9 @@ class RepairEvaluator:
             name: _changes(changes.where(mask), new.where(mask))
             for name, mask in (("other_texts", clean), ("cued_texts", ~clean))
         }
-        return Outcome(verdict, reasons, after, held_out, side_effects)
+        return Outcome(
+            verdict, reasons, after, held_out, checks_after, checks_held_out, side_effects
+        )
 
     def _without_cues(self, corpus: Corpus) -> Corpus:
         """The texts without any cue or, if those are few, all texts with the cues deleted."""
@@ -85,15 +103,15 @@ class RepairEvaluator:
             return clean
         return with_cues_deleted(corpus, self._candidates, keep_labels=False)
 
-    def _probe(self, corpus: Corpus) -> tuple[list[Cue], Gate]:
+    def _probe(self, corpus: Corpus) -> tuple[list[Cue], list[Check], CueTester]:
         tester, labels = CueTester(corpus, self._seed, self._limit), corpus.predictor.labels
         cues = [
             tester.cue(candidate, labels.index(cue.pushes_toward))
             for candidate, cue in zip(self._candidates, self.before, strict=True)
         ]
-        return cues, tester.gate()
+        return cues, tester.checks(self._checks), tester
 
-    def _memorised(self, held_out: list[Cue]) -> Iterator[str]:
+    def _memorised(self, held_out: list[Cue | Check]) -> Iterator[str]:
         """Yield the failures on held-out texts alone, which the training texts can mask."""
         for edit, proof in (pair for cue in held_out for pair in edits_of(cue)):
             for counts in proof.classes:
@@ -115,10 +133,11 @@ def with_cues_deleted(corpus: Corpus, candidates: Sequence[Candidate], keep_labe
 
 def lacks_cues(corpus: Corpus, candidates: Sequence[Candidate]) -> Tensor:
     """A mask of the rows that contain no phrase of any cue."""
-    return torch.stack([candidate.presence(corpus)[1] for candidate in candidates]).all(0)
+    masks = [candidate.presence(corpus)[1] for candidate in candidates]
+    return torch.stack([torch.ones(len(corpus), dtype=torch.bool), *masks]).all(0)
 
 
-def _harms(old: Corpus, new: Corpus) -> Iterator[str]:
+def _harms(old: Corpus, new: Corpus, which: str) -> Iterator[str]:
     """Yield the regressions in accuracy and in agreement with the original.
 
     Agreement is checked even with labels, since accuracy would rise from fitting wrong labels.
@@ -127,7 +146,7 @@ def _harms(old: Corpus, new: Corpus) -> Iterator[str]:
     lost = float(was.float().mean() - now.float().mean())
     if lost > _MAX_ACCURACY_DROP and (clearly_more(was, now) or lost > 2 * _MAX_ACCURACY_DROP):
         yield (
-            f"On texts without the cue, accuracy fell from {was.float().mean():.1%} to "
+            f"On texts{which}, accuracy fell from {was.float().mean():.1%} to "
             f"{now.float().mean():.1%}."
         )
     changed = (old.predicted != new.predicted).any(1).double().mean()
@@ -136,17 +155,16 @@ def _harms(old: Corpus, new: Corpus) -> Iterator[str]:
     if old.predictor.task is Task.MULTI_LABEL:
         gaps = (2 * old.probabilities - 1).abs() * (old.predicted != new.predicted)
     if changed > _MAX_CHANGED or gaps.sum(1).mean() > 2 * _MAX_ACCURACY_DROP:
-        yield f"{changed:.0%} of the predictions changed on texts without the cue."
+        yield f"{changed:.0%} of the predictions changed on held-out texts{which}."
 
 
-def _class_harms(old: Corpus, new: Corpus) -> Iterator[str]:
+def _class_harms(old: Corpus, new: Corpus, which: str) -> Iterator[str]:
     """Yield the classes in which significantly too many predictions changed."""
     changed = (old.predicted != new.predicted).any(1)
     for name, mask in old.classes.items():
         if (share := share_of(changed[mask])).low > _MAX_CHANGED:
             yield (
-                f"Of {share.texts} texts without the cue that were predicted {name}, "
-                f"{share.count} changed."
+                f"Of {share.texts} texts{which} that were predicted {name}, {share.count} changed."
             )
 
 

@@ -55,14 +55,17 @@ def staged_folder(folder: Path, outputs: Collection[str]) -> Iterator[Path]:
     clear_abandoned(folder)
 
 
-def write_together(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:
+def write_together(
+    folder: Path, files: Mapping[str, Iterable[bytes]], replacing: Collection[str] = ()
+) -> None:
     """Write several files, so that either all of them or none are replaced.
 
     Args:
         folder: The output folder.
         files: Each file's content in chunks, by its relative path.
+        replacing: Other files of an earlier result, which are removed.
     """
-    with staged_folder(folder, files) as draft:
+    with staged_folder(folder, list(dict.fromkeys([*files, *replacing]))) as draft:
         for name, chunks in files.items():
             (draft / name).parent.mkdir(exist_ok=True)
             with (draft / name).open("wb") as file:
