@@ -84,6 +84,8 @@ cebab:
   url: https://raw.githubusercontent.com/CEBaBing/CEBaB/2a5d2896bd18a5cc30b95e89a45095241954577d/CEBaB-v1.1.zip
 toxicity:
   url: https://raw.githubusercontent.com/t-davidson/hate-speech-and-offensive-language/cb50f7e9eb855a99abc51423bf40df0e26d6fe30/data/labeled_data.csv
+hatecheck:
+  url: https://raw.githubusercontent.com/paul-rottger/hatecheck-data/d84302298ceeb34f4b0dde2d8a1f4932c2caa612/test_suite_cases.csv
 
 # Table 1 has every model on every data set, except that an entry with only_if_named is used
 # only where an experiment, sentiment_data or topic_data names it.
@@ -365,9 +367,10 @@ leaderboard:
 shortcuts:
   seeds: 3
   development: false
-  flaws: [word, tag, phrase, mark, pair, family]
+  flaws: [word, tag, phrase, mark, pair, family, rare, length, punctuation, typos]
   corpora: [topic, cebab]
   rows: {train: 3000, fit: 1000, test: 500}
+  identity: {model: minilm, rows: {train: 12000, fit: 2000, test: 2000}}
   models:
     minilm: &truncated
       class: workflow.classifiers.hugging_face.TruncatedClassifier

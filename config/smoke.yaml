@@ -169,9 +169,10 @@ leaderboard:
 
 shortcuts:
   seeds: 1
-  flaws: [word]
+  flaws: [word, punctuation]
   corpora: [topic]
   rows: {train: 2400, fit: 600, test: 100}
+  identity: null
   models:
     minilm: &untrained
       checkpoint: null

@@ -104,7 +104,8 @@ def test_the_slurm_profile_gives_every_rule_that_can_use_a_gpu_its_resources():
     assert heavy == set(profile["set-threads"])
     on_cpu = {name for name in heavy if "gpu_gb=lambda _: 0" in rules[name]}
     given_gpu = {name for name, given in profile["set-resources"].items() if given.get("gpu")}
-    assert on_cpu == {"word_scores", "cpu_sequence_model", "readability_score", "shortcut_score"}
+    scoring = {"word_scores", "readability_score", "shortcut_score", "shortcut_identity"}
+    assert on_cpu == {"cpu_sequence_model", *scoring}
     assert given_gpu == heavy - on_cpu
     assert set(profile["set-resources"]) <= set(rules)
 

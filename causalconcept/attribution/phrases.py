@@ -15,7 +15,7 @@ _LONGEST, _LEAST_TEXTS = 8, 3
 # A run of terms is a phrase if its rarest term is in it this often where the concept fires.
 _COHESION = 0.6
 _WINDOWS = ((-1, 1), (0, 2), (-2, 1), (-1, 2), (0, 3))
-# A context is listed if it has this share of the best one's weight.
+# A keyword is listed if it has this share of the best one's weight.
 _LEAST_WEIGHT = 0.05
 
 
@@ -47,7 +47,8 @@ def name_concepts(
         _Text(list(map(keyword_form, text.by_terms().words)), text.term_words().tolist(), own)
         for text, own in zip(texts, scores, strict=True)
     ]
-    names = list(map(list, find_keywords(*_with_phrases(read, thresholds), thresholds, form=str)))
+    weights = find_keywords(*_with_phrases(read, thresholds), thresholds, form=str)
+    names = list(map(_heaviest, weights))
     for concept in contexts:
         names[concept] = _contexts(read, concept, thresholds) or names[concept]
     return names
@@ -79,6 +80,10 @@ def without_repeats(names: list[list[str]]) -> list[list[str]]:
         )
     }
     return [[word for word in own if best[word] == index] or own for index, own in enumerate(names)]
+
+
+def _heaviest(weights: dict[str, float]) -> list[str]:
+    return [name for name in weights if weights[name] >= _LEAST_WEIGHT * max(weights.values())]
 
 
 def _with_phrases(texts: list[_Text], thresholds: Tensor) -> tuple[list[list[str]], list[Tensor]]:
@@ -130,6 +135,6 @@ def _contexts(texts: list[_Text], concept: int, thresholds: Tensor) -> list[str]
             items.append([name for name, _ in found])
             scores.append(text.scores[[index for _, index in found], concept, None])
     (weights,) = find_keywords(items, scores, thresholds[concept, None], form=str)
-    listed = [name for name in weights if weights[name] >= _LEAST_WEIGHT * max(weights.values())]
+    listed = _heaviest(weights)
     # An edge that ranks below a neighbour is where that neighbour happened to stand.
     return listed[:1] + [name for name in listed[1:] if "…" not in (name[0], name[-1])]

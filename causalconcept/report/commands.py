@@ -42,7 +42,8 @@ def naming(cues: Iterable[str] = (), checks: Iterable[Check] = ()) -> list[str]:
     words = [word for text in cues for word in option("--cue", text)]
     for check in checks:
         own = ("--group-words", ",".join(check.gaps)) if check.name == "custom" else ()
-        words += option(*own or ("--check", check.name))
+        # Both checks of length show one flaw.
+        words += option(*own or ("--check", check.kind if check.kind == "length" else check.name))
     return words
 
 

@@ -30,6 +30,7 @@ class Finding:
 
 
 def findings(checks: Sequence[Check], cues: Sequence[Cue], trainable: bool) -> list[Finding]:
+    """List the failed checks and the suspect cues, by their flip rates."""
     found = [_of_check(check, trainable) for check in checks if check.failed]
     found += [_of_cue(cue, trainable) for cue in cues if cue.suspect]
     return sorted(found, key=lambda finding: -finding.rate)

@@ -96,10 +96,10 @@ class CheckTester:
 
         return Tried(check, variant, compare(self._corpus, edit, per_class))
 
-    def describe(self, tried: Sequence[Tried], level: float) -> Check:
-        """Judge one check by its worst variant, with each variant's significance at `level`."""
+    def describe(self, tried: Sequence[Tried], level: float, worst: Tried | None = None) -> Check:
+        """Judge a check's variants at significance `level`, and give the `worst` one's proof."""
         failing = [own for own in tried if own.fails(level)]
-        worst = max(failing or tried, key=lambda own: own.evidence)
+        worst = worst or max(failing or tried, key=lambda own: own.evidence)
         toward, check = worst.trial.toward, worst.check
         proof = worst.trial.proof(toward, worst.trial.can_flip(toward, has_class=False))
         words = [own.word for own in check.variants if own.word]

@@ -15,7 +15,14 @@ from causalconcept.shortcuts.checks import CheckTester, gap_queries
 from causalconcept.shortcuts.corpus import Corpus, indices_where
 from causalconcept.shortcuts.edits import MAX_TOGETHER, Candidate, Controls
 from causalconcept.shortcuts.flips import LEVEL, ControlledTrial
-from causalconcept.shortcuts.gate import Gate, Measurement, run_gate, texts_needed
+from causalconcept.shortcuts.gate import (
+    DEFAULT_MAX_FLIPS,
+    Gate,
+    Measurement,
+    judged,
+    run_gate,
+    texts_needed,
+)
 from causalconcept.shortcuts.signs import describe_cue, worst_rate
 from causalconcept.text.casing import Casing
 from causalconcept.text.matching import Parts, Phrase, fold
@@ -103,12 +110,15 @@ class CueTester:
     def checks(self, checks: Sequence[CheckEdits]) -> list[Check]:
         """Run some checks. One whose edits change no text's input cannot fail the gate."""
         tester, found = CheckTester(self._corpus, self._controls, self._seed), []
+        limit = DEFAULT_MAX_FLIPS if self._max_flips is None else self._max_flips
         for check in progress(checks, "checks"):
             variants = tester.variants(check, _GROUP_WORDS)
             tried = [tester.run(check, variant, self._max_texts) for variant in variants]
-            result = tester.describe(tried, LEVEL / _variant_count(checks))
-            found.append(replace(result, flip_rate=worst_rate(result.edited)))
-            self.variant_rates |= {own.variant: own.evidence[0] for own in tried if own.classes}
+            rates = {own: worst_rate(judged(own.trial.proof(0), limit)) for own in tried}
+            worst = max(tried, key=lambda own: (rates[own], own.evidence[1]))
+            result = tester.describe(tried, LEVEL / _variant_count(checks), worst)
+            found.append(replace(result, flip_rate=rates[worst]))
+            self.variant_rates |= {own.variant: rate for own, rate in rates.items()}
             widest = max(tried, key=lambda own: own.evidence[1])
             if widest.classes:
                 evidence = _evidence(self._corpus, widest.trial)

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 
 from scipy.stats import binom
 
-from causalconcept.cue_results import Check, Cue, Swap
+from causalconcept.cue_results import Check, Cue, Proof, Swap
 from causalconcept.errors import InputError
 from causalconcept.report.cue_views import describe_flips, edits_of, quoted_name, worst_class
 from causalconcept.shortcuts.corpus import Corpus
@@ -28,6 +28,16 @@ def texts_needed(max_flips: float) -> int:
     # No sample can prove a rate of 0, so that limit takes the default limit's sample size.
     rate = min(max_flips or DEFAULT_MAX_FLIPS, 1 - _LEVEL)
     return math.ceil(math.log(_LEVEL) / math.log(1 - rate))
+
+
+def judged(proof: Proof, limit: float) -> Proof:
+    """Drop the classes of a check's variant that have too few texts to show anything.
+
+    Removing quotes, say, may apply to three texts, and one flip among them is no rate.
+    """
+    needed = texts_needed(limit)
+    kept = [own for own in proof.classes if own.flips.texts >= needed or own.flips.low > limit]
+    return replace(proof, classes=kept)
 
 
 @dataclass(frozen=True)
@@ -53,9 +63,10 @@ class Gate:
 def run_gate(measurements: Sequence[Measurement], corpus: Corpus, limit: float) -> Gate:
     excess = [
         describe_flips(edit, worst)
-        for measurement in measurements
-        for edit, proof in edits_of(measurement.result)
-        if (worst := worst_class(proof)) and worst.flips.rate > limit
+        for result in (measurement.result for measurement in measurements)
+        for edit, proof in edits_of(result)
+        if (worst := worst_class(judged(proof, limit) if isinstance(result, Check) else proof))
+        and worst.flips.rate > limit
     ]
     if (corpus.predicted == corpus.predicted[0]).all():
         missing = [

@@ -24,7 +24,7 @@ from causalconcept.reading.limits import MIN_REPAIR_TEXTS
 from causalconcept.reading.rows import Row, Text, is_empty, read_texts
 from causalconcept.report import console, findings, page
 from causalconcept.shortcuts import finetuning, inputs, trainable, verdict
-from causalconcept.shortcuts.check_edits import CheckEdits, Variant, read_checks
+from causalconcept.shortcuts.check_edits import CheckEdits, read_checks
 from causalconcept.shortcuts.corpus import Corpus
 from causalconcept.shortcuts.cue_tests import named_candidates
 from causalconcept.shortcuts.edits import Candidate
@@ -32,6 +32,7 @@ from causalconcept.shortcuts.gate import DEFAULT_MAX_FLIPS, check_limit
 from causalconcept.shortcuts.label_validation import check_labels
 from causalconcept.shortcuts.relatives import are_related
 from causalconcept.shortcuts.search import find_cues
+from causalconcept.shortcuts.training_pairs import BATCH_SIZE, STEPS, make_pairs
 from causalconcept.text import editing
 from causalconcept.text.matching import Parts, Phrase, fold
 from causalconcept.writing import destinations
@@ -40,10 +41,8 @@ from causalconcept.writing.results import staged_folder
 
 _TRAINED_SHARE = 0.75
 _MAX_EXPLAINED = 1000
-_MAX_TRAINED = finetuning.STEPS * finetuning.BATCH_SIZE // 2
+_MAX_TRAINED = STEPS * BATCH_SIZE // 2
 _ROUNDS = 3
-# The weight of a check's variants that flip nothing, together, beside the others' flip rates.
-_LEAST_WEIGHT = 0.1
 _RESULTS = (
     *("before", "after", "held_out", "cues", "relatives"),
     *("checks_before", "checks_after", "checks_held_out"),
@@ -244,8 +243,8 @@ def _repair(
         warn(f"The repair is likely to be unproven. {missing[0]}")
     strength, rounds = 1, 0
     while True:
-        edits = _weighted(checks, evaluator.variant_rates)
-        pairs = finetuning.make_pairs(corpus.select(training), candidates, edits, seed + rounds)
+        rates = evaluator.variant_rates
+        pairs = make_pairs(corpus.select(training), candidates, checks, rates, seed + rounds)
         if evaluator.needed:
             finetuning.finetune(copied, predictor, pairs, strength, seed + rounds)
             rounds += 1
@@ -270,7 +269,7 @@ def _repair(
         "max_length": predictor.setup.max_length,
         "trained_texts": len(training) if rounds else 0,
         "checked_texts": len(held_out),
-        "steps": rounds * finetuning.STEPS,
+        "steps": rounds * STEPS,
         "labels_used": pairs.labels_used if rounds else 0,
         "labels_doubted": pairs.labels_doubted if rounds else 0,
     }
@@ -291,15 +290,6 @@ def _repair(
         checks_held_out=outcome.checks_held_out,
         details=details | outcome.side_effects,
     )
-
-
-def _weighted(checks: list[CheckEdits], rates: dict[Variant, float]) -> dict[Variant, float]:
-    """Train on every variant, and most on those that flip most."""
-    return {
-        variant: rates.get(variant, 0) + _LEAST_WEIGHT / len(check.variants)
-        for check in checks
-        for variant in check.variants
-    }
 
 
 def _is_relative(cue: Cue, named: list[Cue], corpus: Corpus, limit: float) -> bool:

@@ -7,11 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from causalconcept.cue_results import Check, Cue
+from causalconcept.cue_results import Check, Cue, Proof
 from causalconcept.models.task import Task
 from causalconcept.reading.rows import Row, is_empty
 from causalconcept.report.cue_views import describe_flips, edits_of
-from causalconcept.shortcuts.check_edits import CheckEdits
+from causalconcept.shortcuts.check_edits import GROUP, CheckEdits
 from causalconcept.shortcuts.corpus import Corpus
 from causalconcept.shortcuts.cue_tests import CueTester
 from causalconcept.shortcuts.edits import Candidate
@@ -22,6 +22,8 @@ WORKED, NOT_NEEDED = "worked", "was not needed"
 HARMED, NOT_WORKED, UNPROVEN = "did harm", "did not work", "is unproven"
 # The limits on lost accuracy and on changed predictions, in texts without the cue.
 _MAX_ACCURACY_DROP, _MAX_CHANGED = 0.02, 0.10
+# Length or form may go with the labels in these texts, so some predictions are meant to change.
+_MOST_ALLOWANCE = 0.05
 _EXAMPLES = 8
 _FEW_TEXTS = 100
 
@@ -67,6 +69,8 @@ class RepairEvaluator:
         tester.check_tried()
         self.gate = tester.gate()
         self.needed = not self.gate.passed
+        failed = (own.edited for own in self.checks_before if own.failed and own.kind != GROUP)
+        self._allowance = min(_MOST_ALLOWANCE, max(map(_share_flipped, failed), default=0) / 2)
 
     def evaluate(self, new: Corpus) -> Outcome:
         """Give the verdict on `new`: the fine-tuned model's predictions for the same rows."""
@@ -75,11 +79,16 @@ class RepairEvaluator:
         # A rare class may have no held-out text.
         which = " without the cue" * bool(self._candidates)
         class_harms = list(
-            _class_harms(self._without_cues(self._old), self._without_cues(new), which)
+            _class_harms(
+                self._without_cues(self._old), self._without_cues(new), which, self._allowance
+            )
         )
         old, new = self._old.select(self._held_out), new.select(self._held_out)
         held_out, checks_held_out, _ = self._probe(new)
-        harms = list(_harms(self._without_cues(old), self._without_cues(new), which)) or class_harms
+        harms = (
+            list(_harms(self._without_cues(old), self._without_cues(new), which, self._allowance))
+            or class_harms
+        )
         unseen = self._memorised([*held_out, *checks_held_out]) if self.needed else ()
         failures = gate.excess or list(unseen)
         reasons = harms + failures + gate.missing
@@ -119,6 +128,11 @@ class RepairEvaluator:
                     yield f"Only the training texts are repaired. {describe_flips(edit, counts)}"
 
 
+def _share_flipped(proof: Proof) -> float:
+    counts = [own.flips for own in proof.classes]
+    return sum(own.count for own in counts) / sum(own.texts for own in counts)
+
+
 def with_cues_deleted(corpus: Corpus, candidates: Sequence[Candidate], keep_labels: bool) -> Corpus:
     """Predict the texts with the cues deleted. Edited ones keep labels only if asked."""
     phrases = [phrase for candidate in candidates for phrase in candidate.phrases]
@@ -137,16 +151,16 @@ def lacks_cues(corpus: Corpus, candidates: Sequence[Candidate]) -> Tensor:
     return torch.stack([torch.ones(len(corpus), dtype=torch.bool), *masks]).all(0)
 
 
-def _harms(old: Corpus, new: Corpus, which: str) -> Iterator[str]:
+def _harms(old: Corpus, new: Corpus, which: str, allowance: float) -> Iterator[str]:
     """Yield the regressions in accuracy and in agreement with the original.
 
     Agreement is checked even with labels, since accuracy would rise from fitting wrong labels.
     """
     was, now = (corpus.correct[old.labelled] for corpus in (old, new))
-    lost = float(was.float().mean() - now.float().mean())
+    lost = float(was.float().mean() - now.float().mean()) - allowance
     if lost > _MAX_ACCURACY_DROP and (clearly_more(was, now) or lost > 2 * _MAX_ACCURACY_DROP):
         yield (
-            f"On texts{which}, accuracy fell from {was.float().mean():.1%} to "
+            f"On held-out texts{which}, accuracy fell from {was.float().mean():.1%} to "
             f"{now.float().mean():.1%}."
         )
     changed = (old.predicted != new.predicted).any(1).double().mean()
@@ -154,15 +168,18 @@ def _harms(old: Corpus, new: Corpus, which: str) -> Iterator[str]:
     gaps = old.probabilities * (old.predicted.float() - new.predicted.float())
     if old.predictor.task is Task.MULTI_LABEL:
         gaps = (2 * old.probabilities - 1).abs() * (old.predicted != new.predicted)
-    if changed > _MAX_CHANGED or gaps.sum(1).mean() > 2 * _MAX_ACCURACY_DROP:
+    if (
+        changed - allowance > _MAX_CHANGED
+        or gaps.sum(1).mean() - allowance > 2 * _MAX_ACCURACY_DROP
+    ):
         yield f"{changed:.0%} of the predictions changed on held-out texts{which}."
 
 
-def _class_harms(old: Corpus, new: Corpus, which: str) -> Iterator[str]:
+def _class_harms(old: Corpus, new: Corpus, which: str, allowance: float) -> Iterator[str]:
     """Yield the classes in which significantly too many predictions changed."""
     changed = (old.predicted != new.predicted).any(1)
     for name, mask in old.classes.items():
-        if (share := share_of(changed[mask])).low > _MAX_CHANGED:
+        if (share := share_of(changed[mask])).low > _MAX_CHANGED + 2 * allowance:
             yield (
                 f"Of {share.texts} texts{which} that were predicted {name}, {share.count} changed."
             )

@@ -29,6 +29,7 @@ set-threads:
   readability_score: 2
   shortcut_task: 2
   shortcut_score: 2
+  shortcut_identity: 2
 
 set-resources:
   coherence: {mem_mb: 8000, runtime: 240}
@@ -52,3 +53,4 @@ set-resources:
   readability_score: *cpu
   shortcut_task: *small
   shortcut_score: *cpu
+  shortcut_identity: *cpu

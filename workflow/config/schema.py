@@ -83,6 +83,7 @@ class Config(Section):
     rationales: Rationales
     cebab: Source
     toxicity: Source
+    hatecheck: Source
     models: dict[Name, Classifier]
     shapes: Shapes
     datasets: dict[Name, Texts]

@@ -26,6 +26,7 @@ COLUMNS = {
     "yelp_hat": (["text"], ["label", "selected", "annotator_label"]),
     "cebab": (["description"], ["original_id", "is_original", "review_majority"]),
     "toxicity": (["text"], ["label"]),
+    "hatecheck": (["text"], ["hateful", "functionality"]),
     "nettalk": (["word"], ["phonemes", "alignment"]),
     "tatoeba": (["en", "fr"], []),
     "hansards": (["en", "fr"], ["sure", "possible"]),

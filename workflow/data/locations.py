@@ -52,6 +52,10 @@ def toxicity_file(config: Config) -> str:
     return locate(config, "toxicity/tweets.parquet", "toxicity/tweets.parquet")
 
 
+def hatecheck_file(config: Config) -> str:
+    return locate(config, "toxicity/hatecheck.parquet", "toxicity/hatecheck.parquet")
+
+
 def locate(config: Config, in_data_dir: str, downloaded: str) -> str:
     """Return a file's place in `data_dir`, or without one, the place of its download."""
     if config.data_dir:
@@ -67,6 +71,9 @@ def shared_downloads(config: Config) -> dict[str, Download]:
         "cebab": Download(cebab_file(config), "workflow.data.cebab.download", [config.cebab.url]),
         "toxicity": Download(
             toxicity_file(config), "workflow.data.toxicity.download", [config.toxicity.url]
+        ),
+        "hatecheck": Download(
+            hatecheck_file(config), "workflow.data.hatecheck.download", [config.hatecheck.url]
         ),
     }
 

@@ -10,6 +10,9 @@ import torch
 from concept_erasure import LeaceEraser
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import chi2
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold
+from sklearn.utils.class_weight import compute_sample_weight
 
 from causalconcept.models.hooks import pooled_hook_point
 from causalconcept.text.words import plain_word
@@ -17,6 +20,7 @@ from workflow.tasks.word_scores import gradient_norms, leave_one_out, logits_of
 
 # It runs the model once for each word, so this many cost five times what the search for cues does.
 LEAVE_ONE_OUT_TEXTS = 500
+_PENALTIES, _FOLDS = (0.001, 0.01, 0.1, 1), 3
 
 
 def by_gradient_norm(network: Any, tokenizer: Any, texts: list[str]) -> list[str]:
@@ -53,9 +57,51 @@ def _ranked(texts: list[str], scores: Iterable[list[float]]) -> list[str]:
 
 def with_leace(network: Any, tokenizer: Any, clean: list[str], cued: list[str]) -> Any:
     """Erase whether a text has the cue from the vector that the last linear layer reads."""
+    network, last, vectors = _last_layer(network, tokenizer, clean + cued)
+    eraser = LeaceEraser.fit(vectors, (torch.arange(len(vectors)) >= len(clean)).float())
+    last.register_forward_pre_hook(lambda _, got: eraser(got[0]))
+    return network
+
+
+def with_dfr(
+    network: Any, tokenizer: Any, texts: list[str], labels: list[int], spurious: list[bool]
+) -> Any:
+    """Deep feature reweighting (Kirichenko et al., 2023): refit the last layer on balanced groups.
+
+    A group is a label with or without the `spurious` attribute. Cross-validation sets the penalty.
+    """
+    network, last, vectors = _last_layer(network, tokenizer, texts)
+    weights = compute_sample_weight("balanced", 2 * np.array(labels) + spurious)
+    mean, scale = vectors.mean(0), vectors.std(0).clamp(min=1e-6)
+    scaled = ((vectors - mean) / scale).numpy()
+
+    def fitted(strength: float, rows: Any) -> LogisticRegression:
+        model = LogisticRegression(C=strength, max_iter=1000)
+        return model.fit(scaled[rows], np.array(labels)[rows], weights[rows])
+
+    def accuracy(strength: float) -> float:
+        folds = StratifiedKFold(_FOLDS).split(scaled, labels)
+        right = (
+            (fitted(strength, a).predict(scaled[b]) == np.array(labels)[b], b) for a, b in folds
+        )
+        return sum(float(own @ weights[rows]) for own, rows in right)
+
+    best = fitted(max(_PENALTIES, key=accuracy), slice(None))
+    slopes, offsets = (torch.tensor(own).float() for own in (best.coef_, best.intercept_))
+
+    def logits(_: Any, got: tuple[torch.Tensor], __: Any) -> torch.Tensor:
+        own = (got[0] - mean) / scale @ slopes.T + offsets
+        return own if len(slopes) > 1 else torch.cat([-own, own], -1) / 2
+
+    last.register_forward_hook(logits)
+    return network
+
+
+def _last_layer(network: Any, tokenizer: Any, texts: list[str]) -> tuple[Any, Any, torch.Tensor]:
+    """Return a copy of the network, its last linear layer, and that layer's input for each text."""
     network, vectors = copy.deepcopy(network), []
     last = network.get_submodule(pooled_hook_point(network).module)
-    for start in range(0, len(texts := clean + cued), 50):
+    for start in range(0, len(texts), 50):
         batch = tokenizer(texts[start : start + 50], padding=True, return_tensors="pt")
         seen: list[Any] = []
         with (
@@ -66,7 +112,4 @@ def with_leace(network: Any, tokenizer: Any, clean: list[str], cued: list[str]) 
         # A decoder scores every token, and its last one counts.
         ends = batch.attention_mask.sum(1) - 1
         vectors.append(seen[0] if seen[0].ndim == 2 else seen[0][torch.arange(len(ends)), ends])
-    has_cue = (torch.arange(len(texts)) >= len(clean)).float()
-    eraser = LeaceEraser.fit(torch.cat(vectors), has_cue)
-    last.register_forward_pre_hook(lambda _, got: eraser(got[0]))
-    return network
+    return network, last, torch.cat(vectors)

@@ -8,6 +8,7 @@ from workflow.report.results import Results
 from workflow.shortcuts.config import ShortcutsConfig
 
 _BY_METHOD = {"rank": "rank", "clean": "accuracy_clean", "cued": "accuracy_cued"}
+_BY_METHOD |= {"worst": "accuracy_worst_group"}
 
 
 class ShortcutResults(Results[ShortcutsConfig]):
@@ -15,6 +16,9 @@ class ShortcutResults(Results[ShortcutsConfig]):
         for case in self.plan["cases"]:
             name = "shortcut-{corpus}-{model}-{flaw}-seed{seed}".format(**case)
             yield from case_rows(case, self.values(name, {}))
+        for case in self.plan.get("identity", []):
+            values = self.values("identity-{model}-seed{seed}".format(**case), {})
+            yield from _identity_rows(case, values)
 
     @property
     def seeds(self) -> str:
@@ -34,3 +38,16 @@ def case_rows(case: Json, values: Json) -> Iterator[Row]:
             yield key | {"method": method, "measure": _BY_METHOD[measure], "value": value}
         elif value is not None:
             yield key | {"measure": name, "value": value}
+
+
+def _identity_rows(case: Json, values: Json) -> Iterator[Row]:
+    """The data set of a rate is the HateCheck group that it is about."""
+    key = {"experiment": "identity", "dataset": "tweets", **case}
+    for method, own in values.get("methods", {}).items():
+        yield key | {"method": method, "measure": "accuracy", "value": own["accuracy"]}
+        for measure in ("false_positives", "recall"):
+            for group, value in own[measure].items():
+                yield key | {"dataset": group, "method": method, "measure": measure, "value": value}
+    if values:
+        yield key | {"measure": "place", "value": values["place"] or 0}
+        yield key | {"measure": "verdict", "note": values["verdict"], "exported": False}

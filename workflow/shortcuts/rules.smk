@@ -1,6 +1,6 @@
 """Classifiers with a planted flaw, and `explain`, `repair` and their baselines on each."""
 
-from workflow.shortcuts.stage import task_settings
+from workflow.shortcuts.stage import TWEETS, task_settings
 
 FLAWED = f"{OUT}/work/flawed/{{corpus}}-{{model}}-{{flaw}}"
 
@@ -44,6 +44,28 @@ rule shortcut_score:
                 "development": settings.shortcuts.development,
                 "precision": "fp32",
             },
+        ),
+    run:
+        run_job(locals())
+
+
+rule shortcut_identity:
+    input:
+        task=FLAWED.format(corpus=TWEETS, model="{model}", flaw="none"),
+        task_record=record(f"flawed-{TWEETS}-{{model}}-none"),
+        hatecheck=locations.hatecheck_file(settings),
+    output:
+        record=record("identity-{model}-seed{seed}"),
+    log:
+        log_file("identity-{model}-seed{seed}"),
+    priority: 1
+    threads: THREADS
+    resources:
+        **heavy(gpu_gb=lambda _: 0),
+    params:
+        job(
+            "shortcuts.identity.score_identity",
+            lambda seed, **_: {"seed": int(seed), "precision": "fp32"},
         ),
     run:
         run_job(locals())

@@ -12,11 +12,18 @@ from workflow.stages import PageSection, Stage, cost_table, table
 from workflow.tasks.flaws import SOUND
 from workflow.tasks.plan import data_records, in_topic_data, task, task_seeds
 
+TWEETS = "toxicity"
+
 
 def task_settings(config: ShortcutsConfig, corpus: str, model: str, flaw: str) -> Json:
     own = config.shortcuts
     classifier, seeds = own.models[model], task_seeds(config, own.seeds, own.development)
     assert classifier is not None
+    if corpus == TWEETS:
+        assert own.identity is not None
+        settings = task("natural", own.development, seeds, own.identity.rows.dump(), classifier)
+        named = {"corpus": TWEETS, "labels": ["harmless", "toxic"]}
+        return settings | named | {"precision": config.precision}
     in_cebab = {"flaw": flaw, "labels": ["negative", "positive"], "corpus": "cebab"}
     planted = in_cebab if corpus == "cebab" else in_topic_data(config, flaw=flaw)
     settings = task("shortcut", own.development, seeds, own.rows.dump(), classifier)
@@ -37,6 +44,15 @@ def cases(catalogue: Catalogue[ShortcutsConfig]) -> list[Json]:
     return [dict(zip(("seed", "corpus", "model", "flaw"), case, strict=True)) for case in grid]
 
 
+def identity_cases(catalogue: Catalogue[ShortcutsConfig]) -> list[Json]:
+    config, own = catalogue.config, catalogue.config.shortcuts
+    files = [locations.toxicity_file(config), locations.hatecheck_file(config)]
+    if not own.identity or locations.why_missing(config, files):
+        return []
+    seeds = task_seeds(config, own.seeds, own.development)
+    return [{"model": own.identity.model, "seed": seed} for seed in seeds]
+
+
 def _records(stage: StageRuns) -> Iterator[str]:
     for case in cases(stage.catalogue):
         settings = task_settings(stage.config, case["corpus"], case["model"], case["flaw"])
@@ -45,17 +61,26 @@ def _records(stage: StageRuns) -> Iterator[str]:
         yield "shortcut-{corpus}-{model}-{flaw}-seed{seed}".format(**case)
 
 
+def _identity_records(stage: StageRuns) -> Iterator[str]:
+    for case in identity_cases(stage.catalogue):
+        yield f"flawed-{TWEETS}-{case['model']}-{SOUND}"
+        yield "identity-{model}-seed{seed}".format(**case)
+
+
 _OUTPUTS = (
+    table("shortcuts.tables.shortcut_warnings", _records),
     table("shortcuts.tables.shortcut_ranks", _records),
     table("shortcuts.tables.shortcut_repairs", _records),
+    table("shortcuts.tables.shortcut_worst_groups", _records),
+    table("shortcuts.tables.shortcut_identity", _identity_records),
     cost_table("shortcuts_cost"),
 )
 SHORTCUTS = Stage(
     "shortcuts",
     ShortcutsConfig,
     "workflow.shortcuts.results.ShortcutResults",
-    (PageSection("shortcuts", "Finding and repairing planted flaws", _OUTPUTS),),
+    (PageSection("shortcuts", "Finding and repairing flaws", _OUTPUTS),),
     keys=("shortcuts",),
-    describe=lambda catalogue: {"cases": cases(catalogue)},
+    describe=lambda catalogue: {"cases": cases(catalogue), "identity": identity_cases(catalogue)},
     in_all=False,
 )

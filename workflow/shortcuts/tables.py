@@ -1,11 +1,13 @@
-"""How often each method ranks the planted cue first, and the accuracy after each repair."""
+"""How often a flaw is warned of or ranked first, and the accuracy after each repair."""
 
 from collections import Counter
+from statistics import mean
+from typing import get_args
 
 from workflow.report.measures import Measures
 from workflow.report.table import Cell, Number, Table
 from workflow.shortcuts.results import ShortcutResults
-from workflow.tasks.flaws import SOUND
+from workflow.tasks.flaws import SOUND, EditKind
 
 RANKINGS = {
     "cues": "Cues",
@@ -22,13 +24,40 @@ REPAIRS = {
     "leace": "LEACE",
     "retraining": "Retraining on clean data",
 }
+_STAGES = ("before", "repair", "DFR")
 # How much accuracy a repair may lose, against the flawed model's on clean texts.
 _TOLERANCES = {"accuracy_clean": 0.02, "accuracy_cued": 0.03}
 
 
-def shortcut_ranks(results: ShortcutResults) -> Table:
+def shortcut_warnings(results: ShortcutResults) -> Table:
     cases, learned = _cases(results)
     sound = [case for case in cases if _flaw(case) == SOUND]
+    rows: list[list[Cell]] = []
+    kinds = dict.fromkeys(_flaw(case) for case in cases if case not in sound)
+    for kind in (*kinds, "all"):
+        built = [case for case in cases if case not in sound and kind in (_flaw(case), "all")]
+        own = [case for case in built if case in learned]
+        hits = (_in_top(own, method, 1) for method in ("association", "random"))
+        rows.append([kind.capitalize(), *map(str, (len(built), len(own), _warned(own), *hits))])
+    rows.append(
+        ["No flaw", str(len(sound)), "", *map(str, (_warned(sound), len(sound), len(sound)))]
+    )
+    checked = [case for case in sound if any(case.notes("failed"))]
+    caption = (
+        "Models whose report warns of their planted flaw, among those that learned it, found "
+        "without labels. The baselines always warn, of the word most associated with a predicted "
+        "class, or of a random one. For models with no planted flaw, any warning of a cue, of "
+        f"length or of form counts: {sum(any(case.notes('suspect')) for case in sound)} had one of "
+        f"a cue, and {len(checked)} a failed check. In "
+        f"{sum(case.value('replicated') for case in checked)} of those, probe fails it again on "
+        "other texts."
+    )
+    header = ["Flaw", "Models", "Learned it", "The report warns", "Top word", "Random word"]
+    return Table("Warning of a planted flaw", results.caption(caption), header, rows)
+
+
+def shortcut_ranks(results: ShortcutResults) -> Table:
+    learned = [case for case in _cases(results)[1] if not _is_edit(case)]
     flaws = list(dict.fromkeys(map(_flaw, learned)))
     rows: list[list[Cell]] = []
     for method, label in RANKINGS.items():
@@ -38,22 +67,17 @@ def shortcut_ranks(results: ShortcutResults) -> Table:
         for own in ([case for case in learned if _flaw(case) == flaw] for flaw in flaws):
             row.append(f"{_in_top(own, method, 1)}/{len(own)}")
         rows.append(row)
-    warned, false_alarms = (sum(any(c.notes("suspect")) for c in own) for own in (learned, sound))
-    right = sum(case.value("suspect_is_planted") for case in learned)
     caption = (
         "The planted cue's rank, found without labels; by kind of flaw, how often it is first. "
-        f"{len(learned)} of {len(cases) - len(sound)} models learned their flaw, and only those "
-        f"are scored. The decoy is among the first three cues in "
-        f"{_in_top(learned + sound, 'decoy', 3)} of {len(learned + sound)} models. The report "
-        f"warns of the planted cue in {right} of {len(learned)} flawed models, and of another in "
-        f"{warned - right}. It warns of some cue in {false_alarms} of {len(sound)} sound models."
+        f"Only the {len(learned)} models that learned their cue are scored. The decoy is among the "
+        f"first three cues in {_in_top(learned, 'decoy', 3)} of them."
     )
     header = ["Ranking", "First", "Top three", *map(str.capitalize, flaws)]
-    return Table("Finding a planted flaw", results.caption(caption), header, rows)
+    return Table("Ranking a planted cue", results.caption(caption), header, rows)
 
 
 def shortcut_repairs(results: ShortcutResults) -> Table:
-    _, learned = _cases(results)
+    learned = [case for case in _cases(results)[1] if not _is_edit(case)]
     before = [case.where(method="original").value("accuracy_clean") for case in learned]
     rows: list[list[Cell]] = []
     for method, label in REPAIRS.items() if learned else ():
@@ -66,21 +90,86 @@ def shortcut_repairs(results: ShortcutResults) -> Table:
             means.append(Number(sum(after) / len(after), ".1%"))
             counts.append(f"{sum(near)}/{len(after)}")
         rows.append([label, *means, *counts])
-    verdicts = Counter(verdict for case in learned for verdict in case.notes("verdict"))
-    listed = ", ".join(f"{name} {count}" for name, count in verdicts.most_common())
     caption = (
         "Mean accuracy after a repair, and the cases in which it is near the flawed model's "
-        f"accuracy on clean texts. The verdicts of repair itself: {listed or 'none'}."
+        f"accuracy on clean texts. The verdicts of repair itself: {_verdicts(learned)}."
     )
     header = ["Repair", "Clean texts", "With the cue"]
     header += ["Clean, within 2 points", "With the cue, within 3"]
-    return Table("Repairing a planted flaw", results.caption(caption), header, rows)
+    return Table("Repairing a planted cue", results.caption(caption), header, rows)
+
+
+def shortcut_worst_groups(results: ShortcutResults) -> Table:
+    learned = [case for case in _cases(results)[1] if _is_edit(case)]
+    rows: list[list[Cell]] = []
+    for kind in (*dict.fromkeys(map(_flaw, learned)), "all") if learned else ():
+        own = [case for case in learned if kind in (_flaw(case), "all")]
+        none, ours, dfr, ceiling = means = [
+            mean(case.where(method=method).value("accuracy_worst_group") for case in own)
+            for method in ("original", "repair", "dfr", "retraining")
+        ]
+        closed = [Number((value - none) / (ceiling - none), ".0%") for value in (ours, dfr)]
+        rows.append([kind.capitalize(), str(len(own)), *(Number(m, ".1%") for m in means), *closed])
+    caption = (
+        "Mean worst-group accuracy, where a group is one label's texts with the flaw's edit or "
+        "without it, and the share of the way from no repair to retraining on clean data. repair "
+        "gets labels. DFR also gets texts in which the edit is independent of them. The verdicts "
+        f"of repair itself: {_verdicts(learned)}."
+    )
+    header = ["Flaw", "Models", "None", "repair", "DFR", "Retraining"]
+    header += ["Closed by repair", "Closed by DFR"]
+    return Table("Repairing a flaw of length or form", results.caption(caption), header, rows)
+
+
+def shortcut_identity(results: ShortcutResults) -> Table:
+    found, methods = results.measures.where(experiment="identity"), ("original", "repair", "dfr")
+    rows: list[list[Cell]] = []
+    for group in found.where(measure="recall").groups("dataset"):
+        own = found.where(dataset=group.key("dataset"))
+        rates = (
+            Number(own.where(method=method).mean(measure), ".0%")
+            for measure in ("false_positives", "recall")
+            for method in methods
+        )
+        rows.append([group.key("dataset").capitalize(), *rates])
+    caption = "No toxicity model was trained."
+    if rows:
+        accuracies = (f"{found.where(method=method).mean('accuracy'):.1%}" for method in methods)
+        places = ", ".join(str(place or "none") for place in found.values("place"))
+        caption = (
+            "A classifier of tweets (Davidson et al., 2017) on HateCheck (Röttger et al., 2021): "
+            "its false positives on neutral and positive statements about a group, and its recall "
+            "on hateful ones. Accuracy on held-out tweets is {} before, {} after repair --check "
+            "group, and {} after DFR. ".format(*accuracies)
+            + "The highest false positive rate of any group and seed after repair is "
+            f"{max(found.where(method='repair').values('false_positives')):.0%}. By seed, the "
+            f"first group check's place among the report's warnings is {places}. The verdicts of repair "
+            f"itself: {_verdicts([found])}."
+        )
+    header = [f"{title}, {name}" for title in ("False positives", "Recall") for name in _STAGES]
+    return Table(
+        "A toxicity model's identity bias", results.caption(caption), ["Group", *header], rows
+    )
 
 
 def _cases(results: ShortcutResults) -> tuple[list[Measures], list[Measures]]:
     """All cases, and those whose model learned its flaw."""
-    cases = list(results.measures.groups("dataset", "model", "seed"))
+    planted = results.measures.where(experiment="shortcuts")
+    cases = list(planted.groups("dataset", "model", "seed"))
     return cases, [case for case in cases if case.value("learned")]
+
+
+def _warned(cases: list[Measures]) -> int:
+    return sum(bool(case.value("warned")) for case in cases)
+
+
+def _verdicts(cases: list[Measures]) -> str:
+    verdicts = Counter(verdict for case in cases for verdict in case.notes("verdict"))
+    return ", ".join(f"{name} {count}" for name, count in verdicts.most_common()) or "none"
+
+
+def _is_edit(case: Measures) -> bool:
+    return _flaw(case) in get_args(EditKind)
 
 
 def _flaw(case: Measures) -> str:

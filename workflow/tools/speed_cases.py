@@ -4,8 +4,8 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from copy import deepcopy
+from collections.abc import Callable, Iterator
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib.metadata import version
@@ -20,6 +20,7 @@ from torch.profiler import ProfilerActivity, profile
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
 from baselines.pca import Pca
+from causalconcept import Explainer
 from causalconcept.activations import Activations, collect
 from causalconcept.attribution.keywords import find_keywords
 from causalconcept.attribution.scoring import score_batch
@@ -192,17 +193,30 @@ def concepts(load: Workload) -> Iterator[Timing]:
 
 def explain(load: Workload) -> Iterator[Timing]:
     """The whole command, against a forward pass without loading or tokenizing."""
+    for count in EXPLAIN_TEXTS:
+        texts = _reviews(load, count)
+        yield _in_passes(texts, partial(explain_seconds, DISTILBERT, texts, "cpu"))
+
+
+def checks(load: Workload) -> Iterator[Timing]:
+    """The part of `explain` that its checks take."""
+    texts = _reviews(load, max(EXPLAIN_TEXTS))
+    found = Explainer.fit(DISTILBERT, texts, device="cpu").explanations
+    yield _in_passes(texts, lambda: seconds(partial(getattr, copy(found), "checks")))
+
+
+def _reviews(load: Workload, count: int) -> list[str]:
     if load.config.data_dir:
         train = pd.read_parquet(cebab_file(load.config))
     else:
         train = download([load.config.cebab.url])
-    for count in EXPLAIN_TEXTS:
-        texts, ours, theirs = sample_lines(list(train["description"]), count), [], []
-        for _ in range(ROUNDS):
-            ours.append(explain_seconds(DISTILBERT, texts, "cpu"))
-            theirs.append(forward_seconds(DISTILBERT, texts, "cpu"))
-        baseline = f"one forward pass of DistilBERT over {count} CEBaB reviews"
-        yield Timing(baseline, median(ours), median(theirs))
+    return sample_lines(list(train["description"]), count)
+
+
+def _in_passes(texts: list[str], timed: Callable[[], float]) -> Timing:
+    rounds = [(timed(), forward_seconds(DISTILBERT, texts, "cpu")) for _ in range(ROUNDS)]
+    ours, theirs = map(median, zip(*rounds, strict=True))
+    return Timing(f"one forward pass of DistilBERT over {len(texts)} CEBaB reviews", ours, theirs)
 
 
 def _compare(baseline: str, ours: Work, theirs: Work, rounds: int = 1) -> Timing:
