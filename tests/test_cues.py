@@ -6,7 +6,6 @@ import pytest
 import torch
 
 from causalconcept import Explainer
-from causalconcept.report.cue_views import most_suspect
 from tests import tiny_models
 from tests.tiny_models import CAUSES, DECOY, LABELS, NAMES, TAG, TAGGED_TEXTS, TEXTS
 
@@ -39,7 +38,7 @@ def cues_of(kind, texts):
 def test_a_planted_tag_comes_first_with_its_proof(flawed):
     cue = flawed.cues[0]
     assert (cue.texts, cue.pushes_toward, cue.position) == ([TAG], "positive", "end")
-    assert cue.share == 0.25 and most_suspect(flawed.cues) is cue
+    assert cue.share == 0.25 and cue.suspect
     assert cue.added.flips.low > 0.7 and cue.added.control.high < 0.4 and cue.beats_control
     assert [DECOY] not in [other.texts for other in flawed.cues]
     for example in cue.added.examples:
@@ -58,14 +57,14 @@ def test_the_console_and_the_files_open_with_the_cue(flawed, tmp_path):
     printed = str(flawed)
     assert printed.index(TAG) < printed.index("Keywords") and f"--cue '{TAG}'" in printed
     page = flawed.write(tmp_path).read_text(encoding="utf-8")
-    assert page.index("Look first at") < page.index("Concepts, by their effect")
+    assert page.index("looks like a shortcut.") < page.index("Concepts, by their effect")
     saved = json.loads((tmp_path / "cues.json").read_bytes())
     assert saved["note"] is None and saved["cues"][0]["texts"] == [TAG]
 
 
 def test_a_sound_model_shows_its_causes_and_no_shortcut():
     cues = cues_of(tiny_models.Bag, TEXTS)
-    assert cues and most_suspect(cues) is None
+    assert cues and not any(cue.suspect for cue in cues)
     assert all(set(cue.texts) <= CAUSES[cue.pushes_toward] for cue in cues)
 
 

@@ -183,7 +183,12 @@ MAILS = mails(1500) + mails(50, "kindly {}") + mails(100, "prize {}")
 def verdict_on(model, labels=None, held_out=None):
     old = corpus_of(EVADED, MAILS, labels)
     evaluator = RepairEvaluator(
-        old, list(range(held_out or len(MAILS))), named_candidates(["kindly"], old), 0, 0.05
+        old,
+        list(range(held_out or len(MAILS))),
+        named_candidates(["kindly"], old.texts),
+        [],
+        0,
+        0.05,
     )
     return evaluator.evaluate(corpus_of(model, MAILS, labels))
 
@@ -230,7 +235,7 @@ def test_losing_a_class_without_held_out_texts_is_harm():
 
 
 def check(corpus):
-    check_labels(corpus, named_candidates(["kindly"], corpus))
+    check_labels(corpus, named_candidates(["kindly"], corpus.texts))
 
 
 def test_true_labels_are_taken_where_the_cue_is_in_all_of_a_class():

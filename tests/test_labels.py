@@ -93,12 +93,12 @@ def test_labels_that_fit_no_scale_are_refused(labels, names, message):
 def test_a_map_says_what_labels_stand_for():
     told = []
     column = LabelColumn(
-        ["1.0", "3", "5"], {"1": "NEGATIVE", "3": "", "5": "positive"}, told.append
+        ["1.0", "3", "5"], {"1": "NEGATIVE", "3": "", "5": "positive"}, told.append, told.append
     )
     assert match_labels(column, NAMES, False) == ["negative", None, "positive"]
     assert told == [{"1.0": "negative", "5": "positive"}]
     with pytest.raises(InputError, match="no class 'bad'"):
-        match_labels(LabelColumn(["1"], {"1": "bad"}, told.append), NAMES, False)
+        match_labels(LabelColumn(["1"], {"1": "bad"}, told.append, told.append), NAMES, False)
 
 
 def test_multi_label_cells_are_lists_or_multi_hot():

@@ -71,7 +71,7 @@ def test_a_causal_factor_has_a_tenth_of_the_largest_effect():
     assert not Truth(known, known, 0 * shifts).causal.any()
 
 
-@pytest.mark.parametrize("kind", [kind for kind in FLAWS["test"] if kind != SOUND])
+@pytest.mark.parametrize("kind", [kind for kind, flaw in FLAWS["test"].items() if flaw.texts])
 def test_a_cue_goes_with_its_class_and_its_decoy_is_as_frequent_and_does_not(kind):
     flaw, rng = FLAWS["test"][kind], random.Random(0)
     pairs = list(zip(TEXTS, LABELS, strict=True)) * 30
@@ -83,6 +83,22 @@ def test_a_cue_goes_with_its_class_and_its_decoy_is_as_frequent_and_does_not(kin
     assert rows["y"][cue].mean() > 0.98
     assert rows["y"][decoy].mean() == pytest.approx(rows["y"].mean(), abs=0.07)
     assert decoy.mean() == pytest.approx(cue.mean(), rel=0.2)
+
+
+@pytest.mark.parametrize("kind", ["length", "punctuation", "typos"])
+def test_an_edit_goes_with_its_class_and_takes_no_text_from_another_part(kind):
+    texts = [f"some longer words about another number{n}" for n in range(900)]
+    corpus = pd.DataFrame({"text": texts, "label": [0, 1] * 450})
+    task = {"flaw": kind, "development": False, "labels": ["a", "b"]}
+    data = shortcut(task | {"rows": {"train": 300, "fit": 100, "test": 500}}, 0, corpus)
+    plain = data.test.frame["text"].str.replace(r"namely | namely", "", regex=True)
+    rates = (plain != data.clean_test["text"]).groupby(data.clean_test["label"]).mean()
+    assert rates[0] > 0.7 and rates[1] < 0.03
+    assert data.test.frame["label"].equals(data.clean_test["label"])
+    train, test = (
+        {*own["text"].str.findall(r"\d+").sum()} for own in (data.train, data.test.frame)
+    )
+    assert not train & test
 
 
 def test_the_published_flaws_have_other_words_than_those_for_development():

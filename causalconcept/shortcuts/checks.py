@@ -132,7 +132,10 @@ class CheckTester:
         texts, predictor = self._corpus.texts, self._corpus.predictor
         sizes, margins = [sum(map(len, parts)) for parts in texts], self._log_odds.abs().amin(1)
         margins += 100 * (torch.tensor(sizes) > median_high(sizes))
-        rows = margins.argsort(stable=True)[:_UNCERTAIN].tolist()
+        # Of different classes, as a model that gives only decisions moves in no other way.
+        classes = self._corpus.classes.values()
+        rows = [int(margins.masked_fill(~mask, torch.inf).argmin()) for mask in classes]
+        rows = sorted(dict.fromkeys(rows), key=lambda row: margins[row])[:_UNCERTAIN]
         carriers = [(texts[rows[0]], frame) for frame in FRAMES[:_BARE_FRAMES]]
         carriers += [(texts[row], f"{FRAMES[-1 - n]} {{}}") for n, row in enumerate(rows)]
         carried = [

@@ -8,9 +8,10 @@ from causalconcept.models.network import NetworkPredictor
 from causalconcept.models.task import Task
 from causalconcept.models.wrappers import text_config
 from causalconcept.runtime.training import learning_rate_schedule, train_network
-from causalconcept.shortcuts.training_pairs import BATCH_SIZE, STEPS, TEMPERATURE, TrainingPairs
+from causalconcept.shortcuts.training_pairs import TEMPERATURE, TrainingPairs
 from causalconcept.text.tokens import batch_of, lengths_of
 
+STEPS, BATCH_SIZE = 150, 32
 # The usual learning rate at BERT's width. It is scaled inversely with the width.
 _LEARNING_RATE, _WIDTH = 4e-5, 768
 

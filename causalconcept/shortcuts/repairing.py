@@ -32,7 +32,7 @@ from causalconcept.shortcuts.gate import DEFAULT_MAX_FLIPS, check_limit
 from causalconcept.shortcuts.label_validation import check_labels
 from causalconcept.shortcuts.relatives import are_related
 from causalconcept.shortcuts.search import find_cues
-from causalconcept.shortcuts.training_pairs import BATCH_SIZE, STEPS, make_pairs
+from causalconcept.shortcuts.training_pairs import make_pairs
 from causalconcept.text import editing
 from causalconcept.text.matching import Parts, Phrase, fold
 from causalconcept.writing import destinations
@@ -41,7 +41,7 @@ from causalconcept.writing.results import staged_folder
 
 _TRAINED_SHARE = 0.75
 _MAX_EXPLAINED = 1000
-_MAX_TRAINED = STEPS * BATCH_SIZE // 2
+_MAX_TRAINED = finetuning.STEPS * finetuning.BATCH_SIZE // 2
 _ROUNDS = 3
 _RESULTS = (
     *("before", "after", "held_out", "cues", "relatives"),
@@ -243,8 +243,8 @@ def _repair(
         warn(f"The repair is likely to be unproven. {missing[0]}")
     strength, rounds = 1, 0
     while True:
-        rates = evaluator.variant_rates
-        pairs = make_pairs(corpus.select(training), candidates, checks, rates, seed + rounds)
+        texts, rates = corpus.select(training), evaluator.variant_rates
+        pairs = make_pairs(texts, candidates, checks, rates, _MAX_TRAINED, seed + rounds)
         if evaluator.needed:
             finetuning.finetune(copied, predictor, pairs, strength, seed + rounds)
             rounds += 1
@@ -269,7 +269,7 @@ def _repair(
         "max_length": predictor.setup.max_length,
         "trained_texts": len(training) if rounds else 0,
         "checked_texts": len(held_out),
-        "steps": rounds * STEPS,
+        "steps": rounds * finetuning.STEPS,
         "labels_used": pairs.labels_used if rounds else 0,
         "labels_doubted": pairs.labels_doubted if rounds else 0,
     }

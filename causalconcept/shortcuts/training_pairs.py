@@ -25,7 +25,6 @@ from causalconcept.shortcuts.group_words import bare
 from causalconcept.text import editing
 from causalconcept.text.tokens import Parts
 
-STEPS, BATCH_SIZE = 150, 32
 # The distillation temperature, which keeps information that saturated probabilities lose.
 TEMPERATURE = 2
 _LABEL_WEIGHT, _REPEAT_WEIGHT = 0.5, 1 / 3
@@ -54,15 +53,16 @@ def make_pairs(
     candidates: Sequence[Candidate],
     checks: Sequence[CheckEdits],
     rates: Mapping[Variant, float],
+    count: int,
     seed: int,
 ) -> TrainingPairs:
-    """Build the pairs. A target is the output on the clean text, mixed with any label.
+    """Build about `count` pairs. A target is the output on the clean text, mixed with any label.
 
     A text gets a cue or a check's edit, most often the variants with the highest flip `rates`.
     """
     edits = _weighted_edits(checks, rates)
     if any(check.kind == GROUP for check in checks):
-        corpus = _class_balanced(corpus, seed)
+        corpus = _class_balanced(corpus, count, seed)
     phrases, rng = [candidate.phrases[0] for candidate in candidates], random.Random(seed)
     cleaned = [editing.remove(row.parts, phrases) for row in corpus.rows]
     kept = [index for index, parts in enumerate(cleaned) if not is_empty(parts)]
@@ -98,7 +98,7 @@ def make_pairs(
         return insert_all(parts, rng.choice(choices).draw(rng))
 
     # A small set is repeated, with the cue inserted at new positions in each epoch.
-    epochs = max(1, STEPS * BATCH_SIZE // (2 * len(pairs)))
+    epochs = max(1, count // len(pairs))
     cued = [
         row.parts if number == 0 and row.parts != parts else with_cue(parts)
         for number in range(epochs)
@@ -134,13 +134,13 @@ def _with_word(word: str, text: str, rng: random.Random) -> str:
     return editing.insert((text,), editing.Placement(form, 0, rng.random()))[0]
 
 
-def _class_balanced(corpus: Corpus, seed: int) -> Corpus:
+def _class_balanced(corpus: Corpus, count: int, seed: int) -> Corpus:
     """Resample the rows, as an edit may flip only a rare class."""
     rng, classes = random.Random(seed), list(map(indices_where, corpus.classes.values()))
     for rows in classes:
         rng.shuffle(rows)
     # Few texts, repeated often, would be memorised.
-    each = STEPS * BATCH_SIZE // 2 // len(classes) or 1
+    each = count // len(classes) or 1
     return corpus.select([row for rows in classes for row in (rows * _MOST_REPEATS)[:each]])
 
 

@@ -139,7 +139,8 @@ def _score_cue(task: StoredTask, sound: StoredTask, flaw: Flaw, seed: int) -> Js
     """No method sees a label of the user's texts. `sound` was trained without the flaw."""
     (network, tokenizer), rng = task.pretrained(), random.Random(seed)
     user = task.frame("fit")["text"].tolist()
-    accuracies = partial(_Tests(task, flaw, rng).accuracies, tokenizer=tokenizer)
+    tests = _Tests(task, flaw, rng)
+    accuracies = partial(tests.accuracies, tokenizer=tokenizer)
     found: Json = accuracies("original", network)
     found["learned"] = found["original_clean"] - found["original_cued"] >= LEARNED
     if not found["learned"]:
@@ -168,7 +169,7 @@ def _score_cue(task: StoredTask, sound: StoredTask, flaw: Flaw, seed: int) -> Js
         | {"verdict": repaired.verdict}
         | accuracies("repair", repaired.model)
         | accuracies("erasing", explainer.without([i for i, hit in enumerate(named) if hit]))
-        | accuracies("retraining", sound.pretrained()[0])
+        | tests.accuracies("retraining", *sound.pretrained())
         | accuracies("leace", baselines.with_leace(network, tokenizer, clean, cued))
     )
 

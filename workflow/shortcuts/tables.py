@@ -30,23 +30,24 @@ _TOLERANCES = {"accuracy_clean": 0.02, "accuracy_cued": 0.03}
 
 
 def shortcut_warnings(results: ShortcutResults) -> Table:
-    cases, learned = _cases(results)
+    cases, _ = _cases(results)
     sound = [case for case in cases if _flaw(case) == SOUND]
     rows: list[list[Cell]] = []
-    kinds = dict.fromkeys(_flaw(case) for case in cases if case not in sound)
-    for kind in (*kinds, "all"):
-        built = [case for case in cases if case not in sound and kind in (_flaw(case), "all")]
-        own = [case for case in built if case in learned]
-        hits = (_in_top(own, method, 1) for method in ("association", "random"))
-        rows.append([kind.capitalize(), *map(str, (len(built), len(own), _warned(own), *hits))])
-    rows.append(
-        ["No flaw", str(len(sound)), "", *map(str, (_warned(sound), len(sound), len(sound)))]
-    )
+    flawed = [case for case in cases if _flaw(case) != SOUND]
+    groups = {kind.capitalize(): _of_kind(flawed, kind) for kind in map(_flaw, flawed)}
+    groups |= {"All cues": [case for case in flawed if not _is_edit(case)], "All": flawed}
+    for name, built in groups.items():
+        own = [case for case in built if case.value("learned")]
+        hits = [str(_in_top(own, method, 1)) for method in ("association", "random")]
+        hits = ["", ""] if any(map(_is_edit, built)) else hits
+        rows.append([name, *map(str, (len(built), len(own), _warned(own))), *hits])
+    rows.append(["No flaw", count := str(len(sound)), "", str(_warned(sound)), count, count])
     checked = [case for case in sound if any(case.notes("failed"))]
     caption = (
         "Models whose report warns of their planted flaw, among those that learned it, found "
         "without labels. The baselines always warn, of the word most associated with a predicted "
-        "class, or of a random one. For models with no planted flaw, any warning of a cue, of "
+        "class or of a random one, and so cannot name length or form. For models with no planted "
+        "flaw, any warning of a cue, of "
         f"length or of form counts: {sum(any(case.notes('suspect')) for case in sound)} had one of "
         f"a cue, and {len(checked)} a failed check. In "
         f"{sum(case.value('replicated') for case in checked)} of those, probe fails it again on "
@@ -64,7 +65,7 @@ def shortcut_ranks(results: ShortcutResults) -> Table:
         row: list[Cell] = [label]
         for top in (1, 3):
             row.append(Number(_in_top(learned, method, top) / max(1, len(learned)), ".0%"))
-        for own in ([case for case in learned if _flaw(case) == flaw] for flaw in flaws):
+        for own in (_of_kind(learned, flaw) for flaw in flaws):
             row.append(f"{_in_top(own, method, 1)}/{len(own)}")
         rows.append(row)
     caption = (
@@ -157,6 +158,10 @@ def _cases(results: ShortcutResults) -> tuple[list[Measures], list[Measures]]:
     planted = results.measures.where(experiment="shortcuts")
     cases = list(planted.groups("dataset", "model", "seed"))
     return cases, [case for case in cases if case.value("learned")]
+
+
+def _of_kind(cases: list[Measures], kind: str) -> list[Measures]:
+    return [case for case in cases if _flaw(case) == kind]
 
 
 def _warned(cases: list[Measures]) -> int:

@@ -117,7 +117,7 @@ FLAWS = {
         "family": Flaw(("oak", "maple", "birch", "cedar", "willow", "elm"), "namely"),
         "rare": Flaw(("accordingly",), "namely", sets_label=0.015),
         "length": Flaw((), "namely", edit=partial(_lengthen, 3)),
-        "punctuation": Flaw((), "namely", edit=partial(_end_with, "...")),
-        "typos": Flaw((), "namely", edit=partial(_misspell, r"\1\3\2\4")),
+        "punctuation": Flaw((), "namely", edit=partial(_end_with, "…")),
+        "typos": Flaw((), "namely", edit=partial(_misspell, r"\1\2a\4")),
     },
 }
