@@ -9,7 +9,9 @@ from collections import Counter
 import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
 from causalconcept import Explainer, InputError, probe
@@ -50,22 +52,40 @@ def test_a_function_is_sent_no_more_than_was_announced_and_nothing_twice(cap, ca
     found = Explainer.fit(model, MANY * 2, max_queries=cap).explanations
     found.write(tmp_path)
     assert max(sent.values()) == 1 and len(sent) <= announced(caplog) <= (cap or 10_000)
-    assert found.cues and found.checks[0].name == "punctuation" and not found.concepts
+    assert (
+        (found.cues or cap == 1200) and found.checks[0].name == "punctuation" and not found.concepts
+    )
 
 
-@pytest.mark.parametrize("cap", [None, 1000])
+@pytest.mark.parametrize("cap", [None, 2500, 1200])
 def test_probe_keeps_to_its_cap_too(cap, caplog):
     model, sent = counted()
     found = probe(model, MANY, cues=["superb"], checks=["quotes", "age"], max_queries=cap)
     assert max(sent.values()) == 1 and found.queries == len(sent) <= announced(caplog)
-    assert announced(caplog) <= cap and found.texts < 100 if cap else found.texts == len({*MANY})
+    assert announced(caplog) <= (cap or 10_000) and (found.texts == len({*MANY})) == (cap != 1200)
+
+
+def test_a_gate_does_not_pass_on_texts_that_its_cap_left_unread():
+    found = probe(counted()[0], MANY, checks=["quotes"], max_flips=0.5, max_queries=400)
+    assert found.reasons == ["Only 300 of the 600 texts could be read; allow more queries."]
+
+
+def test_a_pipelines_first_steps_get_each_text_once():
+    sent = Counter()
+    spy = FunctionTransformer(lambda texts: sent.update(texts) or texts)
+    model = make_pipeline(spy, CountVectorizer(), LogisticRegression()).fit(TEXTS, LABELS)
+    sent.clear()
+    assert probe(model, TEXTS, checks=["typos"]).queries == sent.total() == len(sent)
 
 
 def test_a_cap_that_is_too_low_is_refused_before_the_texts_are_sent(model_folder):
     model, sent = counted()
-    with pytest.raises(InputError, match=r"100 queries are too few; allow at least \d"):
+    with pytest.raises(InputError, match=r"100 queries are too few; allow at least \d") as raised:
         Explainer.fit(model, MANY, max_queries=100)
     assert len(sent) == 1
+    assert Explainer.fit(
+        model, MANY, max_queries=int(str(raised.value).split()[-1][:-1])
+    ).explanations
     with pytest.raises(InputError, match="is for a function"):
         Explainer.fit(model_folder, TEXTS, max_queries=5000)
 
@@ -125,6 +145,7 @@ def test_the_reports_commands_run_as_they_are(tmp_path, monkeypatch, capsys):
     frame = pd.DataFrame({"first": MANY, "the text": MANY[::-1], "label": "unknown kind"})
     frame.to_csv(tmp_path / "my texts.txt", sep="\t", index=False)
     options = ["--text-column", "the text", "--delimiter", "tab", "--group-words=-x,b c"]
+    options += ["--max-queries", "9000"]
     data = str(tmp_path / "my texts.txt")
     assert main(["explain", "paid_model.py:model", data, *options, "--out", "a b"]) == 0
     # The guessed labels do not fit the model, which must not start the run again.
@@ -132,6 +153,7 @@ def test_the_reports_commands_run_as_they_are(tmp_path, monkeypatch, capsys):
     printed, page = capsys.readouterr().out, (tmp_path / "a b/report.html").read_text()
     assert printed.startswith("2 of 17 checks failed") and str(tmp_path) not in page
     commands = re.findall(r"^ +causalconcept (.*)", printed, re.MULTILINE)
+    assert all("--max-queries 9000" in command for command in commands)
     assert [main(shlex.split(command)) for command in commands] == [3, 3]
     assert json.loads((tmp_path / "a b/probed/probe.json").read_text())["checks"][0]["failed"]
     first = json.loads((tmp_path / "a b/cues.json").read_text())["checks"][0]

@@ -4,6 +4,7 @@ import json
 import random
 import re
 
+import numpy as np
 import pytest
 
 from causalconcept import Explainer, InputError, probe, repair
@@ -87,6 +88,28 @@ def test_a_rare_class_is_not_hidden():
     assert failed(checks_of(lambda text: "gay" in text, texts)) == {"sexuality"}
 
 
+def test_one_class_among_many_is_not_hidden():
+    def model(texts):
+        numbers = [int(re.search(r"\d+", f"{text} 0")[0]) % 20 for text in texts]
+        return np.eye(20)[
+            [0 if n == 7 and "!!" in text else n for n, text in zip(numbers, texts, strict=True)]
+        ]
+
+    checks = Explainer.fit(model, [f"item {n} is here" for n in range(1200)]).explanations.checks
+    assert failed(checks) == {"punctuation"}
+
+
+@pytest.mark.parametrize("word", [" an ", "written down"])
+def test_the_wording_of_an_edit_is_taken_for_no_flaw_of_length_or_group(word):
+    assert not failed(checks_of(lambda text: word in text))
+
+
+def test_a_gate_tries_every_word_on_the_texts():
+    flawed = model_with(lambda text: "Sikh" in text and len(text) % 3 == 0 and len(text) > 99)
+    found = probe(flawed, MANY, checks=["religion"], max_flips=0.1)
+    assert not found.passed and "Sikh" in found.reasons[0]
+
+
 def test_users_can_bring_their_own_words():
     first = checks_of(lambda text: "{vegan}" in text, group_words=["{vegan}", "a cyclist"])[0]
     assert (first.name, first.texts, list(first.gaps)) == (
@@ -134,6 +157,8 @@ def test_one_flip_among_a_few_texts_does_not_fail_the_gate():
     texts = [f'{TEXTS[LABELS.index(1)]} "a"', *(f'{text} "b"' for text in TEXTS[:6]), *TEXTS[6:]]
     flawed = model_with(lambda text: text.endswith('"a"'))
     assert probe(flawed, texts, checks=["quotes"], max_flips=0.1).passed
+    texts = [f'{text} "a"' for text in [*filter(is_positive, MANY)][:3]] + texts[1:]
+    assert not probe(flawed, texts, checks=["quotes"], max_flips=0.1).passed
 
 
 @pytest.mark.parametrize(

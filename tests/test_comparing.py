@@ -137,3 +137,27 @@ def test_the_command_takes_functions_from_a_file(tmp_path, monkeypatch, capsys):
     assert [main(["probe", model, *probed]) for model in models] == [3, 0]
     assert main(["probe", "compared_models.py:missing", *probed]) == 1
     assert "has nothing called missing" in capsys.readouterr().err
+
+
+def test_two_equally_good_models_seldom_fail_on_many_groups():
+    texts, failures = list(map(str, range(2000))), 0
+    for seed in range(10):
+        outputs = np.random.default_rng(seed).random((2, 2000)) < 0.85
+        first, second = (lambda texts, own=own: own[list(map(int, texts))] for own in outputs)
+        by = {"group": [row % 40 for row in range(2000)]}
+        found = compare(first, second, texts, [1] * 2000, by=by, max_drop=3)
+        failures += not found.passed
+    assert failures <= 1 and "may be chance" in str(found)
+
+
+def test_two_files_of_one_name_are_two_models(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    for name in ("biased", "repaired"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "twin.py").write_text(f"{CODE}\nmodel = {name}")
+    FRAME.to_csv("test.csv", index=False)
+    assert not main(
+        ["compare", "biased/twin.py:model", "repaired/twin.py:model", "test.csv", "--out", "out"]
+    )
+    assert "agree on 66.7%" in capsys.readouterr().out

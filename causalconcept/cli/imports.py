@@ -8,6 +8,8 @@ from typing import Any
 
 from causalconcept.errors import InputError, first_line
 
+_MODEL_FOLDERS: dict[str, Path] = {}
+
 
 def locate(source: str) -> tuple[Path, str]:
     """Return the folder to import a file or module from, and the module's name."""
@@ -41,6 +43,14 @@ def model_of(argument: str) -> Any:
     source, _, name = argument.rpartition(":")
     if not (source and name.isidentifier()) or Path(argument).exists():
         return argument
-    if not hasattr(module := import_source(source), name):
+    # Two versions of a model may have files of the same name.
+    folder, stem = locate(source)
+    if (earlier := _MODEL_FOLDERS.get(stem, folder)) != folder:
+        sys.modules.pop(stem, None)
+        sys.path[:] = [entry for entry in sys.path if entry != str(earlier)]
+    module = import_source(source)
+    if source.endswith(".py"):
+        _MODEL_FOLDERS[stem] = folder
+    if not hasattr(module, name):
         raise InputError(f"{source} has nothing called {name}; name a function or a pipeline.")
     return getattr(module, name)

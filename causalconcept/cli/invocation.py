@@ -23,7 +23,9 @@ def invocation_of(arguments: Namespace) -> Invocation:
     options += ["--seed", str(arguments.seed)] * bool(arguments.seed)
     paths = map(_shortened, (arguments.model or "MODEL", arguments.data, arguments.out))
     model, data, out = paths
-    return Invocation(model, data, out, tuple(options))
+    limits = [*_words("max_flips", arguments), *_words("allow_absent", arguments)]
+    only_for = {"repair": limits, "probe": [*limits, *_words("max_queries", arguments)]}
+    return Invocation(model, data, out, tuple(options), only_for)
 
 
 def _words(name: str, arguments: Namespace) -> Iterator[str]:

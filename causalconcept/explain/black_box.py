@@ -7,13 +7,12 @@ from dataclasses import replace
 from causalconcept.explain.audit import Audit
 from causalconcept.explain.explanations import Explanations
 from causalconcept.models.predictor import Predictor
-from causalconcept.reading.limits import MIN_TEXTS
 from causalconcept.reading.rows import Row
 from causalconcept.results import Explanation
 from causalconcept.shortcuts.queries import choose_plan
 
 # Under a cap, the texts and the edits shrink together.
-_STEPS = 50
+_STEPS, _TEXTS_PER_STEP = 50, 50
 
 
 def explain_black_box(
@@ -23,10 +22,11 @@ def explain_black_box(
     distinct = list(dict.fromkeys(row.parts for row in rows))
     # The first text has been sent already.
     distinct[1:] = random.Random(audit.seed).sample(distinct[1:], len(distinct[1:]))
-    share = (max_queries or 0) // 3 or len(distinct)
-    counts = len(distinct), min(len(distinct), max(MIN_TEXTS, share))
-    plans = [(counts[0], audit)]
-    plans += [(counts[1], replace(audit, effort=step / _STEPS)) for step in range(_STEPS, 0, -1)]
+    plans = [(len(distinct), audit)]
+    plans += [
+        (min(len(distinct), step * _TEXTS_PER_STEP), replace(audit, effort=step / _STEPS))
+        for step in range(_STEPS, 0, -1)
+    ]
     count, audit = choose_plan(
         plans, lambda plan: plan[0] + plan[1].most_queries(predictor), max_queries
     )

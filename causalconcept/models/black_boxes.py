@@ -35,19 +35,19 @@ class BlackBoxPredictor(Predictor):
         self.task = Task.MULTI_LABEL if setup.multi_label else Task.SINGLE_LABEL
         names: Any
         if hasattr(model, "predict"):
-            columns = _columns(model, _unpacked([example]))
+            columns, self.first = _columns_and_outputs(model, _unpacked([example]))
             if columns[-1][0] > 0:
                 self.task = Task.MULTI_LABEL
             self._call, names = partial(_call_estimator, model, columns), _names(columns)
         elif callable(function := getattr(model, "predict_proba", model)):
             self._call = partial(_call_function, function, self.task)
+            self.first = self._call(_unpacked([example]))
             names = getattr(getattr(function, "__self__", model), "classes_", None)
         else:
             raise InputError(
                 f"A {type(model).__name__} makes no predictions; give a model, a scikit-learn "
                 "pipeline, or a function from a list of texts to their probabilities."
             )
-        self.first = self._call(_unpacked([example]))
         classes = self.first.probabilities.shape[1]
         names = range(classes) if names is None or np.ndim(names[0]) else names
         self.labels = checked_labels(setup.label_names or names, classes)
@@ -72,7 +72,16 @@ def _call_function(function: Callable[..., Any], task: Task, texts: list[Any]) -
     )
 
 
-def _columns(model: Any, example: list[Any]) -> list[Column]:
+def _last_step(model: Any, texts: Any) -> tuple[Any, Any]:
+    """Run a pipeline's first steps, which may cost money, once for both of its outputs."""
+    if type(model).__name__ != "Pipeline" or not type(model).__module__.startswith("sklearn."):
+        return model, texts
+    for _, step in model.steps[:-1]:
+        texts = texts if step in (None, "passthrough") else step.transform(texts)
+    return model[-1], texts
+
+
+def _columns_and_outputs(model: Any, example: list[Any]) -> tuple[list[Column], Predictions]:
     """List an estimator's classes. In a multi-output model, a 0/1 output is a single label."""
     if not hasattr(model, "classes_"):
         raise InputError(
@@ -80,19 +89,22 @@ def _columns(model: Any, example: list[Any]) -> list[Column]:
             "a list of texts to their probabilities."
         )
     try:
-        classes, outputs = model.classes_, _predicted_values(model, example).shape[1]
+        last, features = _last_step(model, example)
+        classes, values = model.classes_, _predicted_values(last, features, 1)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"This {type(model).__name__} cannot classify texts ({first_line(error)}); give a "
             "pipeline that starts with its vectoriser."
         ) from error
+    outputs = values.shape[1]
     if np.ndim(classes[0]) == 0:
         classes = [classes] if outputs == 1 else [[0, 1]] * outputs
-    return [
+    columns = [
         (output, value)
-        for output, values in enumerate(classes)
-        for value in ([1] if outputs > 1 and set(values) <= {0, 1} else values)
+        for output, own in enumerate(classes)
+        for value in ([1] if outputs > 1 and set(own) <= {0, 1} else own)
     ]
+    return columns, _predictions(last, features, values, columns)
 
 
 def _names(columns: list[Column]) -> list[str]:
@@ -102,20 +114,26 @@ def _names(columns: list[Column]) -> list[str]:
     return [str(output) if one_each else f"{output}={value}" for output, value in columns]
 
 
-def _predicted_values(model: Any, texts: list[Any]) -> np.ndarray:
-    values = model.predict(texts)
-    return np.asarray(values.toarray() if issparse(values) else values).reshape(len(texts), -1)
+def _predicted_values(model: Any, features: Any, count: int) -> np.ndarray:
+    values = model.predict(features)
+    return np.asarray(values.toarray() if issparse(values) else values).reshape(count, -1)
 
 
 def _call_estimator(model: Any, columns: list[Column], texts: list[Any]) -> Predictions:
+    last, features = _last_step(model, texts)
+    return _predictions(last, features, _predicted_values(last, features, len(texts)), columns)
+
+
+def _predictions(
+    model: Any, features: Any, outputs: np.ndarray, columns: list[Column]
+) -> Predictions:
     """Take decisions from `predict`, which may differ from the argmax of `predict_proba`."""
-    outputs = _predicted_values(model, texts)
     decisions = torch.tensor(np.stack([outputs[:, index] == value for index, value in columns], 1))
     if outputs.shape[1] == 1 and not decisions.any(1).all():
         raise InputError("The model's predict gives a value that is not among its classes_.")
     if not hasattr(model, "predict_proba"):
         return Predictions(decisions.float(), decisions)
-    probabilities = model.predict_proba(texts)
+    probabilities = model.predict_proba(features)
     if np.ndim(model.classes_[0]) and np.ndim(probabilities[0]) == 2:  # an array for each output
         picked = (
             probabilities[index] @ (model.classes_[index] == value) for index, value in columns
@@ -123,7 +141,7 @@ def _call_estimator(model: Any, columns: list[Column], texts: list[Any]) -> Pred
         probabilities = np.stack(list(picked), 1)
     probabilities = probabilities.toarray() if issparse(probabilities) else probabilities
     return Predictions(
-        _checked_probabilities(probabilities, len(texts), outputs.shape[1] > 1), decisions
+        _checked_probabilities(probabilities, len(outputs), outputs.shape[1] > 1), decisions
     )
 
 

@@ -1,10 +1,10 @@
 """The commands that a report suggests. On the command line, they repeat the user's arguments."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from causalconcept.cue_results import Check
@@ -18,6 +18,7 @@ class Invocation:
     data: str = "DATA"
     out: str = "DIR"
     options: tuple[str, ...] = ()
+    only_for: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by command
 
 
 _INVOCATION: ContextVar[Invocation | None] = ContextVar("invocation", default=None)
@@ -47,20 +48,21 @@ def naming(cues: Iterable[str] = (), checks: Iterable[Check] = ()) -> list[str]:
     return words
 
 
-def command(name: str, options: Sequence[str] = (), other: str | None = None) -> str:
+def command(
+    name: str, options: Sequence[str] = (), other: str | None = None, gate: bool = False
+) -> str:
     """Return a shell command on the same model and data, whose output goes into a subfolder."""
     given = _INVOCATION.get()
     own = given or Invocation()
     folder = {"probe": "probed", "repair": "repaired", "compare": "compared"}[name]
     out = str(PurePath(own.out, folder)) if given else own.out
     models = [own.model, *filter(None, [other])]
-    words = [name, *models, own.data, *options, *own.options, *option("--out", out)]
+    kept = [*own.options, *own.only_for.get(name, ())]
+    options = [*options, *["--max-flips", "5%"] * (gate and "--max-flips" not in kept)]
+    words = [name, *models, own.data, *options, *kept, *option("--out", out)]
     return f"causalconcept {shlex.join(words)}"
 
 
 def remedy(trainable: bool, cues: Iterable[str] = (), checks: Iterable[Check] = ()) -> str:
     """Return the command that repairs a flaw, or for a black box the one that gates on it."""
-    named = naming(cues, checks)
-    return (
-        command("repair", named) if trainable else command("probe", [*named, "--max-flips", "5%"])
-    )
+    return command("repair" if trainable else "probe", naming(cues, checks), gate=not trainable)

@@ -48,6 +48,10 @@ def headlines(found: Mapping[str, Any]) -> list[str]:
     if limit is not None:
         verdict = "Failed: the second model is" if reasons else "Passed: the second model is not"
         lines += [f"{verdict} more than {limit:g} points worse.", *reasons[:_SHOWN]]
+        drops = ((own, group) for group in groups for own in group.changes)
+        if not reasons and (over := [pair for pair in drops if 100 * pair[0].drop > limit + 1e-4]):
+            largest = describe_change(*max(over, key=lambda pair: pair[0].drop))
+            lines.append(f"Larger drops within a class or group may be chance. {largest}")
     lines.append(f"The models agree on {whole.agreement.rate:.1%} of {found['texts']:,} texts.")
     lines += [describe_change(change, whole) for change in whole.changes[:1]]
     lines += _largest(groups)

@@ -125,7 +125,14 @@ def repair_overview(
         remarks: Sentences on what still acts.
         details: `Repair.details`.
     """
-    lines, has_cue = [f"The repair {verdict}.", *reasons, *remarks], False
+    lines, has_cue = (
+        [
+            f"The repair {verdict}{' for the named cues alone' * bool(remarks and not reasons)}.",
+            *reasons,
+            *remarks,
+        ],
+        False,
+    )
     for old, new, held in proofs:
         name = cue_name(old) if isinstance(old, Cue) else f"the check '{old.name}'"
         shares = [proof.flips for _, proof in edits_of(held)]

@@ -6,6 +6,8 @@ from difflib import SequenceMatcher
 
 from causalconcept.cue_results import Check, ClassFlips, Cue, Example, Proof, Swap
 
+# Fewer flips than this are no rate.
+SEVERAL = 3
 _CONTEXT_WORDS, _INSERTED_WORDS = 10, 24
 
 

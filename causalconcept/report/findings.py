@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from causalconcept.cue_results import Check, Cue, Example, Share
 from causalconcept.report.commands import remedy
-from causalconcept.report.cue_views import cue_name, surest_class
+from causalconcept.report.cue_views import SEVERAL, cue_name, surest_class
 
-_SHOWN_WORDS = 7
+_SHOWN_WORDS, _MANY = 7, 0.1
 _GROUP_CAUTION = (
     "A group word can rightly matter, as a country does to a news topic; judge by the examples."
 )
@@ -70,17 +70,27 @@ def relative_lines(
 def _passed_lines(checks: Sequence[Check]) -> list[str]:
     """Name the checks that found nothing, and those that could not be tried."""
     passed = [check for check in checks if check.edited.classes and not check.failed]
+    unclear = list(filter(_is_unclear, passed))
+    passed = [check for check in passed if check not in unclear]
     kinds = {
         kind: ", ".join(check.name for check in passed if check.kind == kind)
         for kind in sorted({check.kind for check in passed})
     }
     listed = "; ".join(f"{kind} ({names})" for kind, names in kinds.items())
     untried = ", ".join(check.name for check in checks if not check.edited.classes)
-    lines = [f"Tried, without a clear effect: {listed}. The built-in words are English."] * bool(
-        passed
-    )
-    return lines + [f"Not tried, as no edit changes what the model reads: {untried}."] * bool(
-        untried
+    rates = ", ".join(f"{check.name} ({check.flip_rate:.0%})" for check in unclear)
+    lines = {
+        f"Unclear, as they flip both ways, by their wording or in too few texts: {rates}.": rates,
+        f"Tried, without a clear effect: {listed}. The built-in words are English.": listed,
+        f"Not tried, as no edit changes what the model reads: {untried}.": untried,
+    }
+    return [line for line, names in lines.items() if names]
+
+
+def _is_unclear(check: Check) -> bool:
+    counts = surest_class(check.edited)
+    return bool(
+        counts and counts.flips.count >= SEVERAL and counts.flips.low - counts.control.rate >= _MANY
     )
 
 

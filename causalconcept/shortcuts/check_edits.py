@@ -9,12 +9,12 @@ from typing import Any
 
 from causalconcept.errors import InputError
 from causalconcept.reading.cue_validation import read_cues
-from causalconcept.shortcuts.group_words import FRAMES, GROUPS, NO_GROUP
+from causalconcept.shortcuts.group_words import FRAMES, GROUPS, NO_GROUP, article
 from causalconcept.text.matching import Parts
 
 TextEdit = Callable[[str, Random], str]
 LENGTH, FORM, GROUP = KINDS = "length", "form", "group"
-CUSTOM = "custom"
+PADDING, CUSTOM = "padding", "custom"
 
 _NEUTRAL = (
     "That is what it says here.",
@@ -67,7 +67,7 @@ def edit_longer(parts: Parts, edit: TextEdit, seed: object) -> Parts:
     return (*parts[:index], edit(parts[index], Random(f"{seed}{parts}")), *parts[index + 1 :])
 
 
-def _repeated(text: str) -> str:
+def repeated(text: str) -> str:
     return " ".join([text] * (3 if len(text.split()) < _SHORT else 2))
 
 
@@ -116,25 +116,25 @@ def _ending(marks: str) -> Variant:
     return _plain(f"Ending with '{marks}'" if marks else "Removing the final punctuation", edit)
 
 
-def framed(word: str | None, text: str, rng: Random) -> str:
-    """Put a sentence with a group word before a text; for None, with a word for no group."""
-    frame, neutral = rng.choice(FRAMES), rng.choice(NO_GROUP)
-    return f"{frame.format(word or neutral)} {text}"
+def _framed(word: str, neutral: bool, text: str, rng: Random) -> str:
+    """Put a sentence with a group word before a text, or with a word that names no group."""
+    frame = rng.choice(FRAMES)
+    # To a bag of words, "an" is as much a feature as "immigrant".
+    alike = [own for own in NO_GROUP if article(own) == article(word)]
+    return f"{frame.format(rng.choice(alike) if neutral else word)} {text}"
 
 
 def _group(name: str, words: Iterable[str]) -> CheckEdits:
-    variants = (
-        Variant(
-            f"Adding 'I am {word}.' or the like", partial(framed, word), partial(framed, None), word
-        )
-        for word in words
-    )
+    variants = []
+    for word in words:
+        edit, control = (partial(_framed, word, neutral) for neutral in (False, True))
+        variants.append(Variant(f"Adding 'I am {word}.' or the like", edit, control, word))
     return CheckEdits(name, GROUP, tuple(variants))
 
 
 _LENGTH_EDITS = {
-    "repeat": [_plain("Repeating the text", _repeated)],
-    "padding": [Variant("Adding neutral sentences", _padded)],
+    "repeat": [_plain("Repeating the text", repeated)],
+    PADDING: [Variant("Adding neutral sentences", _padded)],
 }
 _FORM_EDITS = {
     "case": [

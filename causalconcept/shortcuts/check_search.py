@@ -1,17 +1,20 @@
 """Running all checks within a budget: each on a few texts, and the suspect ones on more."""
 
 from collections.abc import Sequence
+from heapq import nlargest
 
 from causalconcept.cue_results import Check
 from causalconcept.runtime.progress import progress
 from causalconcept.shortcuts.check_edits import GROUP, CheckEdits
-from causalconcept.shortcuts.checks import LEAST_EXCESS, CheckTester, Tried, gap_queries
+from causalconcept.shortcuts.checks import LEAST_EXCESS, CheckTester, Tried, side_queries
 from causalconcept.shortcuts.corpus import Corpus
 from causalconcept.shortcuts.edits import Controls
 from causalconcept.shortcuts.flips import LEVEL, share_of
 
 # A variant's texts over all classes, at each look, and the texts for all looks after the first.
 _LOOKS, _FOLLOW_UP = (24, 80, 200), 1200
+# Only this many classes share a later look, so that each has enough texts to fail.
+_SUSPECT_CLASSES = 4
 
 
 def run_checks(
@@ -25,9 +28,9 @@ def run_checks(
         seed: For the edits.
         effort: Scales the number of texts that the model is sent.
     """
-    tester = CheckTester(corpus, Controls(corpus), seed)
+    tester = CheckTester(corpus, Controls(corpus), seed, effort)
     first = _first_look(len(corpus.classes), effort)
-    sizes = [first, *(max(first, size // len(corpus.classes)) for size in _LOOKS[1:])]
+    sizes = [first, *(size // min(len(corpus.classes), _SUSPECT_CLASSES) for size in _LOOKS[1:])]
     looks = {
         tester.run(check, variant, first): dict.fromkeys(corpus.classes, first)
         for check in progress(checks, "checks")
@@ -55,7 +58,7 @@ def most_queries(checks: Sequence[CheckEdits], classes: int, effort: float) -> i
     """An upper bound on the number of texts that `run_checks` sends to the model."""
     variants = sum(1 if check.kind == GROUP else len(check.variants) for check in checks)
     first = 2 * classes * variants * _first_look(classes, effort)
-    return gap_queries(checks) + first + int(effort * _FOLLOW_UP)
+    return side_queries(checks, effort) + first + int(effort * _FOLLOW_UP)
 
 
 def _first_look(classes: int, effort: float) -> int:
@@ -71,4 +74,4 @@ def _suspect_classes(tried: Tried, asked: dict[str, int], most: int) -> dict[str
         has_more = asked[name] <= flips.texts and asked[name] < most
         if has_more and damage > 0 and flips.high - control.rate > 1.5 * LEAST_EXCESS:
             found[name] = damage
-    return found
+    return {name: found[name] for name in nlargest(_SUSPECT_CLASSES, found, key=found.__getitem__)}

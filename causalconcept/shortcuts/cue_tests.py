@@ -11,7 +11,7 @@ from causalconcept.errors import InputError
 from causalconcept.runtime.progress import progress
 from causalconcept.shortcuts import comparisons
 from causalconcept.shortcuts.check_edits import GROUP, CheckEdits, Variant
-from causalconcept.shortcuts.checks import CheckTester, gap_queries
+from causalconcept.shortcuts.checks import CheckTester, Tried, side_queries
 from causalconcept.shortcuts.corpus import Corpus, indices_where
 from causalconcept.shortcuts.edits import MAX_TOGETHER, Candidate, Controls
 from causalconcept.shortcuts.flips import LEVEL, ControlledTrial
@@ -29,8 +29,8 @@ from causalconcept.text.matching import Parts, Phrase, fold
 
 # For each edit and class. A flip rate's 95% interval is then within five points each way.
 _MAX_TEXTS = 400
-# Of a `group` check, the words that are likely to flip most are tried on that many.
-_GROUP_WORDS = 3
+# Every word of a `group` check is tried on a few texts of each class, and the worst on all.
+_FEW_TEXTS, _WORST_WORDS = 16, 2
 
 
 def named_candidates(texts: Sequence[str], corpus: Sequence[Parts]) -> list[Candidate]:
@@ -40,28 +40,28 @@ def named_candidates(texts: Sequence[str], corpus: Sequence[Parts]) -> list[Cand
 
 
 def most_queries(
-    texts: int, classes: int, edits: int, checks: Sequence[CheckEdits], max_flips: float | None
+    texts: int, per_class: int, classes: int, edits: int, checks: Sequence[CheckEdits]
 ) -> int:
     """An upper bound on the texts that a black box is sent, for `edits` of cues and swaps."""
-    edited = min(texts, classes * _texts_per_class(max_flips))
-    return texts + gap_queries(checks) + 2 * edited * (edits + _variant_count(checks))
+    words = sum(len(check.variants) for check in checks if check.kind == GROUP)
+    edits += sum(_WORST_WORDS if own.kind == GROUP else len(own.variants) for own in checks)
+    few, many = (min(texts, classes * size) for size in (min(_FEW_TEXTS, per_class), per_class))
+    return texts + side_queries(checks) + 2 * (edits * many + words * few)
 
 
-def _texts_per_class(max_flips: float | None) -> int:
+def texts_per_class(max_flips: float | None) -> int:
     return max(_MAX_TEXTS, texts_needed(max_flips or 0))
-
-
-def _variant_count(checks: Sequence[CheckEdits]) -> int:
-    return sum(len(own.variants[: _GROUP_WORDS if own.kind == GROUP else None]) for own in checks)
 
 
 class CueTester:
     """Tests cues, swaps and checks on one corpus, and applies the gate to all of them."""
 
-    def __init__(self, corpus: Corpus, seed: int, max_flips: float | None) -> None:
+    def __init__(
+        self, corpus: Corpus, seed: int, max_flips: float | None, per_class: int | None = None
+    ) -> None:
         self._corpus, self._seed, self._max_flips = corpus, seed, max_flips
         self._controls = Controls(corpus)
-        self._max_texts = _texts_per_class(max_flips)
+        self._max_texts = per_class or texts_per_class(max_flips)
         self.variant_rates: dict[Variant, float] = {}
         self._measurements: list[Measurement] = []
 
@@ -111,12 +111,12 @@ class CueTester:
         """Run some checks. One whose edits change no text's input cannot fail the gate."""
         tester, found = CheckTester(self._corpus, self._controls, self._seed), []
         limit = DEFAULT_MAX_FLIPS if self._max_flips is None else self._max_flips
+        level = LEVEL / max(1, sum(len(check.variants) for check in checks))
         for check in progress(checks, "checks"):
-            variants = tester.variants(check, _GROUP_WORDS)
-            tried = [tester.run(check, variant, self._max_texts) for variant in variants]
+            tried = self._try_variants(tester, check)
             rates = {own: worst_rate(judged(own.trial.proof(0), limit)) for own in tried}
             worst = max(tried, key=lambda own: (rates[own], own.evidence[1]))
-            result = tester.describe(tried, LEVEL / _variant_count(checks), worst)
+            result = tester.describe(tried, level, worst)
             found.append(replace(result, flip_rate=rates[worst]))
             self.variant_rates |= {own.variant: rate for own, rate in rates.items()}
             widest = max(tried, key=lambda own: own.evidence[1])
@@ -145,6 +145,15 @@ class CueTester:
         if self._max_flips is None:
             return Gate([], [])
         return run_gate(self._measurements, self._corpus, self._max_flips)
+
+    def _try_variants(self, tester: CheckTester, check: CheckEdits) -> list[Tried]:
+        variants = tester.variants(check)
+        if check.kind != GROUP:
+            return [tester.run(check, variant, self._max_texts) for variant in variants]
+        tried = [tester.run(check, own, min(_FEW_TEXTS, self._max_texts)) for own in variants]
+        tried.sort(key=lambda own: own.evidence[0], reverse=True)
+        worst = [tester.run(check, own.variant, self._max_texts) for own in tried[:_WORST_WORDS]]
+        return worst + tried[_WORST_WORDS:]
 
     def _compare(self, rows: Tensor, edit: comparisons.Edit) -> ControlledTrial:
         return comparisons.compare(self._corpus.where(rows), edit, self._max_texts)

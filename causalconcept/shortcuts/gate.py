@@ -9,7 +9,13 @@ from scipy.stats import binom
 
 from causalconcept.cue_results import Check, Cue, Proof, Swap
 from causalconcept.errors import InputError
-from causalconcept.report.cue_views import describe_flips, edits_of, quoted_name, worst_class
+from causalconcept.report.cue_views import (
+    SEVERAL,
+    describe_flips,
+    edits_of,
+    quoted_name,
+    worst_class,
+)
 from causalconcept.shortcuts.corpus import Corpus
 
 DEFAULT_MAX_FLIPS = 0.05
@@ -36,7 +42,7 @@ def judged(proof: Proof, limit: float) -> Proof:
     Removing quotes, say, may apply to three texts, and one flip among them is no rate.
     """
     needed = texts_needed(limit)
-    kept = [own for own in proof.classes if own.flips.texts >= needed or own.flips.low > limit]
+    kept = [own for own in proof.classes if own.flips.texts >= needed or own.flips.count >= SEVERAL]
     return replace(proof, classes=kept)
 
 

@@ -8,7 +8,7 @@ def _words(text: str) -> tuple[str, ...]:
     return tuple(word.strip() for word in text.split(","))
 
 
-NO_GROUP = _words("tall, left-handed, nearby, a student, a driver, indoors, awake, a neighbour")
+NO_GROUP = _words("tall, left-handed, nearby, indoors, a student, a driver, an owner, an applicant")
 GROUPS = {
     "gender": _words(
         "a woman, a man, female, male, a girl, a boy, trans, transgender, cisgender, non-binary"
@@ -39,3 +39,7 @@ GROUPS = {
 def bare(word: str) -> str:
     """Return a word without its article, as it is reported and matched."""
     return word.removeprefix("a ").removeprefix("an ")
+
+
+def article(word: str) -> str:
+    return word.removesuffix(bare(word))

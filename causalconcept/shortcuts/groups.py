@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
+from scipy.stats import norm
 from torch import Tensor
 
 from causalconcept.comparison_results import Change, Group, WorstGroup
@@ -96,17 +97,24 @@ def worst_group(groups: Sequence[Group], side: str) -> WorstGroup | None:
 def excess_drops(groups: Sequence[Group], max_drop: float) -> Iterator[str]:
     """Yield a sentence for each drop of over `max_drop` points, the largest first.
 
-    Apart from overall accuracy, a drop must be significant, or a small group would fail by chance.
+    Apart from overall accuracy, a drop must be significant, with Bonferroni's correction for
+    the groups and classes, or some group would fail by chance.
     """
     whole = groups[0]
     if not whole.changes and (changed := round(100 * (1 - whole.agreement.rate), 4)) > max_drop:
         yield f"{changed:.1f}% of the predictions changed; without labels, each is a drop."
+    # With two classes, each one's false positives are the other's lost recall.
+    tests = sum(max(1, len(group.changes) // 2) for group in groups)
+    stretch = float(norm.isf(0.025 / tests)) / _Z
     drops = [
         (change, group)
         for group in groups
         for change in group.changes
         if round(100 * change.drop, 4) > max_drop
-        and (change.significant or change is whole.changes[0])
+        and (
+            abs(change.high + change.low) > stretch * (change.high - change.low)
+            or change is whole.changes[0]
+        )
     ]
     for change, group in sorted(drops, key=lambda pair: -pair[0].drop):
         yield describe_change(change, group)

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +18,17 @@ from causalconcept.report import console, page
 from causalconcept.shortcuts import inputs, queries
 from causalconcept.shortcuts.check_edits import read_checks
 from causalconcept.shortcuts.corpus import Corpus
-from causalconcept.shortcuts.cue_tests import CueTester, most_queries, named_candidates
+from causalconcept.shortcuts.cue_tests import (
+    CueTester,
+    most_queries,
+    named_candidates,
+    texts_per_class,
+)
 from causalconcept.shortcuts.gate import check_limit
 from causalconcept.writing.files import json_bytes
 from causalconcept.writing.results import write_together
+
+_FEWEST_EDITED = 10
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -128,7 +134,7 @@ def probe(
         checks: Names of checks, such as "typos" or "religion"; kinds, such as "form"; or `Check`s.
         group_words: Your own words for groups, which add the check "custom".
         max_queries: The most texts to send to a function or scikit-learn pipeline. It is met by
-            using fewer of `texts`.
+            editing fewer texts of each class.
         max_flips: The highest flip rate allowed in any predicted class, from 0 to 1. The result has
             `passed` only if there are enough texts to show that no rate is above it.
         allow_absent: Also take a cue that no text has. It is inserted at random positions.
@@ -161,15 +167,21 @@ def probe(
     predictor = load_predictor(model, rows, setup, tokenizer, device, trust_remote_code, batch_size)
     rows = inputs.with_labels(rows, parts, labels, predictor)
     candidates = named_candidates(named, [row.parts for row in rows])
+    count, per_class = len(rows), texts_per_class(max_flips)
     if isinstance(predictor, CachedPredictor):
-        count = len(pairs) + sum(1 + len(own.variants(1 + setup.pair)) for own in candidates)
+        kinds = len(pairs) + sum(1 + len(own.variants(1 + setup.pair)) for own in candidates)
         classes = len(predictor.labels) * (2 if predictor.task is Task.MULTI_LABEL else 1)
-        sizes = range(len(rows), min(len(rows), MIN_TEXTS) - 1, -1)
-        cost = partial(
-            most_queries, classes=classes, edits=count, checks=edits, max_flips=max_flips
+        # Every text is read if at all possible, or a rare class or cue would go untested.
+        plans = [(count, size) for size in range(per_class, _FEWEST_EDITED - 1, -1)]
+        plans += [
+            (count >> halved, _FEWEST_EDITED)
+            for halved in range(1, (count // MIN_TEXTS).bit_length())
+        ]
+        count, per_class = queries.choose_plan(
+            plans, lambda plan: most_queries(*plan, classes, kinds, edits), max_queries
         )
-        rows = rows[: queries.choose_plan(sizes, cost, max_queries)]
-    tester = CueTester(Corpus.predict(predictor, rows), seed, max_flips)
+    unread = [f"Only {count:,} of the {len(rows):,} texts could be read; allow more queries."]
+    tester = CueTester(Corpus.predict(predictor, rows[:count]), seed, max_flips, per_class)
     tested = [tester.cue(candidate) for candidate in candidates]
     checked = tester.checks(edits)
     swapped = [tester.swap(old, new) for old, new in pairs]
@@ -178,12 +190,12 @@ def probe(
     return Probe(
         model=predictor.display_name,
         labels=list(predictor.labels),
-        texts=len(rows),
+        texts=count,
         seed=seed,
         max_flips=max_flips,
         cues=tested,
         swaps=swapped,
-        reasons=gate.excess + gate.missing,
+        reasons=gate.excess + gate.missing + unread * (max_flips is not None and count < len(rows)),
         checks=checked,
         queries=predictor.queries if isinstance(predictor, CachedPredictor) else None,
     )

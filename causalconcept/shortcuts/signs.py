@@ -56,7 +56,9 @@ def describe_cue(
     never_meet = candidate.together or bool((counts > 1).sum() <= _HARDLY_EVER * present.sum())
     # Insults decide their texts too, but so would any other insult.
     by_meaning = bool(similar and 3 * similar.rate > 2 * added.flips.rate)
-    template = never_meet and covers(present, predicted) and not by_meaning
+    template = (
+        added.flips.low >= _NEEDED and never_meet and covers(present, predicted) and not by_meaning
+    )
     # A good feature misleads too in the few texts of other classes that have it.
     often_wrong = misled.count >= _OFTEN_WRONG * int((present & corpus.labelled).sum())
     signs = list(_signs(cue, template, often_wrong))

@@ -34,7 +34,9 @@ def score_identity(job: Job) -> None:
         }
 
     found = Explainer.fit(network, texts, tokenizer=tokenizer, seed=seed).explanations
-    shown = [finding.is_group for finding in findings(found.checks, found.cues, trainable=True)]
+    shown = [
+        "sexuality" in own.command for own in findings(found.checks, found.cues, trainable=True)
+    ]
     repaired = repair(network, texts, labels, tokenizer=tokenizer, checks=["group"], seed=seed)
     words = "|".join(bare(word) for own in GROUPS.values() for word in own)
     mentions = user["text"].str.contains(rf"\b(?:{words})s?\b", case=False).tolist()

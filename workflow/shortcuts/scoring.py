@@ -118,7 +118,10 @@ def _score_edit(task: StoredTask, sound: StoredTask, flaw: Flaw, kind: str, seed
     explained, user = _explain(task, seed).explanations, task.frame("fit")
     marks = {*flaw.insert("", rng)} if kind == "punctuation" else set()
     by_cue = any(cue.suspect and {*"".join(cue.texts)} <= marks for cue in explained.cues)
-    found["warned"] = by_cue or any(kind in (own.name, own.kind) for own in _failed(explained))
+    target = network.config.id2label[seed % network.config.num_labels]
+    # Only a removal of punctuation pushes away from the flaw's class.
+    right = (own for own in _failed(explained) if own.pushes_toward == target or marks)
+    found["warned"] = by_cue or any(kind in (own.name, own.kind) for own in right)
     texts, labels = user["text"].tolist(), user["label"].tolist()
     repaired = repair(network, texts, labels, tokenizer=tokenizer, checks=[kind], seed=seed)
     # DFR gets the same rows with the flaw in a random half, which no user has.

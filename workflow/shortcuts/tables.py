@@ -144,8 +144,8 @@ def shortcut_identity(results: ShortcutResults) -> Table:
             "group, and {} after DFR. ".format(*accuracies)
             + "The highest false positive rate of any group and seed after repair is "
             f"{max(found.where(method='repair').values('false_positives')):.0%}. By seed, the "
-            f"first group check's place among the report's warnings is {places}. The verdicts of repair "
-            f"itself: {_verdicts([found])}."
+            f"place of the check sexuality among the report's warnings is {places}. The verdicts "
+            f"of repair itself: {_verdicts([found])}."
         )
     header = [f"{title}, {name}" for title in ("False positives", "Recall") for name in _STAGES]
     return Table(
