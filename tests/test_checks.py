@@ -89,13 +89,13 @@ def test_a_rare_class_is_not_hidden():
 
 
 def test_one_class_among_many_is_not_hidden():
-    def model(texts):
-        numbers = [int(re.search(r"\d+", f"{text} 0")[0]) % 20 for text in texts]
-        return np.eye(20)[
-            [0 if n == 7 and "!!" in text else n for n, text in zip(numbers, texts, strict=True)]
-        ]
+    def decide(text):
+        number = len(re.search("@+|$", text)[0]) % 20
+        return 0 if number == 7 and "!!" in text else number
 
-    checks = Explainer.fit(model, [f"item {n} is here" for n in range(1200)]).explanations.checks
+    texts = [f"some{'@' * (1 + n % 20)}thing has number {n}" for n in range(1200)]
+    found = Explainer.fit(lambda texts: np.eye(20)[list(map(decide, texts))], texts)
+    checks = found.explanations.checks
     assert failed(checks) == {"punctuation"}
 
 
