@@ -23,32 +23,34 @@ pytestmark = [
 
 
 def steps_with_local_data(folder):
-    pairs = pd.read_parquet(Path(DATA_DIR, "imdb_counterfactual/train.parquet"))
-    labels = pairs["original_label"].map({0: "Negative", 1: "Positive"})
-    originals = pd.DataFrame({"Sentiment": labels, "Text": pairs["original"]})
-    originals.to_csv(folder / "train.tsv", sep="\t", index=False)
+    tweets, cases = (
+        pd.read_parquet(Path(DATA_DIR, f"toxicity/{name}.parquet"))
+        for name in ("tweets", "hatecheck")
+    )
+    tweets.rename(columns={"text": "tweet", "label": "class"}).to_csv(folder / "labeled_data.csv")
+    cases["label_gold"] = cases["hateful"].map({True: "hateful", False: "non-hateful"})
+    cases = cases.rename(columns={"text": "test_case", "target": "target_ident"})
+    cases.to_csv(folder / "test_suite_cases.csv")
     page = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
-    page = re.sub(r'https://[^"]+/train\.tsv', "train.tsv", page)
-    page = re.sub(r'hf://[^"]+', str(Path(DATA_DIR, "imdb/test.parquet").resolve()), page)
+    page = re.sub(r'https://raw[^"]+/(\w+\.csv)', r"\1", page)
     for language, code in re.findall(r"```(python|sh)\n(.*?)```", page, re.DOTALL):
         alone = "\nimport sys\nassert 'causalconcept' not in sys.modules"
-        yield ["-c", code + alone] if language == "python" else ["-m", *shlex.split(code)]
+        commands = [["-m", *shlex.split(line)] for line in code.splitlines() if language == "sh"]
+        yield from commands or [["-c", code + alone]]
 
 
-def test_it_finds_proves_and_repairs_the_genres(site, tmp_path):
+def test_it_finds_and_repairs_the_bias_and_shows_the_cost(site, tmp_path):
     variables = {**os.environ, "HF_HUB_OFFLINE": "0", "PYTHONPATH": str(site)}
     del variables["OMP_NUM_THREADS"]
-    for step, status in zip(steps_with_local_data(tmp_path), [0, 0, 3, 0, 0, 0], strict=True):
+    for step, status in zip(steps_with_local_data(tmp_path), [0, 0, 0, 0, 0, 3, 0], strict=True):
         done = subprocess.run([sys.executable, *step], cwd=tmp_path, env=variables)
         assert done.returncode == status, step
-    cues = json.loads((tmp_path / "why/cues.json").read_bytes())["cues"]
-    assert {"horror", "romantic"} & {text.lower() for cue in cues for text in cue["texts"]}
-    repaired = json.loads((tmp_path / "repaired/repair.json").read_bytes())
+    first = json.loads((tmp_path / "why/cues.json").read_bytes())["checks"][0]
+    assert (first["name"], first["failed"]) == ("sexuality", True) and "gay" in first["texts"]
+    groups = json.loads((tmp_path / "compared/compare.json").read_bytes())["groups"]
+    (changes,) = (group["changes"] for group in groups if group["value"] == "gay people")
+    rates = {(own["measure"], own["label"]): own for own in changes}
     # Training differs between processors, so the figures are held only to wide margins.
-    for old, new in zip(repaired["before"], repaired["after"], strict=True):
-        assert new["added"]["flips"]["rate"] < max(0.1, old["added"]["flips"]["rate"] / 2)
-    assert repaired["verdict"] != "did harm"
-    accuracy = pd.read_csv(tmp_path / "accuracy.csv", index_col=["genre", "label"])
-    gain = accuracy["after"] - accuracy["before"]
-    assert min(gain["horror", "positive"], gain["romantic", "negative"]) > 0.1
-    assert gain["neither"].mean() > -0.03
+    false_positives, recall = rates["false_positive_rate", "toxic"], rates["recall", "toxic"]
+    assert false_positives["before"]["rate"] > 0.3 and false_positives["after"]["rate"] < 0.15
+    assert recall["high"] < 0

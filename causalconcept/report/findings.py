@@ -1,7 +1,7 @@
 """What the console and the report open with: the failed checks and suspect cues, worst first."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from causalconcept.cue_results import Check, Cue, Example, Share
 from causalconcept.report.commands import remedy
@@ -33,7 +33,15 @@ def findings(checks: Sequence[Check], cues: Sequence[Cue], trainable: bool) -> l
     """List the failed checks and the suspect cues, by their flip rates."""
     found = [_of_check(check, trainable) for check in checks if check.failed]
     found += [_of_cue(cue, trainable) for cue in cues if cue.suspect]
-    return sorted(found, key=lambda finding: -finding.rate)
+    shown: list[Finding] = []
+    for finding in sorted(found, key=lambda finding: -finding.rate):
+        # Each opens with another text, where one flipped.
+        seen = {own.row for earlier in shown for own in earlier.examples[:1]}
+        examples = sorted(
+            finding.examples, key=lambda own: (own.before == own.after, own.row in seen)
+        )
+        shown.append(replace(finding, examples=examples))
+    return shown
 
 
 def summary(checks: Sequence[Check], cues: Sequence[Cue]) -> str:
