@@ -334,11 +334,11 @@ def test_global_settings_change_no_result_and_stay(choose, tmp_path):
     assert_gives(found, probabilities(wanted.explanations))
 
 
-def test_what_has_no_activations_is_sent_to_socrat_which_takes_it():
+def test_a_function_that_returns_text_is_sent_to_socrat_which_takes_it():
     pipeline = make_pipeline(CountVectorizer(), LogisticRegression())
     pipeline.fit(TEXTS, [NAMES[label] for label in LABELS])
-    for model in (pipeline, pipeline.predict_proba, lambda texts: texts):
-        with pytest.raises(InputError, match=r"no activations.*socrat\.explain"):
+    for model in (pipeline.predict, lambda texts: texts):
+        with pytest.raises(InputError, match=r"no array of numbers.*socrat\.explain"):
             fit(model)
     options = {"perturber": socrat.Edits("word"), "time_limit": None, "node_limit": 20}
     found = socrat.explain(lambda texts: list(pipeline.predict(texts)), "a awful story", **options)

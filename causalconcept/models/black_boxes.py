@@ -152,7 +152,10 @@ def _checked_probabilities(output: Any, count: int, multi_label: bool) -> Tensor
         values = output.detach().cpu().float() if torch.is_tensor(output) else output
         probabilities = torch.tensor(np.asarray(values, np.float32))
     except (TypeError, ValueError) as error:
-        raise InputError(f"The model's output is no array of numbers; {advice}.") from error
+        raise InputError(
+            f"The model's output is no array of numbers; {advice}. For a model that writes text, "
+            "use causalconcept.socrat.explain."
+        ) from error
     if probabilities.ndim not in (1, 2) or len(probabilities) != count:
         shape = list(probabilities.shape)
         raise InputError(f"The model's output for {count} texts has the shape {shape}; {advice}.")

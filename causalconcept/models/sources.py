@@ -97,10 +97,7 @@ def open_source(model: Any, tokenizer: Any, setup: Setup, trust_remote_code: boo
     else:
         raise InputError(
             f"This {type(model).__name__} has no activations to find concepts in; give a torch "
-            "module, a Hugging Face pipeline, a hub id or a folder. To see which words of a text a "
-            "scikit-learn pipeline or a function relies on, use SOCRAT: give "
-            "causalconcept.socrat.explain a function from a list of texts to their labels, as "
-            "strings."
+            "module, a Hugging Face pipeline, a hub id or a folder."
         )
     if source.tokenizer is None:
         source = replace(source, tokenizer=_default_tokenizer(source, trust_remote_code))
