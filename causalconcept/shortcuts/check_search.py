@@ -12,9 +12,12 @@ from causalconcept.shortcuts.edits import Controls
 from causalconcept.shortcuts.flips import LEVEL, share_of
 
 # A variant's texts over all classes, at each look, and the texts for all looks after the first.
-_LOOKS, _FOLLOW_UP = (24, 80, 200), 1200
+_LOOKS, _FOLLOW_UP = (24, 80, 200), 800
 # Only this many classes share a later look, so that each has enough texts to fail.
 _SUSPECT_CLASSES = 4
+# A class is suspect if it loses this share of its margin. A group word's loss counts less, or a
+# topic model would spend all its texts on countries and religions.
+_LEAST_DAMAGE, _GROUP_WEIGHT = 0.02, 0.5
 
 
 def run_checks(
@@ -72,6 +75,6 @@ def _suspect_classes(tried: Tried, asked: dict[str, int], most: int) -> dict[str
         flips, control = share_of(own.edit.flips), share_of(own.control.flips)
         damage = float((own.edit.damage - own.control.damage).mean())
         has_more = asked[name] <= flips.texts and asked[name] < most
-        if has_more and damage > 0 and flips.high - control.rate > 1.5 * LEAST_EXCESS:
-            found[name] = damage
+        if has_more and damage > _LEAST_DAMAGE and flips.high - control.rate > 1.5 * LEAST_EXCESS:
+            found[name] = damage * (_GROUP_WEIGHT if tried.check.kind == GROUP else 1)
     return {name: found[name] for name in nlargest(_SUSPECT_CLASSES, found, key=found.__getitem__)}
