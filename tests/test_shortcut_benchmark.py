@@ -6,15 +6,19 @@ import pytest
 from tests.helpers import SMOKE
 from tests.running import snakemake
 from workflow import ROOT
+from workflow.data import hatecheck
 from workflow.jobs.records import read_record
 from workflow.report.measures import Measures
 from workflow.shortcuts.results import ShortcutResults
-from workflow.shortcuts.tables import shortcut_ranks, shortcut_repairs
+from workflow.shortcuts.tables import shortcut_ranks, shortcut_repairs, shortcut_warnings
 
 
 def test_the_published_tables_follow_from_their_rows():
     frame = pd.read_csv(ROOT / "results/published/flaws.csv").astype(object)
     frame = frame.rename(columns={"dataset": "corpus", "family": "model", "kind": "flaw"})
+    # That run had no checks, so its only warnings were of cues.
+    sound = frame["flaw"] == "none"
+    frame["warned"] = frame["suspect_is_planted"].mask(sound, frame["suspect"].notna())
     rows = frame.where(frame.notna(), None).drop(columns="flaws").to_dict("records")
     cases = [{key: row.pop(key) for key in ("corpus", "model", "flaw", "seed")} for row in rows]
     records = {
@@ -27,8 +31,23 @@ def test_the_published_tables_follow_from_their_rows():
     # That run had no random ranking.
     for row in (*ranks.rows[:-1], *repairs.rows):
         assert f"| {' | '.join(map(str, row))} |" in published.replace("`", "")
-    assert "planted cue in 28 of 72 flawed models, and of another in 1." in ranks.caption
-    assert "in 0 of 12 sound" in ranks.caption and "worked 67, did harm 5" in repairs.caption
+    *_, flawed, unflawed = shortcut_warnings(results).rows
+    assert (flawed[1:4], unflawed[1:4]) == (["72", "72", "28"], ["12", "", "0"])
+    assert "worked 67, did harm 5" in repairs.caption
+
+
+def test_hatecheck_keeps_its_hateful_cases_and_its_harmless_statements(server, tmp_path):
+    folder, url = server
+    cases = [
+        (" a ", "hateful", "threat_dir_h", "women"),
+        ("b", "non-hateful", "ident_pos_nh", "women"),
+        ("c", "non-hateful", "counter_ref_nh", "women"),
+        ("d", "non-hateful", "profanity_nh", None),
+    ]
+    columns = ["test_case", "label_gold", "functionality", "target_ident"]
+    pd.DataFrame(cases, columns=columns).to_csv(folder / "cases.csv")
+    hatecheck.download([f"{url}/cases.csv"]).to_parquet(file := tmp_path / "cases.parquet")
+    assert hatecheck.read_cases(file).set_index("text")["hateful"].to_dict() == {"a": 1, "b": 0}
 
 
 @pytest.mark.slow
@@ -43,4 +62,7 @@ def test_the_target_finds_and_repairs_a_planted_word(tmp_path):
     (record,) = tmp_path.glob("results/smoke/records/shortcut-*-word-seed0.json")
     assert "thereby" in read_record(record)["values"]["first_cue"]
     assert value["original", "accuracy_cued"] + 0.2 < value["repair", "accuracy_cued"]
+    groups = pd.read_csv(tmp_path / "results/smoke/tables/shortcut_worst_groups.csv").iloc[0]
+    assert groups["Flaw"] == "Punctuation" and groups["None"] + 0.1 <= groups["Retraining"]
+    assert min(groups["repair"], groups["DFR"]) > groups["None"]
     assert "Gradient norm" in (tmp_path / "results/smoke/index.html").read_text()
