@@ -169,7 +169,7 @@ leaderboard:
 
 shortcuts:
   seeds: 1
-  flaws: [word, punctuation]
+  flaws: [word]
   corpora: [topic]
   rows: {train: 2400, fit: 600, test: 100}
   identity: null

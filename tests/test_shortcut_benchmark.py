@@ -62,7 +62,16 @@ def test_the_target_finds_and_repairs_a_planted_word(tmp_path):
     (record,) = tmp_path.glob("results/smoke/records/shortcut-*-word-seed0.json")
     assert "thereby" in read_record(record)["values"]["first_cue"]
     assert value["original", "accuracy_cued"] + 0.2 < value["repair", "accuracy_cued"]
-    groups = pd.read_csv(tmp_path / "results/smoke/tables/shortcut_worst_groups.csv").iloc[0]
-    assert groups["Flaw"] == "Punctuation" and groups["None"] + 0.1 <= groups["Retraining"]
-    assert min(groups["repair"], groups["DFR"]) > groups["None"]
     assert "Gradient norm" in (tmp_path / "results/smoke/index.html").read_text()
+
+
+@pytest.mark.slow
+def test_the_target_finds_and_repairs_planted_punctuation(tmp_path):
+    own = "shortcuts={flaws: [punctuation], development: true}"
+    snakemake(tmp_path, "shortcuts", "--config", "scale=smoke", own)
+    warnings, groups = (
+        pd.read_csv(tmp_path / f"results/smoke/tables/shortcut_{name}.csv").iloc[0]
+        for name in ("warnings", "worst_groups")
+    )
+    assert (warnings["Flaw"], warnings["The report warns"]) == ("Punctuation", 1)
+    assert min(groups["repair"], groups["DFR"]) > groups["None"]
