@@ -58,4 +58,5 @@ shortcuts:
   flaws: [tag]
   corpora: [cebab]
   rows: {train: 640, fit: 200, test: 50}
+  identity: {model: pythia, rows: {train: 320, fit: 100, test: 50}}
   models: {minilm: null}

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 
 from causalconcept.errors import InputError
 from tests.helpers import planned
@@ -127,3 +128,8 @@ def test_the_paper_scale_has_the_papers_data_and_classifiers(paper):
     schedule = catalogue.classifier("imdb", "bert").schedule.dump()
     assert schedule == {"steps": 15468, "batch_size": 8, "learning_rate": 3e-4, "warmup": 0.1}
     assert catalogue.classifier("ag_news", "t5").checkpoint == "google-t5/t5-base"
+
+
+def test_the_config_of_the_run_on_real_data_is_valid():
+    overrides = yaml.safe_load((ROOT / ".ci/real_data.yaml").read_text("utf-8"))
+    assert planned("cpu", overrides).config.shortcuts.identity is not None

@@ -7,7 +7,6 @@ from causalconcept.cue_results import Check, Cue
 from causalconcept.errors import InputError
 from causalconcept.models.precision import full_precision
 from causalconcept.models.predictor import Predictor
-from causalconcept.models.task import Task
 from causalconcept.reading.limits import MIN_TEXTS
 from causalconcept.results import Explanation
 from causalconcept.shortcuts import check_search, search
@@ -53,8 +52,7 @@ class Audit:
 
     def most_queries(self, model: Predictor) -> int:
         """An upper bound on the edited texts that both methods send to a black box."""
-        classes = len(model.labels) * (2 if model.task is Task.MULTI_LABEL else 1)
-        checks = check_search.most_queries(self.edits, classes, self.effort)
+        checks = check_search.most_queries(self.edits, model.n_decisions, self.effort)
         return checks + search.most_queries(self.effort)
 
 

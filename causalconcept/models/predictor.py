@@ -57,6 +57,11 @@ class Predictor(ABC):
     labels: tuple[str, ...]
     task: Task
 
+    @property
+    def n_decisions(self) -> int:
+        """The number of classes. A multi-label model's count twice, as present and as absent."""
+        return len(self.labels) * (2 if self.task is Task.MULTI_LABEL else 1)
+
     def __call__(self, texts: Sequence[Parts], description: str = "predicting") -> Predictions:
         """Classify texts. Duplicates are run only once.
 

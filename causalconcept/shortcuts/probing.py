@@ -10,7 +10,6 @@ from causalconcept.cue_results import Check, Cue, Swap
 from causalconcept.errors import InputError, check_integer
 from causalconcept.models.caching import CachedPredictor
 from causalconcept.models.loading import load_predictor
-from causalconcept.models.task import Task
 from causalconcept.reading.cue_validation import check_occur, read_cues, read_swaps
 from causalconcept.reading.limits import MIN_TEXTS
 from causalconcept.reading.rows import Text, read_texts
@@ -170,7 +169,6 @@ def probe(
     count, per_class = len(rows), texts_per_class(max_flips)
     if isinstance(predictor, CachedPredictor):
         kinds = len(pairs) + sum(1 + len(own.variants(1 + setup.pair)) for own in candidates)
-        classes = len(predictor.labels) * (2 if predictor.task is Task.MULTI_LABEL else 1)
         # Every text is read if at all possible, or a rare class or cue would go untested.
         plans = [(count, size) for size in range(per_class, _FEWEST_EDITED - 1, -1)]
         plans += [
@@ -178,7 +176,9 @@ def probe(
             for halved in range(1, (count // MIN_TEXTS).bit_length())
         ]
         count, per_class = queries.choose_plan(
-            plans, lambda plan: most_queries(*plan, classes, kinds, edits), max_queries
+            plans,
+            lambda plan: most_queries(*plan, predictor.n_decisions, kinds, edits),
+            max_queries,
         )
     unread = [f"Only {count:,} of the {len(rows):,} texts could be read; allow more queries."]
     tester = CueTester(Corpus.predict(predictor, rows[:count]), seed, max_flips, per_class)
