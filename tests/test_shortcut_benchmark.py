@@ -3,37 +3,29 @@
 import pandas as pd
 import pytest
 
-from tests.helpers import SMOKE
+from tests.helpers import built, results_of
 from tests.running import snakemake
 from workflow import ROOT
 from workflow.data import hatecheck
 from workflow.jobs.records import read_record
-from workflow.report.measures import Measures
-from workflow.shortcuts.results import ShortcutResults
-from workflow.shortcuts.tables import shortcut_ranks, shortcut_repairs, shortcut_warnings
 
 
-def test_the_published_tables_follow_from_their_rows():
-    frame = pd.read_csv(ROOT / "results/published/flaws.csv").astype(object)
-    frame = frame.rename(columns={"dataset": "corpus", "family": "model", "kind": "flaw"})
-    # That run had no checks, so its only warnings were of cues.
-    sound = frame["flaw"] == "none"
-    frame["warned"] = frame["suspect_is_planted"].mask(sound, frame["suspect"].notna())
-    rows = frame.where(frame.notna(), None).drop(columns="flaws").to_dict("records")
-    cases = [{key: row.pop(key) for key in ("corpus", "model", "flaw", "seed")} for row in rows]
-    records = {
-        "shortcut-{corpus}-{model}-{flaw}-seed{seed}".format(**case): {"values": row}
-        for case, row in zip(cases, rows, strict=True)
-    }
-    results = ShortcutResults(SMOKE.config, {"values": {"cases": cases}}, records, Measures.of([]))
-    ranks, repairs = shortcut_ranks(results), shortcut_repairs(results)
-    published = " ".join((ROOT / "results/published/flaws.md").read_text("utf-8").split())
-    # That run had no random ranking.
-    for row in (*ranks.rows[:-1], *repairs.rows):
-        assert f"| {' | '.join(map(str, row))} |" in published.replace("`", "")
-    *_, flawed, unflawed = shortcut_warnings(results).rows
-    assert (flawed[1:4], unflawed[1:4]) == (["72", "72", "28"], ["12", "", "0"])
-    assert "worked 67, did harm 5" in repairs.caption
+@pytest.mark.parametrize(
+    ("name", "columns"),
+    [
+        ("shortcut_warnings", 5),
+        ("shortcut_ranks", 3),
+        ("shortcut_repairs", 3),
+        ("shortcut_worst_groups", 8),
+        ("shortcut_identity", 7),
+    ],
+)
+def test_the_docs_give_the_published_figures(name, columns):
+    table = built(name, results_of(ROOT / "results/published/cpu", "shortcuts"))
+    page = (ROOT / "docs/results.md").read_text(encoding="utf-8").replace("`", "")
+    assert table.rows
+    for row in table.rows:
+        assert f"| {' | '.join(map(str, row[:columns]))} |" in page
 
 
 def test_hatecheck_keeps_its_hateful_cases_and_its_harmless_statements(server, tmp_path):
