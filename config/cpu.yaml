@@ -108,12 +108,7 @@ budgets:
     - {steps: 93750, learning_rate: 3.0e-4, seeds: 5, without: [beta_tcvae, sae, causalconcept_released]}
 
 leaderboard:
-  seeds: 3
   audit_seeds: 1
-  # As in the published run, whose rows `causalconcept evaluate` shows.
-  references: []
-  test: {shortcuts: [word, tag, phrase, family], contexts: []}
-  development: {contexts: []}
   rows: {match: 128, test: 400}
   train_rows: {shapes: 32000, planted: 800, shortcut: 3200, context: 6400, edits: 3200}
   encoder: {layer: 3, schedule: {learning_rate: 4.0e-4}}

@@ -360,7 +360,7 @@ leaderboard:
     schedule: {epochs: 2, batch_size: 32, learning_rate: 3.0e-4}
   layers: [0, 2, 4]
   # That of `explain`.
-  text_budget: {steps: 200, warmup_steps: 1000, batch_size: 6, learning_rate: 1.0e-3, engine: plain}
+  text_budget: {steps: 400, warmup_steps: 1000, batch_size: 6, learning_rate: 4.0e-3, engine: plain}
   image_budget: {steps: 1000, warmup_steps: 0, batch_size: 32, learning_rate: 3.0e-3, engine: stacked}
 
 # The stage that scores `explain` and `repair` on planted flaws, which `all` leaves out.

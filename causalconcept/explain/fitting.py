@@ -36,7 +36,7 @@ METHODS: dict[str, ConceptMethod] = {
 # By default these use the embedding layer, and the others the layer at a third of the depth.
 AT_EMBEDDINGS = ("knockout",)
 # Of these methods, only CausalConcept uses the budget on text.
-BUDGET = Budget(steps=200, batch_size=6, learning_rate=1e-3, warmup_steps=1000)
+BUDGET = Budget(steps=400, batch_size=6, learning_rate=4e-3, warmup_steps=1000)
 
 
 @dataclass(frozen=True)
