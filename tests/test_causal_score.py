@@ -1,6 +1,7 @@
 """The causal score, on a model whose factors are known exactly."""
 
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -9,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from torch import nn
 
 from causalconcept.activations import Activations
-from causalconcept.concepts.contract import Budget
+from causalconcept.concepts.contract import Budget, all_input_scores
 from causalconcept.concepts.gates import Gates
 from causalconcept.models.split import DenseHead, Hidden, Task
 from workflow.leaderboard.corruption import corrupted
@@ -109,11 +110,24 @@ def test_corruption_lowers_the_score_and_cheating_does_not_raise_it():
     assert max(found["repeated"] + found["inflated"]) <= whole + 1e-6
 
 
-@pytest.mark.parametrize("reference", [Oracle, Das])
+@pytest.mark.parametrize("reference", [Oracle, partial(Oracle, localized=True), Das])
 def test_the_references_learn_the_factors_from_the_truth(reference):
     method = reference(SimpleNamespace(fit_truth=FIT_TRUTH))
     found = score(method.fit(FIT, HEAD, 10, Budget(100, 16), 0))
     assert found.value > 0.9 and min(found.detections) > 0.95
+
+
+def test_the_localized_oracle_finds_a_faint_factor_under_loud_noise():
+    def noisy(data, seed):
+        noise = torch.randn(len(data.values), generator=torch.Generator().manual_seed(seed))
+        return replace(data, values=data.values + 4 * noise[:, None])
+
+    task, found = SimpleNamespace(fit_truth=FIT_TRUTH), {}
+    for localized in (False, True):
+        gates = Oracle(task, localized=localized).fit(noisy(FIT, 0), HEAD, 10, Budget(1, 16), 0)
+        scores = all_input_scores(gates, noisy(TEST, 1)).T
+        found[localized] = detection(scores, TEST_TRUTH.present).min()
+    assert found[False] < 0.95 < found[True]
 
 
 def test_detection_is_the_auc_with_ties():

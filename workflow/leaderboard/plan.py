@@ -23,7 +23,7 @@ _REFERENCES: Json = {
         "class": "workflow.leaderboard.oracle.Oracle",
         "options": {},
         "layer": 0,
-        "search": [{"weight_decay": 1e-4}, {"weight_decay": 1e-2}],
+        "search": [{"weight_decay": 1e-4}, {"localized": True}],
     },
     DAS: {
         "label": "DAS",
