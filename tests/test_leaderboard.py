@@ -128,7 +128,7 @@ def test_the_rows_for_outsiders_and_the_docs_are_the_published_ones(published):
     assert published.published_files() == {PUBLISHED_ROWS: (PUBLISHED / PUBLISHED_ROWS).read_text()}
     page = (ROOT / "docs/results.md").read_text(encoding="utf-8")
     for row in leaderboard(published).rows:
-        assert f"| {row[0]} | {row[1]} | {row[2]} |" in page
+        assert f"| {' | '.join(map(str, [*row[:3], *row[4:-1]]))} |" in page
 
 
 @pytest.mark.parametrize("share", [1, 0.5])
