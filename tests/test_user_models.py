@@ -306,6 +306,9 @@ def test_a_concept_is_erased_from_the_text_and_not_from_its_prompt(kind, method)
             # A gate changes exactly the words at which it fires, of which four are listed.
             listed = [found.words[n] for own in found.concepts if own.id == 0 for n in own.words]
             assert {*listed} <= {*words} and len(listed) == min(4, len(words))
+    assert any(
+        (before != after).any() for before, after in zip(states, states[len(FEW) :], strict=False)
+    )
     effect = (answers[0].softmax(1) - answers[1].softmax(1)).abs().mean()
     assert effect == approx(explainer.concepts[0].effect.mean, abs=1e-4)
 

@@ -120,7 +120,10 @@ def leaderboard_tasks(results: LeaderboardResults) -> Table:
         verdict: Cell = "yes" if task in results.counted else "no"
         if reason := built.pop("left_out", None):
             verdict = Remark("no", f"It was not built, as {reason}.")
-        accuracies = [seed["accuracy"] for seed in built.values() if "accuracy" in seed]
+        accuracies = (
+            [seed[key] for seed in built.values() if seed.get(key) is not None]
+            for key in ("accuracy", "factor_accuracy")
+        )
         factors = [len(seed["causal"]) for seed in built.values()]
         chance, best = (
             max(names, key=lambda name, task=task: results.task_score(name, task) or 0, default="")  # type: ignore[misc]
@@ -130,7 +133,7 @@ def leaderboard_tasks(results: LeaderboardResults) -> Table:
         rows.append(
             [
                 results.task_label(task),
-                Number(mean(accuracies) if accuracies else None, ".1%"),
+                *(Number(mean(own) if own else None, ".1%") for own in accuracies),
                 Number(mean(factors) if factors else None, ".1f"),
                 *(Number(results.task_score(name, task), ".2f") for name in shown),
                 results.label(best) if results.task_score(best, task) else "",
@@ -150,6 +153,7 @@ def leaderboard_tasks(results: LeaderboardResults) -> Table:
     header = [
         "Task",
         "Accuracy",
+        "With a factor",
         "Causal factors",
         *map(results.label, references),
         "Better control",
@@ -172,7 +176,8 @@ def leaderboard_search(results: LeaderboardResults) -> Table:
     caption = (
         "What each method's search chose for each kind of task, and in brackets its mean score on "
         "the development tasks, which the choice flatters. Each tried three settings, for text at "
-        f"each of the layers {', '.join(map(str, results.config.leaderboard.layers))}."
+        f"each of the layers {', '.join(map(str, results.config.leaderboard.layers))} that it "
+        "can use."
     )
     header = ["Method", *map(KIND_LABELS.__getitem__, results.kinds())]
     return Table("The leaderboard's search", results.caption(caption), header, rows)
