@@ -113,6 +113,7 @@ def test_published_rows_stand_in_only_for_the_same_recipe():
     board = jobs(entry=ENTRY)
     assert set(board.methods) == {"oracle", "own_mine"}
     assert set(board.published) == set(jobs().methods)
+    assert board.describe()["published_counted"] == list(board.test)
     assert "somewhere" not in json.dumps(planned("cpu", {"entry": ENTRY}).record(LEADERBOARD))
     for changes in ({"seed": 1}, {"n_concepts": 5}, {"leaderboard": {"rows": {"test": 9}}}):
         other = jobs(entry=ENTRY, **changes)
@@ -154,6 +155,20 @@ def test_published_rows_are_marked_and_shown_only_if_the_oracles_agree(
         == (share == 1)
         == ("not comparable" not in table.caption)
     )
+
+
+def test_an_outsiders_run_counts_the_published_tasks_and_keeps_the_published_scores(published):
+    stored = json.loads((PUBLISHED / PUBLISHED_ROWS).read_text())
+    here = results_of(PUBLISHED, "leaderboard")
+    here.plan["labels"] = {"oracle": "Oracle", "pca": "Mine"}
+    here.plan.update(published=stored["standings"], published_counted=stored["counted"])
+    for seed in here.values("task-context_negation").values():
+        seed["factor_accuracy"] = 0.8
+    for fits in here.values("score-oracle-context_negation").values():
+        fits["searched"]["score"] = 0.7
+    assert "context_negation" in here.counted and here.counted == published.counted
+    scores = (own.overall(own.scores("knockout")) for own in (here, published))
+    assert next(scores) == pytest.approx(next(scores))
 
 
 @pytest.mark.parametrize(

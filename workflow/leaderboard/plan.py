@@ -54,9 +54,10 @@ class LeaderboardJobs:
         self.methods = self._methods()
         self.entry: str | None = None
         self.published: Json = {}
+        self.counted: list[str] = []
         if entry := self.config.entry:
             self.entry = entry.key
-            self.published = self._published()
+            self.published, self.counted = self._published()
             # The oracle runs here too, to show that these classifiers are like the published ones.
             for name in self.published.keys() - {ORACLE}:
                 self.methods.pop(name, None)
@@ -132,6 +133,7 @@ class LeaderboardJobs:
             "recipe": self._recipe(),
             "entry": self.entry,
             "published": self.published,
+            "published_counted": self.counted,
         }
 
     def _tasks(self, chosen: Tasks, development: bool) -> dict[str, Json]:
@@ -186,10 +188,12 @@ class LeaderboardJobs:
         topic = self.config.datasets[self.config.topic_data].hub_id
         return hashlib.sha256(json.dumps([told, topic], sort_keys=True).encode()).hexdigest()[:16]
 
-    def _published(self) -> Json:
+    def _published(self) -> tuple[Json, list[str]]:
+        """Return the published standings, and the tasks that count in them."""
         file = ROOT / PUBLISHED / self.config.scale / PUBLISHED_ROWS
         stored = json.loads(file.read_text(encoding="utf-8")) if file.is_file() else {}
-        return stored["standings"] if stored.get("recipe") == self._recipe() else {}
+        same = stored.get("recipe") == self._recipe()
+        return (stored["standings"], stored["counted"]) if same else ({}, [])
 
 
 def applies(method: str, kind: str) -> bool:

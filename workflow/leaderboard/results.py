@@ -71,10 +71,13 @@ class LeaderboardResults(Results[LeaderboardConfig]):
         )
         return here, there
 
+    @property
+    def comparable(self) -> bool:
+        return bool(self.oracles and abs(self.oracles[0] - self.oracles[1]) <= ORACLE_TOLERANCE)
+
     @cached_property
     def standings(self) -> Json:
-        comparable = self.oracles and abs(self.oracles[0] - self.oracles[1]) <= ORACLE_TOLERANCE
-        return (self.plan["published"] if comparable else {}) | self.local
+        return (self.plan["published"] if self.comparable else {}) | self.local
 
     def rows(self) -> Iterator[Row]:
         for task, kind in self.plan["tasks"].items():
@@ -96,6 +99,9 @@ class LeaderboardResults(Results[LeaderboardConfig]):
                 yield from (own | {"measure": name, "value": values[name]} for name in values)
 
     def _counts(self, task: str, scores: Measures) -> bool:
+        # A task near a threshold would come and go by machine, and move the published scores.
+        if self.comparable and (counted := self.plan.get("published_counted")):
+            return task in counted
         oracle, lookup, *controls = (
             scores.where(method=m).mean("causal_score") or 0 for m in (ORACLE, LOOKUP, *CONTROLS)
         )
@@ -180,7 +186,7 @@ class LeaderboardResults(Results[LeaderboardConfig]):
             return {key: value[key] for key in _KEPT if key in value}
 
         standings = {name: own | {"fits": brief(own["fits"])} for name, own in self.local.items()}
-        stored = {"recipe": self.plan["recipe"], "standings": standings}
+        stored = {"recipe": self.plan["recipe"], "counted": [*self.counted], "standings": standings}
         return {PUBLISHED_ROWS: json.dumps(stored) + "\n"}
 
     @property
