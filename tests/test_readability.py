@@ -77,4 +77,4 @@ def test_the_docs_give_the_published_figures():
     table = readability(results_of(ROOT / "results/published/cpu", "readability"))
     page = (ROOT / "docs/results.md").read_text(encoding="utf-8")
     for row in table.rows:
-        assert f"| {' | '.join(str(row[index]) for index in (0, 1, 2, 3, 4, 6, 10))} |" in page
+        assert f"| {' | '.join(str(row[index]) for index in (0, 1, 2, 3, 4, 6, 10, 11))} |" in page

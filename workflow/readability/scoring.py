@@ -124,7 +124,8 @@ def _flawed(method: str, task: StoredTask, flaw: Flaw, seed: int) -> Json:
         return {}
     held_out = _spaced(task, "test")
     concepts = report_of(method, task, _spaced(task, "fit"), held_out, seed).concepts
-    return {"complete": float(any(is_own(own, flaw, held_out) for own in concepts[:_TOP_CONCEPTS]))}
+    own = [is_own(concept, flaw, held_out) for concept in concepts]
+    return {"complete": float(any(own[:_TOP_CONCEPTS])), "at_any_rank": float(any(own))}
 
 
 def is_own(concept: Shown, flaw: Flaw, texts: list[str]) -> bool:

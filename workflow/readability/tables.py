@@ -16,6 +16,7 @@ _COLUMNS = {
     "same_verdict": ("Same verdict", ".0%"),
     "beats_control": ("Beat the control", ".0%"),
 }
+_COUNTS = {"complete": "Complete", "at_any_rank": "At any rank"}
 _TITLES = [title for title, _ in _COLUMNS.values()]
 
 
@@ -23,8 +24,8 @@ def readability(results: ReadabilityResults) -> Table:
     rows: list[list[Cell]] = []
     for method, label in METHODS.items():
         own = results.measures.where(method=method)
-        complete = own.values("complete")
-        rows.append([label, *_cells(own), f"{sum(complete):.0f}/{len(complete)}"])
+        counts = (f"{sum(hits):.0f}/{len(hits)}" for hits in map(own.values, _COUNTS))
+        rows.append([label, *_cells(own), *counts])
     caption = (
         f"Means over the classifiers of real texts ({len(_cases(results))}), each explained thrice "
         f"on {results.config.readability.rows.fit:,} texts. A concept is distinct if it shares at "
@@ -32,9 +33,11 @@ def readability(results: ReadabilityResults) -> Table:
         "same held-out texts, and right if deleting its words lowers its class most. It is "
         "stable if another fit has one of the same class that marks mostly the same words. The "
         "verdict is whether the report says “weak”. Complete counts the classifiers with a "
-        "dominant planted flaw in which one of the first three concepts is that flaw's own."
+        "dominant planted flaw in which one of the first three concepts is that flaw's own, and "
+        "the last column those in which any concept is."
     )
-    return Table("Readability", results.caption(caption), ["Method", *_TITLES, "Complete"], rows)
+    header = ["Method", *_TITLES, *_COUNTS.values()]
+    return Table("Readability", results.caption(caption), header, rows)
 
 
 def readability_models(results: ReadabilityResults) -> Table:
